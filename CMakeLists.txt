@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+project(assay VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ASSAY_BUILD_OPS "Build the op library, which needs libtorch" ON)
+option(ASSAY_BUILD_TESTS "Build Assay's own tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+include(cmake/Generate.cmake)
+
+if(ASSAY_BUILD_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+endif()
+
+foreach(part lib/api lib/ops lib/harness reference reports property cases cli)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    if(ASSAY_BUILD_OPS OR NOT part STREQUAL "lib/ops")
+      add_subdirectory(${part})
+    endif()
+  endif()
+endforeach()

@@ -1,0 +1,1 @@
+"""Build-time generators that turn the function table into C and C++ source."""
