@@ -12,7 +12,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
-find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+include(cmake/Python.cmake)
 include(cmake/Generate.cmake)
 
 if(ASSAY_BUILD_TESTS)

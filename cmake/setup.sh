@@ -1,0 +1,156 @@
+# The set-up steps of ./run, which sets $root. Each step does nothing when its result is in place.
+
+say() { echo "run: $*" >&2; }
+
+die() {
+  say "$*"
+  exit 2
+}
+
+has() { command -v "$1" > /dev/null; }
+
+preset=${ASSAY_PRESET:-default}
+build_dir=$root/build-$preset
+[[ $preset != default ]] || build_dir=$root/build
+build_dir=$(realpath -ms "${ASSAY_BUILD_DIR:-$build_dir}")
+torch_prefix=${ASSAY_TORCH_PREFIX:+$(realpath -ms "$ASSAY_TORCH_PREFIX")}
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+venv=$root/.venv
+
+# ---- System packages ----
+
+# Each Debian package, with a program or header that shows it is present on any distribution.
+build_packages=(
+  g++:g++ cmake:cmake ninja-build:ninja
+  libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h librapidcheck-dev:rapidcheck.h
+  libbenchmark-dev:benchmark/benchmark.h nlohmann-json3-dev:nlohmann/json.hpp
+  libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/format.h libpugixml-dev:pugixml.hpp
+)
+lint_packages=(clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22)
+
+has_header() {
+  local prefix prefixes
+  IFS=: read -ra prefixes <<< "/usr:/usr/local:${CMAKE_PREFIX_PATH:-}"
+  for prefix in "${prefixes[@]}"; do
+    [[ ! -f $prefix/include/$1 ]] || return 0
+  done
+  return 1
+}
+
+can_install() { has apt-get && { ((EUID == 0)) || has sudo; }; }
+
+apt_install() {
+  can_install || die "install these packages (Debian's names) and try again: $*"
+  say "installing system packages: $*"
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  # These two repair an interrupted install and stale lists; the install decides on success.
+  "${as_root[@]}" dpkg --configure -a || true
+  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" apt-get install -qq -y --no-install-recommends --fix-broken "$@" ||
+    die "could not install $*"
+}
+
+install_system_packages() {
+  local entry missing=()
+  for entry in "$@"; do
+    has "${entry#*:}" || has_header "${entry#*:}" || missing+=("${entry%%:*}")
+  done
+  if can_install && ! has ccache; then
+    missing+=(ccache)
+  fi
+  ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
+}
+
+# ---- Python. Arguments name files of cmake/requirements. ----
+
+pins() { cat "$root/cmake/requirements/$1.txt"; }
+
+check_version() {
+  "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    die "$1 is not Python 3.11 or newer; name one with ASSAY_PYTHON"
+}
+
+use_given_python() {
+  python=$(command -v "$ASSAY_PYTHON") || die "ASSAY_PYTHON: $ASSAY_PYTHON is not a program"
+  python=$(realpath -s "$python")
+  check_version "$python"
+  local group missing
+  missing=$(for group in "$@"; do pins "$group"; done | "$python" -c '
+import importlib.util, sys
+print(*(pin for pin in sys.stdin.read().split() if not importlib.util.find_spec(pin.split("=")[0])))')
+  [[ -z $missing ]] || die "ASSAY_PYTHON: $python lacks these packages: $missing"
+}
+
+create_venv() {
+  python3 -c 'import ensurepip' 2> /dev/null || apt_install python3-venv
+  check_version python3
+  say "creating $venv"
+  touch "$venv-unfinished"
+  python3 -m venv --clear "$venv" || die "could not create $venv"
+}
+
+use_venv() {
+  python=$venv/bin/python
+  # pip takes a half-written package for a whole one, so an interrupted install starts again.
+  if [[ -e $venv-unfinished || ! -x $python ]]; then
+    create_venv
+  fi
+  local group
+  for group in "$@"; do
+    if ! pins "$group" | cmp -s - "$venv/installed-$group.txt"; then
+      say "installing into $venv: $(pins "$group" | xargs)"
+      touch "$venv-unfinished"
+      "$python" -m pip install --disable-pip-version-check \
+        -r "$root/cmake/requirements/$group.txt" || die "could not install $(pins "$group" | xargs)"
+      pins "$group" > "$venv/installed-$group.txt"
+    fi
+  done
+  rm -f "$venv-unfinished"
+}
+
+# ---- CMake ----
+
+configure() {
+  local stamp=$build_dir/run-settings.txt settings
+  local options=(--preset "$preset" "-DPython3_EXECUTABLE=$python" "-DASSAY_TORCH_PREFIX=$torch_prefix")
+  settings="$root ${options[*]} $(cksum < "$root/CMakePresets.json")"
+  if [[ ! -f $build_dir/build.ninja || ! -f $stamp || $(< "$stamp") != "$settings" ]]; then
+    say "configuring $build_dir"
+    rm -f "$stamp"
+    cmake -S "$root" -B "$build_dir" --fresh --no-warn-unused-cli "${options[@]}" ||
+      die "could not configure $build_dir"
+    echo "$settings" > "$stamp"
+  fi
+}
+
+# Makes two runs in one checkout take turns. `build` releases the lock.
+lock() {
+  exec 9< "$root"
+  flock --nonblock 9 || { say "waiting for another run to finish its set-up" && flock 9; }
+}
+
+# set_up assay|test|lint: installs what that command needs, and configures the build.
+set_up() {
+  [[ -z $torch_prefix || -d $torch_prefix ]] || die "ASSAY_TORCH_PREFIX: $torch_prefix is not a folder"
+  local packages=("${build_packages[@]}") groups=(reference)
+  [[ $1 != lint ]] || packages+=("${lint_packages[@]}")
+  [[ $1 == assay ]] || groups+=("$1")
+  [[ -n $torch_prefix || $preset == harness ]] || groups+=(torch)
+
+  lock
+  install_system_packages "${packages[@]}"
+  if [[ -n ${ASSAY_PYTHON:-} ]]; then
+    use_given_python "${groups[@]}"
+  else
+    use_venv "${groups[@]}"
+  fi
+  configure
+} >&2
+
+generated_files() { ninja -C "$build_dir" -t targets all | grep -o '^generated/[^:]*'; }
+
+build() {
+  cmake --build "$build_dir" --parallel "$jobs" --target "$@" >&2 9<&- || die "could not build $*"
+  exec 9<&-
+}
