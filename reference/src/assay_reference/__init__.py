@@ -1,0 +1,1 @@
+"""Values, gradients and error bounds of tensor ops, computed without any tensor library."""

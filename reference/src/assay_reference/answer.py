@@ -1,0 +1,155 @@
+"""Answers one case: runs its op under noise, and bounds each output."""
+
+from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
+from math import prod
+
+import numpy as np
+
+from assay_reference import bounds
+from assay_reference.case import (
+    Message,
+    float_tensors,
+    named_values,
+    read_arguments,
+    seed_of,
+    tensor_messages,
+)
+from assay_reference.declare import DERIVED, EXACT, Accuracy, Op, Output, all_ops, named_outputs
+from assay_reference.differentiate import gradient_outputs, track
+from assay_reference.dtypes import DTYPES, F32, F64, DType, promote_types
+from assay_reference.errors import require
+from assay_reference.noise import Noise
+from assay_reference.trajectory import run_trajectory
+
+# Noisy runs go in batches of about this many input elements, which bounds the memory in use.
+BATCH_ELEMENTS = 2**19
+
+
+@dataclass
+class Evaluation:
+    """The outputs of a case at one level of noise."""
+
+    outputs: dict[str, Output]
+    # The outputs for which inf and NaN may stand for one another.
+    loose: set[str]
+    spreads: dict[str, bounds.Spread] = field(default_factory=dict)
+
+
+class Question:
+    def __init__(self, request: Message) -> None:
+        self._request = request
+        self._case = request["case"]
+        if self._case["op"] not in all_ops():
+            raise LookupError(f"the reference has no op named {self._case['op']}")
+        self._op: Op = all_ops()[self._case["op"]]
+        self._gradients = request.get("gradients") or []
+        self._seed = seed_of(self._case)
+        tensors = tensor_messages(self._case)
+        self._elements = sum(prod(tensor["shape"]) for tensor in tensors)
+        floats = [DTYPES[t["dtype"]] for t in tensors if DTYPES[t["dtype"]].is_float]
+        # A guess, until the first output shows what the op computes in.
+        self._computed_in = reduce(promote_types, floats) if floats else F32
+        self._wide = F64 in floats
+        self._evaluations: dict[DType | None, Evaluation] = {}
+
+    def _run_batch(self) -> Evaluation:
+        arguments = read_arguments(self._case["args"])
+        inputs = track(arguments, self._gradients)
+        infinite = self._op.loose_infinities and any(
+            np.isinf(tensor.value).any() for tensor in float_tensors(arguments).values()
+        )
+        if self._case.get("then") or self._case.get("joins"):
+            require(not inputs, "expected either a trajectory or gradients")
+            outputs = run_trajectory(self._op, arguments, self._case)
+        else:
+            outputs = named_outputs(self._op.function(**arguments))
+        argument_names = dict(named_values(arguments))
+        for name, output in outputs.items():
+            if output.tensor.only_moved and name.removeprefix("grad.") in argument_names:
+                outputs[name] = replace(output, accuracy=output.accuracy or EXACT)
+        loose = set(outputs) if infinite else set()
+        if inputs:
+            results = [output.tensor for output in outputs.values()]
+            found = gradient_outputs(self._request, self._op.gradient, arguments, inputs, results)
+            outputs |= found
+            loose |= found.keys()
+        return Evaluation(outputs, loose)
+
+    def _evaluate(self, noise_type: DType | None) -> Evaluation:
+        if noise_type in self._evaluations:
+            return self._evaluations[noise_type]
+        if noise_type is None:
+            with Noise(F32, wide=self._wide).active():
+                return self._run_batch()
+        runs = self._request.get("runs", 4)
+        require(runs > 0, f"expected at least one noisy run but received {runs}")
+        size = max(1, BATCH_ELEMENTS // max(self._elements, 1))
+        for done in range(0, runs, size):
+            seed = self._seed + (done << 32)
+            with Noise(
+                noise_type, runs=min(size, runs - done), seed=seed, wide=self._wide
+            ).active():
+                batch = self._run_batch()
+            evaluation = self._evaluations.setdefault(noise_type, batch)
+            for name, output in batch.outputs.items():
+                if bounds.noise_type(self._accuracy(output), noise_type):
+                    if name not in evaluation.spreads:
+                        evaluation.spreads[name] = bounds.Spread(output.tensor)
+                    evaluation.spreads[name].add(output.tensor)
+        return self._evaluations[noise_type]
+
+    def _accuracy(self, output: Output) -> Accuracy:
+        return (output.accuracy or self._op.accuracy) if output.tensor.dtype.is_float else EXACT
+
+    def _first_evaluation(self) -> Evaluation:
+        """Settles the dtype that the op computes in: that of its first floating output."""
+        accuracy = DERIVED if self._gradients else self._op.accuracy
+        evaluation = self._evaluate(bounds.noise_type(accuracy, self._computed_in))
+        dtypes = [output.tensor.dtype for output in evaluation.outputs.values()]
+        self._computed_in = next((d for d in dtypes if d.is_float), self._computed_in)
+        if F64 in dtypes and not self._wide:
+            self._wide = True
+            self._evaluations.clear()
+            return self._first_evaluation()
+        return evaluation
+
+    def _want_and_bound(self, name: str, output: Output, dtype: DType, loose: bool) -> Message:
+        tensor, accuracy = output.tensor, self._accuracy(output)
+        undefined = np.asarray(False if output.undefined is None else output.undefined, bool)
+        if accuracy.kind == "exact":
+            want = (output.candidates or tensor).value
+            return bounds.encode_exact(want, dtype, np.broadcast_to(undefined, tensor.shape))
+        # The entries of a list are separate computations, each in its own dtype.
+        is_entry = name.endswith("]") and not name.startswith("grad.")
+        noise_type = bounds.noise_type(accuracy, tensor.dtype if is_entry else self._computed_in)
+        if noise_type is None:
+            bound = accuracy.ulps * tensor.dtype.ulp(tensor.value)
+        else:
+            spread = self._evaluate(noise_type).spreads[name].rms()
+            bound = bounds.spread_bound(tensor, spread, noise_type)
+        if output.floor is not None:
+            if self._op.allowance is None:
+                raise ValueError("an op that sets a floor must declare its allowance")
+            bound = bound + np.asarray(output.floor)
+        return bounds.encode_inexact(tensor.value, bound, dtype, undefined, loose)
+
+    def answer(self) -> list[Message]:
+        evaluation = self._first_evaluation()
+        messages = []
+        for name, output in evaluation.outputs.items():
+            dtype = F64 if output.as_double else output.tensor.dtype
+            message = {"name": name, "dtype": dtype.name, "shape": list(output.tensor.shape)}
+            message |= self._want_and_bound(name, output, dtype, name in evaluation.loose)
+            if self._op.signed_zeros and dtype.is_float and not name.startswith("grad."):
+                message["signed_zeros"] = True
+            if output.rule is not None:
+                message["rule"] = {k: v for k, v in asdict(output.rule).items() if v is not None}
+            messages.append(message)
+        return messages
+
+
+def answer(request: Message) -> list[Message]:
+    """The OUTPUT messages for an "answer" request. Raises Rejected for invalid arguments."""
+    with np.errstate(all="ignore"):
+        return Question(request).answer()

@@ -1,0 +1,85 @@
+"""From noisy runs to a spread, and from a spread to the bound that the judge receives."""
+
+import numpy as np
+
+from assay_reference.case import Message
+from assay_reference.declare import Accuracy
+from assay_reference.dtypes import F32, F64, Array, DType
+from assay_reference.noise import accumulator_type, rounding_noise
+from assay_reference.tensor import Tensor
+
+SPREAD_FACTOR = 16
+HALF_SPREAD_FACTOR = 8
+# For a result that is computed in one type and then stored in another.
+STORAGE_ULPS = 2
+
+
+class Spread:
+    """The RMS deviation of noisy runs from the clean one, gathered batch by batch."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        # Deviations are squared in these units, so that they neither overflow nor vanish.
+        self._unit = np.maximum(np.abs(tensor.value), tensor.dtype.smallest_normal)
+        self._squares: Array | float = 0.0
+        self._count: Array | int = 0
+
+    def add(self, tensor: Tensor) -> None:
+        noisy = tensor.runs[1:] if len(tensor.runs) > 1 else tensor.runs
+        deviation = (noisy - tensor.value) / self._unit
+        in_domain = np.isfinite(deviation)
+        self._squares = self._squares + np.square(deviation).sum(0, where=in_domain)
+        self._count = self._count + in_domain.sum(0)
+
+    def rms(self) -> Array:
+        """Infinite where every noisy run left the domain."""
+        return np.where(self._count > 0, np.sqrt(self._squares / self._count) * self._unit, np.inf)
+
+
+def noise_type(accuracy: Accuracy, computed_in: DType) -> DType | None:
+    """The dtype whose rounding the noise stands for, if this class needs noise."""
+    if accuracy.kind == "derived":
+        return computed_in
+    return accumulator_type(computed_in) if accuracy.kind == "accumulated" else None
+
+
+def spread_bound(tensor: Tensor, spread: Array, noise: DType) -> Array:
+    relative = rounding_noise(noise) * np.abs(tensor.value)
+    if noise.is_half:
+        bound = HALF_SPREAD_FACTOR * (spread + relative + noise.subnormal_step / 2)
+    else:
+        bound = SPREAD_FACTOR * (spread + relative + noise.smallest_normal)
+    if tensor.dtype is not noise:
+        bound = bound + STORAGE_ULPS * tensor.dtype.ulp(tensor.value)
+    return np.asarray(bound)
+
+
+def encode(values: Array, dtype: DType) -> Message:
+    return {"dtype": dtype.name, "data": dtype.to_bytes(values)}
+
+
+def encode_exact(want: Array, dtype: DType, undefined: Array) -> Message:
+    message = {"want": encode(want, dtype)}
+    if undefined.any():
+        message["bound"] = encode(np.where(undefined, np.inf, 0), F64 if dtype is F64 else F32)
+    return message
+
+
+def encode_inexact(
+    want: Array, bound: Array, dtype: DType, undefined: Array, any_non_finite: bool
+) -> Message:
+    """With `any_non_finite`, infinities and NaN in `want` may stand for one another."""
+    want_type = F32 if dtype.is_half else F64
+    bound_type = F64 if dtype is F64 else F32
+    finite = np.isfinite(want)
+    overflows = np.abs(want) - bound > dtype.largest * (1 + dtype.eps)
+    clipped = np.clip(want, -want_type.largest, want_type.largest)
+    stored = want_type.round(np.asarray(clipped))
+    bound = np.where(np.isnan(bound), np.inf, bound + np.abs(stored - clipped))
+    if overflows.any() or not finite.all():
+        stored = np.where(finite & ~overflows, stored, want * np.inf)
+        bound = np.where(overflows, 0, bound)
+        bound = np.where(finite, bound, np.nan if any_non_finite else 0)
+    bound = np.where(undefined, np.inf, bound)
+    narrow = bound.astype(bound_type.storage)
+    rounded_up = np.where(narrow < bound, np.nextafter(narrow, narrow.dtype.type(np.inf)), narrow)
+    return {"want": encode(stored, want_type), "bound": encode(rounded_up, bound_type)}

@@ -1,0 +1,89 @@
+"""The gradient outputs of a call, and where they are defined."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from assay_reference.case import Arguments, Message, float_tensors, read_tensor
+from assay_reference.declare import DERIVED, EXACT, GradientDomain, Output
+from assay_reference.dtypes import Array, Shape
+from assay_reference.errors import require
+from assay_reference.maths import require_shape
+from assay_reference.maths.gradients import backward
+from assay_reference.tensor import Tensor
+
+
+def track(arguments: Arguments, names: Sequence[str]) -> dict[str, Tensor]:
+    """Starts the tape at the named arguments that are present and floating."""
+    inputs = float_tensors({name: arguments.get(name) for name in names})
+    for tensor in inputs.values():
+        tensor.tracked = True
+    return inputs
+
+
+def _upstream(request: Message, results: Sequence[Tensor]) -> list[Tensor]:
+    pattern = request.get("upstream_pattern")
+    if pattern is None:
+        given = [read_tensor(message) for message in request["case"].get("upstream") or []]
+        require(len(given) <= len(results), "expected no more upstream gradients than outputs")
+        for gradient, result in zip(given, results, strict=False):
+            require(result.dtype.is_float, "expected upstream gradients for floating outputs only")
+            require_shape("upstream", gradient, result.shape)
+        return given
+    gradients = []
+    for result in results[: pattern["count"]]:
+        if not result.dtype.is_float:
+            break
+        data = result.dtype.to_bytes(np.resize(np.array(pattern["values"], float), result.shape))
+        gradients.append(
+            read_tensor({"dtype": result.dtype.name, "shape": result.shape, "data": data})
+        )
+    return gradients
+
+
+def _not_finite(tensor: Tensor) -> Array:
+    """Includes results that overflow their dtype."""
+    return np.asarray(~(np.abs(tensor.value) <= tensor.dtype.largest))
+
+
+def _any_to_shape(mask: Array, shape: Shape) -> Array:
+    mask = np.broadcast_to(mask, np.broadcast_shapes(mask.shape, shape))
+    padded = (1,) * (mask.ndim - len(shape)) + shape
+    axes = tuple(axis for axis, size in enumerate(padded) if size == 1)
+    return np.asarray(mask.any(axes)).reshape(shape)
+
+
+def _outside_domain(domain: GradientDomain, given: list[Tensor], results: list[Tensor]) -> Array:
+    """A mask that broadcasts against the inputs."""
+    if domain == "everywhere":
+        return np.array(False)
+    if domain == "masked":
+        return np.array(not all((tensor.value < np.inf).all() for tensor in given))
+    masks = [_not_finite(tensor) for tensor in given + results]
+    if domain == "elementwise":
+        return np.asarray(reduce(np.logical_or, masks))
+    return np.array(any(mask.any() for mask in masks))
+
+
+def gradient_outputs(
+    request: Message,
+    domain: GradientDomain,
+    arguments: Arguments,
+    inputs: dict[str, Tensor],
+    results: list[Tensor],
+) -> dict[str, Output]:
+    upstream = _upstream(request, results)
+    if not upstream:
+        return {}
+    results = results[: len(upstream)]
+    gradients = backward(list(zip(results, upstream, strict=True)), list(inputs.values()))
+    outside = _outside_domain(domain, [*float_tensors(arguments).values(), *upstream], results)
+    outputs = {}
+    for name, gradient in zip(inputs, gradients, strict=True):
+        undefined = ~np.isfinite(gradient.value) if domain == "masked" else np.isnan(gradient.value)
+        if outside.any():
+            undefined = undefined | _any_to_shape(outside, gradient.shape)
+        accuracy = EXACT if gradient.only_moved else DERIVED
+        outputs[f"grad.{name}"] = Output(gradient, accuracy, undefined)
+    return outputs

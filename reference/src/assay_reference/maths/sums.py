@@ -1,0 +1,65 @@
+"""The primitives that accumulate: sum and matmul."""
+
+from math import prod
+
+import numpy as np
+
+from assay_reference.dtypes import I64, Shape
+from assay_reference.errors import require
+from assay_reference.maths.dims import Dims, normalize_dims, reduced_shape
+from assay_reference.noise import current_noise
+from assay_reference.tensor import Tensor, broadcast_shapes, result_type
+
+
+def count(t: Tensor, dims: Dims = None) -> int:
+    """How many elements go into each result of a reduction."""
+    return prod(t.shape[axis] for axis in normalize_dims(dims, t.ndim))
+
+
+def sum(t: Tensor, dims: Dims = None, keepdim: bool = False) -> Tensor:
+    """Integers give i64. An empty list of dims reduces nothing."""
+    axes = normalize_dims(dims, t.ndim)
+    shape = reduced_shape(t.shape, axes, keepdim)
+    dtype = t.dtype if t.dtype.is_float else I64
+    terms = count(t, axes)
+    if terms == 1:
+        return t.reshape(*shape).typed(dtype)
+    runs = t.runs.sum(tuple(axis + 1 for axis in axes), keepdims=keepdim)
+    noise = current_noise()
+    if dtype.is_float and noise.runs:
+        runs = noise.disturb_sum(runs, np.square(t.value).sum(axes, keepdims=keepdim), terms)
+    kept = reduced_shape(t.shape, axes, keepdim=True)
+    return Tensor(runs, dtype, [(t, lambda g, _: g.reshape(*kept).broadcast_to(t.shape))])
+
+
+def sum_to_shape(t: Tensor, shape: Shape) -> Tensor:
+    """The adjoint of broadcasting from `shape`."""
+    if t.shape == shape:
+        return t
+    t = t.broadcast_to(broadcast_shapes(t.shape, shape))
+    padded = (1,) * (t.ndim - len(shape)) + shape
+    return sum(t, [axis for axis, size in enumerate(padded) if size == 1]).reshape(*shape)
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """The matrix product, with NumPy's rules for vectors and batches."""
+    require(a.ndim and b.ndim, "expected operands of at least one dim")
+    if b.ndim == 1:
+        return matmul(a, b[:, None])[..., 0]
+    if a.ndim == 1:
+        return matmul(a[None], b)[..., 0, :]
+    terms = a.shape[-1]
+    require(terms == b.shape[-2], f"expected equal inner sizes but received {a.shape}, {b.shape}")
+    ndim = len(broadcast_shapes(a.shape[:-2], b.shape[:-2])) + 2
+    dtype = result_type(a, b)
+    runs = a.typed(dtype).aligned(ndim) @ b.typed(dtype).aligned(ndim)
+    noise = current_noise()
+    if not dtype.is_float:
+        runs = dtype.round(runs)
+    elif noise.runs:
+        runs = noise.disturb_sum(runs, np.square(a.value) @ np.square(b.value), terms)
+    return Tensor(
+        runs,
+        dtype,
+        [(a, lambda g, _: matmul(g, b.transpose())), (b, lambda g, _: matmul(a.transpose(), g))],
+    )

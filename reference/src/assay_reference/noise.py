@@ -1,0 +1,109 @@
+"""Rounding-sized noise, and the working precision of the evaluation in progress."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from math import prod
+
+import numpy as np
+
+from assay_reference.dtypes import F32, F64, Array, DType, Shape
+
+# Prime, so that a tensor longer than the pool does not meet the same numbers in every run.
+POOL_SIZE = 2**19 - 1
+
+
+@cache
+def _normal_pool() -> Array:
+    # NumPy freezes the legacy generator's stream, so stored answers outlive an upgrade.
+    return np.random.RandomState(0).standard_normal(POOL_SIZE)
+
+
+@cache
+def _factor_pool(eps: float, wide: bool) -> Array:
+    return 1 + eps * _normal_pool().astype(working_type(wide))
+
+
+@cache
+def working_type(wide: bool) -> type[np.floating]:
+    if not wide:
+        return np.float64
+    if np.finfo(np.longdouble).nmant <= F64.fraction_bits:
+        raise RuntimeError("cannot judge f64: this platform's long double is no wider than double")
+    return np.longdouble
+
+
+def rounding_noise(dtype: DType) -> float:
+    """The relative noise that stands for one rounding to this type."""
+    return dtype.eps / 2 if dtype.is_half else dtype.eps
+
+
+def accumulator_type(dtype: DType) -> DType:
+    return F32 if dtype.is_half else dtype
+
+
+class Noise:
+    """Disturbs arrays whose leading axis is the clean run followed by `runs` noisy ones."""
+
+    def __init__(self, dtype: DType, *, runs: int = 0, seed: int = 0, wide: bool = False) -> None:
+        self.runs = runs
+        self.eps = rounding_noise(dtype)
+        # Sums and double scalars are held in f32 even when the tensors are halves.
+        self.accumulator_eps = accumulator_type(dtype).eps
+        self._wide = wide or dtype is F64
+        self.working_type = working_type(self._wide)
+        self._state = seed
+
+    def _draw(self, pool: Array, shape: Shape) -> Array:
+        # Knuth's 64-bit linear congruential generator picks the offset.
+        self._state = (self._state * 6364136223846793005 + 1442695040888963407) % 2**64
+        offset = self._state >> 32
+        count = prod(shape)
+        if count >= POOL_SIZE:
+            return np.resize(np.roll(pool, offset % POOL_SIZE), shape)
+        start = offset % (POOL_SIZE - count)
+        return pool[start : start + count].reshape(shape)
+
+    def disturb(self, values: Array, eps: float | None = None) -> Array:
+        """Multiplies the noisy runs by 1 + eps N(0,1)."""
+        if self.runs == 0:
+            return values
+        pool = _factor_pool(eps or self.eps, self._wide)
+        result: Array = values * self._draw(pool, (self.runs + 1, *values.shape[1:]))
+        result[0] = values[0]
+        return result
+
+    def add(self, values: Array, deviation: Array) -> Array:
+        """Adds deviation N(0,1) to the noisy runs."""
+        if self.runs == 0:
+            return values
+        normals = self._draw(_normal_pool(), (self.runs + 1, *values.shape[1:]))
+        result: Array = values + deviation * normals
+        result[0] = values[0]
+        return result
+
+    def disturb_sum(self, total: Array, squares: Array, terms: int | Array) -> Array:
+        """Adds the error of accumulating, given the clean run's sum of squared terms.
+
+        A typical partial sum has the size of the total, or of a random walk where terms cancel.
+        """
+        partial_sum = np.hypot(total[0], np.sqrt(squares) / 2)
+        return self.disturb(self.add(total, self.accumulator_eps * np.sqrt(terms) * partial_sum))
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        finally:
+            _current.reset(token)
+
+
+_SILENT = Noise(F32)
+_current: ContextVar[Noise] = ContextVar("noise")
+
+
+def current_noise() -> Noise:
+    return _current.get(_SILENT)

@@ -1,0 +1,62 @@
+"""The long-lived process that answers requests on stdin and stdout."""
+
+import os
+import platform
+import signal
+import struct
+import sys
+import traceback
+from importlib.metadata import version
+from typing import BinaryIO
+
+import msgpack
+
+from assay_reference.answer import answer
+from assay_reference.case import Message
+from assay_reference.declare import all_ops
+from assay_reference.errors import Rejected
+
+LENGTH = struct.Struct("<Q")
+
+
+def describe() -> Message:
+    versions = {name: version(name) for name in ("numpy", "scipy", "mpmath")}
+    ops = {
+        name: {"accuracy": str(op.accuracy), "allowance": op.allowance}
+        for name, op in sorted(all_ops().items())
+    }
+    return {"versions": {"python": platform.python_version(), **versions}, "ops": ops}
+
+
+def respond(frame: bytes) -> bytes:
+    """Never raises: one bad case must not end the worker."""
+    try:
+        request = msgpack.unpackb(frame)
+        if request["do"] not in ("describe", "answer"):
+            raise ValueError(f"expected describe or answer but received {request['do']!r}")
+        reply = describe() if request["do"] == "describe" else {"outputs": answer(request)}
+        return bytes(msgpack.packb(reply))
+    except Rejected as rejection:
+        return bytes(msgpack.packb({"rejected": str(rejection)}))
+    except Exception:
+        return bytes(msgpack.packb({"error": traceback.format_exc()}))
+
+
+def serve(requests: BinaryIO, replies: BinaryIO) -> None:
+    while len(header := requests.read(LENGTH.size)) == LENGTH.size:
+        (length,) = LENGTH.unpack(header)
+        frame = requests.read(length)
+        if len(frame) < length:
+            return
+        reply = respond(frame)
+        replies.write(LENGTH.pack(len(reply)) + reply)
+        replies.flush()
+
+
+def main() -> None:
+    # Ctrl-C is for the driver, which ends its workers by closing their pipes.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as replies:
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        serve(sys.stdin.buffer, replies)
