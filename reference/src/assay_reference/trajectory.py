@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from assay_reference.case import Arguments, Message, named_values, read_arguments
-from assay_reference.declare import Op, Output, named_outputs
+from assay_reference.declare import ACCUMULATED, Op, Output, named_outputs
 from assay_reference.errors import require
 from assay_reference.maths import stack
 from assay_reference.noise import current_noise, rounding_noise
@@ -71,5 +71,10 @@ def run_trajectory(op: Op, state: Arguments, case: Message) -> dict[str, Output]
                 history[name].append(output.tensor)
                 if output.tensor is not arguments.get(name):
                     _keep(state, name, _stored(output.tensor))
-    stacked = {name: replace(outputs[name], tensor=stack(steps)) for name, steps in history.items()}
-    return outputs | stacked
+    for name, steps in history.items():
+        accuracy = outputs[name].accuracy
+        if (accuracy or op.accuracy).kind == "ulp":
+            # A count of ulps holds for one call, but errors add up.
+            accuracy = ACCUMULATED
+        outputs[name] = replace(outputs[name], tensor=stack(steps), accuracy=accuracy)
+    return outputs

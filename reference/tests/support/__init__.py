@@ -1,0 +1,1 @@
+"""What the tests share: sample calls, PyTorch, and the checks that every family gets."""
