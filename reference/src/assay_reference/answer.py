@@ -139,7 +139,7 @@ class Question:
         messages = []
         for name, output in evaluation.outputs.items():
             dtype = F64 if output.as_double else output.tensor.dtype
-            message = {"name": name, "dtype": dtype.name, "shape": list(output.tensor.shape)}
+            message: Message = {"name": name, "dtype": dtype.name, "shape": [*output.tensor.shape]}
             message |= self._want_and_bound(name, output, dtype, name in evaluation.loose)
             if self._op.signed_zeros and dtype.is_float and not name.startswith("grad."):
                 message["signed_zeros"] = True

@@ -92,7 +92,10 @@ class Tensor:
             return Tensor(dtype.round(self.runs[:1]), dtype, only_moved=self.only_moved)
         if not self.dtype.is_float:
             noise = current_noise()
-            return Tensor(noise.disturb(self.runs.astype(noise.working_type)), dtype)
+            runs = self.runs.astype(noise.working_type)
+            if self.is_scalar:
+                return Tensor(runs, dtype, only_moved=self.only_moved)
+            return Tensor(noise.disturb(runs), dtype)
         return Tensor(self.runs, dtype, [(self, unchanged)], only_moved=self.only_moved)
 
     def to(self, dtype: DType) -> Tensor:
@@ -218,6 +221,8 @@ def as_tensor(operand: Operand) -> Tensor:
     """A number written in a formula is exact."""
     if isinstance(operand, Tensor):
         return operand
+    if isinstance(operand, np.ndarray):
+        raise TypeError("an array needs constant() to become an operand")
     if isinstance(operand, int | np.integer):
         result = Tensor(np.array([operand], np.int64), I64)
     else:

@@ -57,7 +57,8 @@ def run_trajectory(op: Op, state: Arguments, case: Message) -> dict[str, Output]
     joins = case.get("joins")
     history: dict[str, list[Tensor]] = defaultdict(list)
     outputs: dict[str, Output] = {}
-    for call, changes in enumerate([{}, *(case.get("then") or [])]):
+    calls: list[Message] = [{}, *(case.get("then") or [])]
+    for call, changes in enumerate(calls):
         state = state | read_arguments(changes)
         joined = None
         if joins:

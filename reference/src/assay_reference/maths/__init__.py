@@ -48,7 +48,13 @@ from assay_reference.maths.functions import (
     tanh,
     unary,
 )
-from assay_reference.maths.gradients import share_spread, undefined_gradient, widen, with_gradient
+from assay_reference.maths.gradients import (
+    may_underflow,
+    share_spread,
+    undefined_gradient,
+    widen,
+    with_gradient,
+)
 from assay_reference.maths.movement import (
     add_at,
     concat,
@@ -121,6 +127,7 @@ __all__ = [
     "logsumexp",
     "matmul",
     "maximum",
+    "may_underflow",
     "mean",
     "minimum",
     "normalize_dim",

@@ -77,7 +77,7 @@ def softplus(t: Tensor) -> Tensor:
 
 
 def _erf_slope(t: Tensor) -> Tensor:
-    return exp(-square(t)) * (2 / np.sqrt(pi()))
+    return exp(-square(t)) * precise("1.12837916709551257389615890312154517")  # 2 / sqrt(pi)
 
 
 def erf(t: Tensor) -> Tensor:
@@ -104,8 +104,8 @@ def abs(t: Tensor) -> Tensor:
 
 def pow(base: Operand, exponent: Operand) -> Tensor:
     x, p = as_tensor(base), as_tensor(exponent)
-    # A plain number stays exact, so that a negative base keeps a whole exponent.
-    lowered = exponent - 1 if isinstance(exponent, Tensor) else p.value[()] - 1
+    # A plain exponent gets no noise, so that it stays whole for a negative base.
+    lowered = exponent - 1 if isinstance(exponent, Tensor) else p.value.item() - 1
     return elementwise(
         np.power,
         (x, lambda g, _: where(p.value == 0, 0, g * (p * pow(x, lowered)))),

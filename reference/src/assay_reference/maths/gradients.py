@@ -31,6 +31,11 @@ def widen(t: Tensor, spread: ArrayLike) -> Tensor:
     return Tensor(current_noise().add(t.runs, np.asarray(spread)), t.dtype, [(t, unchanged)])
 
 
+def may_underflow(t: Tensor) -> Tensor:
+    """Adds the error of storing an intermediate that is subnormal in its dtype."""
+    return widen(t, np.minimum(np.abs(t.value), t.dtype.subnormal_step / 2))
+
+
 def share_spread(t: Tensor, dims: Dims) -> Tensor:
     """Raises each element's spread to at least the RMS spread of its row along `dims`."""
     if len(t.runs) == 1 or t.size == 0:

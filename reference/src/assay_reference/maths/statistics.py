@@ -97,7 +97,7 @@ def p_norm(t: Tensor, p: float, dims: Dims = None, keepdim: bool = False) -> Ten
     magnitude = abs(t)
     dominant = _peak(magnitude, dims, 1) if p > 0 else -_peak(-magnitude, dims, -1)
     scale = where(dominant.value == 0, 1, dominant)
-    root = 1 / constant(p, t.dtype).value[()]
+    root = 1 / constant(p, t.dtype).value.item()
     kept = scale * pow(sum(pow(magnitude / scale, p), dims, keepdim=True), root)
 
     def gradient(g: Tensor, y: Tensor) -> Tensor:

@@ -4,6 +4,13 @@ from assay_reference import maths as m
 from assay_reference.declare import DERIVED, Result, op
 from assay_reference.maths import Tensor, require
 
+GATE_ALLOWANCE = "a nearly closed gate, and its gradient, may be stored as subnormals before use"
+
+
+def sigmoid_gate(t: Tensor) -> Tensor:
+    value = m.may_underflow(m.sigmoid(t))
+    return m.with_gradient(value, (t, lambda g, y: m.may_underflow(g * (1 - y) * y)))
+
 
 def project(t: Tensor, weight: Tensor, bias: Tensor, gates: int, hidden: int) -> list[Tensor]:
     """t weight^T + bias, split into its gates."""
@@ -13,7 +20,7 @@ def project(t: Tensor, weight: Tensor, bias: Tensor, gates: int, hidden: int) ->
     return [joined[..., gate * hidden : (gate + 1) * hidden] for gate in range(gates)]
 
 
-@op(DERIVED, loose_infinities=True)
+@op(DERIVED, loose_infinities=True, allowance=GATE_ALLOWANCE)
 def lstm_cell(
     input: Tensor, hx: Tensor, cx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor
 ) -> Result:
@@ -25,5 +32,5 @@ def lstm_cell(
     from_input = project(input, w_ih, b_ih, 4, hidden)
     from_state = project(hx, w_hh, b_hh, 4, hidden)
     i, f, g, o = (x + h for x, h in zip(from_input, from_state, strict=True))
-    c = m.sigmoid(f) * cx + m.sigmoid(i) * m.tanh(g)
-    return {"h": m.sigmoid(o) * m.tanh(c), "c": c}
+    c = sigmoid_gate(f) * cx + sigmoid_gate(i) * m.tanh(g)
+    return {"h": sigmoid_gate(o) * m.tanh(c), "c": c}

@@ -1,0 +1,126 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.calls import ask, call, normal, read_answer, request, tensor
+
+from assay_reference.answer import answer
+from assay_reference.dtypes import F32, F64
+
+
+def sum_of(values, dtype):
+    return call("sum_dim", t=tensor(values, dtype), dim=0, keepdim=0)
+
+
+def test_ulp_bounds():
+    result = ask(call("log1p", t=tensor([2, 0], "f32")))["result"]
+    assert list(result.bound) == [4 * F32.eps, 4 * F32.subnormal_step]
+
+
+def test_f64_bounds_include_the_rounding_of_want():
+    result = ask(call("add", a=tensor(1), b=tensor(F64.eps / 4)))["result"]
+    assert (result.want, result.bound) == (1, 1.25 * F64.eps)
+
+
+def test_a_stalled_half_sum_is_out_of_bounds():
+    result = ask(sum_of([1] * 300, "bf16"))["result"]
+    assert result.want == 300
+    assert 4 <= result.bound < 5
+
+
+def test_overflow_is_demanded_only_when_it_is_sure():
+    a = tensor([65504, 65504], "f16")
+    result = ask(call("add", a=a, b=tensor([16, 60000], "f16")))["result"]
+    assert list(result.want) == [65520, np.inf]
+    assert list(result.bound) == [32, 0]
+
+
+def test_noise_does_not_overflow_the_largest_value():
+    result = ask(sum_of([F64.largest, 0], "f64"))["result"]
+    assert result.want == F64.largest
+    assert result.bound < 1e-13 * F64.largest
+
+
+def test_an_operand_may_be_converted_first():
+    result = ask(call("add", a=tensor([2049], "i64"), b=tensor([-2048], "f16")))["result"]
+    assert result.want == 1
+    assert result.bound >= 1
+
+
+def test_infinities_are_loose_only_where_declared():
+    assert ask(sum_of([np.inf, 1], "f32"))["result"].bound == 0
+    assert np.isnan(ask(call("matmul", a=tensor([np.inf]), b=tensor([1])))["result"].bound)
+
+
+def test_gradient_domains():
+    t, ones = tensor([1, np.nan], "f32"), tensor([1, 1], "f32")
+    elementwise = ask(call("log1p", t=t), [ones])["grad.t"]
+    assert list(np.isinf(elementwise.bound)) == [False, True]
+    assert ask(call("add", a=t, b=ones), [ones])["grad.a"].exact
+    finite = ask(call("matmul", a=t, b=ones), [tensor(1, "f32")])["grad.a"]
+    assert np.isinf(finite.bound).all()
+
+
+def test_noise_follows_the_dtype_computed_in():
+    halves = tensor([1, 1], "f16")
+    gradient = ask(call("add", a=halves, b=tensor(1, "f64")), [halves])["grad.b"]
+    assert gradient.dtype == "f64"
+    assert 1e-3 < gradient.bound < 0.1
+
+
+def test_forward_stays_tight_when_gradients_are_asked_for():
+    sample = sum_of([1] * 300, "bf16")
+    assert ask(sample, [tensor(1, "bf16")])["result"].bound == ask(sample)["result"].bound
+
+
+def test_upstream_pattern():
+    pattern = {"upstream_pattern": {"values": [0.1, 2.0], "count": 5}}
+    t = tensor([1, 2, 3], "f16")
+    outputs = answer(request(call("add", a=t, b=t), gradients=["a"]) | pattern)
+    assert list(read_answer(outputs[1]).want) == [np.float16(0.1), 2, np.float16(0.1)]
+    t = tensor([1], "i32")
+    assert len(answer(request(call("add", a=t, b=t), gradients=["a"]) | pattern)) == 1
+
+
+def test_answers_do_not_depend_on_the_order_of_arguments():
+    sample = call("matmul", a=normal(2, 3), b=normal(3))
+    swapped = replace(sample, args=dict(reversed(sample.args.items())))
+    assert answer(request(sample)) == answer(request(swapped))
+
+
+def test_many_runs_of_a_large_case_go_in_batches():
+    sample = sum_of(np.ones(200_000), "f32")
+    tracemalloc.start()
+    result = ask(sample, runs=64)["result"]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 40e6
+    assert result.bound == pytest.approx(16 * F32.eps * 200_000**1.5, rel=0.3)
+
+
+def adamw(dtype, count):
+    def filled(value):
+        return [tensor([value], dtype) for _ in range(count)]
+
+    state = {
+        "params": filled(1),
+        "grads": filled(2),
+        "exp_avgs": filled(0),
+        "exp_avg_sqs": filled(0),
+    }
+    settings = {"lr": 0.125, "beta1": 0.5, "beta2": 0.75, "eps": 0.0, "weight_decay": 0.0}
+    return call("fused_adamw_", **state, **settings, steps=[1] * count)
+
+
+def test_a_trajectory_keeps_state_and_lets_entries_join():
+    answers = ask(adamw("f32", 2), then=[{"steps": [2, 1]}, {"steps": [3, 2]}], joins=[0, 1])
+    assert answers["params[0]"].want[:, 0] == pytest.approx([0.875, 0.75, 0.625])
+    assert answers["params[1]"].want[:, 0] == pytest.approx([1, 0.875, 0.75])
+    assert answers["grads[0]"].exact
+
+
+def test_stored_halves_widen_a_trajectory():
+    then = [{"steps": [step]} for step in range(2, 6)]
+    bound = ask(adamw("bf16", 1), then=then, runs=64)["params[0]"].bound
+    assert bound[-1] > 4 * bound[0]
