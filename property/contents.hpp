@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "harness/array.hpp"
+#include "property/domain.hpp"
+#include "property/rng.hpp"
+
+namespace assay::property {
+
+/// Makes the values of one tensor or scalar. Each method after `ordinary` reworks values for a
+/// regime.
+class Contents {
+ public:
+  using Values = std::vector<double>;
+
+  /// `shared` is the same for all of a case's arguments, so that their means and clusters meet.
+  Contents(harness::DType dtype, const Domain& domain, Rng own, Rng shared)
+      : dtype_(dtype), domain_(domain), rng_(own), shared_(shared) {}
+
+  Values ordinary(std::int64_t count);
+  /// Same-signed or constant, so that a sum that stalls or overflows shows.
+  void make_accumulating(Values& values);
+  void make_offset(Values& values);
+  void make_extreme(Values& values);
+  void make_special(Values& values);
+  /// A cluster of integers that f32, or f64, cannot tell apart.
+  void make_large(harness::Array& integers);
+
+  double ordinary_scalar();
+  // These give `fallback` where the domain has no such value. `seen` is from the case's tensors.
+  double extreme_scalar(double fallback);
+  double special_scalar(double fallback, std::span<const double> seen);
+  double unholdable_scalar(double fallback, std::span<const double> seen);
+
+ private:
+  double ordinary_value(double scale);
+  double extreme_magnitude(Rng& rng) const;
+  double special_value();
+  std::int64_t large_integer();
+  /// `value` or its negation as the dtype holds it, if the domain has either.
+  [[nodiscard]] double fitted(double value, double fallback) const;
+  [[nodiscard]] bool admits_special(double value) const;
+  /// The first, middle or last position, or scattered ones.
+  std::vector<std::int64_t> some_positions(std::int64_t count);
+
+  harness::DType dtype_;
+  const Domain& domain_;
+  Rng rng_;
+  Rng shared_;
+};
+
+}  // namespace assay::property

@@ -1,0 +1,7 @@
+#include "property/patterns.hpp"
+
+namespace assay::property {
+
+void add_create_family(Registry& /*ops*/) {}
+
+}  // namespace assay::property
