@@ -1,0 +1,86 @@
+"""Writes ops/declarations.hpp: the C++ function that lib/ops defines for each row."""
+
+from codegen.c_header import HANDLE_TYPES
+from codegen.table import Function, Param, write_output
+
+VALUE_TYPES = HANDLE_TYPES | {
+    "tensor": "Tensor",
+    "i32": "int64_t",
+    "i64": "int64_t",
+    "u64": "uint64_t",
+    "f64": "double",
+    "flag": "bool",
+    "bool": "bool",
+    "dtype": "ScalarType",
+    "device": "Device",
+    "cstr": "const char*",
+}
+LIST_TYPES = {"tensor": "TensorList", "i64": "IntArrayRef", "f64": "at::ArrayRef<double>"}
+BARE_POINTER_TYPES = {"bytes": "const void*", "i64": "const int64_t*"}
+
+TEMPLATE = """\
+#pragma once
+
+#include <assay/assay.h>
+
+#include <cstddef>
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "ops/types.hpp"
+
+namespace assay::ops {{
+
+{declarations}
+
+}}  // namespace assay::ops
+"""
+
+
+def out_tensors(function: Function) -> Param | None:
+    """The caller's array of result handles, which the body returns as a vector."""
+    return next((param for param in function.params if param.out and param.type == "tensor"), None)
+
+
+def body_params(function: Function) -> list[Param]:
+    """What the body receives. A length travels inside its list."""
+    lengths = {param.extent for param in function.params}
+    return [
+        param
+        for param in function.params
+        if param.name not in lengths and param != out_tensors(function)
+    ]
+
+
+def param_type(param: Param) -> str:
+    if param.extent is None:
+        special = {"tensor": "const Tensor&", "cstr": "char*"}
+        return special.get(param.type, VALUE_TYPES[param.type])
+    if param.extent == "*":
+        return BARE_POINTER_TYPES[param.type]
+    if param.type == "bytes":
+        return "std::span<std::byte>" if param.out else "std::span<const std::byte>"
+    return LIST_TYPES[param.type]
+
+
+def return_type(function: Function) -> str:
+    if out_tensors(function) or any(result.extent is not None for result in function.results):
+        return "std::vector<Tensor>"
+    types = [VALUE_TYPES[result.type] for result in function.results]
+    if len(types) > 1:
+        return f"std::tuple<{', '.join(types)}>"
+    return types[0] if types else "void"
+
+
+def declaration(function: Function) -> str:
+    params = ", ".join(f"{param_type(param)} {param.name}" for param in body_params(function))
+    return f"{return_type(function)} {function.name}({params});"
+
+
+def render(functions: list[Function]) -> str:
+    return TEMPLATE.format(declarations="\n".join(map(declaration, functions)))
+
+
+if __name__ == "__main__":
+    write_output(render)

@@ -1,0 +1,32 @@
+include("${PROJECT_SOURCE_DIR}/cmake/Torch.cmake")
+
+assay_generate(op_declarations ops/declarations.hpp)
+assay_generate(entry_points ops/entry_points.cpp)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp abi/*.cpp workarounds/*.cpp)
+add_library(assay_ops SHARED ${sources}
+  "${ASSAY_GENERATED_DIR}/ops/declarations.hpp"
+  "${ASSAY_GENERATED_DIR}/ops/entry_points.cpp")
+target_include_directories(assay_ops PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+target_link_libraries(assay_ops PUBLIC assay_api PRIVATE Assay::torch)
+target_precompile_headers(assay_ops PRIVATE <ATen/ATen.h>)
+# -fpch-preprocess lets ccache see the precompiled header.
+target_compile_options(assay_ops PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map")
+target_link_options(assay_ops PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined)
+set_target_properties(assay_ops PROPERTIES
+  OUTPUT_NAME assay
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON
+  INSTALL_RPATH_USE_LINK_PATH ON
+  LINK_DEPENDS "${exports}")
+
+file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
+if(ASSAY_BUILD_TESTS AND test_sources)
+  add_executable(assay_ops_tests ${test_sources})
+  target_link_libraries(assay_ops_tests PRIVATE assay_ops assay_api GTest::gtest_main)
+  # One process for all of them, because libtorch takes a second to load.
+  add_test(NAME unit.ops COMMAND assay_ops_tests --gtest_brief=1)
+  set_tests_properties(unit.ops PROPERTIES LABELS unit)
+endif()

@@ -1,0 +1,46 @@
+#include "ops/checks.hpp"
+#include "ops/declarations.hpp"
+#include "ops/workarounds/widen_half.hpp"
+
+namespace assay::ops {
+
+Tensor relu(const Tensor& t) { return at::relu(t); }
+Tensor sigmoid(const Tensor& t) { return at::sigmoid(t); }
+Tensor silu(const Tensor& t) { return at::silu(t); }
+Tensor mish(const Tensor& t) { return at::mish(t); }
+Tensor selu(const Tensor& t) { return at::selu(t); }
+Tensor hardswish(const Tensor& t) { return at::hardswish(t); }
+Tensor hardsigmoid(const Tensor& t) { return at::hardsigmoid(t); }
+Tensor gelu(const Tensor& t) { return at::gelu(t); }
+Tensor gelu_tanh(const Tensor& t) { return at::gelu(t, "tanh"); }
+Tensor tanh_op(const Tensor& t) { return at::tanh(t); }
+Tensor elu(const Tensor& t, double alpha) { return at::elu(t, alpha); }
+
+Tensor leaky_relu(const Tensor& t, double negative_slope) {
+  return at::leaky_relu(t, negative_slope);
+}
+
+Tensor softplus(const Tensor& t, double beta, double threshold) {
+  return at::softplus(t, beta, threshold);
+}
+
+Tensor prelu(const Tensor& t, const Tensor& weight) {
+  check_dtype(weight, kFloats, "weight");
+  check_rank(weight, 0, 1, "weight");
+  if (weight.numel() != 1) {
+    check_shape(weight, {t.dim() > 1 ? t.size(1) : 1}, "weight");
+  }
+  return at::prelu(t, weight);
+}
+
+Tensor softmax(const Tensor& t, int64_t dim) {
+  return at::softmax(t, check_dim(dim, t.dim(), "dim"));
+}
+
+Tensor log_softmax(const Tensor& t, int64_t dim) {
+  check_dim(dim, t.dim(), "dim");
+  // libtorch's sum of exponentials overflows f16.
+  return workarounds::widen_half([&](const Tensor& x) { return at::log_softmax(x, dim); }, t);
+}
+
+}  // namespace assay::ops

@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "ops/checks.hpp"
+#include "ops/declarations.hpp"
+
+namespace assay::ops {
+namespace {
+
+/// One entry of each list for each spatial dim.
+struct Geometry {
+  IntArrayRef stride;
+  IntArrayRef padding;
+  IntArrayRef dilation;
+  int64_t groups;
+};
+
+void check_convolution(const Tensor& input, const Tensor& weight, const Geometry& geometry) {
+  check_positive(geometry.stride, "stride");
+  check_padding(geometry.padding, "padding");
+  check_positive(geometry.dilation, "dilation");
+  check_positive(geometry.groups, "groups");
+  const int64_t batched_rank = std::ssize(geometry.stride) + 2;
+  check_rank(input, batched_rank - 1, batched_rank, "input");
+  check_rank(weight, batched_rank, batched_rank, "weight");
+  check_dtype(weight, kFloats, "weight");
+  check_positive(weight.sizes().slice(2), "the kernel size of weight");
+}
+
+void check_transposed(const Tensor& input, const Tensor& weight, const Geometry& geometry,
+                      IntArrayRef output_padding) {
+  check_convolution(input, weight, geometry);
+  // Only some of libtorch's back ends check these.
+  const IntArrayRef extent = input.sizes().slice(input.dim() - output_padding.size());
+  for (int64_t i = 0; i < std::ssize(output_padding); ++i) {
+    const int64_t limit = std::max(geometry.stride[i], geometry.dilation[i]);
+    check_between(output_padding[i], 0, limit - 1, {"output_padding", i});
+    const int64_t unpadded = (extent[i] - 1) * geometry.stride[i] +
+                             (weight.size(i + 2) - 1) * geometry.dilation[i] + output_padding[i] +
+                             1;
+    require(unpadded > 2 * geometry.padding[i],
+            "expected padding to leave some output but received ", geometry.padding);
+  }
+}
+
+}  // namespace
+
+Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t stride,
+              int64_t padding, int64_t dilation, int64_t groups) {
+  check_convolution(input, weight, {stride, padding, dilation, groups});
+  return at::conv1d(input, weight, bias, stride, padding, dilation, groups);
+}
+
+Tensor conv_transpose1d(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        int64_t stride, int64_t padding, int64_t output_padding, int64_t dilation,
+                        int64_t groups) {
+  check_transposed(input, weight, {stride, padding, dilation, groups}, output_padding);
+  return at::conv_transpose1d(input, weight, bias, stride, padding, output_padding, groups,
+                              dilation);
+}
+
+Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
+              IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
+  check_convolution(input, weight, {stride, padding, dilation, groups});
+  return at::conv2d(input, weight, bias, stride, padding, dilation, groups);
+}
+
+Tensor conv_transpose2d(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
+                        IntArrayRef dilation, int64_t groups) {
+  check_transposed(input, weight, {stride, padding, dilation, groups}, output_padding);
+  return at::conv_transpose2d(input, weight, bias, stride, padding, output_padding, groups,
+                              dilation);
+}
+
+Tensor conv3d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
+              IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
+  check_convolution(input, weight, {stride, padding, dilation, groups});
+  return at::conv3d(input, weight, bias, stride, padding, dilation, groups);
+}
+
+Tensor conv_transpose3d(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
+                        IntArrayRef dilation, int64_t groups) {
+  check_transposed(input, weight, {stride, padding, dilation, groups}, output_padding);
+  return at::conv_transpose3d(input, weight, bias, stride, padding, output_padding, groups,
+                              dilation);
+}
+
+}  // namespace assay::ops

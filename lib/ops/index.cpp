@@ -1,0 +1,114 @@
+#include <optional>
+
+#include "ops/checks.hpp"
+#include "ops/declarations.hpp"
+
+namespace assay::ops {
+namespace {
+
+void check_index_along(const Tensor& t, int64_t dim, const Tensor& index) {
+  check_dim(dim, t.dim(), "dim");
+  check_indices(index, t.dim() == 0 ? 1 : t.size(dim), "index");
+}
+
+void check_offsets(const Tensor& offsets, int64_t index_count) {
+  check_dtype(offsets, kIntegers, "offsets");
+  check_rank(offsets, 1, 1, "offsets");
+  std::optional<int64_t> previous;
+  for_each_host_index(offsets, [&](int64_t offset) {
+    require(previous ? offset >= *previous && offset <= index_count : offset == 0,
+            "expected offsets to start at 0, never fall and stay within ", index_count,
+            " but received ", offset);
+    previous = offset;
+  });
+}
+
+}  // namespace
+
+Tensor index_select(const Tensor& t, int64_t dim, const Tensor& index) {
+  check_rank(index, 0, 1, "index");
+  check_index_along(t, dim, index);
+  return at::index_select(t, dim, index);
+}
+
+Tensor gather(const Tensor& t, int64_t dim, const Tensor& index) {
+  check_index_along(t, dim, index);
+  return at::gather(t, dim, index);
+}
+
+Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
+  check_index_along(t, dim, index);
+  check_dtype(src, dtype_bit(t.scalar_type()), "src");
+  return at::index_add(t, dim, index, src);
+}
+
+Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
+  check_index_along(t, dim, index);
+  check_dtype(src, dtype_bit(t.scalar_type()), "src");
+  return at::scatter(t, dim, index, src);
+}
+
+Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
+  check_index_along(t, dim, index);
+  check_dtype(src, dtype_bit(t.scalar_type()), "src");
+  return at::scatter_add(t, dim, index, src);
+}
+
+Tensor select_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64_t index) {
+  check_min_rank(input, 1, "input");
+  check_dim(dim, input.dim(), "dim");
+  check_between(index, -input.size(dim), input.size(dim) - 1, "index");
+  Tensor result = input.clone();
+  const Tensor part = result.select(dim, index);
+  check_broadcasts_to(src, part.sizes(), "src");
+  part.copy_(src);
+  return result;
+}
+
+Tensor narrow_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64_t start) {
+  check_min_rank(input, 1, "input");
+  check_dim(dim, input.dim(), "dim");
+  check_min_rank(src, dim < 0 ? -dim : dim + 1, "src");
+  check_between(start, -input.size(dim), input.size(dim), "start");
+  Tensor result = input.clone();
+  const Tensor part = result.narrow(dim, start, src.size(dim));
+  check_broadcasts_to(src, part.sizes(), "src");
+  part.copy_(src);
+  return result;
+}
+
+Tensor masked_fill(const Tensor& t, const Tensor& mask, double value) {
+  return at::masked_fill(t, mask.to(at::kBool), element_for(t.scalar_type(), value, "value"));
+}
+
+Tensor where(const Tensor& condition, const Tensor& x, const Tensor& y) {
+  return at::where(condition.to(at::kBool), x, y);
+}
+
+Tensor nonzero(const Tensor& t) { return at::nonzero(t); }
+
+Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
+                     int64_t mode) {
+  check_between(mode, 0, 2, "mode");
+  check_rank(weight, 2, 2, "weight");
+  check_rank(indices, 1, 1, "indices");
+  check_indices(indices, weight.size(0), "indices");
+  check_offsets(offsets, indices.numel());
+  if (offsets.numel() == 0) {
+    // libtorch reads the first offset even when there is no bag.
+    return weight.narrow(0, 0, 0).clone();
+  }
+  return std::get<0>(
+      at::embedding_bag(weight, indices, offsets, /*scale_grad_by_freq=*/false, mode));
+}
+
+Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_idx,
+                 bool scale_grad_by_freq, bool sparse) {
+  require(!sparse, "expected sparse to be 0 but received 1");
+  check_rank(weight, 2, 2, "weight");
+  check_between(padding_idx, -1, weight.size(0) - 1, "padding_idx");
+  check_indices(indices, weight.size(0), "indices");
+  return at::embedding(weight, indices, padding_idx, scale_grad_by_freq);
+}
+
+}  // namespace assay::ops

@@ -1,0 +1,146 @@
+#include <ATen/ExpandUtils.h>
+
+#include "ops/checks.hpp"
+#include "ops/declarations.hpp"
+#include "ops/workarounds/widen_half.hpp"
+
+namespace assay::ops {
+namespace {
+
+void check_reduction(int64_t reduction) {
+  require(reduction >= 0 && reduction <= 2,
+          "expected reduction to be 0 (none), 1 (mean) or 2 (sum) but received ", reduction);
+}
+
+void check_pointwise(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  check_reduction(reduction);
+  check_shape(target, pred.sizes(), "target");
+}
+
+void check_labels(const Tensor& pred, const Tensor& target, int64_t ignore_index) {
+  check_dtype(target, kI64, "target");
+  const int64_t classes = pred.size(pred.dim() == 1 ? 0 : 1);
+  for_each_host_index(target, [&](int64_t label) {
+    require(label == ignore_index || (label >= 0 && label < classes),
+            "expected the values of target to be ignore_index or from 0 to ", classes - 1,
+            " but received ", label);
+  });
+}
+
+/// libtorch reads CTC's lengths on the host, wherever they are.
+std::vector<int64_t> read_lengths(const Tensor& lengths, int64_t batch, int64_t longest,
+                                  const char* name) {
+  check_dtype(lengths, kIntegers, name);
+  check_shape(lengths, {batch}, name);
+  std::vector<int64_t> values;
+  for_each_host_index(lengths.cpu(), [&](int64_t length) { values.push_back(length); });
+  check_between(values, 0, longest, name);
+  return values;
+}
+
+/// Only the labels within each length are checked: padding may hold anything.
+void check_ctc_labels(const Tensor& targets, IntArrayRef lengths, int64_t classes, int64_t blank) {
+  const auto check_label = [&](int64_t label) {
+    require(label >= 0 && label < classes && label != blank,
+            "expected the values of targets to be from 0 to ", classes - 1,
+            " and not blank but received ", label);
+  };
+  if (targets.dim() == 1) {
+    check_shape(targets, {c10::sum_integers(lengths)}, "targets");
+    for_each_host_index(targets, check_label);
+    return;
+  }
+  check_shape(targets, {std::ssize(lengths), targets.size(1)}, "targets");
+  for (int64_t i = 0; i < std::ssize(lengths) && targets.is_cpu(); ++i) {
+    for_each_host_index(targets[i].narrow(0, 0, lengths[i]), check_label);
+  }
+}
+
+}  // namespace
+
+Tensor mse_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  check_pointwise(pred, target, reduction);
+  return at::mse_loss(pred, target, reduction);
+}
+
+Tensor l1_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  check_pointwise(pred, target, reduction);
+  return at::l1_loss(pred, target, reduction);
+}
+
+Tensor bce_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  check_pointwise(pred, target, reduction);
+  check_dtype(target, kFloats, "target");
+  return at::binary_cross_entropy(pred, target, /*weight=*/{}, reduction);
+}
+
+Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  check_pointwise(pred, target, reduction);
+  check_dtype(target, kFloats, "target");
+  return at::binary_cross_entropy_with_logits(pred, target, /*weight=*/{}, /*pos_weight=*/{},
+                                              reduction);
+}
+
+Tensor smooth_l1_loss(const Tensor& pred, const Tensor& target, int64_t reduction, double beta) {
+  check_reduction(reduction);
+  check_not_negative(beta, "beta");
+  const auto loss = [&](const Tensor& x, const Tensor& y) {
+    // The gradient of a mean counts the elements of x, so it must have the full shape.
+    const auto [full_x, full_y] = at::expand_outplace(x, y);
+    return beta == 0 ? at::l1_loss(*full_x, *full_y, reduction)
+                     : at::smooth_l1_loss(*full_x, *full_y, reduction, beta);
+  };
+  // libtorch's square overflows f16.
+  return workarounds::widen_half(loss, pred, target);
+}
+
+Tensor cross_entropy_loss(const Tensor& pred, const Tensor& target, int64_t reduction,
+                          int64_t ignore_index, double label_smoothing) {
+  check_reduction(reduction);
+  check_probability(label_smoothing, "label_smoothing");
+  check_min_rank(pred, 1, "pred");
+  if (target.is_floating_point()) {
+    check_shape(target, pred.sizes(), "target");
+  } else {
+    check_labels(pred, target, ignore_index);
+  }
+  const auto loss = [&](const Tensor& x, const Tensor& y) {
+    return at::cross_entropy_loss(x, y, /*weight=*/{}, reduction, ignore_index, label_smoothing);
+  };
+  // libtorch sums the losses in the half type.
+  return workarounds::widen_half(loss, pred, target);
+}
+
+Tensor nll_loss(const Tensor& pred, const Tensor& target, int64_t reduction, int64_t ignore_index) {
+  check_reduction(reduction);
+  check_rank(pred, 1, 2, "pred");
+  check_labels(pred, target, ignore_index);
+  return at::nll_loss(pred, target, /*weight=*/{}, reduction, ignore_index);
+}
+
+Tensor kl_div_loss(const Tensor& pred, const Tensor& target, int64_t reduction, bool log_target) {
+  check_reduction(reduction);
+  check_dtype(target, kFloats, "target");
+  return at::kl_div(pred, target, reduction, log_target);
+}
+
+Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
+                const Tensor& target_lengths, int64_t blank, int64_t reduction) {
+  check_reduction(reduction);
+  check_rank(log_probs, 3, 3, "log_probs");
+  check_rank(targets, 1, 2, "targets");
+  check_dtype(targets, kIntegers, "targets");
+  const int64_t batch = log_probs.size(1);
+  const int64_t classes = log_probs.size(2);
+  check_between(blank, 0, classes - 1, "blank");
+  const auto frames = read_lengths(input_lengths, batch, log_probs.size(0), "input_lengths");
+  const auto labels = read_lengths(target_lengths, batch, targets.size(-1), "target_lengths");
+  check_ctc_labels(targets, labels, classes, blank);
+  const auto loss = [&](const Tensor& x) {
+    return at::ctc_loss(x, targets, frames, labels, blank, reduction);
+  };
+  // libtorch has no kernel for the half types.
+  return workarounds::widen_half(loss, log_probs);
+}
+
+}  // namespace assay::ops

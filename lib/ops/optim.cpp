@@ -1,0 +1,208 @@
+#include "ops/workarounds/optim.hpp"
+
+#include <ATen/OpMathType.h>
+#include <ATen/core/grad_mode.h>
+
+#include <algorithm>
+
+#include "ops/adam_lists.hpp"
+#include "ops/checks.hpp"
+#include "ops/declarations.hpp"
+#include "ops/destinations.hpp"
+
+namespace assay::ops {
+namespace {
+
+enum class Decay { kL2, kDecoupled };
+
+struct AdamSettings {
+  Decay decay;
+  double lr;
+  double beta1;
+  double beta2;
+  double eps;
+  double weight_decay;
+  std::optional<Tensor> grad_scale;
+  std::optional<Tensor> found_inf;
+};
+
+std::optional<Tensor> if_present(const Tensor& t) {
+  return t.defined() ? std::optional(t) : std::nullopt;
+}
+
+void check_beta(double beta, Name name) {
+  require(beta >= 0 && beta < 1, "expected ", name, " to be at least 0 and below 1 but received ",
+          beta);
+}
+
+void check_step(int64_t step, Name name) {
+  require(step >= 1, "expected ", name, " to be at least 1 but received ", step);
+}
+
+void check_scaler_value(const std::optional<Tensor>& t, TensorList params, Name name) {
+  if (!t) {
+    return;
+  }
+  check_dtype(*t, kF32, name);
+  require(t->numel() == 1, "expected ", name, " to have one element but received shape ",
+          t->sizes());
+  for (const Tensor& param : params) {
+    check_device(*t, param.device(), name);
+  }
+}
+
+void check_adam(const AdamLists& lists, const AdamSettings& settings) {
+  check_not_negative(settings.lr, "lr");
+  check_beta(settings.beta1, "beta1");
+  check_beta(settings.beta2, "beta2");
+  check_not_negative(settings.eps, "eps");
+  check_not_negative(settings.weight_decay, "weight_decay");
+  check_scaler_value(settings.grad_scale, lists.params, "grad_scale");
+  check_scaler_value(settings.found_inf, lists.params, "found_inf");
+  for (int64_t i = 0; i < std::ssize(lists.params); ++i) {
+    check_like(lists.grads[i], lists.params[i], {"grads", i});
+    check_like(lists.exp_avgs[i], lists.params[i], {"exp_avgs", i});
+    check_like(lists.exp_avg_sqs[i], lists.params[i], {"exp_avg_sqs", i});
+  }
+  Destinations destinations;
+  destinations.add(lists.params, "params");
+  destinations.add(lists.exp_avgs, "exp_avgs");
+  destinations.add(lists.exp_avg_sqs, "exp_avg_sqs");
+  if (settings.grad_scale) {
+    destinations.add(lists.grads, "grads");
+  }
+  destinations.check_distinct();
+}
+
+/// The fused kernels leave the versions alone, which would hide an update from a graph in flight.
+void bump_versions(TensorList tensors) {
+  for (const Tensor& t : tensors) {
+    t.unsafeGetTensorImpl()->bump_version();
+  }
+}
+
+/// Updates checked entries that share a dtype and a device.
+void update_group(const AdamLists& lists, IntArrayRef steps, const AdamSettings& settings) {
+  const at::NoGradGuard no_grad;
+  // Steps are filled on the device, not uploaded, and neighbours with one step share a tensor.
+  std::vector<Tensor> step_tensors;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const bool repeated = i > 0 && steps[i] == steps[i - 1];
+    step_tensors.push_back(
+        repeated ? step_tensors.back()
+                 : at::full({}, steps[i], lists.params[i].options().dtype(at::kFloat)));
+  }
+  using Kernel = void (*)(TensorList, TensorList, TensorList, TensorList, TensorList, TensorList,
+                          double, double, double, double, double, bool, bool,
+                          const std::optional<Tensor>&, const std::optional<Tensor>&);
+  const Kernel kernel =
+      settings.decay == Decay::kL2 ? Kernel{at::_fused_adam_} : Kernel{at::_fused_adamw_};
+  const auto update = [&](const AdamLists& ready) {
+    kernel(ready.params, ready.grads, ready.exp_avgs, ready.exp_avg_sqs, /*max_exp_avg_sqs=*/{},
+           step_tensors, settings.lr, settings.beta1, settings.beta2, settings.weight_decay,
+           settings.eps, /*amsgrad=*/false, /*maximize=*/false, settings.grad_scale,
+           settings.found_inf);
+  };
+  const bool writes_grads = settings.grad_scale.has_value();
+  workarounds::with_matching_layouts(update, lists, writes_grads);
+  bump_versions(lists.params);
+  bump_versions(lists.exp_avgs);
+  bump_versions(lists.exp_avg_sqs);
+  if (writes_grads) {
+    bump_versions(lists.grads);
+  }
+}
+
+void fused_update(const AdamLists& lists, IntArrayRef steps, const AdamSettings& settings) {
+  check_adam(lists, settings);
+  for (int64_t i = 0; i < std::ssize(steps); ++i) {
+    check_step(steps[i], {"steps", i});
+  }
+  // On CUDA one call takes one dtype and one device.
+  const TensorList params = lists.params;
+  size_t start = 0;
+  for (size_t end = 1; end <= params.size(); ++end) {
+    if (end == params.size() || params[end].dtype() != params[start].dtype() ||
+        params[end].device() != params[start].device()) {
+      update_group(lists.slice(start, end - start), steps.slice(start, end - start), settings);
+      start = end;
+    }
+  }
+}
+
+}  // namespace
+
+void adam_step(const Tensor& param, const Tensor& grad, const Tensor& exp_avg,
+               const Tensor& exp_avg_sq, double lr, double beta1, double beta2, double eps,
+               double weight_decay, int64_t step) {
+  // Checked here too, so that the messages have this function's names.
+  check_not_negative(lr, "lr");
+  check_like(grad, param, "grad");
+  check_like(exp_avg, param, "exp_avg");
+  check_like(exp_avg_sq, param, "exp_avg_sq");
+  adam_step_batched(param, grad, exp_avg, exp_avg_sq, lr, beta1, beta2, eps, weight_decay, step);
+}
+
+void adam_step_batched(TensorList params, TensorList grads, TensorList exp_avgs,
+                       TensorList exp_avg_sqs, at::ArrayRef<double> lrs, double beta1, double beta2,
+                       double eps, double weight_decay, int64_t step) {
+  const AdamLists lists{params, grads, exp_avgs, exp_avg_sqs};
+  AdamSettings settings{Decay::kDecoupled,          /*lr=*/0, beta1, beta2, eps,
+                        std::max(weight_decay, 0.0)};
+  check_adam(lists, settings);
+  check_step(step, "step");
+  for (int64_t i = 0; i < std::ssize(lrs); ++i) {
+    check_not_negative(lrs[i], {"lrs", i});
+  }
+  for (size_t i = 0; i < lrs.size(); ++i) {
+    settings.lr = lrs[i];
+    update_group(lists.slice(i, 1), step, settings);
+  }
+}
+
+void fused_adam_(TensorList params, TensorList grads, TensorList exp_avgs, TensorList exp_avg_sqs,
+                 double lr, double beta1, double beta2, double eps, double weight_decay,
+                 IntArrayRef steps, const Tensor& grad_scale, const Tensor& found_inf) {
+  fused_update({params, grads, exp_avgs, exp_avg_sqs}, steps,
+               {Decay::kL2, lr, beta1, beta2, eps, weight_decay, if_present(grad_scale),
+                if_present(found_inf)});
+}
+
+void fused_adamw_(TensorList params, TensorList grads, TensorList exp_avgs, TensorList exp_avg_sqs,
+                  double lr, double beta1, double beta2, double eps, double weight_decay,
+                  IntArrayRef steps, const Tensor& grad_scale, const Tensor& found_inf) {
+  fused_update({params, grads, exp_avgs, exp_avg_sqs}, steps,
+               {Decay::kDecoupled, lr, beta1, beta2, eps, weight_decay, if_present(grad_scale),
+                if_present(found_inf)});
+}
+
+double clip_grad_norm(TensorList params, double max_norm) {
+  check_not_negative(max_norm, "max_norm");
+  std::vector<Tensor> grads;
+  Destinations destinations;
+  for (int64_t i = 0; i < std::ssize(params); ++i) {
+    if (Tensor grad = ops::grad(params[i]); grad.defined()) {
+      destinations.add(grad, {"the grad of params", i});
+      grads.push_back(std::move(grad));
+    }
+  }
+  destinations.check_distinct();
+  if (grads.empty()) {
+    return 0;
+  }
+  const at::NoGradGuard no_grad;
+  std::vector<Tensor> norms;
+  for (const Tensor& grad : grads) {
+    const ScalarType precision = at::toOpMathType(grad.scalar_type());
+    norms.push_back(at::linalg_vector_norm(grad, 2, std::nullopt, /*keepdim=*/false, precision)
+                        .to(grads.front().device(), at::kDouble));
+  }
+  const auto norm = at::linalg_vector_norm(at::stack(norms)).item<double>();
+  if (norm > max_norm) {
+    constexpr double kNormPadding = 1e-6;
+    at::_foreach_mul_(grads, max_norm / (norm + kNormPadding));
+  }
+  return norm;
+}
+
+}  // namespace assay::ops
