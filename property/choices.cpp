@@ -43,7 +43,7 @@ Draft shrink_choices(const Builder& builder, std::uint64_t seed, const StillFail
       break;
     }
     Draft draft = candidate->value();
-    bool fails = draft.call == best.call;
+    bool fails = draft == best;
     if (!fails) {
       --tries;
       lock.unlock();

@@ -149,12 +149,13 @@ double Contents::special_value() {
 }
 
 std::vector<std::int64_t> Contents::some_positions(std::int64_t count) {
-  if (rng_.percent(55)) {
-    return {rng_.among({std::int64_t{0}, count / 2, count - 1})};
+  Rng rng(rng_.next());
+  if (rng.percent(55)) {
+    return {rng.among({std::int64_t{0}, count / 2, count - 1})};
   }
-  std::vector<std::int64_t> positions(rng_.between(1, (count / 2) + 1));
+  std::vector<std::int64_t> positions(rng.between(1, (count / 2) + 1));
   for (std::int64_t& position : positions) {
-    position = rng_.between(0, count - 1);
+    position = rng.between(0, count - 1);
   }
   return positions;
 }

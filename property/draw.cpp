@@ -74,29 +74,33 @@ Operand Draw::tensor(const Shape& shape, const Domain& domain) {
 }
 
 Operand Draw::tensor(const Shape& shape, const Domain& domain, DType dtype) {
-  Contents contents(dtype, domain, next_stream(), rng_.fork(kSharedStream));
-  Contents::Values values = contents.ordinary(harness::element_count(shape));
+  // A stream for each regime: what one does stays the same while the shape shrinks.
+  const auto contents = [&, rng = next_stream()](Regime regime) {
+    return Contents(dtype, domain, rng.fork(static_cast<std::uint64_t>(regime)),
+                    rng_.fork(kSharedStream));
+  };
+  Contents::Values values = contents(Regime::ordinary).ordinary(harness::element_count(shape));
   if (domain.freedom == Domain::Freedom::calm) {
     return {harness::Array::of(dtype, shape, values)};
   }
   const std::int64_t number = tensors_++;
   if (is_float(dtype) && !values.empty()) {
     if (in(Regime::long_)) {
-      contents.make_accumulating(values);
+      contents(Regime::long_).make_accumulating(values);
     }
     if (reworks(Regime::offset, number)) {
-      contents.make_offset(values);
+      contents(Regime::offset).make_offset(values);
     }
     if (reworks(Regime::extreme, number)) {
-      contents.make_extreme(values);
+      contents(Regime::extreme).make_extreme(values);
     }
     if (reworks(Regime::special, number)) {
-      contents.make_special(values);
+      contents(Regime::special).make_special(values);
     }
   }
   Operand operand{harness::Array::of(dtype, shape, values)};
   if (!is_float(dtype) && !is_float(target_.dtype) && in(Regime::scalar)) {
-    contents.make_large(operand);
+    contents(Regime::scalar).make_large(operand);
   }
   for (std::int64_t index = 0; index < std::min(operand.size(), kValuesSeenPerTensor); ++index) {
     seen_.push_back(operand.real(index));

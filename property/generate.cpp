@@ -62,7 +62,7 @@ Draw::Regimes draw_regimes(const Registry::Entry& entry, const Target& target, S
                                        {Regime::threshold, 8},
                                        {Regime::special, 2},
                                        {Regime::extreme, 2},
-                                       {Regime::offset, 3},
+                                       {Regime::offset, 5},
                                        {Regime::scalar, 2},
                                        {Regime::long_, 1}}) {
     if (regime != target.regime && applies(entry, target, regime)) {
@@ -113,8 +113,9 @@ Draft make_draft(const Registry::Entry& entry, const Target& target, Scale scale
   if (draw.backward()) {
     draft.pattern = draw_pattern(entry, draw.in(Regime::long_), Rng(rng.next()));
   }
+  const Rng layout_rng(rng.next());
   if (draw.in(Regime::layout)) {
-    scatter_layouts(draft, draw.notes(), Rng(rng.next()));
+    scatter_layouts(draft, draw.notes(), layout_rng);
   }
   if (draft.upstream_layout && draft.upstream_layout->expanded) {
     draft.pattern->values.resize(1);
@@ -134,6 +135,13 @@ Builder builder_of(const Target& target, std::uint64_t seed, Scale scale) {
 }
 
 }  // namespace
+
+bool Draft::operator==(const Draft& other) const {
+  const UpstreamPattern mine = pattern.value_or(UpstreamPattern());
+  const UpstreamPattern theirs = other.pattern.value_or(UpstreamPattern());
+  return mine.values == theirs.values && mine.count == theirs.count &&
+         upstream_layout == other.upstream_layout && call == other.call;
+}
 
 std::vector<Target> targets_of(const harness::Signature& op) {
   const Registry::Entry* entry = registry().find(op.name);

@@ -33,6 +33,8 @@ struct LayoutRecipe {
   std::uint64_t seed = 0;
   /// Some strides are 0, so that elements share their values.
   bool expanded = false;
+
+  bool operator==(const LayoutRecipe&) const = default;
 };
 
 /// A case that still lacks its upstream gradients, whose shapes only the reference knows.
@@ -41,6 +43,8 @@ struct Draft {
   /// Present for the backward direction.
   std::optional<harness::UpstreamPattern> pattern;
   std::optional<LayoutRecipe> upstream_layout;
+
+  bool operator==(const Draft& other) const;
 };
 
 /// The cells that apply to an op; none if it has no generator.

@@ -59,8 +59,8 @@ Layout padded_rows(const Shape& shape, Rng& rng) {
 
 Layout expanded(const Shape& shape, Rng& rng) {
   // Mostly one dim holds the values, as when a vector is expanded to match a tensor.
-  const bool from_vector = shape.size() > 1 && rng.percent(65);
-  const std::int64_t kept = rng.percent(50) ? 0 : rng.between(0, std::ssize(shape) - 1);
+  const bool from_vector = shape.size() > 1 && rng.percent(75);
+  const std::int64_t kept = rng.percent(65) ? 0 : rng.between(0, std::ssize(shape) - 1);
   Shape extents = shape;
   for (std::int64_t dim = 0; dim < std::ssize(shape); ++dim) {
     if (from_vector ? dim != kept : rng.percent(75)) {
@@ -79,7 +79,7 @@ Layout draw_layout(const Shape& shape, const LayoutRecipe& recipe, Rng& rng) {
   if (rank > 0 && recipe.expanded) {
     return expanded(shape, rng);
   }
-  if ((rank == 4 || rank == 5) && rng.percent(55)) {
+  if ((rank == 4 || rank == 5) && rng.percent(70)) {
     return channels_last(shape);
   }
   if (rank >= 2 && rng.percent(60)) {
@@ -158,7 +158,7 @@ void scatter_layouts(Draft& draft, const Draw::Notes& notes, Rng rng) {
     // Expanding is the usual way to give an index tensor its shape.
     const bool is_index = operand != nullptr && operand->dtype == DType::i64;
     const LayoutRecipe recipe{alike ? common_seed : own.next(),
-                              may_expand && own.percent(is_index ? 55 : 18)};
+                              may_expand && own.percent(is_index ? 65 : 15)};
     if (operand != nullptr) {
       lay_out(*operand, recipe);
     } else {

@@ -19,13 +19,6 @@ double shortened(double value, int bits) {
   return std::trunc(value / step) * step;
 }
 
-bool same(const Draft& left, const Draft& right) {
-  const bool same_pattern = !left.pattern || (left.pattern->values == right.pattern->values &&
-                                              left.pattern->count == right.pattern->count);
-  return same_pattern && left.call == right.call &&
-         left.upstream_layout.has_value() == right.upstream_layout.has_value();
-}
-
 class Simplifier {
  public:
   Simplifier(Draft draft, const StillFails& still_fails, int tries)
@@ -56,7 +49,7 @@ class Simplifier {
     }
     Draft candidate = best_;
     edit(candidate);
-    if (same(candidate, best_)) {
+    if (candidate == best_) {
       return true;
     }
     --tries_;
