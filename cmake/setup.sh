@@ -26,7 +26,7 @@ build_packages=(
   libbenchmark-dev:benchmark/benchmark.h nlohmann-json3-dev:nlohmann/json.hpp
   libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/format.h libpugixml-dev:pugixml.hpp
 )
-lint_packages=(clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22)
+lint_packages=(clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22)
 
 has_header() {
   local prefix prefixes
