@@ -1,8 +1,16 @@
 assay_generate(c_header assay/assay.h)
 assay_generate(api_table assay/api.hpp)
+set(generated assay/assay.h assay/api.hpp)
+foreach(file functions.hpp linked_api.hpp detail/result_names.inc detail/tensor_methods.inc)
+  assay_generate(cpp_header assay/${file})
+  list(APPEND generated assay/${file})
+endforeach()
+list(TRANSFORM generated PREPEND "${ASSAY_GENERATED_DIR}/")
 
-add_library(assay_api INTERFACE
-  "${ASSAY_GENERATED_DIR}/assay/assay.h"
-  "${ASSAY_GENERATED_DIR}/assay/api.hpp")
+add_library(assay_api INTERFACE ${generated})
 target_include_directories(assay_api INTERFACE include "${ASSAY_GENERATED_DIR}")
 target_compile_features(assay_api INTERFACE cxx_std_20)
+
+if(ASSAY_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()
