@@ -52,7 +52,8 @@ Tensor addcmul(const Tensor& t, const Tensor& t1, const Tensor& t2, double value
 }
 
 Tensor addcdiv(const Tensor& t, const Tensor& t1, const Tensor& t2, double value) {
-  return at::addcdiv(t, t1, t2, value);
+  // libtorch's backward pass cannot divide by an integer tensor.
+  return at::addcdiv(t, t1, t2.is_floating_point() ? t2 : t2.to(at::result_type(t, t1)), value);
 }
 
 }  // namespace assay::ops

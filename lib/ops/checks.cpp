@@ -108,6 +108,12 @@ void check_device(const Tensor& t, Device device, Name name) {
   }
 }
 
+void check_same_float(const Tensor& t, const Tensor& model, Name name) {
+  if (t.defined() && t.scalar_type() != model.scalar_type()) {
+    check_dtype(t, under_autocast(model) ? kFloats : dtype_bit(model.scalar_type()), name);
+  }
+}
+
 void check_like(const Tensor& t, const Tensor& model, Name name) {
   if (t.defined()) {
     check_shape(t, model.sizes(), name);

@@ -47,6 +47,9 @@ void check_shape(const Tensor& t, IntArrayRef shape, Name name);
 void check_broadcasts_to(const Tensor& t, IntArrayRef shape, Name name);
 void check_device(const Tensor& t, Device device, Name name);
 
+/// The dtype of `model`, or any float dtype under autocast, which casts both.
+void check_same_float(const Tensor& t, const Tensor& model, Name name);
+
 /// The same shape, dtype and device as `model`.
 void check_like(const Tensor& t, const Tensor& model, Name name);
 

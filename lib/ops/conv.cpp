@@ -14,7 +14,8 @@ struct Geometry {
   int64_t groups;
 };
 
-void check_convolution(const Tensor& input, const Tensor& weight, const Geometry& geometry) {
+void check_convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                       const Geometry& geometry) {
   check_positive(geometry.stride, "stride");
   check_padding(geometry.padding, "padding");
   check_positive(geometry.dilation, "dilation");
@@ -22,13 +23,14 @@ void check_convolution(const Tensor& input, const Tensor& weight, const Geometry
   const int64_t batched_rank = std::ssize(geometry.stride) + 2;
   check_rank(input, batched_rank - 1, batched_rank, "input");
   check_rank(weight, batched_rank, batched_rank, "weight");
-  check_dtype(weight, kFloats, "weight");
+  check_same_float(weight, input, "weight");
+  check_same_float(bias, input, "bias");
   check_positive(weight.sizes().slice(2), "the kernel size of weight");
 }
 
-void check_transposed(const Tensor& input, const Tensor& weight, const Geometry& geometry,
-                      IntArrayRef output_padding) {
-  check_convolution(input, weight, geometry);
+void check_transposed(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                      const Geometry& geometry, IntArrayRef output_padding) {
+  check_convolution(input, weight, bias, geometry);
   // Only some of libtorch's back ends check these.
   const IntArrayRef extent = input.sizes().slice(input.dim() - output_padding.size());
   for (int64_t i = 0; i < std::ssize(output_padding); ++i) {
@@ -46,42 +48,42 @@ void check_transposed(const Tensor& input, const Tensor& weight, const Geometry&
 
 Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t stride,
               int64_t padding, int64_t dilation, int64_t groups) {
-  check_convolution(input, weight, {stride, padding, dilation, groups});
+  check_convolution(input, weight, bias, {stride, padding, dilation, groups});
   return at::conv1d(input, weight, bias, stride, padding, dilation, groups);
 }
 
 Tensor conv_transpose1d(const Tensor& input, const Tensor& weight, const Tensor& bias,
                         int64_t stride, int64_t padding, int64_t output_padding, int64_t dilation,
                         int64_t groups) {
-  check_transposed(input, weight, {stride, padding, dilation, groups}, output_padding);
+  check_transposed(input, weight, bias, {stride, padding, dilation, groups}, output_padding);
   return at::conv_transpose1d(input, weight, bias, stride, padding, output_padding, groups,
                               dilation);
 }
 
 Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
               IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
-  check_convolution(input, weight, {stride, padding, dilation, groups});
+  check_convolution(input, weight, bias, {stride, padding, dilation, groups});
   return at::conv2d(input, weight, bias, stride, padding, dilation, groups);
 }
 
 Tensor conv_transpose2d(const Tensor& input, const Tensor& weight, const Tensor& bias,
                         IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
                         IntArrayRef dilation, int64_t groups) {
-  check_transposed(input, weight, {stride, padding, dilation, groups}, output_padding);
+  check_transposed(input, weight, bias, {stride, padding, dilation, groups}, output_padding);
   return at::conv_transpose2d(input, weight, bias, stride, padding, output_padding, groups,
                               dilation);
 }
 
 Tensor conv3d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
               IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
-  check_convolution(input, weight, {stride, padding, dilation, groups});
+  check_convolution(input, weight, bias, {stride, padding, dilation, groups});
   return at::conv3d(input, weight, bias, stride, padding, dilation, groups);
 }
 
 Tensor conv_transpose3d(const Tensor& input, const Tensor& weight, const Tensor& bias,
                         IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
                         IntArrayRef dilation, int64_t groups) {
-  check_transposed(input, weight, {stride, padding, dilation, groups}, output_padding);
+  check_transposed(input, weight, bias, {stride, padding, dilation, groups}, output_padding);
   return at::conv_transpose3d(input, weight, bias, stride, padding, output_padding, groups,
                               dilation);
 }

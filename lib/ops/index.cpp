@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 
 #include "ops/checks.hpp"
@@ -9,6 +10,17 @@ namespace {
 void check_index_along(const Tensor& t, int64_t dim, const Tensor& index) {
   check_dim(dim, t.dim(), "dim");
   check_indices(index, t.dim() == 0 ? 1 : t.size(dim), "index");
+}
+
+/// The part of `src` that a scatter reads. libtorch's gradient fails on a larger one.
+Tensor scattered_part(const Tensor& src, const Tensor& index) {
+  Tensor part = src;
+  for (int64_t dim = 0; dim < std::min(src.dim(), index.dim()); ++dim) {
+    if (src.size(dim) > index.size(dim)) {
+      part = part.narrow(dim, 0, index.size(dim));
+    }
+  }
+  return part;
 }
 
 void check_offsets(const Tensor& offsets, int64_t index_count) {
@@ -45,13 +57,13 @@ Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor
 Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
   check_index_along(t, dim, index);
   check_dtype(src, dtype_bit(t.scalar_type()), "src");
-  return at::scatter(t, dim, index, src);
+  return at::scatter(t, dim, index, scattered_part(src, index));
 }
 
 Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
   check_index_along(t, dim, index);
   check_dtype(src, dtype_bit(t.scalar_type()), "src");
-  return at::scatter_add(t, dim, index, src);
+  return at::scatter_add(t, dim, index, scattered_part(src, index));
 }
 
 Tensor select_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64_t index) {

@@ -38,7 +38,7 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
 Tensor cdist(const Tensor& x, const Tensor& y, double p) {
   check_min_rank(x, 2, "x");
   check_min_rank(y, 2, "y");
-  check_dtype(y, under_autocast(x) ? kFloats : dtype_bit(x.scalar_type()), "y");
+  check_same_float(y, x, "y");
   check_not_negative(p, "p");
   // libtorch has no kernel for the half types.
   return workarounds::widen_half(

@@ -60,7 +60,9 @@ void check_ctc_labels(const Tensor& targets, IntArrayRef lengths, int64_t classe
 
 Tensor mse_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
   check_pointwise(pred, target, reduction);
-  return at::mse_loss(pred, target, reduction);
+  // libtorch promotes in the forward pass only.
+  const ScalarType dtype = at::result_type(pred, target);
+  return at::mse_loss(pred.to(dtype), target.to(dtype), reduction);
 }
 
 Tensor l1_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {

@@ -25,7 +25,7 @@ constexpr int64_t kParamsPerLayer = 4;
 /// `t` has `shape`, and the dtype and device of `model`. libtorch's fast paths trust all three.
 void check_operand(const Tensor& t, IntArrayRef shape, const Tensor& model, Name name) {
   check_shape(t, shape, name);
-  check_dtype(t, under_autocast(model) ? kFloats : dtype_bit(model.scalar_type()), name);
+  check_same_float(t, model, name);
   check_device(t, model.device(), name);
 }
 

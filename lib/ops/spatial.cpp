@@ -60,7 +60,7 @@ Tensor grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_
   check_between(padding_mode, 0, 2, "padding_mode");
   check_rank(input, 4, 5, "input");
   check_rank(grid, input.dim(), input.dim(), "grid");
-  check_dtype(grid, under_autocast(input) ? kFloats : dtype_bit(input.scalar_type()), "grid");
+  check_same_float(grid, input, "grid");
   return at::grid_sampler(input, grid, mode, padding_mode, align_corners);
 }
 

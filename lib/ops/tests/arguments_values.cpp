@@ -64,6 +64,33 @@ TEST_F(ValueChecks, IntegerRemaindersDoNotTrap) {
   EXPECT_TRUE(refused(assay_fmod_tensor(lowest, indices({0}), out()), "b to hold no zero"));
 }
 
+TEST_F(ValueChecks, RefuseABiasOfAnotherDtype) {
+  AssayTensor t = tensor({1, 1, 4});
+  EXPECT_TRUE(
+      refused(assay_conv_transpose1d(t, t, indices({1}), 1, 0, 0, 1, 1, out()), "bias to be f32"));
+}
+
+TEST_F(ValueChecks, WhatPassesForwardHasAGradient) {
+  const auto gradient = [&](const auto& op) {
+    AssayTensor x = call(assay_set_requires_grad, tensor({2}, {2}), 1);
+    EXPECT_EQ(message_of(assay_backward(call(assay_sum, op(x)))), "");
+    return values(call(assay_grad, x));
+  };
+  AssayTensor ones = tensor({2});
+  const auto scatter_one = [&](AssayTensor x) {
+    return call(assay_scatter_add, ones, 0, indices({1}), x);
+  };
+  const auto wider_target = [&](AssayTensor x) {
+    return call(assay_mse_loss, x, tensor({2}, {0}, ASSAY_F64), 2);
+  };
+  const auto integer_divisor = [&](AssayTensor x) {
+    return call(assay_addcdiv, ones, x, indices({2, 4}), 1);
+  };
+  EXPECT_EQ(gradient(scatter_one), (Values{1, 0}));
+  EXPECT_EQ(gradient(wider_target), (Values{4, 4}));
+  EXPECT_EQ(gradient(integer_divisor), (Values{0.5, 0.25}));
+}
+
 TEST_F(ValueChecks, RefuseIndicesOutOfRange) {
   AssayTensor table = tensor({2, 3});
   EXPECT_TRUE(refused(assay_embedding(table, indices({2}), -1, 0, 0, out()), "values of indices"));
