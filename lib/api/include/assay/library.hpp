@@ -11,14 +11,8 @@
 
 #ifdef ASSAY_DYNAMIC_API
 #define ASSAY_API_MODE dynamic_api
-#else
-#define ASSAY_API_MODE static_api
-#endif
 
-namespace assay::inline ASSAY_API_MODE {
-
-#ifdef ASSAY_DYNAMIC_API
-
+namespace assay::inline dynamic_api {
 namespace detail {
 
 inline constinit Api installed_api;
@@ -38,9 +32,12 @@ inline Api install_api(const Api& api) {
   return previous;
 }
 
-#else
+}  // namespace assay::inline dynamic_api
 
-namespace detail {
+#else
+#define ASSAY_API_MODE static_api
+
+namespace assay::inline static_api::detail {
 
 inline constexpr Api kLinkedApi = linked_api();
 
@@ -49,8 +46,6 @@ consteval auto lookup() {
   return kLinkedApi.*Member;
 }
 
-}  // namespace detail
+}  // namespace assay::inline static_api::detail
 
 #endif
-
-}  // namespace assay::inline ASSAY_API_MODE
