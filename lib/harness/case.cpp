@@ -71,6 +71,16 @@ std::string_view name_of(Direction direction) {
   return direction == Direction::forward ? "forward" : "backward";
 }
 
+std::optional<std::size_t> list_size(const Value& value) {
+  const auto size_of = [](const auto& held) -> std::optional<std::size_t> {
+    if constexpr (requires { held.front(); }) {
+      return held.size();
+    }
+    return std::nullopt;
+  };
+  return std::visit(size_of, value);
+}
+
 DType Case::dtype() const {
   const Value& value = args.find(signature().dtype_param)->second;
   if (const auto* code = std::get_if<std::int64_t>(&value)) {

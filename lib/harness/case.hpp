@@ -37,6 +37,9 @@ using Operands = std::vector<Operand>;
 using Value = std::variant<Absent, std::int64_t, double, Integers, Reals, Operand, Operands>;
 using Arguments = std::map<std::string, Value, std::less<>>;
 
+/// The number of entries, if the value is a list.
+std::optional<std::size_t> list_size(const Value& value);
+
 /// One call of an op, or a trajectory of calls, with nothing that depends on the subject.
 struct Case {
   std::string op;
@@ -48,6 +51,8 @@ struct Case {
   /// For each entry of the list arguments, the first call that it takes part in. Empty: the first.
   Integers joins;
   int threads = 1;
+  /// For `manual_seed`, before the call of a random op.
+  std::optional<std::int64_t> seed;
 
   [[nodiscard]] const Signature& signature() const { return signature_of(op); }
   /// The dtype of the signature's `dtype_param`; f32 where that is an empty list.

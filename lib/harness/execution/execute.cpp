@@ -1,0 +1,188 @@
+#include "harness/execution/execute.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/execution/placed_arguments.hpp"
+
+namespace assay::harness {
+namespace {
+
+using Entry = PlacedArguments::Entry;
+
+/// The state of one case between its first upload and its last read-back.
+class Execution {
+ public:
+  Execution(const Tensors& tensors, const Case& test, Outcome& outcome)
+      : tensors_(tensors), test_(test), outcome_(outcome), arguments_(tensors, test) {}
+
+  void forward() {
+    for (std::size_t index = 0; index <= test_.then.size(); ++index) {
+      if (index > 0) {
+        arguments_.replace(test_.then[index - 1]);
+      }
+      const CValues values = arguments_.c_values(index);
+      results_ = Call(tensors_, test_.signature(), values).run();
+      read_modified();
+      if (test_.upstream.empty()) {
+        find_damage();
+      }
+    }
+    std::vector<Output> outputs;
+    for (const auto& [name, value] : results_) {
+      const auto* tensor = std::get_if<TensorHandle>(&value);
+      outputs.push_back(
+          {name, tensor != nullptr ? tensors_.download(tensor->get()) : std::get<Array>(value)});
+    }
+    outcome_.outputs.insert(outcome_.outputs.begin(), outputs.begin(), outputs.end());
+  }
+
+  void backward() {
+    const std::vector<AssayTensor> outputs = output_handles();
+    if (outputs.size() < test_.upstream.size()) {
+      throw Refusal("there are fewer outputs than upstream gradients");
+    }
+    std::vector<PlacedOperand> upstream;
+    upstream.reserve(test_.upstream.size());
+    for (const Operand& gradient : test_.upstream) {
+      upstream.emplace_back(tensors_, gradient);
+    }
+    const Library& library = tensors_.library();
+    if (upstream.size() == 1 && library.api().backward_with != nullptr) {
+      library.call(&Api::backward_with, outputs.front(), upstream.front().get());
+    } else {
+      library.call(&Api::backward, weighted_sum(outputs, upstream).get());
+    }
+    for (const Entry* entry : arguments_.entries()) {
+      if (arguments_.wants_gradient(*entry)) {
+        read_gradient(*entry);
+      }
+    }
+    find_damage();
+    for (const PlacedOperand& gradient : upstream) {
+      note_damage("upstream", gradient.damage(/*modified=*/false));
+    }
+  }
+
+ private:
+  [[nodiscard]] std::vector<AssayTensor> output_handles() const {
+    std::vector<AssayTensor> handles;
+    for (const CallResult& result : results_) {
+      handles.push_back(std::get<TensorHandle>(result.value).get());
+    }
+    for (const Entry* entry : arguments_.entries()) {
+      if (entry->param->modified) {
+        handles.push_back(entry->placed.get());
+      }
+    }
+    return handles;
+  }
+
+  [[nodiscard]] TensorHandle weighted_sum(const std::vector<AssayTensor>& outputs,
+                                          const std::vector<PlacedOperand>& weights) const {
+    TensorHandle total = tensors_.own(nullptr);
+    for (std::size_t index = 0; index < weights.size(); ++index) {
+      const TensorHandle product = tensors_.make(&Api::mul, outputs[index], weights[index].get());
+      TensorHandle term = tensors_.make(&Api::sum, product.get());
+      total = total ? tensors_.make(&Api::add, total.get(), term.get()) : std::move(term);
+    }
+    return total;
+  }
+
+  void read_modified() {
+    for (const Entry* entry : arguments_.entries()) {
+      if (entry->param->modified) {
+        add_output(entry->name, tensors_.download(entry->placed.get()));
+      } else if (entry->param->grad_modified) {
+        read_gradient(*entry);
+      }
+    }
+  }
+
+  void read_gradient(const Entry& entry) {
+    if (std::optional<Array> gradient = entry.placed.gradient()) {
+      add_output(gradient_name(entry.name), std::move(*gradient));
+    }
+  }
+
+  /// In a trajectory, the states after each call are stacked along a new first dim.
+  void add_output(const std::string& name, Array values) {
+    if (test_.then.empty()) {
+      outcome_.outputs.push_back({name, std::move(values)});
+      return;
+    }
+    values.shape.insert(values.shape.begin(), 1);
+    const auto stack = std::ranges::find(outcome_.outputs, name, &Output::name);
+    if (stack == outcome_.outputs.end()) {
+      outcome_.outputs.push_back({name, std::move(values)});
+      return;
+    }
+    Array& states = stack->values;
+    if (values.dtype != states.dtype || values.size() * states.shape.front() != states.size()) {
+      throw Refusal(fmt::format("{} changed its shape or dtype between calls", name));
+    }
+    states.bytes.insert(states.bytes.end(), values.bytes.begin(), values.bytes.end());
+    ++states.shape.front();
+  }
+
+  void find_damage() {
+    for (const Entry* entry : arguments_.entries()) {
+      note_damage(entry->name, entry->placed.damage(entry->param->modified));
+    }
+  }
+
+  void note_damage(std::string_view name, const std::optional<std::string>& damage) {
+    if (damage) {
+      outcome_.damage.push_back(fmt::format("{} {}", name, *damage));
+    }
+  }
+
+  const Tensors& tensors_;
+  const Case& test_;
+  Outcome& outcome_;
+  PlacedArguments arguments_;
+  std::vector<CallResult> results_;
+};
+
+void apply_settings(const Library& library, const Case& test) {
+  // Resizing the thread pool is slow enough to matter between small cases.
+  static int current_threads = 0;
+  if (test.threads != current_threads && library.api().set_num_threads != nullptr) {
+    library.call(&Api::set_num_threads, test.threads);
+    current_threads = test.threads;
+  }
+  if (test.seed) {
+    library.get (&Api::manual_seed)(*test.seed);
+  }
+}
+
+std::int64_t live_handles(const Api& api) {
+  return api.live_tensor_count == nullptr ? 0 : api.live_tensor_count();
+}
+
+}  // namespace
+
+Outcome execute(const Tensors& tensors, const Case& test) {
+  const std::int64_t handles_before = live_handles(tensors.library().api());
+  Outcome outcome;
+  Direction stage = Direction::forward;
+  try {
+    apply_settings(tensors.library(), test);
+    Execution execution(tensors, test, outcome);
+    execution.forward();
+    if (!test.upstream.empty()) {
+      stage = Direction::backward;
+      execution.backward();
+    }
+  } catch (const Refusal& refusal) {
+    outcome.problem = {refusal.unsupported() ? Status::unsupported : Status::fail, stage,
+                       refusal.what()};
+  }
+  if (const std::int64_t leaked = live_handles(tensors.library().api()) - handles_before) {
+    outcome.damage.push_back(fmt::format("the count of live handles changed by {}", leaked));
+  }
+  return outcome;
+}
+
+}  // namespace assay::harness

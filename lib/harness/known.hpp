@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/case_file.hpp"
+#include "harness/device.hpp"
+#include "harness/regime.hpp"
+
+namespace assay::harness {
+
+/// A wrong result that is understood and not worked around. An empty list matches anything.
+struct KnownFinding {
+  std::string id;
+  std::string reason;
+  std::vector<std::string> ops;
+  std::vector<DType> dtypes;
+  std::vector<std::string> devices;
+  std::vector<std::string> directions;
+  /// A case must be in all of these.
+  std::vector<Regime> regimes;
+  /// Releases such as "2.11". A finding that names any is about libtorch and no other library.
+  std::vector<std::string> libtorch;
+  /// A minimal case that shows it. When that passes, the finding is reported as outdated.
+  TypedCase pinned;
+
+  [[nodiscard]] bool covers(const Case& test, Direction direction) const;
+  /// `libtorch_version` is empty for a subject without libtorch, and may be "unknown".
+  [[nodiscard]] bool applies_to(DeviceType device, const std::string& libtorch_version) const;
+};
+
+/// Reads a file, or the JSON files of a folder.
+std::vector<KnownFinding> read_known_findings(const Path& path);
+
+/// The first finding that covers a failure of the case, or null.
+const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const Case& test,
+                                  Direction direction);
+
+}  // namespace assay::harness

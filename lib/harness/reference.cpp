@@ -1,0 +1,61 @@
+#include "harness/reference.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/answer_json.hpp"
+#include "harness/case_json.hpp"
+
+namespace assay::harness {
+namespace {
+
+Json answer_request(const Case& test, Effort effort,
+                    const std::optional<UpstreamPattern>& pattern) {
+  Json request;
+  request["do"] = "answer";
+  request["case"] = case_to_json(test, Encoding::binary);
+  request["runs"] = static_cast<int>(effort);
+  Json& gradients = request["gradients"] = Json::array();
+  for (const Param& param : test.signature().params) {
+    if (param.differentiable && (pattern || !test.upstream.empty())) {
+      gradients.push_back(param.name);
+    }
+  }
+  request["upstream_pattern"] =
+      pattern ? Json{{"values", pattern->values}, {"count", pattern->count}} : Json();
+  return request;
+}
+
+}  // namespace
+
+Reference::Reference(Command command, Seconds timeout) : worker_(std::move(command), timeout) {}
+
+Command Reference::command(const std::filesystem::path& python,
+                           const std::filesystem::path& source_folder) {
+  // The driver already runs one reference a core.
+  return {{python, "-P", "-m", "assay_reference"},
+          {"PYTHONPATH=" + source_folder.string(), "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"}};
+}
+
+Answer Reference::answer(const Case& test, Effort effort,
+                         const std::optional<UpstreamPattern>& pattern) {
+  Json reply;
+  try {
+    reply = worker_.ask(answer_request(test, effort, pattern));
+  } catch (const WorkerLost& lost) {
+    throw ReferenceFailure(
+        lost.hung ? Status::timeout : Status::crash,
+        fmt::format("the reference {}: {}", lost.hung ? "hung" : "crashed", lost.what()));
+  }
+  const Field field(reply);
+  if (const auto error = field.find("error")) {
+    throw ReferenceFailure(Status::crash, "the reference raised: " + error->text());
+  }
+  if (const auto rejected = field.find("rejected")) {
+    return {.rejected = rejected->text()};
+  }
+  return {expected_from_json(field["outputs"])};
+}
+
+}  // namespace assay::harness

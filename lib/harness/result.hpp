@@ -1,0 +1,98 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/regime.hpp"
+#include "harness/verdict.hpp"
+
+namespace assay::harness {
+
+/// What a result is about.
+struct ResultKey {
+  std::string suite;
+  std::string family;
+  std::string op;
+  /// Which of the suite's checks: "values", "differential", a law's name.
+  std::string check;
+  DType dtype;
+  Direction direction;
+
+  auto operator<=>(const ResultKey&) const = default;
+};
+
+/// The failures of one result that have one cause, shown by the first of them.
+struct Failure {
+  Status status;
+  std::string cause;
+  std::string message;
+  /// Empty where no single case shows it.
+  std::optional<Case> test;
+  std::int64_t count = 1;
+};
+
+struct Result {
+  Status status = Status::skip;
+  /// Comparisons really made.
+  std::int64_t cases = 0;
+  /// Those of them that failed as a known finding says.
+  std::int64_t known_cases = 0;
+  /// Cases that were skipped, or that the subject does not support.
+  std::int64_t not_run = 0;
+  /// Generated cases that the reference called invalid.
+  std::int64_t rejected = 0;
+  std::int64_t elements = 0;
+  std::int64_t unjudged = 0;
+  double worst_ratio = 0;
+  /// Why cases were not run.
+  std::string reason;
+
+  struct RegimeCount {
+    std::int64_t cases = 0;
+    std::int64_t rejected = 0;
+    std::int64_t elements = 0;
+    std::int64_t unjudged = 0;
+
+    void operator+=(const RegimeCount& other) {
+      cases += other.cases;
+      rejected += other.rejected;
+      elements += other.elements;
+      unjudged += other.unjudged;
+    }
+  };
+  std::map<Regime, RegimeCount> regimes;
+  /// The ids of the known findings that were met.
+  std::set<std::string> known;
+  /// The largest value seen of each named measurement, such as "ulp".
+  std::map<std::string, double> measured;
+  std::vector<std::string> notes;
+  std::vector<Failure> failures;
+};
+
+using Results = std::map<ResultKey, Result>;
+
+/// The results of a run, which several threads add to.
+class Ledger {
+ public:
+  /// Lets `change` work on one result, alone.
+  template <class Change>
+  auto update(const ResultKey& key, Change change) {
+    const std::scoped_lock lock(mutex_);
+    return change(results_[key]);
+  }
+
+  /// Not while checks are running.
+  [[nodiscard]] const Results& results() const { return results_; }
+
+ private:
+  std::mutex mutex_;
+  Results results_;
+};
+
+}  // namespace assay::harness

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "harness/jobs.hpp"
+#include "harness/session.hpp"
+
+namespace assay::harness {
+
+struct RunObserver {
+  /// From any thread.
+  std::function<void(const ResultKey&, const Failure&)> on_failure;
+  /// The share of the run that is done, and what has just finished. From any thread.
+  std::function<void(double, const Check&)> on_progress;
+};
+
+/// Runs each check once. With a time budget, the endless ones then go round until it is spent.
+/// The ledger keeps the results so far if this is interrupted or throws.
+void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& settings,
+                std::optional<Seconds> budget, const RunObserver& observer, Ledger& ledger);
+
+}  // namespace assay::harness

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/known.hpp"
+#include "harness/reference.hpp"
+#include "harness/result.hpp"
+#include "harness/subject.hpp"
+
+namespace assay::harness {
+
+class Session;
+
+/// The unit that suites are made of, that jobs take one at a time and that filters select.
+struct Check {
+  std::string suite;
+  std::string name;
+  const Signature* op;
+  std::function<void(Session&)> run;
+  /// Each round brings new cases, so a run with a time budget comes back to it.
+  bool endless = false;
+};
+
+/// What the user chose for a whole run.
+struct Settings {
+  std::uint64_t seed = 0;
+  /// Generated cases per op and check. Empty: each check's own default.
+  std::optional<std::int64_t> cases;
+  /// Empty: all.
+  std::vector<DType> dtypes;
+  /// Adds cases that take too long for every commit.
+  bool thorough = false;
+  /// The findings that apply to this subject and device.
+  std::vector<KnownFinding> known;
+};
+
+/// One round of one check: its workers, and where its verdicts go.
+class Session {
+ public:
+  struct Context {
+    Subject* subject;
+    Reference* reference;
+    Ledger* ledger;
+    const Settings* settings;
+    /// Asked between cases.
+    std::function<bool()> should_stop;
+    /// Told of the first failure of each cause, as it happens.
+    std::function<void(const ResultKey&, const Failure&)> on_failure;
+  };
+
+  Session(const Context& context, const Check& check, std::int64_t round)
+      : context_(&context), check_(&check), round_(round) {}
+
+  [[nodiscard]] Subject& subject() const { return *context_->subject; }
+  [[nodiscard]] Reference& reference() const { return *context_->reference; }
+  [[nodiscard]] const Settings& settings() const { return *context_->settings; }
+  [[nodiscard]] const Signature& op() const { return *check_->op; }
+  /// From 0.
+  [[nodiscard]] std::int64_t round() const { return round_; }
+  [[nodiscard]] bool should_stop() const { return context_->should_stop(); }
+  [[nodiscard]] bool wants(DType dtype) const;
+
+  /// A seed that depends on the run's seed, the check's name, the op and `label`, and nothing else.
+  [[nodiscard]] std::uint64_t seed_for(std::string_view label) const;
+
+  /// The finding that explains a failed verdict, or null.
+  [[nodiscard]] const KnownFinding* explanation(const Case& test, const Verdict& verdict) const;
+  /// Whether a failure with this cause has been recorded, so that shrinking another is wasted.
+  [[nodiscard]] bool has_failed_so(DType dtype, const Verdict& verdict) const;
+
+  void record(const Case& test, const Verdict& verdict);
+  void record(const Case& test, const Verdicts& verdicts);
+  /// For a comparison that no single case stands for.
+  void record(DType dtype, const Verdict& verdict);
+  void record_rejection(const Case& test, Direction direction, const std::string& reason);
+  void record_measurement(DType dtype, Direction direction, const std::string& name, double value);
+  void record_note(DType dtype, Direction direction, std::string note);
+
+ private:
+  [[nodiscard]] ResultKey key(DType dtype, Direction direction) const;
+  void add(DType dtype, const Verdict& verdict, const Case* test);
+
+  const Context* context_;
+  const Check* check_;
+  std::int64_t round_;
+};
+
+/// Runs a case and judges it by `answer`. A failure counts only against a thorough answer, which
+/// is fetched then. Throws ReferenceFailure.
+Verdicts judge_with_confirmation(Subject& subject, Reference& reference, const Case& test,
+                                 const Answer& answer);
+
+}  // namespace assay::harness

@@ -1,0 +1,73 @@
+#include <nlohmann/json.hpp>
+
+#include "reports/results_file.hpp"
+
+namespace assay::reports {
+namespace {
+
+constexpr int kResultsFormat = 1;
+
+Json failure_to_json(const Failure& failure) {
+  Json json = {{"status", name_of(failure.status)},
+               {"cause", failure.cause},
+               {"message", failure.message},
+               {"count", failure.count}};
+  if (failure.test) {
+    json["arguments"] = describe_arguments(*failure.test);
+    json["case_file"] = failure_file(*failure.test).string();
+    for (const Regime regime : regimes_of(*failure.test)) {
+      json["regimes"].push_back(name_of(regime));
+    }
+  }
+  return json;
+}
+
+Json result_to_json(const Run& run, const ResultKey& key, const Result& result) {
+  Json json = {{"suite", key.suite},
+               {"check", key.check},
+               {"family", key.family},
+               {"op", key.op},
+               {"dtype", name_of(key.dtype)},
+               {"device", run.device},
+               {"direction", name_of(key.direction)},
+               {"status", name_of(result.status)},
+               {"cases", result.cases},
+               {"known_cases", result.known_cases},
+{"not_run", result.not_run},
+               {"rejected", result.rejected},
+               {"elements", result.elements},
+               {"unjudged", result.unjudged},
+               {"worst_ratio", result.worst_ratio}};
+  const auto add_unless_empty = [&](const char* name, const auto& value) {
+    if (!value.empty()) {
+      json[name] = value;
+    }
+  };
+  add_unless_empty("reason", result.reason);
+  add_unless_empty("known", result.known);
+  add_unless_empty("notes", result.notes);
+  for (const auto& [name, value] : result.measured) {
+    json["measured"][name] = real_to_json(value);
+  }
+  for (const auto& [regime, count] : result.regimes) {
+    json["regimes"][std::string(name_of(regime))] = count.cases;
+  }
+  for (const Failure& failure : result.failures) {
+    json["failures"].push_back(failure_to_json(failure));
+  }
+  return json;
+}
+
+}  // namespace
+
+void write_results_json(const Run& run, const Json& environment, const Results& results) {
+  Json document = {
+      {"format", kResultsFormat}, {"environment", environment}, {"results", Json::array()}};
+  for (const auto& [key, result] : results) {
+    document["results"].push_back(result_to_json(run, key, result));
+  }
+  write_file(run.folder / "results.json",
+             document.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+}  // namespace assay::reports

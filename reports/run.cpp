@@ -1,0 +1,116 @@
+#include "reports/run.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "harness/case_file.hpp"
+#include "harness/hash.hpp"
+
+namespace assay::reports {
+namespace {
+
+constexpr std::string_view kIndent = "      ";
+constexpr std::array<std::string_view, 3> kRunContents = {"results.json", "junit.xml", "failures"};
+
+/// Makes the first of stem, stem-2, stem-3... that does not exist yet.
+Path make_numbered_folder(const Path& stem) {
+  Path folder = stem;
+  for (int number = 2; !std::filesystem::create_directory(folder); ++number) {
+    folder = fmt::format("{}-{}", stem.string(), number);
+  }
+  return folder;
+}
+
+std::string heading(Status status, std::string_view op, DType dtype, const std::string& device,
+                    Direction direction) {
+  std::string word(name_of(status));
+  std::ranges::transform(word, word.begin(), [](char letter) { return std::toupper(letter); });
+  return fmt::format("{:<5} {}  {} {} {}", word, op, name_of(dtype), device, name_of(direction));
+}
+
+}  // namespace
+
+void prepare_folder(const Path& folder) {
+  std::filesystem::create_directories(folder);
+  const auto exists = [&](std::string_view name) { return std::filesystem::exists(folder / name); };
+  if (std::ranges::none_of(kRunContents, exists)) {
+    return;
+  }
+  const Path earlier = make_numbered_folder(folder / "earlier");
+  for (const std::string_view name : kRunContents) {
+    if (exists(name)) {
+      std::filesystem::rename(folder / name, earlier / name);
+    }
+  }
+}
+
+Path new_folder_in(const Path& parent) {
+  std::filesystem::create_directories(parent);
+  return make_numbered_folder(parent /
+                              fmt::format("{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr))));
+}
+
+Path failure_file(const Case& test) {
+  constexpr int kDroppedBits = 40;
+  const std::uint64_t hash = stable_hash(case_file_text(test, "")) >> kDroppedBits;
+  return Path("failures") / fmt::format("{}-{:06x}.json", test.op, hash);
+}
+
+void save_failure(const Run& run, const Failure& failure) {
+  if (failure.test) {
+    write_file(run.folder / failure_file(*failure.test),
+               case_file_text(*failure.test, failure.message));
+  }
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_-./:=+,@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) {
+    return text;
+  }
+  std::string quoted = "'";
+  for (const char letter : text) {
+    quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
+  }
+  return quoted + "'";
+}
+
+std::string indented(const std::string& message) {
+  std::string text(kIndent);
+  for (const char letter : message) {
+    text += letter;
+    if (letter == '\n') {
+      text += kIndent;
+    }
+  }
+  return text + '\n';
+}
+
+std::string describe_case(Status status, const Case& test, const std::string& device,
+                          Direction direction) {
+  std::vector<std::string_view> regimes;
+  for (const Regime regime : regimes_of(test)) {
+    regimes.push_back(name_of(regime));
+  }
+  return fmt::format("{}  {}\n{}", heading(status, test.op, test.dtype(), device, direction),
+                     fmt::join(regimes, ", "), indented(describe_arguments(test)));
+}
+
+std::string describe_failure(const Run& run, const ResultKey& key, const Failure& failure) {
+  if (!failure.test) {
+    return fmt::format("{}  {}\n{}",
+                       heading(failure.status, key.op, key.dtype, run.device, key.direction),
+                       key.check, indented(failure.message));
+  }
+  const std::string file = shell_word(run.folder / failure_file(*failure.test));
+  return describe_case(failure.status, *failure.test, run.device, key.direction) +
+         indented(failure.message) + indented("assay replay " + run.replay_flags + file);
+}
+
+}  // namespace assay::reports

@@ -1,0 +1,144 @@
+#include "reports/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <set>
+
+namespace assay::reports {
+namespace {
+
+constexpr std::size_t kMostNamesListed = 12;
+
+double percent(std::int64_t part, std::int64_t whole) {
+  return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::string short_list(const std::set<std::string>& names) {
+  const std::size_t listed = std::min(names.size(), kMostNamesListed);
+  const auto end = std::next(names.begin(), static_cast<std::ptrdiff_t>(listed));
+  return fmt::format("{}{}", fmt::join(names.begin(), end, ", "),
+                     listed < names.size() ? fmt::format(" and {} more", names.size() - listed) : "");
+}
+
+struct Tally {
+  std::set<std::string> selected;
+  std::set<std::string> covered;
+  std::set<std::string> failing;
+  std::int64_t comparisons = 0;
+  std::int64_t failed = 0;
+  std::int64_t known = 0;
+  std::int64_t not_run = 0;
+  double worst_ratio = 0;
+
+  void add(const ResultKey& key, const Result& result) {
+    selected.insert(key.op);
+    if (result.cases > 0) {
+      covered.insert(key.op);
+    }
+    for (const Failure& failure : result.failures) {
+      failing.insert(key.op);
+      failed += failure.count;
+    }
+    comparisons += result.cases;
+    known += result.known_cases;
+    not_run += result.not_run;
+    worst_ratio = std::max(worst_ratio, result.worst_ratio);
+  }
+
+  [[nodiscard]] std::string row(std::string_view name) const {
+    return fmt::format("{:<12}{:>9}{:>13}{:>8}{:>7}{:>9}{:>13.2f}\n", name,
+                       fmt::format("{}/{}", covered.size(), selected.size()), comparisons, failed,
+                       known, not_run, worst_ratio);
+  }
+};
+
+std::string regime_row(std::string_view name, const Result::RegimeCount& count) {
+  return fmt::format("{:<14}{:>20}{:>9.1f}%{:>9.1f}%\n", name, count.cases,
+                     percent(count.rejected, count.cases + count.rejected),
+                     percent(count.unjudged, count.elements));
+}
+
+/// Over the generated cases that met the reference.
+std::string regime_table(const Results& results) {
+  std::map<Regime, Result::RegimeCount> totals;
+  Result::RegimeCount ordinary_f32;
+  for (const auto& [key, result] : results) {
+    for (const auto& [regime, count] : result.regimes) {
+      if (key.check == "differential") {
+        totals[regime] += count;
+        if (regime == Regime::ordinary && key.dtype == DType::f32) {
+          ordinary_f32 += count;
+        }
+      }
+    }
+  }
+  if (totals.empty()) {
+    return "";
+  }
+  std::string text =
+      fmt::format("\n{:<14}{:>20}{:>10}{:>10}\n", "regime", "comparisons", "rejected", "unjudged");
+  for (const auto& [regime, count] : totals) {
+    text += regime_row(name_of(regime), count);
+  }
+  return text + regime_row("ordinary, f32", ordinary_f32);
+}
+
+std::string remarks(const Results& results) {
+  std::map<std::string, std::set<std::string>> ops_by_remark;
+  for (const auto& [key, result] : results) {
+    for (const std::string& id : result.known) {
+      ops_by_remark["known finding " + id].insert(key.op);
+    }
+    for (const std::string& note : result.notes) {
+      ops_by_remark[note].insert(key.op);
+    }
+    if (result.not_run > 0) {
+      const bool skipped = !result.reason.starts_with("unsupported:");
+      ops_by_remark[skipped ? "skipped, " + result.reason : "unsupported, wholly or in part"].insert(
+          key.op);
+    }
+  }
+  std::string text;
+  for (const auto& [remark, ops] : ops_by_remark) {
+    text += fmt::format("{}: {}\n", remark, short_list(ops));
+  }
+  return text.empty() ? text : '\n' + text;
+}
+
+}  // namespace
+
+std::string summarize(const Results& results, const std::vector<const Signature*>& selected_ops) {
+  std::map<std::string, Tally> families;
+  Tally total;
+  for (const Signature* op : selected_ops) {
+    families[std::string(op->family)].selected.emplace(op->name);
+    total.selected.emplace(op->name);
+  }
+  for (const auto& [key, result] : results) {
+    families[key.family].add(key, result);
+    total.add(key, result);
+  }
+
+  std::string text = fmt::format("{:<12}{:>9}{:>13}{:>8}{:>7}{:>9}{:>13}\n", "family", "ops",
+                                 "comparisons", "failed", "known", "not run", "error/bound");
+  for (const auto& [family, tally] : families) {
+    text += tally.row(family);
+  }
+  text += total.row("all") + regime_table(results) + remarks(results);
+
+  std::set<std::string> uncovered;
+  std::ranges::set_difference(total.selected, total.covered,
+                              std::inserter(uncovered, uncovered.end()));
+  text += fmt::format("\n{} of {} ops covered by {} comparisons", total.covered.size(),
+                      total.selected.size(), total.comparisons);
+  text += uncovered.empty() ? "\n" : fmt::format("; not covered: {}\n", short_list(uncovered));
+  if (!total.failing.empty()) {
+    text += fmt::format("failing: {}\n", short_list(total.failing));
+  }
+  return text;
+}
+
+}  // namespace assay::reports
