@@ -37,9 +37,10 @@ void append_result(pugi::xml_node suite, const Run& run, const ResultKey& key,
                    const Result& result) {
   pugi::xml_node test = suite.append_child("testcase");
   test.append_attribute("classname") = suite.attribute("name").value();
-  test.append_attribute("name") = fmt::format("{} {} {} {} {}", key.op, key.check, name_of(key.dtype),
-                                              run.device, name_of(key.direction))
-                                      .c_str();
+  test.append_attribute("name") =
+      fmt::format("{} {} {} {} {}", key.op, key.check, name_of(key.dtype), run.device,
+                  name_of(key.direction))
+          .c_str();
   increment(suite, "tests");
   if (result.status == Status::pass) {
     return;

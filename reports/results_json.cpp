@@ -33,7 +33,7 @@ Json result_to_json(const Run& run, const ResultKey& key, const Result& result) 
                {"status", name_of(result.status)},
                {"cases", result.cases},
                {"known_cases", result.known_cases},
-{"not_run", result.not_run},
+               {"not_run", result.not_run},
                {"rejected", result.rejected},
                {"elements", result.elements},
                {"unjudged", result.unjudged},

@@ -19,8 +19,9 @@ double percent(std::int64_t part, std::int64_t whole) {
 std::string short_list(const std::set<std::string>& names) {
   const std::size_t listed = std::min(names.size(), kMostNamesListed);
   const auto end = std::next(names.begin(), static_cast<std::ptrdiff_t>(listed));
-  return fmt::format("{}{}", fmt::join(names.begin(), end, ", "),
-                     listed < names.size() ? fmt::format(" and {} more", names.size() - listed) : "");
+  return fmt::format(
+      "{}{}", fmt::join(names.begin(), end, ", "),
+      listed < names.size() ? fmt::format(" and {} more", names.size() - listed) : "");
 }
 
 struct Tally {
@@ -97,8 +98,8 @@ std::string remarks(const Results& results) {
     }
     if (result.not_run > 0) {
       const bool skipped = !result.reason.starts_with("unsupported:");
-      ops_by_remark[skipped ? "skipped, " + result.reason : "unsupported, wholly or in part"].insert(
-          key.op);
+      ops_by_remark[skipped ? "skipped, " + result.reason : "unsupported, wholly or in part"]
+          .insert(key.op);
     }
   }
   std::string text;

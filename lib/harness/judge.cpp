@@ -216,10 +216,11 @@ void judge_output(const Expected& expected, const Array& got, Verdict& verdict) 
   }
   verdict.elements += size;
   if (first_wrong) {
-    verdict.fail(stem(expected.name) + (first_non_finite ? " non-finite" : " values"),
-                 fmt::format("{}; {} of {} elements wrong",
-                             describe_element(expected, got, first_non_finite.value_or(*first_wrong)),
-                             wrong, size));
+    verdict.fail(
+        stem(expected.name) + (first_non_finite ? " non-finite" : " values"),
+        fmt::format("{}; {} of {} elements wrong",
+                    describe_element(expected, got, first_non_finite.value_or(*first_wrong)), wrong,
+                    size));
   }
 }
 

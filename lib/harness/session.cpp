@@ -16,7 +16,8 @@ void count_comparison(Result& result, const Verdict& verdict, const std::vector<
   result.unjudged += verdict.unjudged;
   result.worst_ratio = std::max(result.worst_ratio, verdict.worst_ratio);
   for (const Regime regime : regimes) {
-    result.regimes[regime] += {.cases = 1, .elements = verdict.elements, .unjudged = verdict.unjudged};
+    result.regimes[regime] +=
+        {.cases = 1, .elements = verdict.elements, .unjudged = verdict.unjudged};
   }
 }
 
@@ -56,7 +57,9 @@ bool Session::has_failed_so(DType dtype, const Verdict& verdict) const {
   });
 }
 
-void Session::record(const Case& test, const Verdict& verdict) { add(test.dtype(), verdict, &test); }
+void Session::record(const Case& test, const Verdict& verdict) {
+  add(test.dtype(), verdict, &test);
+}
 
 void Session::record(const Case& test, const Verdicts& verdicts) {
   for (const Verdict& verdict : verdicts) {

@@ -11,8 +11,8 @@
 #include <csignal>
 #include <cstring>
 #include <nlohmann/json.hpp>
-#include <utility>
 #include <system_error>
+#include <utility>
 
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"

@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(assay_cases STATIC ${sources})
+target_link_libraries(assay_cases PUBLIC assay_harness)

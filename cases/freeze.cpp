@@ -1,0 +1,195 @@
+#include "cases/freeze.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "harness/error.hpp"
+#include "harness/interrupt.hpp"
+#include "harness/judge.hpp"
+
+namespace assay::cases {
+namespace {
+
+constexpr double kAllowedDrift = 0.25;
+
+std::string label(const Case& test) {
+  return fmt::format("{} {}  {}", test.op, name_of(test.dtype()), describe_arguments(test));
+}
+
+Answer valid_answer(Reference& reference, const Case& test, Effort effort) {
+  Answer answer;
+  try {
+    answer = reference.answer(test, effort);
+  } catch (const ReferenceFailure& failure) {
+    throw Error("{}: {}", label(test), failure.what());
+  }
+  if (answer.rejected) {
+    throw Error("{}: the reference rejects it: {}", label(test), *answer.rejected);
+  }
+  return answer;
+}
+
+/// Typed cases with `want` are replayed as they are; the others are frozen.
+std::vector<Case> typed_inputs(const Store& store, const Signature& op) {
+  std::vector<Case> inputs;
+  for (TypedCase& typed : store.typed_cases_of(op)) {
+    if (!typed.want) {
+      inputs.push_back(std::move(typed.test));
+    }
+  }
+  return inputs;
+}
+
+std::vector<Case> frozen_inputs(const std::vector<Golden>& goldens, bool typed) {
+  std::vector<Case> inputs;
+  for (const Golden& golden : goldens) {
+    if (golden.typed == typed) {
+      inputs.push_back(golden.test);
+    }
+  }
+  return inputs;
+}
+
+bool within(double stored, double fresh, double allowed) {
+  return stored == fresh || (std::isnan(stored) && std::isnan(fresh)) ||
+         (std::isfinite(allowed) && std::abs(stored - fresh) <= allowed);
+}
+
+std::optional<std::string> output_drift(const Expected& stored, const Expected& fresh) {
+  if (!stored.bound || !fresh.bound) {
+    return stored == fresh ? std::nullopt : std::optional(stored.name + " has changed");
+  }
+  if (std::tie(stored.name, stored.dtype, stored.shape, stored.rule, stored.signed_zeros) !=
+      std::tie(fresh.name, fresh.dtype, fresh.shape, fresh.rule, fresh.signed_zeros)) {
+    return stored.name + " has changed its name, dtype, shape or rule";
+  }
+  for (std::int64_t index = 0; index < stored.bound->size(); ++index) {
+    const double bound = stored.bound->real(index);
+    const double allowed = kAllowedDrift * bound;
+    const bool value_holds =
+        std::isinf(bound) || within(stored.want.real(index), fresh.want.real(index), allowed);
+    if (!value_holds || !within(bound, fresh.bound->real(index), allowed)) {
+      return fmt::format("{}[{}] was {} ± {} and is now {} ± {}", stored.name, index,
+                         stored.want.text(index), stored.bound->text(index), fresh.want.text(index),
+                         fresh.bound->text(index));
+    }
+  }
+  return std::nullopt;
+}
+
+/// The answer as if a subject had given it, rounded to each output's dtype.
+Outcome as_outcome(const Answer& answer) {
+  Outcome outcome;
+  for (const Expected& expected : answer.outputs) {
+    Array values = expected.want;
+    if (values.dtype != expected.dtype || values.size() != element_count(expected.shape)) {
+      values = Array::of(expected.dtype, expected.shape, expected.want.reals());
+    }
+    values.shape = expected.shape;
+    outcome.outputs.push_back({expected.name, std::move(values)});
+  }
+  return outcome;
+}
+
+Verification verify_op(Reference& reference, const Store& store, const Signature& op) {
+  Verification found;
+  const std::vector<Golden> goldens = store.goldens_of(op);
+  if (goldens.empty() || frozen_inputs(goldens, /*typed=*/true) != typed_inputs(store, op)) {
+    found.problems.push_back(fmt::format("{}: has cases that are not frozen yet", op.name));
+  }
+  for (const Golden& golden : goldens) {
+    ++found.cases;
+    if (const auto change =
+            drift(golden.answer, valid_answer(reference, golden.test, Effort::thorough))) {
+      found.problems.push_back(fmt::format("{}: {}", label(golden.test), *change));
+    }
+  }
+  for (const TypedCase& typed : store.typed_cases_of(op)) {
+    if (typed.want) {
+      ++found.cases;
+      const Outcome answered = as_outcome(valid_answer(reference, typed.test, Effort::quick));
+      const Verdicts verdicts = judge(typed.test, *typed.want, answered);
+      if (const Verdict* failed = first_failure(verdicts)) {
+        found.problems.push_back(
+            fmt::format("{}: the reference disagrees with the typed values: {}", label(typed.test),
+                        failed->message));
+      }
+    }
+  }
+  return found;
+}
+
+void write_family(const Path& cases_folder, std::string_view family, const Store& store,
+                  const Ops& refreshed_ops, const std::vector<std::vector<Golden>>& refreshed) {
+  GoldenFile file;
+  for (const Signature& op : signatures()) {
+    if (op.family == family && op.kind == Kind::op) {
+      const auto found = std::ranges::find(refreshed_ops, &op);
+      file.add(op.name, found == refreshed_ops.end() ? store.goldens_of(op)
+                                                     : refreshed[found - refreshed_ops.begin()]);
+    }
+  }
+  file.write(GoldenFile::path_of(cases_folder, family));
+}
+
+}  // namespace
+
+std::optional<std::string> drift(const Answer& stored, const Answer& fresh) {
+  if (stored.outputs.size() != fresh.outputs.size()) {
+    return "the number of outputs has changed";
+  }
+  for (std::size_t index = 0; index < stored.outputs.size(); ++index) {
+    if (auto change = output_drift(stored.outputs[index], fresh.outputs[index])) {
+      return change;
+    }
+  }
+  return std::nullopt;
+}
+
+void refresh_goldens(Jobs& jobs, const Path& cases_folder, const Ops& ops,
+                     const InputSource& new_inputs, bool regenerate) {
+  const Store store(cases_folder, ops);
+  std::vector<std::vector<Golden>> refreshed(ops.size());
+  jobs.run_each(ops.size(), [&](Job& job, std::size_t index) {
+    const Signature& op = *ops[index];
+    std::vector<Case> generated = frozen_inputs(store.goldens_of(op), /*typed=*/false);
+    if (regenerate || generated.empty()) {
+      generated = new_inputs(op, job.reference);
+    }
+    for (const bool typed : {false, true}) {
+      for (const Case& test : typed ? typed_inputs(store, op) : generated) {
+        refreshed[index].push_back(
+            {test, valid_answer(job.reference, test, Effort::thorough), typed});
+      }
+    }
+  });
+  if (interrupted()) {
+    throw Error("interrupted; the goldens are unchanged");
+  }
+  std::set<std::string_view> families;
+  for (const Signature* op : ops) {
+    if (families.insert(op->family).second) {
+      write_family(cases_folder, op->family, store, ops, refreshed);
+    }
+  }
+}
+
+Verification verify_goldens(Jobs& jobs, const Path& cases_folder, const Ops& ops) {
+  const Store store(cases_folder, ops);
+  std::vector<Verification> by_op(ops.size());
+  jobs.run_each(ops.size(), [&](Job& job, std::size_t index) {
+    by_op[index] = verify_op(job.reference, store, *ops[index]);
+  });
+  if (interrupted()) {
+    throw Error("interrupted");
+  }
+  Verification all;
+  for (const Verification& found : by_op) {
+    all.cases += found.cases;
+    all.problems.insert(all.problems.end(), found.problems.begin(), found.problems.end());
+  }
+  return all;
+}
+
+}  // namespace assay::cases

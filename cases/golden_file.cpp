@@ -1,0 +1,120 @@
+#include "cases/golden_file.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+
+#include "harness/answer_json.hpp"
+#include "harness/case_json.hpp"
+#include "harness/error.hpp"
+#include "harness/hash.hpp"
+
+namespace assay::cases {
+namespace {
+
+constexpr std::string_view kGoldenFormat = "1";
+
+std::string index_name(std::string_view op) { return fmt::format("{}/cases", op); }
+
+std::string pool_name(std::string_view op, DType dtype) {
+  return fmt::format("{}/{}", op, name_of(dtype));
+}
+
+/// Calls `visit` for every array in a tree of cases and answers.
+template <class Visit>
+void for_each_array(Json& json, const Visit& visit) {
+  if (json.is_primitive()) {
+    return;
+  }
+  // An op's arguments can be named "dtype" and "data" too, but that dtype is a code.
+  if (const auto dtype = json.find("dtype"); dtype != json.end() && dtype->is_string()) {
+    if (const auto data = json.find("data"); data != json.end()) {
+      visit(dtype_from_json(Field(*dtype, "dtype")), *data);
+    }
+  }
+  for (Json& child : json) {
+    for_each_array(child, visit);
+  }
+}
+
+/// A flipped bit in a stored answer would otherwise be blamed on the subject.
+std::string checksum(const Safetensors& contents) {
+  std::uint64_t sum = 0;
+  for (const auto& [name, tensor] : contents.tensors) {
+    sum += stable_hash({reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()});
+  }
+  return fmt::format("{:016x}", sum);
+}
+
+}  // namespace
+
+GoldenFile::GoldenFile() { contents_.metadata["format"] = kGoldenFormat; }
+
+GoldenFile::GoldenFile(const Path& path) : path_(path), contents_(read_safetensors(path)) {
+  if (const std::string& format = contents_.metadata["format"]; format != kGoldenFormat) {
+    throw Error("{}: format: is '{}', but this version of Assay reads {}", path.string(), format,
+                kGoldenFormat);
+  }
+  if (contents_.metadata["checksum"] != checksum(contents_)) {
+    throw Error("{}: checksum: does not match the tensors; the file is damaged", path.string());
+  }
+}
+
+Path GoldenFile::path_of(const Path& cases_folder, std::string_view family) {
+  return cases_folder / "golden" / fmt::format("{}.safetensors", family);
+}
+
+std::vector<Golden> GoldenFile::goldens_of(std::string_view op) const {
+  const auto stored = contents_.tensors.find(index_name(op));
+  if (stored == contents_.tensors.end()) {
+    return {};
+  }
+  std::vector<Golden> goldens;
+  try {
+    Json index = Json::from_msgpack(stored->second.bytes);
+    for_each_array(index, [&](DType dtype, Json& data) {
+      const Bytes& pool = contents_.tensors.at(pool_name(op, dtype)).bytes;
+      const std::size_t item_size = info(dtype).item_size;
+      const std::size_t start = data.at(0).get<std::size_t>() * item_size;
+      const std::size_t end = start + (data.at(1).get<std::size_t>() * item_size);
+      if (start > end || end > pool.size()) {
+        throw Error("data: lies outside {}", pool_name(op, dtype));
+      }
+      data = Json::binary(Bytes(pool.data() + start, pool.data() + end));
+    });
+    for (const Field& item : Field(index).items()) {
+      goldens.push_back({case_from_json(item), Answer{expected_from_json(item["outputs"])},
+                         item.json().contains("typed")});
+    }
+  } catch (const std::exception& error) {
+    throw Error("{}: {}: {}", path_.string(), index_name(op), error.what());
+  }
+  return goldens;
+}
+
+void GoldenFile::add(std::string_view op, const std::vector<Golden>& goldens) {
+  Json index = Json::array();
+  for (const Golden& golden : goldens) {
+    Json& item = index.emplace_back(case_to_json(golden.test, Encoding::binary));
+    item["outputs"] = expected_to_json(golden.answer.outputs);
+    if (golden.typed) {
+      item["typed"] = true;
+    }
+  }
+  for_each_array(index, [&](DType dtype, Json& data) {
+    Safetensors::Tensor& pool = contents_.tensors[pool_name(op, dtype)];
+    pool.dtype = name_of(dtype);
+    std::ranges::transform(pool.dtype, pool.dtype.begin(),
+                           [](char letter) { return std::toupper(letter); });
+    pool.item_size = info(dtype).item_size;
+    const Bytes bytes = data.get_binary();
+    data = Json::array({pool.bytes.size() / pool.item_size, bytes.size() / pool.item_size});
+    pool.bytes.insert(pool.bytes.end(), bytes.begin(), bytes.end());
+  });
+  contents_.tensors[index_name(op)] = {"U8", 1, Json::to_msgpack(index)};
+  contents_.metadata["checksum"] = checksum(contents_);
+}
+
+void GoldenFile::write(const Path& path) const { write_safetensors(path, contents_); }
+
+}  // namespace assay::cases

@@ -1,0 +1,65 @@
+#include "cases/golden_suite.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "cases/random_checks.hpp"
+#include "harness/error.hpp"
+#include "harness/judge.hpp"
+
+namespace assay::cases {
+namespace {
+
+void replay_pinned(Session& session, const KnownFinding& finding) {
+  const Case& test = finding.pinned.test;
+  const Verdicts verdicts = judge(test, finding.pinned.want.value(), session.subject().run(test));
+  session.record(test, verdicts);
+  if (first_failure(verdicts) == nullptr && verdicts.back().status == Status::pass) {
+    session.record_note(
+        test.dtype(), test.direction(),
+        fmt::format("the pinned case of the known finding {} now passes", finding.id));
+  }
+}
+
+void replay_stored(Session& session, const Store& store) {
+  Subject& subject = session.subject();
+  const std::vector<Golden> goldens = store.goldens_of(session.op());
+  if (goldens.empty()) {
+    throw Error("{} has no golden cases; `assay golden refresh` makes them", session.op().name);
+  }
+  for (const Golden& golden : goldens) {
+    if (session.wants(golden.test.dtype())) {
+      session.record(golden.test, judge(golden.test, golden.answer, subject.run(golden.test)));
+    }
+  }
+  for (const TypedCase& typed : store.typed_cases_of(session.op())) {
+    if (typed.want && session.wants(typed.test.dtype())) {
+      session.record(typed.test, judge(typed.test, *typed.want, subject.run(typed.test)));
+    }
+  }
+  for (const KnownFinding& finding : session.settings().known) {
+    const Case& pinned = finding.pinned.test;
+    if (pinned.op == session.op().name && session.wants(pinned.dtype())) {
+      replay_pinned(session, finding);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Check> golden_checks(const Path& cases_folder, const Ops& ops) {
+  const auto store = std::make_shared<const Store>(cases_folder, ops);
+  std::vector<Check> checks;
+  for (const Signature* op : ops) {
+    if (op->kind == Kind::random) {
+      checks.push_back({"golden", "distribution", op, check_random_op});
+    } else {
+      checks.push_back(
+          {"golden", "values", op, [store](Session& session) { replay_stored(session, *store); }});
+    }
+  }
+  return checks;
+}
+
+}  // namespace assay::cases

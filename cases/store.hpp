@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cases/golden_file.hpp"
+#include "harness/case_file.hpp"
+
+namespace assay::cases {
+
+using Ops = std::vector<const Signature*>;
+
+/// The stored cases of some ops: their goldens, and the typed cases of cases/typed and
+/// cases/regressions.
+class Store {
+ public:
+  /// Reads the files of the ops' families. A family may lack a golden file.
+  Store(const Path& cases_folder, const Ops& ops);
+
+  [[nodiscard]] std::vector<Golden> goldens_of(const Signature& op) const;
+  [[nodiscard]] std::vector<TypedCase> typed_cases_of(const Signature& op) const;
+
+ private:
+  std::map<std::string_view, GoldenFile> golden_files_;
+  std::vector<TypedCase> typed_;
+};
+
+}  // namespace assay::cases

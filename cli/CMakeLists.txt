@@ -1,0 +1,21 @@
+find_package(CLI11 REQUIRED)
+
+# A subject may bring a newer libstdc++ than the system's, as conda's libtorch does. That can only
+# be loaded if the worker has not loaded the system's first.
+add_executable(assay_worker worker/main.cpp)
+target_link_libraries(assay_worker PRIVATE assay_harness)
+target_link_options(assay_worker PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
+set_target_properties(assay_worker PROPERTIES OUTPUT_NAME assay-worker)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(assay_cli ${sources})
+target_link_libraries(assay_cli PRIVATE assay_cases assay_property_suite assay_reports CLI11::CLI11)
+set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
+set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS
+  ASSAY_VERSION="${PROJECT_VERSION}"
+  ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  ASSAY_PYTHON="${Python3_EXECUTABLE}")
+add_dependencies(assay_cli assay_worker)
+if(TARGET assay_ops)
+  add_dependencies(assay_cli assay_ops)
+endif()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "harness/session.hpp"
+
+namespace assay::cli {
+
+struct CheckFlags {
+  SubjectFlags subject;
+  OpFlags ops;
+  std::vector<std::string> suites = {"golden", "property"};
+  /// Globs over the names of checks. Empty: all.
+  std::vector<std::string> checks;
+  std::vector<std::string> dtypes;
+  std::uint64_t seed = 1;
+  std::optional<std::int64_t> cases;
+  std::optional<double> seconds;
+  bool thorough = false;
+  int jobs = default_jobs();
+  std::string out;
+};
+
+/// `assay check`.
+Exit check(const CheckFlags& flags);
+
+}  // namespace assay::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace assay::cli {
+
+struct GoldenFlags {
+  OpFlags ops;
+  bool regenerate = false;
+  int jobs = default_jobs();
+};
+
+/// `assay golden refresh`.
+Exit refresh_goldens(const GoldenFlags& flags);
+
+/// `assay golden verify`.
+Exit verify_goldens(const GoldenFlags& flags);
+
+}  // namespace assay::cli

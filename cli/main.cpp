@@ -1,0 +1,138 @@
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "cli/check.hpp"
+#include "cli/golden.hpp"
+#include "cli/installation.hpp"
+#include "cli/replay.hpp"
+
+namespace assay::cli {
+namespace {
+
+constexpr int kMostJobs = 256;
+constexpr std::int64_t kMostCases = 10'000'000;
+constexpr double kShortestSeconds = 0.001;
+constexpr double kLongestSeconds = 1e7;
+
+/// The chosen command, bound to its flags.
+using Action = std::function<Exit()>;
+
+/// Adds a command and returns it with its flags, which live as long as it does.
+template <class Flags>
+std::pair<CLI::App&, Flags&> add_command(CLI::App& parent, const std::string& name,
+                                         const std::string& help, Exit (*run)(const Flags&),
+                                         Action& action) {
+  const auto flags = std::make_shared<Flags>();
+  CLI::App& command = *parent.add_subcommand(name, help);
+  command.callback([&action, run, flags] { action = [run, flags] { return run(*flags); }; });
+  return {command, *flags};
+}
+
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& values,
+                      const std::string& item, const std::string& help) {
+  return command.add_option(name, values, help)->delimiter(',')->option_text(item + ",...");
+}
+
+void add_subject_flags(CLI::App& command, SubjectFlags& flags) {
+  command.add_option("--device", flags.device, "Where to compute (default cpu)")
+      ->option_text("cpu|cuda[:N]");
+  command.add_flag("--raw", flags.raw, "Switch the workarounds off, to judge libtorch itself");
+  command.add_option("--subject", flags.library, "Judge this library instead of Assay's own")
+      ->check(CLI::ExistingFile)
+      ->option_text("LIBRARY");
+  command.add_option("--prefix", flags.prefix, "What its symbols start with (default assay_)")
+      ->option_text("P");
+  command.add_option("--known", flags.known, "Known findings to use instead of Assay's own")
+      ->allow_extra_args(false)
+      ->option_text("FILE");
+  command
+      .add_option("--timeout", flags.timeout_seconds, "When one case counts as hung (default 60)")
+      ->check(CLI::Range(kShortestSeconds, kLongestSeconds))
+      ->option_text("SECONDS");
+}
+
+void add_op_flags(CLI::App& command, OpFlags& flags, int& jobs) {
+  add_list(command, "--op", flags.globs, "GLOB", "Only these ops");
+  add_list(command, "--family", flags.families, "NAME", "Only these families");
+  command.add_option("--shard", flags.shard, "Only every N-th op, from the I-th")
+      ->option_text("I/N");
+  command.add_option("--jobs", jobs, "Pairs of workers (default: one a core)")
+      ->check(CLI::Range(1, kMostJobs))
+      ->option_text("N");
+}
+
+void add_check(CLI::App& app, Action& action) {
+  auto [command, flags] = add_command(app, "check", "Run the suites", check, action);
+  add_list(command, "--suite", flags.suites, "NAME", "golden, property (default both)")
+      ->check(CLI::IsMember({"golden", "property"}));
+  add_list(command, "--check", flags.checks, "GLOB", "Only these checks, such as differential");
+  add_op_flags(command, flags.ops, flags.jobs);
+  add_list(command, "--dtype", flags.dtypes, "D", "Only these of f16, bf16, f32, f64, i32, i64")
+      ->check(CLI::IsMember({"f16", "bf16", "f32", "f64", "i32", "i64"}));
+  command.add_option("--seed", flags.seed, "Seed of the generated cases (default 1)")
+      ->check(CLI::NonNegativeNumber)
+      ->option_text("N");
+  CLI::Option* cases =
+      command.add_option("--cases", flags.cases, "Generated cases for each op and property")
+          ->check(CLI::Range(std::int64_t{1}, kMostCases))
+          ->option_text("N");
+  command.add_option("--time", flags.seconds, "Generate cases for this long instead")
+      ->check(CLI::Range(kShortestSeconds, kLongestSeconds))
+      ->excludes(cases)
+      ->option_text("SECONDS");
+  command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");
+  add_subject_flags(command, flags.subject);
+  command.add_option("--out", flags.out, "Folder for the results (default: a new one in out/)")
+      ->option_text("DIR");
+}
+
+void add_replay(CLI::App& app, Action& action) {
+  auto [command, flags] = add_command(app, "replay", "Judge case files", replay, action);
+  command.add_option("files", flags.files, "Case files, or folders of them")
+      ->required()
+      ->option_text("CASE.json...");
+  add_subject_flags(command, flags.subject);
+}
+
+void add_golden(CLI::App& app, Action& action) {
+  CLI::App& golden = *app.add_subcommand("golden", "Maintain the golden cases");
+  golden.require_subcommand(1);
+  auto [refresh, refresh_flags] = add_command(
+      golden, "refresh", "Store today's answers, keeping the inputs", refresh_goldens, action);
+  add_op_flags(refresh, refresh_flags.ops, refresh_flags.jobs);
+  refresh.add_flag("--regenerate", refresh_flags.regenerate, "Draw new inputs too");
+  auto [verify, verify_flags] = add_command(
+      golden, "verify", "Compare the stored answers with today's", verify_goldens, action);
+  add_op_flags(verify, verify_flags.ops, verify_flags.jobs);
+}
+
+Exit run(int argc, char** argv) {
+  CLI::App app("Judges the tensor operations of a library against an independent reference.",
+               "assay");
+  app.footer("Exit status: 0 all held, 1 a check failed, 2 could not run.");
+  app.set_version_flag("--version", std::string(installation::version()));
+  app.require_subcommand(1);
+  Action action;
+  add_check(app, action);
+  add_replay(app, action);
+  add_golden(app, action);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::held : Exit::could_not_run;
+  }
+  return action();
+}
+
+}  // namespace
+}  // namespace assay::cli
+
+int main(int argc, char** argv) {
+  try {
+    return static_cast<int>(assay::cli::run(argc, argv));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "assay: %s\n", error.what());
+    return static_cast<int>(assay::cli::Exit::could_not_run);
+  }
+}

@@ -1,0 +1,118 @@
+#include "cli/options.hpp"
+
+#include <fnmatch.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "cli/installation.hpp"
+#include "harness/error.hpp"
+#include "reports/run.hpp"
+
+namespace assay::cli {
+namespace {
+
+using Ops = std::vector<const Signature*>;
+
+/// Keeps the ops whose `field` matches any of the globs.
+void keep_matching(Ops& ops, const std::vector<std::string>& globs,
+                   std::string_view Signature::* field, std::string_view noun) {
+  const auto matches = [&](const std::string& glob, const Signature* op) {
+    return fnmatch(glob.c_str(), std::string(op->*field).c_str(), 0) == 0;
+  };
+  for (const std::string& glob : globs) {
+    if (std::ranges::none_of(ops, [&](const Signature* op) { return matches(glob, op); })) {
+      std::vector<std::string_view> names;
+      std::ranges::transform(ops, std::back_inserter(names), field);
+      throw Error("no {} matches '{}'; did you mean '{}'?", noun, glob, nearest_name(glob, names));
+    }
+  }
+  std::erase_if(ops, [&](const Signature* op) {
+    return !globs.empty() &&
+           std::ranges::none_of(globs, [&](const std::string& glob) { return matches(glob, op); });
+  });
+}
+
+Ops shard_of(const Ops& ops, const std::string& shard) {
+  int index = -1;
+  char slash = 0;
+  int count = 0;
+  std::istringstream text(shard);
+  if (!(text >> index >> slash >> count) || !text.eof() || slash != '/' || count < 1 || index < 0 ||
+      index > count) {
+    throw Error("--shard: expected I/N with I from 1 to N but received '{}'", shard);
+  }
+  // Shard 0 is shard N, so that counting from 0 covers everything too.
+  Ops kept;
+  for (std::size_t position = (index + count - 1) % count; position < ops.size();
+       position += count) {
+    kept.push_back(ops[position]);
+  }
+  return kept;
+}
+
+}  // namespace
+
+JobOptions SubjectFlags::job_options() const {
+  const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
+  return {.worker_program = installation::worker_program(),
+          .subject = {path, prefix, parse_device(device), raw},
+          .reference = Reference::command(installation::python(), installation::reference_folder()),
+          .timeout = Seconds(timeout_seconds)};
+}
+
+std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) const {
+  std::vector<KnownFinding> findings;
+  const std::vector<std::string> own = {installation::cases_folder() / "known"};
+  for (const std::string& path : known.empty() ? own : known) {
+    std::ranges::move(read_known_findings(path), std::back_inserter(findings));
+  }
+  if (library.empty() && !exists(installation::op_library())) {
+    throw Error("this build has no op library; name the library to judge with --subject");
+  }
+  const std::string libtorch = subject.build().value("libtorch", "");
+  std::erase_if(findings, [&](const KnownFinding& finding) {
+    return !finding.applies_to(parse_device(device).type, libtorch);
+  });
+  return findings;
+}
+
+std::string SubjectFlags::as_text() const {
+  const SubjectFlags defaults;
+  std::string text = raw ? "--raw " : "";
+  const auto add = [&](std::string_view flag, const std::string& value, const std::string& usual) {
+    if (value != usual) {
+      text += fmt::format("{} {} ", flag, reports::shell_word(value));
+    }
+  };
+  add("--device", device, defaults.device);
+  add("--subject", library, defaults.library);
+  add("--prefix", prefix, defaults.prefix);
+  return text;
+}
+
+Ops OpFlags::select() const {
+  Ops ops;
+  for (const Signature& function : signatures()) {
+    if (function.kind != Kind::runtime) {
+      ops.push_back(&function);
+    }
+  }
+  keep_matching(ops, families, &Signature::family, "family");
+  keep_matching(ops, globs, &Signature::name, "op");
+  return shard.empty() ? ops : shard_of(ops, shard);
+}
+
+int default_jobs() {
+  // Each job holds a copy of libtorch and of Python, and there is little to gain past this.
+  constexpr int kMostByDefault = 16;
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0
+             ? std::min(CPU_COUNT(&cores), kMostByDefault)
+             : 1;
+}
+
+}  // namespace assay::cli

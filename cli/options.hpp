@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/jobs.hpp"
+#include "harness/known.hpp"
+
+namespace assay::cli {
+
+using namespace harness;
+
+enum class Exit : std::uint8_t { held = 0, failed = 1, could_not_run = 2 };
+
+/// Which library is judged, and how it is run.
+struct SubjectFlags {
+  /// Empty: Assay's own op library.
+  std::string library;
+  std::string prefix = "assay_";
+  std::string device = "cpu";
+  bool raw = false;
+  double timeout_seconds = 60;
+  /// Empty: Assay's own known findings.
+  std::vector<std::string> known;
+
+  [[nodiscard]] JobOptions job_options() const;
+  /// The known findings that apply to this subject.
+  [[nodiscard]] std::vector<KnownFinding> known_findings(WorkerSubject& subject) const;
+  /// These flags as `assay replay` takes them, each followed by a space.
+  [[nodiscard]] std::string as_text() const;
+};
+
+/// Which ops a command is about.
+struct OpFlags {
+  /// Globs over op names. Empty: all.
+  std::vector<std::string> globs;
+  std::vector<std::string> families;
+  /// "I/N".
+  std::string shard;
+
+  /// Ops and random ops, in the table's order. Throws if a glob or family matches none.
+  [[nodiscard]] std::vector<const Signature*> select() const;
+};
+
+/// The number of cores that this process may use.
+int default_jobs();
+
+}  // namespace assay::cli

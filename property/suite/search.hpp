@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "property/suite/schedule.hpp"
+
+namespace assay::property {
+
+/// What came of holding a draft to a property.
+struct Trial {
+  /// The case that shows the verdicts when it is replayed.
+  harness::Case test;
+  harness::Verdicts verdicts;
+  /// Why the draft is no valid call. There are no verdicts then.
+  std::optional<std::string> rejected;
+};
+
+using Property = std::function<Trial(const Draft&)>;
+
+/// Holds each ticket's draft to the property and records the verdicts. The first failure of each
+/// cause is shrunk, without leaving that cause or straying into a known finding.
+void search(harness::Session& session, const std::vector<Ticket>& tickets,
+            const Property& property);
+
+}  // namespace assay::property
