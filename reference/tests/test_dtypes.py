@@ -46,8 +46,7 @@ def test_scalars_promote_only_integers():
 
 @pytest.mark.parametrize("shapes", [((1,), (1,)), ((1,), ()), ((), ())])
 def test_promotion_agrees_with_pytorch(shapes):
-    import torch
-    from support.pytorch import TORCH_DTYPES
+    from support.pytorch import TORCH_DTYPES, torch
 
     for a in DTYPES.values():
         for b in DTYPES.values():

@@ -1,11 +1,12 @@
 import mpmath
 import numpy as np
 import pytest
-import torch
 
 from assay_reference import maths as m
 from assay_reference.maths.gradients import backward
 from assay_reference.noise import Noise
+
+torch = pytest.importorskip("torch")
 
 INDEX = np.array([[0, 5], [5, 2]])
 

@@ -1,6 +1,6 @@
 """Rounding-sized noise, and the working precision of the evaluation in progress."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -12,6 +12,9 @@ from assay_reference.dtypes import F32, F64, Array, DType, Shape
 
 # Prime, so that a tensor longer than the pool does not meet the same numbers in every run.
 POOL_SIZE = 2**19 - 1
+
+# Sums a multiplicative function, such as the square, of the clean run's terms.
+TermSum = Callable[[Callable[[Array], Array]], Array]
 
 
 @cache
@@ -51,6 +54,7 @@ class Noise:
         self.eps = rounding_noise(dtype)
         # Sums and double scalars are held in f32 even when the tensors are halves.
         self.accumulator_eps = accumulator_type(dtype).eps
+        self._accumulator_largest = accumulator_type(dtype).largest
         self._wide = wide or dtype is F64
         self.working_type = working_type(self._wide)
         self._state = seed
@@ -83,13 +87,26 @@ class Noise:
         result[0] = values[0]
         return result
 
-    def disturb_sum(self, total: Array, squares: Array, terms: int | Array) -> Array:
-        """Adds the error of accumulating, given the clean run's sum of squared terms.
+    def disturb_sum(self, total: Array, terms: int | Array, sum_of: TermSum) -> Array:
+        """Adds the error of accumulating `terms` terms.
 
         A typical partial sum has the size of the total, or of a random walk where terms cancel.
         """
-        partial_sum = np.hypot(total[0], np.sqrt(squares) / 2)
-        return self.disturb(self.add(total, self.accumulator_eps * np.sqrt(terms) * partial_sum))
+        walk = np.sqrt(sum_of(np.square))
+        root = np.sqrt(terms)
+        partial_sum = np.hypot(total[0], walk / 2)
+        runs = self.disturb(self.add(total, self.accumulator_eps * root * partial_sum))
+        if np.any(root * walk > self._accumulator_largest):
+            runs[1:] = np.where(self._order_decides(total[0], sum_of(np.abs)), np.nan, runs[1:])
+        return runs
+
+    def _order_decides(self, total: Array, magnitudes: Array) -> Array:
+        """Where terms cancel beyond the accumulator's range: only some orders overflow."""
+        smaller_side = (magnitudes - np.abs(total)) / 2
+        larger_side = magnitudes - smaller_side
+        largest = self._accumulator_largest
+        certain = (np.abs(total) > largest) & (smaller_side < largest)
+        return np.asarray((larger_side > largest) & (smaller_side > 0) & ~certain)
 
     @contextmanager
     def active(self) -> Iterator[None]:

@@ -3,12 +3,14 @@
 import csv
 from pathlib import Path
 
-import torch
-import torch.nn.functional as F
+import pytest
 
 from assay_reference.case import named_values
 from assay_reference.dtypes import DTYPES, dtype_from_code
 from support.calls import TABLE, map_data
+
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
 
 FOLDER = Path(__file__).parents[3] / "cases" / "pytorch"
 TORCH_DTYPES = {

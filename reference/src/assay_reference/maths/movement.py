@@ -68,8 +68,9 @@ def add_at(t: Tensor, index: ArrayLike, shape: Shape) -> Tensor:
     if not t.dtype.is_float:
         runs = t.dtype.round(runs)
     elif collides and noise.runs:
-        squares = _scattered_sums(np.square(terms[:1]), targets, size)[0]
-        runs = noise.disturb_sum(runs, squares, counts)
+        runs = noise.disturb_sum(
+            runs, counts, lambda f: _scattered_sums(f(terms[:1]), targets, size)[0]
+        )
     return Tensor(
         runs.reshape(len(runs), *shape),
         t.dtype,

@@ -27,7 +27,7 @@ def sum(t: Tensor, dims: Dims = None, keepdim: bool = False) -> Tensor:
     runs = t.runs.sum(tuple(axis + 1 for axis in axes), keepdims=keepdim)
     noise = current_noise()
     if dtype.is_float and noise.runs:
-        runs = noise.disturb_sum(runs, np.square(t.value).sum(axes, keepdims=keepdim), terms)
+        runs = noise.disturb_sum(runs, terms, lambda f: f(t.value).sum(axes, keepdims=keepdim))
     kept = reduced_shape(t.shape, axes, keepdim=True)
     return Tensor(runs, dtype, [(t, lambda g, _: g.reshape(*kept).broadcast_to(t.shape))])
 
@@ -57,7 +57,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     if not dtype.is_float:
         runs = dtype.round(runs)
     elif noise.runs:
-        runs = noise.disturb_sum(runs, np.square(a.value) @ np.square(b.value), terms)
+        runs = noise.disturb_sum(runs, terms, lambda f: f(a.value) @ f(b.value))
     return Tensor(
         runs,
         dtype,
