@@ -20,7 +20,7 @@ bool floats_are(ScalarType /*dtype*/, const Other& /*other*/) {
 Tensor cast_floats(ScalarType dtype, const Tensor& t);
 std::vector<Tensor> cast_floats(ScalarType dtype, TensorList tensors);
 template <class Other>
-const Other& cast_floats(ScalarType /*dtype*/, const Other& other) {
+Other cast_floats(ScalarType /*dtype*/, const Other& other) {
   return other;
 }
 template <class... Tensors>
