@@ -107,7 +107,7 @@ Exit check(const CheckFlags& flags) {
   reports::Terminal terminal;
   const RunObserver observer{.on_failure =
                                  [&](const ResultKey& key, const Failure& failure) {
-                                   reports::save_failure(run, failure);
+                                   reports::save_failure(run, key, failure);
                                    terminal.show_failure(run, key, failure);
                                  },
                              .on_progress =

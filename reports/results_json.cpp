@@ -7,14 +7,14 @@ namespace {
 
 constexpr int kResultsFormat = 1;
 
-Json failure_to_json(const Failure& failure) {
+Json failure_to_json(const ResultKey& key, const Failure& failure) {
   Json json = {{"status", name_of(failure.status)},
                {"cause", failure.cause},
                {"message", failure.message},
                {"count", failure.count}};
   if (failure.test) {
     json["arguments"] = describe_arguments(*failure.test);
-    json["case_file"] = failure_file(*failure.test).string();
+    json["case_file"] = failure_file(key, *failure.test).string();
     for (const Regime regime : regimes_of(*failure.test)) {
       json["regimes"].push_back(name_of(regime));
     }
@@ -53,7 +53,7 @@ Json result_to_json(const Run& run, const ResultKey& key, const Result& result) 
     json["regimes"][std::string(name_of(regime))] = count.cases;
   }
   for (const Failure& failure : result.failures) {
-    json["failures"].push_back(failure_to_json(failure));
+    json["failures"].push_back(failure_to_json(key, failure));
   }
   return json;
 }

@@ -25,6 +25,13 @@ Path make_numbered_folder(const Path& stem) {
   return folder;
 }
 
+/// Empty for the checks that judge a case by its values, as a plain replay does.
+std::string law_of(const ResultKey& key) {
+  const bool by_values =
+      key.suite == "golden" || key.check == "differential" || key.check == "sweep";
+  return by_values ? "" : key.check;
+}
+
 std::string heading(Status status, std::string_view op, DType dtype, const std::string& device,
                     Direction direction) {
   std::string word(name_of(status));
@@ -54,16 +61,16 @@ Path new_folder_in(const Path& parent) {
                               fmt::format("{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr))));
 }
 
-Path failure_file(const Case& test) {
+Path failure_file(const ResultKey& key, const Case& test) {
   constexpr int kDroppedBits = 40;
-  const std::uint64_t hash = stable_hash(case_file_text(test, "")) >> kDroppedBits;
+  const std::uint64_t hash = stable_hash(case_file_text(test, "", law_of(key))) >> kDroppedBits;
   return Path("failures") / fmt::format("{}-{:06x}.json", test.op, hash);
 }
 
-void save_failure(const Run& run, const Failure& failure) {
+void save_failure(const Run& run, const ResultKey& key, const Failure& failure) {
   if (failure.test) {
-    write_file(run.folder / failure_file(*failure.test),
-               case_file_text(*failure.test, failure.message));
+    write_file(run.folder / failure_file(key, *failure.test),
+               case_file_text(*failure.test, failure.message, law_of(key)));
   }
 }
 
@@ -109,7 +116,7 @@ std::string describe_failure(const Run& run, const ResultKey& key, const Failure
                        heading(failure.status, key.op, key.dtype, run.device, key.direction),
                        key.check, indented(failure.message));
   }
-  const std::string file = shell_word(run.folder / failure_file(*failure.test));
+  const std::string file = shell_word(run.folder / failure_file(key, *failure.test));
   return describe_case(failure.status, *failure.test, run.device, key.direction) +
          indented(failure.message) + indented("assay replay " + run.replay_flags + file);
 }

@@ -89,10 +89,13 @@ TypedWant want_from_json(const Field& field, const Case& test) {
 
 TypedCase typed_case_from_json(const Field& field) {
   field.allow_only({"format", "about", "op", "args", "upstream", "then", "joins", "threads", "seed",
-                    "want", "rtol", "atol"});
+                    "want", "rtol", "atol", "check"});
   TypedCase typed{case_from_json(field)};
   if (const auto about = field.find("about")) {
     typed.about = about->text();
+  }
+  if (const auto check = field.find("check")) {
+    typed.check = check->text();
   }
   if (field.find("want")) {
     typed.want = want_from_json(field, typed.test);
@@ -117,10 +120,13 @@ std::vector<TypedCase> read_case_file(const Path& path) {
   return cases;
 }
 
-std::string case_file_text(const Case& test, const std::string& about) {
+std::string case_file_text(const Case& test, const std::string& about, const std::string& check) {
   Json document = case_to_json(test, Encoding::text);
   document["format"] = kCaseFormat;
   document["about"] = about;
+  if (!check.empty()) {
+    document["check"] = check;
+  }
   return format_json(document);
 }
 

@@ -22,6 +22,8 @@ struct TypedCase {
   Case test;
   std::string about;
   std::optional<TypedWant> want;
+  /// The law to hold the case to, if it is not to be judged by its values.
+  std::string check;
 };
 
 TypedCase typed_case_from_json(const Field& field);
@@ -29,6 +31,6 @@ TypedCase typed_case_from_json(const Field& field);
 /// A file holds one case, or several under `cases`.
 std::vector<TypedCase> read_case_file(const Path& path);
 
-std::string case_file_text(const Case& test, const std::string& about);
+std::string case_file_text(const Case& test, const std::string& about, const std::string& check);
 
 }  // namespace assay::harness
