@@ -1,9 +1,65 @@
+#include <cmath>
+#include <numbers>
+#include <utility>
+
 #include "property/patterns.hpp"
 
 namespace assay::property {
+namespace {
+
+Generator of(Domain domain) { return elementwise({{"t", std::move(domain)}}); }
+
+/// A negative base has a power only if the exponent is whole.
+Arguments pow_scalar(Draw& draw) {
+  const Shape shape = draw.shape();
+  // Only a base next to 1 or -1 survives an exponent that is too large for the dtype.
+  const bool near_one = draw.in(Regime::scalar) && draw.percent(60);
+  const Domain bases = near_one ? whole(-1, 1) : reals().kinks({-1, 1});
+  const Operand t = draw.tensor(shape, draw.flag() ? positive().kinks({1}) : bases);
+  const Domain exponents = reals().usually({2, 3, 0.5, -0.5, -1, -2, 0, 1, 4, -3, 1.5});
+  const double exponent = draw.scalar(exponents);
+  const Reals values = t.reals();
+  const bool has_negative = std::ranges::any_of(values, [](double value) { return value < 0; });
+  const bool rounded = has_negative && draw.percent(draw.in(Regime::scalar) ? 30 : 85);
+  return {{"t", t}, {"exponent", rounded ? std::ceil(exponent) + 0.0 : exponent}};
+}
+
+Arguments clamp(Draw& draw) {
+  const Operand t = draw.tensor(draw.shape());
+  double min = draw.scalar();
+  double max = draw.scalar();
+  if (min > max && !draw.percent(20)) {
+    std::swap(min, max);
+  }
+  return {{"t", t}, {"min", min}, {"max", max}};
+}
+
+}  // namespace
 
 void add_unary_family(Registry& ops) {
-  ops.add("log1p", kExtreme, elementwise({{"t", at_least(-1)}}));
+  constexpr Traits kTraits = kExtreme | kScalar;
+  constexpr double kPi = std::numbers::pi;
+  for (const char* op : {"neg", "abs", "sign", "exp", "expm1", "atan", "erf", "erfc"}) {
+    ops.add(op, kTraits, elementwise());
+  }
+  for (const char* op : {"floor", "ceil", "trunc", "round", "frac"}) {
+    ops.add(op, kTraits | kOffset, of(reals().kinks({-2.5, -1.5, -1, -0.5, 0.5, 1, 1.5, 2.5})));
+  }
+  for (const char* op : {"log", "log2", "log10", "sqrt"}) {
+    ops.add(op, kTraits, of(positive().kinks({1, -1})));
+  }
+  for (const char* op : {"sin", "cos", "tan"}) {
+    ops.add(op, kTraits | kOffset, of(reals().kinks({-kPi / 2, kPi / 2, kPi, 2 * kPi})));
+  }
+  for (const char* op : {"asin", "acos"}) {
+    ops.add(op, kExtreme, of(between(-1, 1)));
+  }
+  ops.add("log1p", kTraits, of(at_least(-1)));
+  ops.add("reciprocal", kTraits, of(non_zero()));
+  ops.add("pow_scalar", kTraits, pow_scalar);
+  ops.add("clamp", kTraits, clamp);
+  ops.add("clamp_min", kTraits, elementwise());
+  ops.add("clamp_max", kTraits, elementwise());
 }
 
 }  // namespace assay::property

@@ -1,10 +1,214 @@
 """Elementwise functions of one tensor."""
 
+from collections.abc import Callable
+
+import numpy as np
+
 from assay_reference import maths as m
-from assay_reference.declare import op, ulp
-from assay_reference.maths import Tensor
+from assay_reference.declare import EXACT, Output, op, ulp
+from assay_reference.maths import Array, Tensor
+from assay_reference.noise import accumulator_type
+
+# One operation of IEEE 754, which a vector library may round a little less well.
+BASIC = ulp(1)
+# What the mathematics libraries of CPUs and GPUs promise, and their weaker promise for a few.
+LIBRARY = ulp(4)
+WEAK_LIBRARY = ulp(6)
+
+LARGEST_EXACT_INTEGER = 2**53
 
 
-@op(ulp(4), gradient="elementwise", signed_zeros=True)
+@op(EXACT, gradient="everywhere", signed_zeros=True)
+def neg(t: Tensor) -> Tensor:
+    return -t
+
+
+@op(EXACT, name="abs", gradient="elementwise", signed_zeros=True)
+def absolute(t: Tensor) -> Tensor:
+    return m.abs(t)
+
+
+def _staircase(function: Callable[[Array], Array], t: Tensor) -> Tensor:
+    """Rounds to whole numbers. By convention the gradient is 0 at the steps too."""
+    return m.constant(function(t.value), t.dtype) if t.dtype.is_float else t
+
+
+@op(EXACT, gradient="elementwise", signed_zeros=True)
+def floor(t: Tensor) -> Tensor:
+    return _staircase(np.floor, t)
+
+
+@op(EXACT, gradient="elementwise", signed_zeros=True)
+def ceil(t: Tensor) -> Tensor:
+    return _staircase(np.ceil, t)
+
+
+@op(EXACT, gradient="elementwise", signed_zeros=True)
+def trunc(t: Tensor) -> Tensor:
+    return _staircase(np.trunc, t)
+
+
+@op(EXACT, name="round", gradient="elementwise", signed_zeros=True)
+def round_to_even(t: Tensor) -> Tensor:
+    return _staircase(np.rint, t)
+
+
+@op(EXACT, gradient="elementwise")
+def sign(t: Tensor) -> Tensor:
+    return m.constant(np.where(np.isnan(t.value), 0, np.sign(t.value)), t.dtype)
+
+
+@op(EXACT, gradient="elementwise")
+def frac(t: Tensor) -> Tensor:
+    m.same_float_dtype(t)
+    return t - trunc(t)
+
+
+@op(LIBRARY, gradient="elementwise")
+def exp(t: Tensor) -> Tensor:
+    return m.exp(t)
+
+
+@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+def expm1(t: Tensor) -> Tensor:
+    return m.expm1(t)
+
+
+@op(LIBRARY, gradient="elementwise")
+def log(t: Tensor) -> Tensor:
+    return m.log(t)
+
+
+@op(LIBRARY, gradient="elementwise", signed_zeros=True)
 def log1p(t: Tensor) -> Tensor:
-    return m.log1p(m.as_float(t))
+    return m.log1p(t)
+
+
+@op(LIBRARY, gradient="elementwise")
+def log2(t: Tensor) -> Tensor:
+    return m.unary(np.log2, t, lambda g, _: g / t / m.precise("0.693147180559945309417232121458"))
+
+
+@op(LIBRARY, gradient="elementwise")
+def log10(t: Tensor) -> Tensor:
+    return m.unary(np.log10, t, lambda g, _: g / t / m.precise("2.30258509299404568401799145468"))
+
+
+def _rounded_once(result: Tensor, t: Tensor) -> Output:
+    """Converting an integer to f32 is a second rounding."""
+    return Output(result, accuracy=BASIC if t.dtype.is_float else ulp(2))
+
+
+@op(BASIC, gradient="elementwise", signed_zeros=True)
+def sqrt(t: Tensor) -> Output:
+    return _rounded_once(m.sqrt(t), t)
+
+
+@op(BASIC, gradient="elementwise", signed_zeros=True)
+def reciprocal(t: Tensor) -> Output:
+    return _rounded_once(1 / t, t)
+
+
+def _periodic(result: Tensor, t: Tensor) -> Output:
+    """An integer that no float dtype holds has lost its phase."""
+    if t.dtype.is_float:
+        return Output(result)
+    return Output(result, undefined=(t > LARGEST_EXACT_INTEGER) | (t < -LARGEST_EXACT_INTEGER))
+
+
+@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+def sin(t: Tensor) -> Output:
+    return _periodic(m.sin(t), t)
+
+
+@op(LIBRARY, gradient="elementwise")
+def cos(t: Tensor) -> Output:
+    return _periodic(m.cos(t), t)
+
+
+@op(WEAK_LIBRARY, gradient="elementwise", signed_zeros=True)
+def tan(t: Tensor) -> Output:
+    return _periodic(m.unary(np.tan, t, lambda g, y: g * (1 + y * y)), t)
+
+
+@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+def asin(t: Tensor) -> Tensor:
+    return m.unary(np.arcsin, t, lambda g, _: g / m.sqrt(1 - t * t))
+
+
+@op(LIBRARY, gradient="elementwise")
+def acos(t: Tensor) -> Tensor:
+    return m.unary(np.arccos, t, lambda g, _: -g / m.sqrt(1 - t * t))
+
+
+@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+def atan(t: Tensor) -> Tensor:
+    return m.unary(np.arctan, t, lambda g, _: g / (1 + t * t))
+
+
+@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+def erf(t: Tensor) -> Tensor:
+    return m.erf(t)
+
+
+@op(WEAK_LIBRARY, gradient="elementwise")
+def erfc(t: Tensor) -> Tensor:
+    return m.erfc(t)
+
+
+def _power_gradient(g: Tensor, t: Tensor, exponent: float) -> Tensor:
+    """g p t^(p - 1), with the sign apart: p - 1 may round to a number of the wrong parity."""
+    if exponent == 0:
+        return m.zeros(g.shape, g.dtype)
+    p = m.constant(exponent, t.dtype) if exponent.is_integer() else m.scalar(exponent)
+    lowered = p.value.item() - 1 if exponent.is_integer() else p - 1
+    slope = p * m.pow(m.abs(t), lowered)
+    return g * (slope * m.sign(t) if exponent % 2 == 0 else slope)
+
+
+@op(
+    WEAK_LIBRARY,
+    gradient="elementwise",
+    allowance="a fractional exponent may be held in f32, and x^-2 taken as 1 / x^2 may flush "
+    "a subnormal result to zero",
+)
+def pow_scalar(t: Tensor, exponent: float) -> Output:
+    exponent = float(exponent)
+    t = t.typed(m.float_type(t.dtype))
+    result = m.unary(
+        lambda x: np.power(x, exponent), t, lambda g, _: _power_gradient(g, t, exponent)
+    )
+    size = np.abs(result.value)
+    working = accumulator_type(t.dtype)
+    if not np.isfinite(exponent):
+        return Output(m.undefined_gradient(result, np.ones(t.shape, bool)))
+    if exponent.is_integer():
+        flushed = (exponent == -2) & (size < working.smallest_normal)
+        return Output(result, floor=np.where(flushed, size, 0))
+    rounding = abs(working.round(np.array(exponent)) - exponent)
+    drift = size * np.expm1(rounding * np.abs(np.log(np.abs(t.value))))
+    # IEEE 754 gives these two bases one result as a power and another as a root.
+    disputed = (t.value == -np.inf) | ((t.value == 0) & np.signbit(t.value) & (exponent < 0))
+    return Output(result, floor=np.where(np.isfinite(drift), drift, 0), undefined=disputed)
+
+
+def _limited(t: Tensor, limit: float, is_beyond: Callable[[Array, float], Array]) -> Tensor:
+    """Compares with the limit as it is given, and stores it as the dtype rounds it."""
+    t = m.undefined_gradient(m.as_float(t), t.value == limit)
+    stored = m.constant(t.dtype.round(np.array(float(limit))), t.dtype)
+    return m.where(is_beyond(t.value, limit) | np.isnan(limit), stored, t)
+
+
+@op(EXACT, gradient="elementwise")
+def clamp_min(t: Tensor, min: float) -> Tensor:
+    return _limited(t, min, np.less)
+
+
+@op(EXACT, gradient="elementwise")
+def clamp_max(t: Tensor, max: float) -> Tensor:
+    return _limited(t, max, np.greater)
+
+
+@op(EXACT, gradient="elementwise")
+def clamp(t: Tensor, min: float, max: float) -> Tensor:
+    return clamp_max(clamp_min(t, min), max)
