@@ -29,6 +29,9 @@ void replay_stored(Session& session, const Store& store) {
     throw Error("{} has no golden cases; `assay golden refresh` makes them", session.op().name);
   }
   for (const Golden& golden : goldens) {
+    if (session.should_stop()) {
+      return;
+    }
     if (session.wants(golden.test.dtype())) {
       session.record(golden.test, judge(golden.test, golden.answer, subject.run(golden.test)));
     }

@@ -9,7 +9,8 @@ set_target_properties(assay_worker PROPERTIES OUTPUT_NAME assay-worker)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(assay_cli ${sources})
-target_link_libraries(assay_cli PRIVATE assay_cases assay_property_suite assay_reports CLI11::CLI11)
+target_link_libraries(assay_cli PRIVATE
+  assay_cases assay_mutants assay_property_suite assay_reports CLI11::CLI11)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
 set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS
   ASSAY_VERSION="${PROJECT_VERSION}"

@@ -5,6 +5,7 @@
 #include "cli/check.hpp"
 #include "cli/golden.hpp"
 #include "cli/installation.hpp"
+#include "cli/mutate.hpp"
 #include "cli/replay.hpp"
 
 namespace assay::cli {
@@ -62,8 +63,7 @@ void add_op_flags(CLI::App& command, OpFlags& flags, int& jobs) {
       ->option_text("N");
 }
 
-void add_check(CLI::App& app, Action& action) {
-  auto [command, flags] = add_command(app, "check", "Run the suites", check, action);
+void add_suite_flags(CLI::App& command, CheckFlags& flags) {
   add_list(command, "--suite", flags.suites, "NAME", "golden, property (default both)")
       ->check(CLI::IsMember({"golden", "property"}));
   add_list(command, "--check", flags.checks, "GLOB", "Only these checks, such as differential");
@@ -73,18 +73,28 @@ void add_check(CLI::App& app, Action& action) {
   command.add_option("--seed", flags.seed, "Seed of the generated cases (default 1)")
       ->check(CLI::NonNegativeNumber)
       ->option_text("N");
-  CLI::Option* cases =
-      command.add_option("--cases", flags.cases, "Generated cases for each op and property")
-          ->check(CLI::Range(std::int64_t{1}, kMostCases))
-          ->option_text("N");
-  command.add_option("--time", flags.seconds, "Generate cases for this long instead")
-      ->check(CLI::Range(kShortestSeconds, kLongestSeconds))
-      ->excludes(cases)
-      ->option_text("SECONDS");
-  command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");
+  command.add_option("--cases", flags.cases, "Generated cases for each op and property")
+      ->check(CLI::Range(std::int64_t{1}, kMostCases))
+      ->option_text("N");
   add_subject_flags(command, flags.subject);
   command.add_option("--out", flags.out, "Folder for the results (default: a new one in out/)")
       ->option_text("DIR");
+}
+
+void add_check(CLI::App& app, Action& action) {
+  auto [command, flags] = add_command(app, "check", "Run the suites", check, action);
+  add_suite_flags(command, flags);
+  command.add_option("--time", flags.seconds, "Generate cases for this long")
+      ->check(CLI::Range(kShortestSeconds, kLongestSeconds))
+      ->excludes("--cases")
+      ->option_text("SECONDS");
+  command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");
+}
+
+void add_mutate(CLI::App& app, Action& action) {
+  auto [command, flags] = add_command(
+      app, "mutate", "Plant faults, and count those that the suites catch", mutate, action);
+  add_suite_flags(command, flags);
 }
 
 void add_replay(CLI::App& app, Action& action) {
@@ -116,6 +126,7 @@ Exit run(int argc, char** argv) {
   Action action;
   add_check(app, action);
   add_replay(app, action);
+  add_mutate(app, action);
   add_golden(app, action);
   try {
     app.parse(argc, argv);

@@ -4,9 +4,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp generators/*.cpp)
 add_library(assay_generators STATIC ${sources})
 target_link_libraries(assay_generators PUBLIC assay_harness PRIVATE rapidcheck)
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/suite/CMakeLists.txt")
-  add_subdirectory(suite)
-endif()
+add_subdirectory(mutants)
+add_subdirectory(suite)
 
 if(ASSAY_BUILD_TESTS)
   file(GLOB tests CONFIGURE_DEPENDS tests/*.cpp)

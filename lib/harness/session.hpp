@@ -34,6 +34,7 @@ struct Settings {
   std::vector<DType> dtypes;
   /// Adds cases that take too long for every commit.
   bool thorough = false;
+  bool shrink = true;
   /// The findings that apply to this subject and device.
   std::vector<KnownFinding> known;
 };

@@ -58,7 +58,7 @@ void search(Session& session, const std::vector<Ticket>& tickets, const Property
     }
     for (const Verdict& verdict : trial.verdicts) {
       // Shrinking a hang would take a time-out for every step.
-      const bool worth_shrinking = is_failure(verdict.status) &&
+      const bool worth_shrinking = session.settings().shrink && is_failure(verdict.status) &&
                                    verdict.status != Status::timeout &&
                                    session.explanation(trial.test, verdict) == nullptr &&
                                    !session.has_failed_so(trial.test.dtype(), verdict);

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/check.hpp"
+#include "reports/run.hpp"
+
+namespace assay::cli {
+
+/// What `check` and `mutate` share: the chosen checks, the workers, and the files at the end.
+class SuiteRun {
+ public:
+  /// Starts the first workers and makes the folder. Throws if the run cannot begin.
+  explicit SuiteRun(const CheckFlags& flags);
+
+  /// The ops that the checks are about, each once.
+  [[nodiscard]] std::vector<const Signature*> ops() const;
+
+  /// Does the work and writes the result files, also after Ctrl-C or an error.
+  void perform(const std::function<void()>& work);
+
+  /// Prints the last lines and gives the exit status.
+  [[nodiscard]] Exit conclude() const;
+
+  Settings settings;
+  std::vector<Check> checks;
+  Jobs jobs;
+  reports::Run report;
+  Ledger ledger;
+
+ private:
+  Clock::time_point start_ = Clock::now();
+  Json environment_;
+  std::optional<std::string> cut_short_;
+};
+
+}  // namespace assay::cli

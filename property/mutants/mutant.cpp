@@ -1,0 +1,35 @@
+#include "property/mutants/mutant.hpp"
+
+namespace assay::mutants {
+
+Fault before(std::function<void(Case&)> change) {
+  return [change = std::move(change)](Subject& subject, Case test) {
+    change(test);
+    return subject.run(test);
+  };
+}
+
+Fault after(std::function<void(const Case&, Outcome&)> change) {
+  return [change = std::move(change)](Subject& subject, const Case& test) {
+    Outcome outcome = subject.run(test);
+    if (!outcome.problem && !outcome.outputs.empty()) {
+      change(test, outcome);
+    }
+    return outcome;
+  };
+}
+
+Fault map_outputs(std::string prefix, std::function<double(const Case&, double)> map) {
+  return after(
+      [prefix = std::move(prefix), map = std::move(map)](const Case& test, Outcome& outcome) {
+        for (auto& [name, values] : outcome.outputs) {
+          if (name.starts_with(prefix) && is_float(values.dtype)) {
+            for (std::int64_t index = 0; index < values.size(); ++index) {
+              values.set(index, map(test, values.real(index)));
+            }
+          }
+        }
+      });
+}
+
+}  // namespace assay::mutants
