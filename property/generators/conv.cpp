@@ -1,7 +1,94 @@
-#include "property/patterns.hpp"
+#include "property/generators/windows.hpp"
 
 namespace assay::property {
+namespace {
 
-void add_conv_family(Registry& /*ops*/) {}
+/// A convolution maps the channels of an image to those of its windows, and its
+/// transpose maps them back. Channels are counted for one group.
+struct Convolution {
+  std::int64_t batch;
+  std::int64_t groups;
+  std::int64_t image_channels;
+  std::int64_t window_channels;
+  Shape counts;
+  Windows windows;
+
+  [[nodiscard]] Shape weight_shape() const {
+    return joined({groups * window_channels, image_channels}, windows.kernel);
+  }
+};
+
+constexpr Axis kOne{.min = 1, .max = 1, .cap = 1};
+
+Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
+  const bool grouped = draw.percent(45);
+  const bool depthwise = draw.percent(40) && grouped;
+  const Axis channels{.min = 1, .max = 4, .cap = kLongestImageAxis};
+  Axis in = depthwise ? kOne : channels;
+  Axis out = draw.percent(60) && depthwise ? kOne : channels;
+  in.reduced = depthwise ? Reduced::never : Reduced::always;
+  out.reduced = depthwise ? Reduced::never : Reduced::in_backward;
+  std::vector<Axis> axes = {
+      {.max = 3, .cap = kLongestImageAxis, .reduced = Reduced::in_backward, .batch = true},
+      grouped ? Axis{.min = 2, .max = 3, .cap = 67} : kOne,
+      transposed ? out : in,
+      transposed ? in : out};
+  // A depthwise convolution has no long sum going forward, so it gets a long image.
+  const Reduced positions = depthwise ? Reduced::always : Reduced::in_backward;
+  axes.insert(axes.end(), rank, {.min = 1, .cap = kLongestImageAxis, .reduced = positions});
+
+  const Shape sizes = draw.shape_of(axes);
+  const Shape counts(sizes.begin() + 4, sizes.end());
+  const Integers kernel = draw_kernel(draw, rank);
+  return {sizes[0], sizes[1], sizes[2], sizes[3], counts, draw_windows(draw, kernel, counts)};
+}
+
+Arguments arguments(Draw& draw, const Convolution& conv, const Shape& sample,
+                    std::int64_t out_channels) {
+  const Shape input = maybe_batched(draw, conv.batch, sample);
+  return {{"input", draw.tensor(input)},
+          {"weight", draw.tensor(conv.weight_shape())},
+          {"bias", draw.maybe(draw.tensor({out_channels}))},
+          {"stride", per_dim(conv.windows.stride)},
+          {"padding", per_dim(conv.windows.padding)},
+          {"dilation", per_dim(conv.windows.dilation)},
+          {"groups", conv.groups}};
+}
+
+Generator convolution(std::size_t rank) {
+  return [=](Draw& draw) {
+    const Convolution conv = draw_convolution(draw, rank, /*transposed=*/false);
+    const Shape sample = joined({conv.groups * conv.image_channels}, conv.windows.extent);
+    return arguments(draw, conv, sample, conv.groups * conv.window_channels);
+  };
+}
+
+Generator transposed_convolution(std::size_t rank) {
+  return [=](Draw& draw) {
+    const Convolution conv = draw_convolution(draw, rank, /*transposed=*/true);
+    Integers output_padding = conv.windows.leftover;
+    for (std::size_t dim = 0; dim < rank; ++dim) {
+      // It may reach the stride, if it stays below the dilation.
+      const std::int64_t below_dilation = draw.integer(0, conv.windows.dilation[dim] - 1);
+      output_padding[dim] = std::max(output_padding[dim], below_dilation);
+    }
+    const Shape sample = joined({conv.groups * conv.window_channels}, conv.counts);
+    Arguments args = arguments(draw, conv, sample, conv.groups * conv.image_channels);
+    args.emplace("output_padding", per_dim(output_padding));
+    return args;
+  };
+}
+
+}  // namespace
+
+void add_conv_family(Registry& ops) {
+  constexpr Traits kTraits = kExtreme | kOffset | kLong;
+  ops.add("conv1d", kTraits, convolution(1));
+  ops.add("conv2d", kTraits, convolution(2));
+  ops.add("conv3d", kTraits, convolution(3));
+  ops.add("conv_transpose1d", kTraits, transposed_convolution(1));
+  ops.add("conv_transpose2d", kTraits, transposed_convolution(2));
+  ops.add("conv_transpose3d", kTraits, transposed_convolution(3));
+}
 
 }  // namespace assay::property

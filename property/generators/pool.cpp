@@ -1,7 +1,78 @@
-#include "property/patterns.hpp"
+#include "property/generators/windows.hpp"
 
 namespace assay::property {
+namespace {
 
-void add_pool_family(Registry& /*ops*/) {}
+constexpr Axis kBatch{.max = 3, .batch = true};
+constexpr Axis kChannels{.min = 1, .max = 4};
+
+struct Pooled {
+  Shape input;
+  Windows windows;
+};
+
+Pooled draw_pooled(Draw& draw, std::size_t rank, const WindowRules& rules) {
+  if (draw.backward() && piles_windows(draw)) {
+    const Windows windows = piled_windows(draw, rank);
+    return {joined({1, 1}, windows.extent), windows};
+  }
+  std::vector<Axis> axes = {kBatch, kChannels};
+  axes.insert(axes.end(), rank, {.min = 1});
+  const bool long_kernel = draw.in(Regime::long_);
+  if (long_kernel) {
+    axes.push_back({.min = 1, .reduced = Reduced::always});
+  }
+  const Shape sizes = draw.shape_of(axes);
+  const Shape counts(sizes.begin() + 2, sizes.begin() + 2 + static_cast<std::int64_t>(rank));
+  Integers kernel = draw_kernel(draw, rank);
+  if (long_kernel) {
+    kernel.assign(rank, 1);
+    kernel[draw.integer(0, std::ssize(kernel) - 1)] = sizes.back();
+  }
+  const Windows windows = draw_windows(draw, kernel, counts, rules);
+  return {maybe_batched(draw, sizes[0], joined({sizes[1]}, windows.extent)), windows};
+}
+
+enum class Pool : std::uint8_t { max, mean };
+
+Generator fixed_pool(Pool pool, std::size_t rank) {
+  return [=](Draw& draw) {
+    const WindowRules rules{
+        .dilates = pool == Pool::max, .pads_half_kernel = true, .ceil_mode = draw.flag()};
+    const auto [input, windows] = draw_pooled(draw, rank, rules);
+    Arguments args = {{"input", draw.tensor(input)},
+                      {"kernel_size", per_dim(windows.kernel)},
+                      {"stride", per_dim(windows.stride)},
+                      {"padding", per_dim(windows.padding)},
+                      {"ceil_mode", std::int64_t{rules.ceil_mode ? 1 : 0}}};
+    if (rules.dilates) {
+      args.emplace("dilation", per_dim(windows.dilation));
+    }
+    return with_scalars(draw, std::move(args));
+  };
+}
+
+Arguments adaptive_pool(Draw& draw) {
+  // The main sizes are those of the larger side. Growing an image makes the gradient a long sum.
+  const bool grows = draw.percent(30) && (draw.backward() || draw.in(Regime::ordinary));
+  const Axis side{.min = grows ? 0 : 1, .max = 9, .reduced = Reduced::always};
+  const auto [batch, channels, height, width] = draw.sizes({kBatch, kChannels, side, side});
+  const bool global = draw.percent(20);
+  const Shape small = {draw.size(1, global ? 1 : 5), draw.size(1, global ? 1 : 5)};
+  const Shape large = {height, width};
+  const Shape input = maybe_batched(draw, batch, joined({channels}, grows ? small : large));
+  return {{"input", draw.tensor(input)}, {"output_size", grows ? large : small}};
+}
+
+}  // namespace
+
+void add_pool_family(Registry& ops) {
+  ops.add("max_pool1d", kExtreme | kLong, fixed_pool(Pool::max, 1));
+  ops.add("max_pool2d", kExtreme | kLong, fixed_pool(Pool::max, 2));
+  ops.add("adaptive_max_pool2d", kExtreme | kLong, adaptive_pool);
+  ops.add("avg_pool1d", kExtreme | kOffset | kLong, fixed_pool(Pool::mean, 1));
+  ops.add("avg_pool2d", kExtreme | kOffset | kLong, fixed_pool(Pool::mean, 2));
+  ops.add("adaptive_avg_pool2d", kExtreme | kOffset | kLong, adaptive_pool);
+}
 
 }  // namespace assay::property
