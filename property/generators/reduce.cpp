@@ -1,9 +1,152 @@
+#include <cmath>
+
 #include "property/patterns.hpp"
 
 namespace assay::property {
+namespace {
+
+/// A product of this many ordinary factors stays within the range of f32.
+constexpr std::int64_t kFreeFactors = 8;
+
+Arguments sum_dims(Draw& draw) {
+  const Shape shape = draw.shape({.each = {.reduced = Reduced::always}});
+  const std::int64_t rank = std::max<std::int64_t>(std::ssize(shape), 1);
+  Integers dims = draw.permutation(rank);
+  dims.resize(draw.percent(12) ? 0 : draw.integer(1, rank));
+  for (std::int64_t& dim : dims) {
+    dim = draw.either_end(dim, rank);
+  }
+  return with_scalars(draw, {{"t", draw.tensor(shape)}, {"dims", dims}});
+}
+
+double norm_order(Draw& draw) {
+  if (draw.in(Regime::scalar)) {
+    // Whole numbers that a half type cannot hold.
+    return draw.one_of({257.0, 2049.0, -2049.0});
+  }
+  if (draw.percent(35)) {
+    return draw.one_of({0.5, 1.5, 0.3, 1.1, 2.5, 3.7, -0.5, -1.3});
+  }
+  return draw.one_of({2.0, 2.0, 2.0, 1.0, 1.0, 0.0, 3.0, 4.0, 12.0, 50.0, -1.0, -2.0, kInfinity,
+                      kInfinity, -kInfinity});
+}
+
+Arguments norm_p_dim(Draw& draw) {
+  const double p = norm_order(draw);
+  const bool has_identity = p >= 0 && p < kInfinity;
+  Arguments args = along_dim({}, has_identity ? 0 : 1)(draw);
+  args["p"] = p;
+  return args;
+}
+
+/// Brings ordinary factors so near to ±1 that `count` of them weigh as much as a few.
+void temper(Operand& factors, std::int64_t count) {
+  const double power = static_cast<double>(kFreeFactors) / static_cast<double>(count);
+  for (std::int64_t index = 0; index < factors.size(); ++index) {
+    const double value = factors.real(index);
+    const double size = std::abs(value);
+    if (!(size > 0x1p-12 && size < 64)) {
+      continue;
+    }
+    if (is_float(factors.dtype)) {
+      factors.set(index, std::copysign(std::pow(size, power), value));
+    } else if (index % (count / kFreeFactors) != 0) {
+      factors.set(index, std::copysign(1.0, value));
+    }
+  }
+}
+
+/// Lets later factors undo what earlier ones did, so that only the way to the product is extreme.
+void invert_last_third(Operand& factors) {
+  for (std::int64_t index = factors.size() * 2 / 3; index < factors.size(); ++index) {
+    factors.set(index, 1 / factors.real(index));
+  }
+}
+
+/// Factors for products of `count` of them.
+Operand factors(Draw& draw, const Shape& shape, std::int64_t count) {
+  const bool may_vanish = count <= kFreeFactors || is_float(draw.dtype()) || draw.percent(15);
+  Operand t = draw.tensor(shape, may_vanish ? reals() : non_zero());
+  if (count > kFreeFactors && draw.percent(90)) {
+    temper(t, count);
+  }
+  if (draw.in(Regime::extreme) && draw.flag()) {
+    invert_last_third(t);
+  }
+  // A gradient cannot be had by dividing the product where one factor, or two, are zero.
+  const std::int64_t zeros = draw.in(Regime::special) && t.size() > 0 ? draw.integer(0, 2) : 0;
+  for (std::int64_t placed = 0; placed < zeros; ++placed) {
+    t.set(draw.integer(0, t.size() - 1), 0);
+  }
+  return t;
+}
+
+Arguments product_of_all(Draw& draw) {
+  const Shape shape = draw.shape({.each = {.reduced = Reduced::always}});
+  return {{"t", factors(draw, shape, harness::element_count(shape))}};
+}
+
+Arguments product_along_dim(Draw& draw) {
+  const auto [shape, dim, axis] = draw.shape_and_dim();
+  const std::int64_t count = shape.empty() ? 1 : shape[axis];
+  return with_scalars(draw, {{"t", factors(draw, shape, count)}, {"dim", dim}});
+}
+
+/// Integers have no NaN to stand for the median of nothing.
+Arguments median(Draw& draw) { return reduce_all({}, is_float(draw.dtype()) ? 0 : 1)(draw); }
+
+/// Makes `t` nearly all zeros or nearly free of them, so that one element decides the answer.
+Generator with_deciding_element(Generator generator) {
+  return [generator = std::move(generator)](Draw& draw) {
+    Arguments args = generator(draw);
+    auto& t = std::get<Operand>(args.at("t"));
+    if (t.size() == 0 || !draw.percent(70)) {
+      return args;
+    }
+    const std::int64_t anywhere = draw.integer(0, t.size() - 1);
+    const auto odd_one = draw.one_of<std::int64_t>({0, t.size() - 1, anywhere, -1});
+    const bool mostly_zeros = draw.flag();
+    for (std::int64_t index = 0; index < t.size(); ++index) {
+      if ((index == odd_one) != mostly_zeros) {
+        t.set(index, 0);
+      } else if (t.real(index) == 0) {
+        t.set(index, 1);
+      }
+    }
+    return args;
+  };
+}
+
+}  // namespace
 
 void add_reduce_family(Registry& ops) {
-  ops.add("sum_dim", kExtreme | kOffset | kScalar | kLong | kHuge, along_dim());
+  const Traits sums = kExtreme | kOffset | kScalar | kLong;
+  for (const char* name : {"sum", "mean", "norm", "var", "std_op"}) {
+    ops.add(name, sums | kHuge, reduce_all());
+  }
+  for (const char* name : {"sum_dim", "mean_dim", "var_dim", "std_dim", "logsumexp"}) {
+    ops.add(name, sums | kHuge, along_dim());
+  }
+  ops.add("sum_dims", sums | kHuge, sum_dims);
+  ops.add("norm_p_dim", sums | kHuge, norm_p_dim);
+  ops.add("cumsum", sums, along_dim());
+
+  const Traits others = kExtreme | kScalar | kLong;
+  ops.add("prod", others, product_of_all);
+  ops.add("prod_dim", others, product_along_dim);
+  ops.add("cumprod", others, product_along_dim);
+
+  ops.add("min", others, reduce_all({}, /*min_size=*/1));
+  ops.add("max", others, reduce_all({}, /*min_size=*/1));
+  ops.add("median", others, median);
+  for (const char* name : {"min_dim", "max_dim", "argmin", "argmax", "median_dim"}) {
+    ops.add(name, others, along_dim({}, /*min_size=*/1));
+  }
+
+  for (const char* name : {"any", "all", "count_nonzero"}) {
+    ops.add(name, others, with_deciding_element(reduce_all()));
+  }
+  ops.add("count_nonzero_dim", others, with_deciding_element(along_dim()));
 }
 
 }  // namespace assay::property

@@ -1,10 +1,254 @@
 """Reductions and scans."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from assay_reference import maths as m
-from assay_reference.declare import ACCUMULATED, op
-from assay_reference.maths import Tensor
+from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, op
+from assay_reference.maths import Array, Dims, Tensor, require, scans
+from assay_reference.maths.lanes import lanes_of, restore, restore_reduced
+from assay_reference.maths.order import median_index, same
+from assay_reference.noise import accumulator_type
+
+PRODUCT_ALLOWANCE = (
+    "a product is not judged where its small factors underflow together and its large ones "
+    "magnify the loss, nor a gradient whose slope overflows: both depend on the order"
+)
+
+
+def _floats(t: Tensor) -> Tensor:
+    m.same_float_dtype(t)
+    return t
+
+
+def _flags(mask: Array) -> Tensor:
+    """A mask as a tensor, so that it can be moved like one."""
+    return m.constant(mask, m.I64)
+
+
+@op(ACCUMULATED, name="sum", gradient="everywhere")
+def sum_all(t: Tensor) -> Tensor:
+    return m.sum(t)
 
 
 @op(ACCUMULATED, gradient="everywhere")
 def sum_dim(t: Tensor, dim: int, keepdim: int) -> Tensor:
     return m.sum(t, dim, bool(keepdim))
+
+
+@op(ACCUMULATED, gradient="everywhere")
+def sum_dims(t: Tensor, dims: Sequence[int], keepdim: int) -> Tensor:
+    return m.sum(t, dims or None, bool(keepdim))
+
+
+@op(ACCUMULATED, gradient="everywhere")
+def mean(t: Tensor) -> Tensor:
+    return m.mean(_floats(t))
+
+
+@op(ACCUMULATED, gradient="everywhere")
+def mean_dim(t: Tensor, dim: int, keepdim: int) -> Tensor:
+    return m.mean(_floats(t), dim, bool(keepdim))
+
+
+@op(ACCUMULATED, allowance=PRODUCT_ALLOWANCE)
+def prod_dim(t: Tensor, dim: int, keepdim: int) -> Output:
+    lanes = lanes_of(t, dim)
+    result = restore_reduced(scans.product(lanes), t, dim, keepdim)
+    if not t.dtype.is_float:
+        return Output(result)
+    is_open = _flags(scans.product_depends_on_order(lanes))
+    return Output(result, undefined=restore_reduced(is_open, t, dim, keepdim).value)
+
+
+@op(ACCUMULATED, allowance=PRODUCT_ALLOWANCE)
+def prod(t: Tensor) -> Output:
+    return prod_dim(t.reshape(t.size), 0, keepdim=0)
+
+
+@op(
+    ACCUMULATED,
+    gradient="everywhere",
+    allowance="terms are added one by one, so the roundings of equal terms may all point one way",
+)
+def cumsum(t: Tensor, dim: int) -> Output:
+    lanes = lanes_of(t, dim)
+    result = restore(scans.running_sum(lanes), t, dim)
+    if not t.dtype.is_float:
+        return Output(result)
+    is_open = _flags(scans.running_sum_depends_on_order(lanes))
+    return Output(result, undefined=restore(is_open, t, dim).value)
+
+
+@op(ACCUMULATED, allowance="nothing is judged after a running product has left the normal range")
+def cumprod(t: Tensor, dim: int) -> Output:
+    products = scans.running_product(lanes_of(t, dim))
+    result = restore(products, t, dim)
+    if not t.dtype.is_float:
+        return Output(result)
+    is_open = _flags(scans.running_product_depends_on_range(products))
+    return Output(result, undefined=restore(is_open, t, dim).value)
+
+
+@op(ACCUMULATED, gradient="masked")
+def logsumexp(t: Tensor, dim: int, keepdim: int) -> Tensor:
+    if t.dtype.is_float:
+        # Subtracting the peak is exact where it matters. Noise on an input of -1e9 would leave the
+        # gradient of every masked row unjudged.
+        t = m.with_gradient(m.constant(t.value, t.dtype), (t, m.unchanged))
+    return m.logsumexp(t, dim, bool(keepdim))
+
+
+def _variance(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:
+    return m.variance(_floats(t), dims, bool(keepdim), correction=1)
+
+
+def _deviation(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:
+    if t.size:
+        # The root has a kink where all values are equal.
+        spans = np.ptp(t.value, m.normalize_dims(dims, t.ndim), keepdims=True)
+        t = m.undefined_gradient(t, spans == 0)
+    return m.sqrt(_variance(t, dims, keepdim))
+
+
+@op(ACCUMULATED, loose_infinities=True)
+def var(t: Tensor) -> Tensor:
+    return _variance(t)
+
+
+@op(ACCUMULATED, loose_infinities=True)
+def var_dim(t: Tensor, dim: int, keepdim: int) -> Tensor:
+    return _variance(t, dim, keepdim)
+
+
+@op(ACCUMULATED, loose_infinities=True)
+def std_op(t: Tensor) -> Tensor:
+    return _deviation(t)
+
+
+@op(ACCUMULATED, loose_infinities=True)
+def std_dim(t: Tensor, dim: int, keepdim: int) -> Tensor:
+    return _deviation(t, dim, keepdim)
+
+
+@op(ACCUMULATED)
+def norm(t: Tensor) -> Tensor:
+    return m.p_norm(_floats(t), 2)
+
+
+def _allow_for_fractional_order(t: Tensor, p: float, dim: int) -> Tensor:
+    """t, with the error that the gradient (|t| / norm)^(p - 1) takes from its exponent and base."""
+    accumulator = accumulator_type(t.dtype)
+    ratio = np.abs(t.value) / m.p_norm(t.detach(), p, dim, keepdim=True).value
+    exponent_error = accumulator.eps * np.abs((p - 1) * np.log(np.where(ratio > 0, ratio, 1)))
+    held = m.undefined_gradient(
+        t, (0 < p < 2) & (ratio > 0) & (ratio < accumulator.smallest_normal)
+    )
+    return m.with_gradient(t, (held, lambda g, _: m.widen(g, exponent_error * np.abs(g.value))))
+
+
+@op(
+    ACCUMULATED,
+    allowance="a fractional p - 1 is rounded, and for p < 2 a subnormal |t| / norm is not judged",
+)
+def norm_p_dim(t: Tensor, p: float, dim: int, keepdim: int) -> Tensor:
+    require(not np.isnan(p), "expected p to be a number")
+    require(m.count(t, dim) or 0 <= p < np.inf, f"expected an element for a norm of order {p}")
+    if t.tracked and np.isfinite(p) and p != round(p):
+        t = _allow_for_fractional_order(t, p, dim)
+    return m.p_norm(_floats(t), p, dim, bool(keepdim))
+
+
+def _without_gradient_at_nan(t: Tensor) -> Tensor:
+    return m.undefined_gradient(t, np.isnan(t.value))
+
+
+@op(EXACT, name="min", gradient="everywhere")
+def min_all(t: Tensor) -> Tensor:
+    return m.extreme(_without_gradient_at_nan(t), largest=False)
+
+
+@op(EXACT, name="max", gradient="everywhere")
+def max_all(t: Tensor) -> Tensor:
+    return m.extreme(_without_gradient_at_nan(t), largest=True)
+
+
+def _filled_lanes(t: Tensor, dim: int) -> Tensor:
+    require(m.count(t, dim), f"expected an element along dim {dim}")
+    return lanes_of(t, dim)
+
+
+def _first_extreme(t: Tensor, dim: int, keepdim: int, *, largest: bool) -> tuple[Tensor, Tensor]:
+    """The value and the index of the first winner. NaN wins."""
+    lanes = _without_gradient_at_nan(_filled_lanes(t, dim))
+    index = (np.argmax if largest else np.argmin)(lanes.value, axis=-1, keepdims=True)
+    values = restore_reduced(m.take_along(lanes, index, -1), t, dim, keepdim)
+    return values, restore_reduced(m.constant(index, m.I64), t, dim, keepdim)
+
+
+@op(EXACT, gradient="everywhere")
+def min_dim(t: Tensor, dim: int, keepdim: int) -> Tensor:
+    return _first_extreme(t, dim, keepdim, largest=False)[0]
+
+
+@op(EXACT, gradient="everywhere")
+def max_dim(t: Tensor, dim: int, keepdim: int) -> Tensor:
+    return _first_extreme(t, dim, keepdim, largest=True)[0]
+
+
+@op(EXACT)
+def argmin(t: Tensor, dim: int, keepdim: int) -> Tensor:
+    return _first_extreme(t, dim, keepdim, largest=False)[1]
+
+
+@op(EXACT)
+def argmax(t: Tensor, dim: int, keepdim: int) -> Tensor:
+    return _first_extreme(t, dim, keepdim, largest=True)[1]
+
+
+@op(EXACT, gradient="everywhere")
+def median(t: Tensor) -> Tensor:
+    """Ties share the gradient, as in `min` and `max`."""
+    if t.size == 0:
+        return m.mean(_floats(t))
+    flat = _without_gradient_at_nan(t.reshape(t.size))
+    middle = m.take(flat, median_index(flat)[0])
+    winners = same(flat.value, middle.value)
+    ties = int(winners.sum())
+    if ties == 1:
+        return middle
+    return m.with_gradient(middle, (flat, lambda g, _: m.where(winners, g / ties, 0)))
+
+
+@op(EXACT, gradient="everywhere")
+def median_dim(t: Tensor, dim: int, keepdim: int) -> dict[str, Tensor | Output]:
+    lanes = _filled_lanes(t, dim)
+    index = median_index(lanes)
+    winners = same(lanes.value, np.take_along_axis(lanes.value, index, -1))
+    lanes = m.undefined_gradient(lanes, winners & (winners.sum(-1, keepdims=True) > 1))
+    indices = restore_reduced(m.constant(index, m.I64), t, dim, keepdim)
+    return {
+        "values": restore_reduced(m.take_along(lanes, index, -1), t, dim, keepdim),
+        "indices": Output(indices, rule=Rule("tied_indices", "t", m.normalize_dim(dim, t.ndim))),
+    }
+
+
+@op(EXACT)
+def count_nonzero(t: Tensor) -> Tensor:
+    return m.sum(_flags(t.value != 0))
+
+
+@op(EXACT)
+def count_nonzero_dim(t: Tensor, dim: int) -> Tensor:
+    return m.sum(_flags(t.value != 0), dim)
+
+
+@op(EXACT, name="any")
+def any_nonzero(t: Tensor) -> Tensor:
+    return m.constant(np.any(t.value != 0), m.float_type(t.dtype))
+
+
+@op(EXACT, name="all")
+def all_nonzero(t: Tensor) -> Tensor:
+    return m.constant(np.all(t.value != 0), m.float_type(t.dtype))

@@ -1,0 +1,76 @@
+"""Sorting and searching. NaN is the largest value."""
+
+import numpy as np
+
+from assay_reference import maths as m
+from assay_reference.declare import EXACT, Output, Rule, op
+from assay_reference.maths import Tensor, require
+from assay_reference.maths.lanes import lanes_of, restore
+from assay_reference.maths.order import first_in_order, sorting_order
+
+
+def _in_any_order(values: Tensor) -> Tensor:
+    """Where the order is open, a gradient is known only if it is the same along its lane."""
+
+    def gradient(g: Tensor, _: Tensor) -> Tensor:
+        uniform = (g.value == g.value[..., :1]).all(-1, keepdims=True)
+        return m.where(uniform, g, np.nan)
+
+    return m.with_gradient(values, (values, gradient))
+
+
+@op(EXACT, gradient="everywhere")
+def topk(t: Tensor, k: int, dim: int, largest: int, sorted: int) -> dict[str, Output]:
+    lanes, axis = lanes_of(t, dim), m.normalize_dim(dim, t.ndim)
+    least = 0 if t.ndim else 1
+    require(least <= k <= lanes.shape[-1], f"expected k in [{least}, {lanes.shape[-1]}]")
+    order = sorting_order(lanes, descending=bool(largest))
+    values = first_in_order(lanes, order, k)
+    indices = restore(m.constant(order[..., :k], m.I64), t, dim)
+    if sorted:
+        return {
+            "values": Output(restore(values, t, dim)),
+            "indices": Output(indices, rule=Rule("tied_indices", "t", axis)),
+        }
+    return {
+        "values": Output(restore(_in_any_order(values), t, dim), rule=Rule("any_order", dim=axis)),
+        "indices": Output(indices, rule=Rule("unordered_indices", "t", axis)),
+    }
+
+
+@op(EXACT, gradient="everywhere")
+def sort(t: Tensor, dim: int, descending: int) -> dict[str, Output]:
+    return topk(t, m.count(t, dim), dim, largest=descending, sorted=1)
+
+
+@op(EXACT)
+def argsort(t: Tensor, dim: int, descending: int) -> Output:
+    return sort(t, dim, descending)["indices"]
+
+
+@op(EXACT)
+def unique(t: Tensor, sorted: int, return_inverse: int) -> dict[str, Output | None]:
+    """No NaN equals another, so each is kept."""
+    distinct, inverse = np.unique(t.value.ravel(), return_inverse=True, equal_nan=False)
+    indices = Output(m.constant(inverse.reshape(t.shape), m.I64), rule=Rule("inverse_of", "t"))
+    values = m.constant(distinct, t.dtype)
+    return {
+        "values": Output(values, rule=None if sorted else Rule("any_order", dim=0)),
+        "inverse": indices if return_inverse else None,
+    }
+
+
+@op(EXACT)
+def searchsorted(sorted_seq: Tensor, values: Tensor) -> Tensor:
+    """How many elements of the sequence are smaller. Different dtypes compare exactly."""
+    require(sorted_seq.ndim, "expected a sequence of at least one dim")
+    rows = sorted_seq.shape[:-1]
+    require(not rows or rows == values.shape[:-1], f"expected values with the leading dims {rows}")
+    # A long double holds every value of every dtype.
+    sequences, sought = sorted_seq.value.astype(np.longdouble), values.value.astype(np.longdouble)
+    ascending = np.array_equal(sequences, np.sort(sequences), equal_nan=True)
+    require(ascending, "expected a sequence in ascending order")
+    places = np.zeros(values.shape, np.int64)
+    for row in np.ndindex(rows):
+        places[row] = np.searchsorted(sequences[row], sought[row])
+    return m.constant(places, m.I64)
