@@ -1,8 +1,17 @@
+#include "ops/workarounds/reduce.hpp"
+
+#include <cmath>
+
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/workarounds/product.hpp"
+#include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops {
 namespace {
+
+using workarounds::Spread;
+using workarounds::widen_half;
 
 int64_t along(const Tensor& t, int64_t dim) { return check_dim(dim, t.dim(), "dim"); }
 
@@ -11,35 +20,42 @@ const Tensor& not_empty(const Tensor& t) {
   return t;
 }
 
+/// No dims stands for all of them.
+Tensor sum_over(const Tensor& t, IntArrayRef dims, bool keepdim) {
+  return widen_half([&](const Tensor& x) { return at::sum(x, dims, keepdim); }, t);
+}
+
 }  // namespace
 
-Tensor sum(const Tensor& t) { return at::sum(t); }
-Tensor mean(const Tensor& t) { return at::mean(t); }
-Tensor prod(const Tensor& t) { return at::prod(t); }
-Tensor var(const Tensor& t) { return at::var(t); }
-Tensor median(const Tensor& t) { return at::median(t); }
+Tensor sum(const Tensor& t) { return sum_over(t, {}, /*keepdim=*/false); }
+Tensor mean(const Tensor& t) { return workarounds::mean_in_range(t, {}); }
+Tensor prod(const Tensor& t) { return workarounds::product_in_range(t, {}); }
+Tensor var(const Tensor& t) { return workarounds::spread_in_range(Spread::variance, t, {}); }
 Tensor count_nonzero(const Tensor& t) { return at::count_nonzero(t); }
-Tensor std_op(const Tensor& t) { return at::std(t); }
-Tensor norm(const Tensor& t) { return at::linalg_vector_norm(t); }
+Tensor std_op(const Tensor& t) { return workarounds::spread_in_range(Spread::deviation, t, {}); }
+Tensor norm(const Tensor& t) { return workarounds::norm_in_range(t, 2, {}); }
 Tensor min(const Tensor& t) { return at::min(not_empty(t)); }
 Tensor max(const Tensor& t) { return at::max(not_empty(t)); }
 Tensor any(const Tensor& t) { return as_mask(at::any(t), t); }
 Tensor all(const Tensor& t) { return as_mask(at::all(t), t); }
 
+/// The median of no floats is NaN. Integers have no such value.
+Tensor median(const Tensor& t) { return at::median(t.is_floating_point() ? t : not_empty(t)); }
+
 Tensor sum_dim(const Tensor& t, int64_t dim, bool keepdim) {
-  return at::sum(t, along(t, dim), keepdim);
+  return sum_over(t, along(t, dim), keepdim);
 }
 
 Tensor mean_dim(const Tensor& t, int64_t dim, bool keepdim) {
-  return at::mean(t, along(t, dim), keepdim);
+  return workarounds::mean_in_range(t, {along(t, dim), keepdim});
 }
 
 Tensor prod_dim(const Tensor& t, int64_t dim, bool keepdim) {
-  return at::prod(t, along(t, dim), keepdim);
+  return workarounds::product_in_range(t, {along(t, dim), keepdim});
 }
 
 Tensor logsumexp(const Tensor& t, int64_t dim, bool keepdim) {
-  return at::logsumexp(t, along(t, dim), keepdim);
+  return workarounds::logsumexp_with_normalised_gradient(t, along(t, dim), keepdim);
 }
 
 Tensor min_dim(const Tensor& t, int64_t dim, bool keepdim) {
@@ -59,21 +75,24 @@ Tensor argmin(const Tensor& t, int64_t dim, bool keepdim) {
 }
 
 Tensor var_dim(const Tensor& t, int64_t dim, bool keepdim) {
-  return at::var(t, along(t, dim), /*unbiased=*/true, keepdim);
+  return workarounds::spread_in_range(Spread::variance, t, {along(t, dim), keepdim});
 }
 
 Tensor std_dim(const Tensor& t, int64_t dim, bool keepdim) {
-  return at::std(t, along(t, dim), /*unbiased=*/true, keepdim);
+  return workarounds::spread_in_range(Spread::deviation, t, {along(t, dim), keepdim});
 }
 
 Tensor sum_dims(const Tensor& t, IntArrayRef dims, bool keepdim) {
   check_dims(dims, t.dim(), "dims");
-  return at::sum(t, dims, keepdim);
+  return sum_over(t, dims, keepdim);
 }
 
 Tensor norm_p_dim(const Tensor& t, double p, int64_t dim, bool keepdim) {
   check_number(p, "p");
-  return at::linalg_vector_norm(t, p, along(t, dim), keepdim);
+  const workarounds::Lanes lanes{along(t, dim), keepdim};
+  require(lanes.length(t) > 0 || (p >= 0 && std::isfinite(p)),
+          "expected t to have an element along dim for p = ", p, " but received shape ", t.sizes());
+  return workarounds::norm_in_range(t, p, lanes);
 }
 
 std::tuple<Tensor, Tensor> median_dim(const Tensor& t, int64_t dim, bool keepdim) {
@@ -85,6 +104,8 @@ Tensor count_nonzero_dim(const Tensor& t, int64_t dim) {
 }
 
 Tensor cumsum(const Tensor& t, int64_t dim) { return at::cumsum(t, along(t, dim)); }
-Tensor cumprod(const Tensor& t, int64_t dim) { return at::cumprod(t, along(t, dim)); }
+Tensor cumprod(const Tensor& t, int64_t dim) {
+  return workarounds::cumprod_without_division(t, along(t, dim));
+}
 
 }  // namespace assay::ops

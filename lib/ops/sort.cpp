@@ -1,3 +1,5 @@
+#include "ops/workarounds/sort.hpp"
+
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
 
@@ -14,7 +16,8 @@ Tensor argsort(const Tensor& t, int64_t dim, bool descending) {
 std::tuple<Tensor, Tensor> topk(const Tensor& t, int64_t k, int64_t dim, bool largest,
                                 bool sorted) {
   check_dim(dim, t.dim(), "dim");
-  check_between(k, 0, t.dim() == 0 ? 1 : t.size(dim), "k");
+  // The result of a 0-d tensor is 0-d too, so it cannot be empty.
+  check_between(k, t.dim() == 0 ? 1 : 0, t.dim() == 0 ? 1 : t.size(dim), "k");
   return at::topk(t, k, dim, largest, sorted);
 }
 
@@ -26,7 +29,7 @@ std::tuple<Tensor, Tensor> unique(const Tensor& t, bool sorted, bool return_inve
 Tensor searchsorted(const Tensor& sorted_seq, const Tensor& values) {
   check_min_rank(sorted_seq, 1, "sorted_seq");
   // libtorch makes these copies too, but with a warning.
-  return at::searchsorted(sorted_seq.contiguous(), values.contiguous());
+  return workarounds::searchsorted_exactly(sorted_seq.contiguous(), values.contiguous());
 }
 
 }  // namespace assay::ops

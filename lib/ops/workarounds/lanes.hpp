@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/types.hpp"
+
+namespace assay::ops::workarounds {
+
+/// What a reduction runs over: one dim, counted from the front, or the whole tensor.
+struct Lanes {
+  std::optional<int64_t> dim;
+  bool keepdim = false;
+
+  [[nodiscard]] IntArrayRef dims() const { return dim ? IntArrayRef(*dim) : IntArrayRef(); }
+
+  [[nodiscard]] int64_t length(const Tensor& t) const {
+    return dim && t.dim() > 0 ? t.size(*dim) : t.numel();
+  }
+};
+
+/// `value`, with the gradient of `carrier`, which has its shape and dtype.
+inline Tensor with_gradient_of(const Tensor& carrier, const Tensor& value) {
+  if (!carrier.requires_grad()) {
+    return value;
+  }
+  Tensor result = carrier.clone();
+  result.detach().copy_(value);
+  return result;
+}
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,133 @@
+#include "ops/workarounds/reduce.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "ops/workarounds/vector_norm.hpp"
+#include "ops/workarounds/widen_extreme.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// How many standard deviations from zero data may lie before its rounded mean shows.
+constexpr double kLargestOffset = 0x1p12;
+
+/// An exponent 1 / p is rounded, which costs a root more digits the farther it is from 1.
+constexpr double kLargestRootLog2 = 20;
+
+Tensor largest_finite_magnitude(const Tensor& t, Lanes lanes) {
+  return t.detach().abs().nan_to_num_(0, 0).amax(lanes.dims(), /*keepdim=*/true);
+}
+
+Tensor smallest_nonzero_magnitude(const Tensor& t, Lanes lanes) {
+  return t.detach().abs().masked_fill_(t == 0, kInfinity).amin(lanes.dims(), /*keepdim=*/true);
+}
+
+/// `reduce(t)`, computed from t / `dominant`, for a `reduce` that is homogeneous of degree 1 or 2.
+/// The gradient skips the two scalings that cancel, because it could overflow between them.
+template <class Reduce>
+Tensor rescaled(const Reduce& reduce, int degree, const Tensor& t, const Tensor& dominant) {
+  const Tensor scale = at::where((dominant > 0) & (dominant < kInfinity), dominant, 1);
+  const Tensor unit_result =
+      reduce(with_gradient_of(degree == 2 ? t * scale : t, t.detach() / scale));
+  const Tensor factor = scale.reshape(unit_result.sizes());
+  const Tensor value = unit_result.detach() * factor;
+  return with_gradient_of(unit_result, degree == 2 ? value * factor : value);
+}
+
+/// Moves lanes of one sign up to zero, which neither overflows nor costs digits.
+Tensor without_offset(const Tensor& t, Lanes lanes) {
+  const Tensor lowest = t.detach().amin(lanes.dims(), /*keepdim=*/true);
+  const Tensor highest = t.detach().amax(lanes.dims(), /*keepdim=*/true);
+  return t - (lowest.clamp_min(0) + highest.clamp_max(0));
+}
+
+/// One element of each lane, shaped like the result.
+Tensor first_of_each_lane(const Tensor& t, Lanes lanes) {
+  if (!lanes.dim) {
+    return t.as_strided({}, {});
+  }
+  return lanes.keepdim ? t.narrow(*lanes.dim, 0, 1) : t.select(*lanes.dim, 0);
+}
+
+bool spread_is_doubtful(const Tensor& deviation, const Tensor& t, Lanes lanes) {
+  return squares_leave_range(deviation) ||
+         !magnitudes_within(first_of_each_lane(t, lanes) / deviation, 0, kLargestOffset);
+}
+
+bool norm_is_doubtful(const Tensor& norm, double p) {
+  const double largest_power_log2 = norm.scalar_type() == at::kDouble ? 900 : 90;
+  const double log2_limit = largest_power_log2 / std::abs(p);
+  const double highest = std::exp2(p == 2 ? log2_limit : std::min(log2_limit, kLargestRootLog2));
+  return !magnitudes_within(norm, 1 / highest, highest);
+}
+
+/// Whether a reduction does arithmetic whose result can be looked at.
+bool may_retry(const Tensor& t) { return may_inspect(t) && t.numel() > 0; }
+
+}  // namespace
+
+Tensor mean_in_range(const Tensor& t, Lanes lanes) {
+  const auto plain = [&](const Tensor& x) { return at::mean(x, lanes.dims(), lanes.keepdim); };
+  const auto careful = [&](const Tensor& x) {
+    return rescaled(plain, 1, x, largest_finite_magnitude(x, lanes));
+  };
+  const auto checked = [&](const Tensor& x) {
+    const Tensor result = plain(x);
+    return may_retry(x) && has_non_finite(result) ? in_f64(careful, x) : result;
+  };
+  return widen_half(checked, t);
+}
+
+Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
+  const bool squared = kind == Spread::variance;
+  const auto plain = [&](const Tensor& x) {
+    return squared ? at::var(x, lanes.dims(), /*unbiased=*/true, lanes.keepdim)
+                   : at::std(x, lanes.dims(), /*unbiased=*/true, lanes.keepdim);
+  };
+  const auto careful = [&](const Tensor& x) {
+    const Tensor near_zero = without_offset(x, lanes);
+    return rescaled(plain, squared ? 2 : 1, near_zero, largest_finite_magnitude(near_zero, lanes));
+  };
+  const auto checked = [&](const Tensor& x) {
+    const Tensor result = plain(x);
+    if (!may_retry(x) || lanes.length(x) < 2) {
+      return result;
+    }
+    const Tensor deviation = squared ? result.detach().sqrt() : result.detach();
+    return spread_is_doubtful(deviation, x.detach(), lanes) ? in_f64(careful, x) : result;
+  };
+  return widen_half(checked, t);
+}
+
+Tensor norm_in_range(const Tensor& t, double p, Lanes lanes) {
+  const bool takes_powers = p != 0 && p != 1 && std::isfinite(p);
+  const auto plain = [&](const Tensor& x) { return steady_vector_norm(x, p, lanes); };
+  const auto careful = [&](const Tensor& x) {
+    const auto dominant = p > 0 ? largest_finite_magnitude : smallest_nonzero_magnitude;
+    return rescaled(plain, 1, x, dominant(x, lanes));
+  };
+  const auto checked = [&](const Tensor& x) {
+    const Tensor result = plain(x);
+    const bool retry = takes_powers && may_retry(x) && norm_is_doubtful(result, p);
+    return retry ? in_f64(careful, x) : result;
+  };
+  return widen_half(checked, t);
+}
+
+Tensor logsumexp_with_normalised_gradient(const Tensor& t, int64_t dim, bool keepdim) {
+  const auto body = [&](const Tensor& x) {
+    if (!workarounds_enabled() || !x.requires_grad() || x.numel() == 0) {
+      return at::logsumexp(x, dim, keepdim);
+    }
+    // libtorch's own forward steps, left to autograd, which then divides by the sum.
+    const Tensor peak = x.detach().amax(dim, /*keepdim=*/true).nan_to_num_(0, 0, 0);
+    const Tensor total = (x - peak).exp_().sum(dim, keepdim);
+    return total.log() + peak.reshape(total.sizes());
+  };
+  return widen_half(body, t);
+}
+
+}  // namespace assay::ops::workarounds

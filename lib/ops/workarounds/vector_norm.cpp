@@ -1,0 +1,100 @@
+#include "ops/workarounds/vector_norm.hpp"
+
+#include <torch/csrc/autograd/custom_function.h>
+
+#include <cmath>
+#include <limits>
+
+#include "ops/workarounds/switch.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+/// Up to this many equal terms, a running sum is off by no more than random roundings explain.
+constexpr int64_t kLongestSum = 2048;
+/// The 2-norm of adjacent elements keeps at least this many running sums.
+constexpr int64_t kVectorWidth = 4;
+constexpr int64_t kBlock = 1024;
+constexpr int64_t kLargestCountInF32 = int64_t{1} << 24;
+
+bool would_drift(const Tensor& t, double p, Lanes lanes) {
+  if (!t.is_cpu() || t.numel() <= kLongestSum) {
+    return false;
+  }
+  const bool adjacent = t.is_contiguous() && (!lanes.dim || *lanes.dim == t.dim() - 1);
+  return lanes.length(t) > kLongestSum * (p == 2 && adjacent ? kVectorWidth : 1);
+}
+
+/// The elements in the order that is cheapest to have.
+Tensor flattened(const Tensor& t) {
+  return t.is_non_overlapping_and_dense() ? t.as_strided({t.numel()}, {1}) : t.reshape(-1);
+}
+
+/// The norm of the blocks' norms.
+Tensor norm_in_blocks(const Tensor& t, double p, Lanes lanes) {
+  if (!would_drift(t, p, lanes)) {
+    return at::linalg_vector_norm(t, p, lanes.dims(), lanes.keepdim);
+  }
+  if (!lanes.dim) {
+    return norm_in_blocks(flattened(t), p, {.dim = 0});
+  }
+  const int64_t dim = *lanes.dim;
+  const int64_t rest = t.size(dim) % kBlock;
+  const int64_t in_blocks = t.size(dim) - rest;
+  const Tensor blocks = t.narrow(dim, 0, in_blocks).unflatten(dim, {-1, kBlock});
+  Tensor norms = at::linalg_vector_norm(blocks, p, dim + 1);
+  if (rest > 0) {
+    const Tensor last = at::linalg_vector_norm(t.narrow(dim, in_blocks, rest), p, dim, true);
+    norms = at::cat({norms, last}, dim);
+  }
+  return norm_in_blocks(norms, p, lanes);
+}
+
+/// The derivative of the norm by each element: 0 at a zero, as in libtorch.
+Tensor slopes(const Tensor& t, const Tensor& norm, double p) {
+  if (p == 1) {
+    return t.sign();
+  }
+  Tensor ratio = t / norm.masked_fill(norm == 0, std::numeric_limits<double>::infinity());
+  if (p == 2) {
+    return ratio;
+  }
+  return ratio.abs().pow_(p - 1).masked_fill_(ratio == 0, 0).copysign_(t);
+}
+
+struct VectorNorm : torch::autograd::Function<VectorNorm> {
+  static Tensor forward(AutogradContext* context, const Tensor& t, double p, Lanes lanes) {
+    Tensor norm = norm_in_blocks(t, p, lanes);
+    context->save_for_backward({t, norm});
+    context->saved_data["p"] = p;
+    const bool drops_dim = lanes.dim && !lanes.keepdim && t.dim() > 0;
+    context->saved_data["dropped"] = drops_dim ? lanes.dim : std::nullopt;
+    return norm;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& upstream) {
+    const variable_list saved = context->get_saved_variables();
+    const auto dropped = context->saved_data["dropped"].toOptional<int64_t>();
+    const auto kept = [&](const Tensor& x) { return dropped ? x.unsqueeze(*dropped) : x; };
+    const double p = context->saved_data["p"].toDouble();
+    return {slopes(saved[0], kept(saved[1]), p).mul_(kept(upstream[0])), {}, {}};
+  }
+};
+
+}  // namespace
+
+Tensor steady_vector_norm(const Tensor& t, double p, Lanes lanes) {
+  const bool sums = workarounds_enabled() && std::isfinite(p);
+  if (sums && p == 0 && lanes.length(t) > kLargestCountInF32) {
+    return at::linalg_vector_norm(t, p, lanes.dims(), lanes.keepdim, at::kDouble).to(t.dtype());
+  }
+  if (sums && p != 0 && (p < 0 || p > 2 || would_drift(t, p, lanes))) {
+    return t.requires_grad() ? VectorNorm::apply(t, p, lanes) : norm_in_blocks(t, p, lanes);
+  }
+  return at::linalg_vector_norm(t, p, lanes.dims(), lanes.keepdim);
+}
+
+}  // namespace assay::ops::workarounds
