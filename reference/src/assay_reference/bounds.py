@@ -46,6 +46,8 @@ def spread_bound(tensor: Tensor, spread: Array, noise: DType) -> Array:
     relative = rounding_noise(noise) * np.abs(tensor.value)
     if noise.is_half:
         bound = HALF_SPREAD_FACTOR * (spread + relative + noise.subnormal_step / 2)
+        # Halves are computed in f32, whose subnormal range bf16 shares.
+        bound = bound + SPREAD_FACTOR * F32.smallest_normal
     else:
         bound = SPREAD_FACTOR * (spread + relative + noise.smallest_normal)
     if tensor.dtype is not noise:
