@@ -73,7 +73,7 @@ def encode_inexact(
     want_type = F32 if dtype.is_half else F64
     bound_type = F64 if dtype is F64 else F32
     finite = np.isfinite(want)
-    overflows = np.abs(want) - bound > dtype.largest * (1 + dtype.eps)
+    overflows = (np.abs(want) - bound) / dtype.largest > 1 + dtype.eps
     clipped = np.clip(want, -want_type.largest, want_type.largest)
     stored = want_type.round(np.asarray(clipped))
     bound = np.where(np.isnan(bound), np.inf, bound + np.abs(stored - clipped))
