@@ -1,29 +1,30 @@
+#include "ops/workarounds/linalg.hpp"
+
 #include <algorithm>
 #include <optional>
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
-#include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops {
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
   check_min_rank(a, 1, "a");
   check_min_rank(b, 1, "b");
-  return at::matmul(a, b);
+  return workarounds::widen_half_product(at::matmul, a, b);
 }
 
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, double beta,
              double alpha) {
   const ScalarType dtype = mat1.scalar_type();
-  return at::addmm(bias, mat1, mat2, scalar_for(dtype, beta, "beta"),
-                   scalar_for(dtype, alpha, "alpha"));
+  return workarounds::addmm(bias, mat1, mat2, scalar_for(dtype, beta, "beta"),
+                            scalar_for(dtype, alpha, "alpha"));
 }
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   check_min_rank(input, 1, "input");
   check_rank(weight, 1, 2, "weight");
-  return at::linear(input, weight, bias);
+  return workarounds::widen_half_product(at::linear, input, weight, bias);
 }
 
 Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
@@ -32,7 +33,7 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
   check_min_rank(input2, 1, "input2");
   check_rank(weight, 3, 3, "weight");
   check_shape(bias, {weight.size(0)}, "bias");
-  return at::bilinear(input1, input2, weight, bias);
+  return workarounds::widen_half(at::bilinear, input1, input2, weight, bias);
 }
 
 Tensor cdist(const Tensor& x, const Tensor& y, double p) {
@@ -40,15 +41,15 @@ Tensor cdist(const Tensor& x, const Tensor& y, double p) {
   check_min_rank(y, 2, "y");
   check_same_float(y, x, "y");
   check_not_negative(p, "p");
-  // libtorch has no kernel for the half types.
-  return workarounds::widen_half(
-      [&](const Tensor& a, const Tensor& b) { return at::cdist(a, b, p); }, x, y);
+  require(x.size(-1) == y.size(-1), "expected y to have width ", x.size(-1), " but received shape ",
+          y.sizes());
+  return workarounds::cdist(x, y, p);
 }
 
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps) {
   check_dim(dim, std::max(a.dim(), b.dim()), "dim");
   check_not_negative(eps, "eps");
-  return at::cosine_similarity(a, b, dim, eps);
+  return workarounds::cosine_similarity(a, b, dim, eps);
 }
 
 Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -64,14 +65,19 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
           " but received shape ", value.sizes());
   check_probability(dropout_p, "dropout_p");
   check_number(scale, "scale");
-  std::optional<Tensor> mask;
+  check_same_float(key, query, "key");
+  check_same_float(value, query, "value");
+  Tensor mask;
   if (attn_mask.defined()) {
-    check_dtype(attn_mask, kFloats, "attn_mask");
+    if (attn_mask.scalar_type() != at::kFloat) {
+      check_same_float(attn_mask, query, "attn_mask");
+    }
     require(!is_causal, "expected attn_mask or is_causal but received both");
     mask = at::atleast_2d(attn_mask);
   }
-  return at::scaled_dot_product_attention(query, key, value, mask, dropout_p, is_causal,
-                                          scale > 0 ? std::optional(scale) : std::nullopt);
+  return workarounds::attention(
+      query, key, value, mask,
+      {dropout_p, is_causal, scale > 0 ? std::optional(scale) : std::nullopt});
 }
 
 }  // namespace assay::ops

@@ -1,6 +1,5 @@
 #include "ops/workarounds/optim.hpp"
 
-#include <ATen/OpMathType.h>
 #include <ATen/core/grad_mode.h>
 
 #include <algorithm>
@@ -191,18 +190,13 @@ double clip_grad_norm(TensorList params, double max_norm) {
     return 0;
   }
   const at::NoGradGuard no_grad;
-  std::vector<Tensor> norms;
-  for (const Tensor& grad : grads) {
-    const ScalarType precision = at::toOpMathType(grad.scalar_type());
-    norms.push_back(at::linalg_vector_norm(grad, 2, std::nullopt, /*keepdim=*/false, precision)
-                        .to(grads.front().device(), at::kDouble));
-  }
-  const auto norm = at::linalg_vector_norm(at::stack(norms)).item<double>();
-  if (norm > max_norm) {
+  const workarounds::ScaledNorm norm = workarounds::total_norm(grads);
+  if (norm.value() > max_norm) {
     constexpr double kNormPadding = 1e-6;
-    at::_foreach_mul_(grads, max_norm / (norm + kNormPadding));
+    const double padded = norm.relative + (kNormPadding / norm.scale);
+    workarounds::multiply_by_ratio(grads, max_norm / padded, norm.scale);
   }
-  return norm;
+  return norm.value();
 }
 
 }  // namespace assay::ops

@@ -1,3 +1,5 @@
+#include "ops/workarounds/rnn.hpp"
+
 #include <ATen/core/grad_mode.h>
 
 #include <array>
@@ -104,7 +106,10 @@ TensorList cached_params(CellKind kind, AssayRnnParams rp, int64_t num_layers) {
 Tensor gru_cell(const Tensor& input, const Tensor& hx, const Tensor& w_ih, const Tensor& w_hh,
                 const Tensor& b_ih, const Tensor& b_hh) {
   check_cell(kGru, input, hx, {w_ih, w_hh, b_ih, b_hh});
-  return at::gru_cell(input, hx, w_ih, w_hh, b_ih, b_hh);
+  const auto cell = [](const Tensor& x, TensorList state, TensorList weights) {
+    return at::gru_cell(x, state[0], weights[0], weights[1], weights[2], weights[3]);
+  };
+  return workarounds::widen_recurrence(cell, input, hx, {w_ih, w_hh, b_ih, b_hh});
 }
 
 std::tuple<Tensor, Tensor> lstm_cell(const Tensor& input, const Tensor& hx, const Tensor& cx,
@@ -112,7 +117,10 @@ std::tuple<Tensor, Tensor> lstm_cell(const Tensor& input, const Tensor& hx, cons
                                      const Tensor& b_hh) {
   check_cell(kLstm, input, hx, {w_ih, w_hh, b_ih, b_hh});
   check_operand(cx, hx.sizes(), input, "cx");
-  return at::lstm_cell(input, {hx, cx}, w_ih, w_hh, b_ih, b_hh);
+  const auto cell = [](const Tensor& x, TensorList state, TensorList weights) {
+    return at::lstm_cell(x, state, weights[0], weights[1], weights[2], weights[3]);
+  };
+  return workarounds::widen_recurrence(cell, input, {hx, cx}, {w_ih, w_hh, b_ih, b_hh});
 }
 
 std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, const Tensor& h_0, const Tensor& c_0,
@@ -123,8 +131,11 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, const Tensor& h_0, 
   if (flatten) {
     flatten_weights(kLstm, params, num_layers, batch_first);
   }
-  return at::lstm(input, {h_0, c_0}, params, /*has_biases=*/true, num_layers, /*dropout=*/0,
-                  /*train=*/true, /*bidirectional=*/false, batch_first);
+  const auto layers = [&](const Tensor& x, TensorList state, TensorList weights) {
+    return at::lstm(x, state, weights, /*has_biases=*/true, num_layers, /*dropout=*/0,
+                    /*train=*/true, /*bidirectional=*/false, batch_first);
+  };
+  return workarounds::widen_recurrence(layers, input, {h_0, c_0}, params);
 }
 
 std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& h_0, TensorList params,
@@ -133,8 +144,11 @@ std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& h_0, TensorLis
   if (flatten) {
     flatten_weights(kGru, params, num_layers, batch_first);
   }
-  return at::gru(input, h_0, params, /*has_biases=*/true, num_layers, /*dropout=*/0.0,
-                 /*train=*/true, /*bidirectional=*/false, batch_first);
+  const auto layers = [&](const Tensor& x, TensorList state, TensorList weights) {
+    return at::gru(x, state[0], weights, /*has_biases=*/true, num_layers, /*dropout=*/0.0,
+                   /*train=*/true, /*bidirectional=*/false, batch_first);
+  };
+  return workarounds::widen_recurrence(layers, input, h_0, params);
 }
 
 std::tuple<Tensor, Tensor, Tensor> lstm_cached(const Tensor& input, const Tensor& h_0,

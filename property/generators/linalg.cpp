@@ -1,28 +1,160 @@
+#include <algorithm>
+#include <utility>
+
 #include "property/patterns.hpp"
 
 namespace assay::property {
 namespace {
 
-Arguments matmul(Draw& draw) {
-  const std::size_t batch_rank = draw.one_of({0, 0, 1, 1, 2});
-  std::vector<Axis> axes(batch_rank, {.max = 3, .cap = 33, .batch = true});
-  axes.insert(axes.end(), {{.reduced = Reduced::in_backward},
-                           {.reduced = Reduced::always},
-                           {.reduced = Reduced::in_backward}});
-  Shape batch = draw.shape_of(axes);
-  const std::int64_t rows = batch[batch_rank];
-  const std::int64_t inner = batch[batch_rank + 1];
-  const std::int64_t columns = batch[batch_rank + 2];
-  batch.resize(batch_rank);
+constexpr Axis kSummed{.reduced = Reduced::always};
+constexpr Axis kSummedInBackward{.reduced = Reduced::in_backward};
 
+template <std::size_t Count>
+struct Batched {
+  Shape batch;
+  std::array<std::int64_t, Count> sizes;
+};
+
+/// `batch_rank` small leading sizes, and one for each of `axes`.
+template <std::size_t Count>
+Batched<Count> batched_sizes(Draw& draw, std::size_t batch_rank, const Axis (&axes)[Count]) {
+  std::vector<Axis> all(batch_rank, {.max = 3, .cap = 33, .batch = true});
+  all.insert(all.end(), axes, axes + Count);
+  Batched<Count> drawn{.batch = draw.shape_of(all), .sizes = {}};
+  std::copy(drawn.batch.end() - Count, drawn.batch.end(), drawn.sizes.begin());
+  drawn.batch.resize(batch_rank);
+  return drawn;
+}
+
+Arguments matmul(Draw& draw) {
+  const auto [batch, sizes] = batched_sizes(draw, draw.one_of({0, 0, 1, 1, 2}),
+                                            {kSummedInBackward, kSummed, kSummedInBackward});
+  const auto [rows, inner, columns] = sizes;
   const std::vector<Shape> batches = broadcast_shapes(draw, batch, 2);
   const Shape a = draw.percent(15) ? Shape{inner} : joined(batches[0], {rows, inner});
   const Shape b = draw.percent(15) ? Shape{inner} : joined(batches[1], {inner, columns});
   return {{"a", draw.tensor(a)}, {"b", draw.tensor(b)}};
 }
 
+Arguments addmm(Draw& draw) {
+  const auto [rows, inner, columns] = draw.sizes({kSummedInBackward, kSummed, kSummedInBackward});
+  Arguments args = {{"mat1", draw.tensor({rows, inner})},
+                    {"mat2", draw.tensor({inner, columns})},
+                    {"bias", draw.tensor(draw.partner({rows, columns}))}};
+  const double largest_whole = draw.in(Regime::scalar) ? 0x1p30 : 9;
+  const Domain factor = is_float(draw.dtype()) ? reals() : whole(-largest_whole, largest_whole);
+  return with_scalars(
+      draw, std::move(args),
+      {{"beta", factor.usually({1, 1, 0, 0, -2})}, {"alpha", factor.usually({1, 1, 1, 3, -1, 0})}});
+}
+
+Arguments linear(Draw& draw) {
+  const auto [batch, sizes] = batched_sizes(draw, draw.one_of({0, 0, 1, 1, 2}),
+                                            {kSummedInBackward, kSummed, kSummedInBackward});
+  const auto [rows, in, out] = sizes;
+  const Shape input = draw.percent(12) ? Shape{in} : joined(batch, {rows, in});
+  if (draw.percent(8)) {
+    return {{"input", draw.tensor(input)}, {"weight", draw.tensor({in})}, {"bias", Value()}};
+  }
+  return {{"input", draw.tensor(input)},
+          {"weight", draw.tensor({out, in})},
+          {"bias", draw.maybe(draw.tensor({out}))}};
+}
+
+Arguments bilinear(Draw& draw) {
+  // libtorch makes one call for each output, so that axis stays short.
+  const auto [batch, sizes] =
+      batched_sizes(draw, draw.one_of({0, 0, 0, 1}),
+                    {kSummedInBackward, kSummed, kSummed, {.max = 4, .cap = 67}});
+  const auto [rows, in1, in2, out] = sizes;
+  const Shape leading = draw.percent(12) ? Shape{} : joined(batch, {rows});
+  return {{"input1", draw.tensor(joined(leading, {in1}))},
+          {"input2", draw.tensor(joined(leading, {in2}))},
+          {"weight", draw.tensor({out, in1, in2})},
+          {"bias", draw.maybe(draw.tensor({out}))}};
+}
+
+Arguments cdist(Draw& draw) {
+  const auto [batch, sizes] = batched_sizes(draw, draw.one_of({0, 0, 0, 1, 1, 2}),
+                                            {kSummedInBackward, kSummedInBackward, kSummed});
+  const auto [rows, columns, width] = sizes;
+  const std::vector<Shape> batches = broadcast_shapes(draw, batch, 2);
+  const Operand x = draw.tensor(joined(batches[0], {rows, width}));
+  Operand y = draw.tensor(joined(batches[1], {columns, width}));
+  if (!draw.in(Regime::ordinary) && draw.percent(25)) {
+    // Points that coincide, as on the diagonal of the distances within one set.
+    for (std::int64_t index = 0; index < std::min(x.size(), y.size()); ++index) {
+      y.set(index, x.real(index));
+    }
+  }
+  const Domain p = between(0.25, 6).usually({2, 2, 2, 2, 2, 1, 0, kInfinity, 3, 40}).calm();
+  return {{"x", x}, {"y", y}, {"p", draw.scalar(p)}};
+}
+
+Arguments cosine_similarity(Draw& draw) {
+  const ShapeAndDim drawn = draw.shape_and_dim({.max = 4, .each = kSummedInBackward});
+  const std::vector<Shape> shapes = broadcast_shapes(draw, drawn.shape, 2);
+  return {{"a", draw.tensor(shapes[0])},
+          {"b", draw.tensor(shapes[1])},
+          {"dim", drawn.dim},
+          {"eps", draw.scalar(only({1e-8, 1e-8, 1e-8, 1e-12, 1e-3, 0.7, 3, 0}))}};
+}
+
+/// A bias, or one of the masks that models use: some keys are hidden by -inf or a large number.
+Operand attention_mask(Draw& draw, const Shape& scores) {
+  const Shape shape = draw.partner(scores);
+  const DType dtype = draw.percent(10) ? DType::f32 : draw.dtype();
+  Operand bias = draw.tensor(shape, reals(), dtype);
+  if (draw.in(Regime::ordinary) || draw.percent(40)) {
+    return bias;
+  }
+  const double lowest = -harness::info(dtype).largest;
+  const double hidden = draw.one_of({-kInfinity, -kInfinity, std::max(-1e9, lowest), lowest});
+  const bool keeps_first_key = draw.percent(75);
+  const Operand hides = mask(draw, shape, DType::i64);
+  for (std::int64_t index = 0; index < bias.size(); ++index) {
+    const bool kept = keeps_first_key && (shape.empty() || index % shape.back() == 0);
+    bias.set(index, hides.integer(index) == 1 && !kept ? hidden : 0.0);
+  }
+  return bias;
+}
+
+Arguments attention(Draw& draw) {
+  // The fused kernels take two batch dims, and one head size for all three tensors.
+  const auto [batch, sizes] =
+      batched_sizes(draw, draw.one_of({2, 2, 2, 2, 1, 0}),
+                    {kSummedInBackward, kSummed, {.min = 1, .max = 4, .cap = 14}});
+  const auto [drawn_queries, keys, small_head] = sizes;
+  const bool lean = draw.in(Regime::long_) || draw.past_grain();
+  const bool wide = draw.in(Regime::threshold) && !lean;
+  const std::int64_t queries = wide && keys <= 128 && draw.percent(25) ? keys : drawn_queries;
+  const bool wide_head =
+      wide && harness::element_count(batch) * (queries + keys) <= 300 && draw.percent(50);
+  const std::int64_t head = wide_head ? draw.one_of({32, 64, 128, 17}) : small_head;
+  const std::int64_t value_head = draw.percent(15) ? draw.size(0, 4) : head;
+  const Shape shared = draw.percent(12) ? draw.partner(batch) : batch;
+  Arguments args = {{"query", draw.tensor(joined(batch, {queries, head}))},
+                    {"key", draw.tensor(joined(shared, {keys, head}))},
+                    {"value", draw.tensor(joined(shared, {keys, value_head}))},
+                    {"dropout_p", 0.0}};
+  const bool masked = draw.percent(45);
+  args["attn_mask"] = masked ? attention_mask(draw, joined(batch, {queries, keys})) : Value();
+  args["is_causal"] = masked ? 0 : draw.integer(0, 1);
+  args["scale"] = draw.scalar(between(0.01, 2).usually({0, 0, 0, -1, 1}).calm());
+  return args;
+}
+
 }  // namespace
 
-void add_linalg_family(Registry& ops) { ops.add("matmul", kExtreme | kOffset | kLong, matmul); }
+void add_linalg_family(Registry& ops) {
+  constexpr Traits kProduct = kExtreme | kOffset | kLong;
+  ops.add("matmul", kProduct | kScalar, matmul);
+  ops.add("addmm", kProduct | kScalar, addmm);
+  ops.add("linear", kProduct | kScalar, linear);
+  ops.add("bilinear", kProduct, bilinear);
+  ops.add("cdist", kProduct, cdist);
+  ops.add("cosine_similarity", kProduct, cosine_similarity);
+  ops.add("scaled_dot_product_attention", kProduct, attention);
+}
 
 }  // namespace assay::property

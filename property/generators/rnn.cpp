@@ -1,31 +1,83 @@
+#include <string>
+#include <utility>
+
 #include "property/patterns.hpp"
 
 namespace assay::property {
 namespace {
 
 constexpr std::int64_t kLstmGates = 4;
+constexpr std::int64_t kGruGates = 3;
+constexpr Axis kBatch{.reduced = Reduced::in_backward, .batch = true};
+constexpr Axis kWidth{.min = 1, .reduced = Reduced::always};
 
-Arguments lstm_cell(Draw& draw) {
-  const auto [batch, width, hidden] =
-      draw.sizes({{.reduced = Reduced::in_backward, .batch = true},
-                  {.min = 1, .reduced = Reduced::always},
-                  {.min = 1, .max = draw.tiny() ? 2 : 3, .cap = 67}});
-  const std::int64_t gates = kLstmGates * hidden;
+Axis hidden_axis(const Draw& draw) {
+  // The weights grow with its square, and the gates multiply every long axis.
+  if (draw.in(Regime::long_)) {
+    return {.min = 1, .max = 2, .cap = 2};
+  }
+  return {.min = 1, .max = draw.tiny() ? 2 : 3, .cap = 67};
+}
+
+/// w_ih, w_hh, b_ih and b_hh.
+Operands layer(Draw& draw, std::int64_t gates, std::int64_t width, std::int64_t hidden) {
+  const std::int64_t rows = gates * hidden;
   // Larger weights saturate the gates, which hides what lies behind them.
   const Domain weights = between(-1, 1);
-  return {{"input", draw.tensor({batch, width})},
-          {"hx", draw.tensor({batch, hidden})},
-          {"cx", draw.tensor({batch, hidden})},
-          {"w_ih", draw.tensor({gates, width}, weights)},
-          {"w_hh", draw.tensor({gates, hidden}, weights)},
-          {"b_ih", draw.tensor({gates})},
-          {"b_hh", draw.tensor({gates})}};
+  return {draw.tensor({rows, width}, weights), draw.tensor({rows, hidden}, weights),
+          draw.tensor({rows}), draw.tensor({rows})};
+}
+
+Generator cell(std::int64_t gates) {
+  return [gates](Draw& draw) {
+    const auto [batch, width, hidden] = draw.sizes({kBatch, kWidth, hidden_axis(draw)});
+    Arguments args = {{"input", draw.tensor({batch, width})}, {"hx", draw.tensor({batch, hidden})}};
+    if (gates == kLstmGates) {
+      args["cx"] = draw.tensor({batch, hidden});
+    }
+    const Operands weights = layer(draw, gates, width, hidden);
+    args.insert(
+        {{"w_ih", weights[0]}, {"w_hh", weights[1]}, {"b_ih", weights[2]}, {"b_hh", weights[3]}});
+    return args;
+  };
+}
+
+/// `list` is the name of the argument that holds the weights.
+Generator sequence(std::int64_t gates, std::string list) {
+  return [gates, list = std::move(list)](Draw& draw) {
+    const auto [length, batch, width, hidden] =
+        draw.sizes({{.min = 1, .max = 4, .cap = 17}, kBatch, kWidth, hidden_axis(draw)});
+    const std::int64_t layers = draw.in(Regime::long_) ? 1 : draw.size(1, 3);
+    const std::int64_t batch_first = draw.integer(0, 1);
+    const Shape input =
+        batch_first != 0 ? Shape{batch, length, width} : Shape{length, batch, width};
+    Arguments args = {{"input", draw.tensor(input)},
+                      {"h_0", draw.tensor({layers, batch, hidden})},
+                      {"num_layers", layers},
+                      {"batch_first", batch_first}};
+    if (gates == kLstmGates) {
+      args["c_0"] = draw.tensor({layers, batch, hidden});
+    }
+    Operands params;
+    for (std::int64_t index = 0; index < layers; ++index) {
+      const Operands weights = layer(draw, gates, index == 0 ? width : hidden, hidden);
+      params.insert(params.end(), weights.begin(), weights.end());
+    }
+    args[list] = std::move(params);
+    return with_scalars(draw, std::move(args));
+  };
 }
 
 }  // namespace
 
 void add_rnn_family(Registry& ops) {
-  ops.add("lstm_cell", kExtreme | kLong | kSeveralOutputs, lstm_cell);
+  constexpr Traits kRecurrent = kExtreme | kLong | kSeveralOutputs;
+  ops.add("gru_cell", kExtreme | kLong, cell(kGruGates));
+  ops.add("lstm_cell", kRecurrent, cell(kLstmGates));
+  ops.add("gru", kRecurrent, sequence(kGruGates, "params"));
+  ops.add("gru_cached", kRecurrent, sequence(kGruGates, "rp"));
+  ops.add("lstm", kRecurrent, sequence(kLstmGates, "params"));
+  ops.add("lstm_cached", kRecurrent, sequence(kLstmGates, "rp"));
 }
 
 }  // namespace assay::property

@@ -10,4 +10,19 @@ namespace assay::ops::workarounds {
 void with_matching_layouts(c10::function_ref<void(const AdamLists&)> update, const AdamLists& lists,
                            bool writes_grads);
 
+/// A norm in two factors, because their product may overflow.
+struct ScaledNorm {
+  double relative;
+  double scale = 1;
+
+  [[nodiscard]] double value() const { return relative * scale; }
+};
+
+/// The L2 norm of one or more tensors together. libtorch's squares overflow and underflow, and its
+/// sum of them drifts on the CPU.
+ScaledNorm total_norm(TensorList tensors);
+
+/// Multiplies in place by numerator / denominator, which may be too small for the tensors' dtype.
+void multiply_by_ratio(TensorList tensors, double numerator, double denominator);
+
 }  // namespace assay::ops::workarounds

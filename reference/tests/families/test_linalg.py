@@ -1,5 +1,28 @@
+from math import exp, inf, nan
+
 from support.calls import call, normal, tensor
 from support.family import FamilyChecks
+
+
+def attention(query, key, value, **changes):
+    settings = {"dropout_p": 0.0, "is_causal": 0, "scale": 0.0} | changes
+    return call("scaled_dot_product_attention", query=query, key=key, value=value, **settings)
+
+
+def addmm(bias, mat1, mat2, beta, alpha):
+    return call("addmm", bias=bias, mat1=mat1, mat2=mat2, beta=beta, alpha=alpha)
+
+
+def cosine(a, b, dim=0, eps=1e-8):
+    return call("cosine_similarity", a=a, b=b, dim=dim, eps=eps)
+
+
+def distance(x, y, p):
+    return call("cdist", x=tensor([x]), y=tensor([y]), p=p)
+
+
+ROW, COLUMN = tensor([[1, 2]]), tensor([[3], [4]])
+KEYS, VALUES = tensor([[0], [1]]), tensor([[10], [20]])
 
 
 class TestLinalg(FamilyChecks):
@@ -9,6 +32,56 @@ class TestLinalg(FamilyChecks):
         call("matmul", a=normal(3), b=normal(2, 3, 4)),
         call("matmul", a=normal(2, 3), b=normal(3)),
         call("matmul", a=normal(2, 0), b=normal(0, 3)),
+        addmm(normal(4), normal(2, 3), normal(3, 4), beta=-2, alpha=3),
+        addmm(normal(2, 1), normal(2, 3), normal(3, 4), beta=0, alpha=1),
+        call("linear", input=normal(2, 2, 3), weight=normal(4, 3), bias=normal(4)),
+        call("linear", input=normal(2, 3), weight=normal(3)),
+        call("bilinear", input1=normal(2, 2, 3), input2=normal(2, 2, 4), weight=normal(5, 3, 4)),
+        call(
+            "bilinear", input1=normal(3), input2=normal(4), weight=normal(2, 3, 4), bias=normal(2)
+        ),
+        *(call("cdist", x=normal(2, 3, 4), y=normal(5, 4), p=p) for p in (0.5, 1, 2, 3, inf)),
+        cosine(normal(2, 3), normal(3), dim=-1),
+        cosine(normal(2, 3), normal(1, 3)),
+        attention(normal(2, 2, 3, 4), normal(2, 2, 5, 4), normal(2, 2, 5, 4), is_causal=1),
+        attention(normal(2, 5, 4), normal(3, 4), normal(3, 2), is_causal=1, scale=0.3),
+        attention(normal(2, 3, 4), normal(2, 5, 4), normal(2, 5, 2), attn_mask=normal(3, 5)),
     )
-    known = (call("matmul", a=tensor([[1, 2]]), b=tensor([[3], [4]])).gives([[11]]),)
-    invalid = (call("matmul", a=normal(2, 3), b=normal(2, 3)),)
+    known = (
+        call("matmul", a=ROW, b=COLUMN).gives([[11]]),
+        addmm(tensor([5]), ROW, COLUMN, beta=2, alpha=-1).gives([[-1]]),
+        addmm(tensor([nan]), ROW, COLUMN, beta=0, alpha=2).gives([[22]]),
+        addmm(tensor([1]), tensor([[nan, 1]]), COLUMN, beta=1, alpha=0).gives([[None]]),
+        call("linear", input=ROW, weight=tensor([[3, 4]]), bias=tensor([1])).gives([[12]]),
+        call("bilinear", input1=ROW, input2=tensor([[3]]), weight=tensor([[[4], [5]]])).gives(
+            [[42]]
+        ),
+        distance([3, 0], [0, 4], 2).gives([[5]]),
+        distance([3, 1], [0, 1], 0).gives([[1]]),
+        distance([3e200, 0], [0, 4e200], 2).gives([[5e200]]),
+        distance([1, 2], [1, 2], 2).gives({"grad.x": [[0, 0]]}, upstream=[tensor([[1]])]),
+        distance([2, -2], [0, 0], inf).gives({"grad.x": [[0.5, -0.5]]}, upstream=[tensor([[1]])]),
+        cosine(tensor([3, 4]), tensor([0, 0])).gives(0),
+        # Below eps the norm is a constant, so the result is linear in a.
+        cosine(tensor([1, 0]), tensor([3, 4]), eps=2).gives(
+            {"result": 0.3, "grad.a": [0.3, 0.4]}, upstream=[tensor(1)]
+        ),
+        attention(tensor([[1], [1]]), KEYS, VALUES, is_causal=1).gives(
+            [[10], [(10 + 20 * exp(1)) / (1 + exp(1))]]
+        ),
+        attention(
+            tensor([[1], [1]]), KEYS, VALUES, attn_mask=tensor([[-inf, 0], [-inf, -inf]])
+        ).gives([[20], [None]]),
+    )
+    invalid = (
+        call("matmul", a=normal(2, 3), b=normal(2, 3)),
+        addmm(normal(3), normal(2, 3), normal(3, 4), beta=1, alpha=1),
+        addmm(*(tensor([[1]], "i32") for _ in range(3)), beta=0.5, alpha=1),
+        call("linear", input=normal(2, 3), weight=normal(3, 4)),
+        call("bilinear", input1=normal(2, 3), input2=normal(1, 4), weight=normal(5, 3, 4)),
+        distance([1], [2], -1),
+        distance([1], [2, 3], 2),
+        cosine(normal(2), normal(2), dim=1),
+        attention(normal(2, 3), normal(2, 4), normal(2, 4)),
+        attention(normal(2, 3), normal(2, 3), normal(2, 3), attn_mask=normal(2, 2), is_causal=1),
+    )

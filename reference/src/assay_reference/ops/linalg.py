@@ -1,11 +1,262 @@
 """Matrix products and what is built on them."""
 
+from math import isinf, prod, sqrt
+
+import numpy as np
+
+from assay_reference import accumulator
 from assay_reference import maths as m
-from assay_reference.declare import ACCUMULATED, op
-from assay_reference.maths import Tensor
+from assay_reference.declare import ACCUMULATED, Output, op
+from assay_reference.dtypes import Array
+from assay_reference.maths import Tensor, require
+from assay_reference.noise import accumulator_type
+
+ORDER_ALLOWANCE = "three factors may be multiplied in any order, and the first two may underflow"
+UNIT_ALLOWANCE = "an element of a normalised vector may be subnormal"
+ATTENTION_ALLOWANCE = (
+    "fused kernels store the weights in the inputs' dtype, "
+    "and recompute them for the gradient from a rounded logsumexp"
+)
+# Beyond this size of logsumexp, a kernel must find a better way than to recompute from it.
+LARGEST_RECOMPUTED_SCORE = 4096
+
+
+def magnitude(t: Tensor) -> Array:
+    return np.asarray(np.abs(t.value))
 
 
 @op(ACCUMULATED, loose_infinities=True)
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     m.same_dtype(a, b)
     return m.matmul(a, b)
+
+
+def add_term(total: Tensor, term: Tensor, reach: Array, count: int) -> Tensor:
+    """Adds a term that the sum may start from. The `count` others have the total size `reach`."""
+    result = total + term.broadcast_to(total.shape)
+    if not result.dtype.is_float:
+        return result
+    result = m.widen(result, accumulator_type(result.dtype).eps * sqrt(count) * magnitude(term) / 2)
+    return accumulator.unless_overflowing(result, reach + magnitude(term))
+
+
+def affine(t: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """t weight^T + bias."""
+    columns = weight.transpose() if weight.ndim == 2 else weight
+    product = m.matmul(t, columns)
+    return add_term(product, bias, magnitude(t) @ magnitude(columns), t.shape[-1])
+
+
+def scaled_product(a: Tensor, b: Tensor, factor: float) -> Tensor:
+    """factor a b. A kernel may apply the factor to either matrix, or to their product."""
+
+    def evaluate(left: Tensor, right: Tensor) -> Tensor:
+        result = m.matmul(left, right) * m.scalar(factor)
+        x, y, size = magnitude(left), magnitude(right), abs(factor)
+        if size == 1:
+            return result
+        rows, columns = x.sum(-1, keepdims=True), y.sum(-2, keepdims=True)
+        lost = (rows + columns + size * x.shape[-1]) * accumulator.underflow_error(result)
+        reach = np.maximum(x, 1) @ np.maximum(y, 1) * max(size, 1)
+        return accumulator.unless_overflowing(m.widen(result, lost), reach)
+
+    return m.with_gradient(
+        evaluate(a.detach(), b.detach()),
+        (a, lambda g, _: evaluate(g, b.transpose())),
+        (b, lambda g, _: evaluate(a.transpose(), g)),
+    )
+
+
+def whole_factor(value: float, t: Tensor) -> int:
+    limits = np.iinfo(t.dtype.storage)
+    fits = float(value).is_integer() and limits.min <= value <= limits.max
+    require(fits, f"expected a whole factor that {t.dtype} holds but received {value}")
+    return int(value)
+
+
+@op(ACCUMULATED, loose_infinities=True, allowance=ORDER_ALLOWANCE)
+def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -> Tensor | Output:
+    dtype = m.same_dtype(bias, mat1, mat2)
+    require(mat1.ndim == 2 and mat2.ndim == 2, "expected mat1 and mat2 of two dims")
+    if not dtype.is_float:
+        product = m.matmul(mat1, mat2) * whole_factor(alpha, mat1)
+        return product + bias.broadcast_to(product.shape) * whole_factor(beta, mat1)
+    product = scaled_product(mat1, mat2, alpha)
+    term = m.where(False, bias, 0) if beta == 0 else bias * m.scalar(beta)
+    reach = magnitude(mat1) @ magnitude(mat2) * abs(alpha)
+    result = add_term(product, term, reach, mat1.shape[1])
+    # BLAS may skip a product that has no terms or a factor of 0, where IEEE 754 would give NaN.
+    skippable = alpha == 0 or mat1.shape[1] == 0
+    undefined = np.isnan(product.value) & skippable
+    # An infinite factor gives inf or NaN, depending on the terms that it is applied to.
+    return Output(result, undefined=undefined | (isinf(alpha) or isinf(beta)))
+
+
+@op(ACCUMULATED, loose_infinities=True)
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    m.same_dtype(input, weight, bias)
+    require(weight.ndim in (1, 2), "expected a weight of one or two dims")
+    if bias is None:
+        return m.matmul(input, weight.transpose() if weight.ndim == 2 else weight)
+    return affine(input, weight, bias)
+
+
+def pairs(a: Tensor, b: Tensor) -> Tensor:
+    """The products of each row of a with the same row of b: [n, i], [n, j] to [n, i j]."""
+    return (a[:, :, None] * b[:, None, :]).reshape(a.shape[0], a.shape[1] * b.shape[1])
+
+
+def triple_product(result: Tensor, subscripts: str, *factors: Tensor) -> Tensor:
+    """`result`, which is this einsum of three factors, allowing for every order of contraction."""
+    sizes = [np.maximum(magnitude(factor), 1) for factor in factors]
+    reach = np.einsum(subscripts, *sizes)
+    # Where two factors underflow together, the third magnifies the error.
+    ones = [np.ones_like(size) for size in sizes]
+    lost = sum(np.einsum(subscripts, *ones[:k], sizes[k], *ones[k + 1 :]) for k in range(3))
+    widened = m.widen(result, lost * accumulator.underflow_error(result))
+    return accumulator.unless_overflowing(widened, reach)
+
+
+def bilinear_form(a: Tensor, weight: Tensor, b: Tensor) -> Tensor:
+    """The sum over i and j of a[n, i] weight[o, i, j] b[n, j]."""
+    flat = weight.reshape(weight.shape[0], prod(weight.shape[1:]))
+    return triple_product(m.matmul(pairs(a, b), flat.transpose()), "ni,oij,nj->no", a, weight, b)
+
+
+@op(ACCUMULATED, loose_infinities=True, allowance=ORDER_ALLOWANCE)
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    m.same_float_dtype(input1, input2, weight, bias)
+    require(input1.ndim and input2.ndim and weight.ndim == 3, "expected vectors and a 3-d weight")
+    batch, (outputs, width1, width2) = input1.shape[:-1], weight.shape
+    m.require_shape("input1", input1, (*batch, width1))
+    m.require_shape("input2", input2, (*batch, width2))
+    m.require_shape("bias", bias, (outputs,))
+    a, b = input1.reshape(prod(batch), width1), input2.reshape(prod(batch), width2)
+
+    def weight_gradient(g: Tensor, _: Tensor) -> Tensor:
+        summed = m.matmul(g.transpose(), pairs(a, b)).reshape(*weight.shape)
+        return triple_product(summed, "no,ni,nj->oij", g, a, b)
+
+    result = m.with_gradient(
+        bilinear_form(a.detach(), weight.detach(), b.detach()),
+        (a, lambda g, _: bilinear_form(g, weight.permute(1, 0, 2), b)),
+        (b, lambda g, _: bilinear_form(g, weight.permute(2, 0, 1), a)),
+        (weight, weight_gradient),
+    ).reshape(*batch, outputs)
+    return result if bias is None else result + bias
+
+
+def near_ties(difference: Tensor) -> Array:
+    """The rows whose largest magnitude is decided by how the subtraction rounds."""
+    size = magnitude(difference)
+    peak = size.max(-1, keepdims=True, initial=0)
+    contenders = size >= peak * (1 - 2 * accumulator_type(difference.dtype).eps)
+    return np.asarray(contenders & (contenders & (size < peak)).any(-1, keepdims=True))
+
+
+@op(ACCUMULATED, loose_infinities=True)
+def cdist(x: Tensor, y: Tensor, p: float) -> Output:
+    m.same_float_dtype(x, y)
+    require(x.ndim >= 2 and y.ndim >= 2, "expected x and y of at least two dims")
+    require(x.shape[-1] == y.shape[-1], "expected x and y of one width")
+    require(p >= 0, f"expected a p of at least 0 but received {p}")
+    difference = x[..., :, None, :] - y[..., None, :, :]
+    if isinf(p):
+        difference = m.undefined_gradient(difference, near_ties(difference))
+    # Whether NaN counts as a difference is a convention.
+    uncountable = np.isnan(difference.value).any(-1) & (p == 0)
+    return Output(m.p_norm(difference, p, -1), undefined=uncountable)
+
+
+def unit_vectors(t: Tensor, dim: int, eps: float) -> Tensor:
+    norm = m.p_norm(t, 2, dim, keepdim=True)
+    at_kink = np.abs(norm.value - eps) <= 64 * accumulator_type(t.dtype).eps * eps
+    floored = m.where(norm < eps, m.scalar(eps), m.undefined_gradient(norm, at_kink))
+    return accumulator.may_underflow(t / floored)
+
+
+@op(ACCUMULATED, loose_infinities=True, allowance=UNIT_ALLOWANCE)
+def cosine_similarity(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
+    require(a.dtype.is_float and b.dtype.is_float, "expected floating dtypes")
+    require(eps >= 0, f"expected an eps of at least 0 but received {eps}")
+    shape, dtype = m.broadcast_shapes(a.shape, b.shape), m.result_type(a, b)
+    left, right = (unit_vectors(t.typed(dtype).broadcast_to(shape), dim, eps) for t in (a, b))
+    return m.sum(left * right, dim)
+
+
+def attention_weights(scores: Tensor) -> Tensor:
+    weights = accumulator.may_underflow(m.softmax(scores.detach(), -1))
+    # No kernel has a type in which to hold such scores, or their differences.
+    beyond = np.isfinite(scores.value) & (magnitude(scores) > m.F64.largest)
+    return accumulator.unjudged(weights, beyond.any(-1, keepdims=True))
+
+
+def recomputed(weights: Tensor, scores: Tensor) -> Tensor:
+    """The weights as exp(scores - logsumexp) gives them, which has the error of a score."""
+    peak = np.abs(scores.value.max(-1, keepdims=True, initial=-np.inf))
+    relative = accumulator_type(scores.dtype).eps * np.minimum(peak, LARGEST_RECOMPUTED_SCORE) / 2
+    return m.may_underflow(m.widen(weights, relative * weights.value))
+
+
+def attend(scores: Tensor, value: Tensor) -> tuple[Tensor, Array]:
+    """softmax(scores) value, and the error of storing the weights in the inputs' dtype."""
+    weights = attention_weights(scores)
+    result = m.matmul(weights, value.detach())
+    stored = recomputed(weights, scores)
+
+    def score_gradient(g: Tensor, y: Tensor) -> Tensor:
+        centred = m.matmul(g, value.transpose()) - m.sum(g * y, -1, keepdim=True)
+        return m.may_underflow(stored * centred)
+
+    dtype = value.dtype
+    storage_error = weights.value * dtype.eps + np.minimum(weights.value, dtype.subnormal_step)
+    tracked = m.with_gradient(
+        result, (scores, score_gradient), (value, lambda g, _: m.matmul(stored.transpose(), g))
+    )
+    return tracked, storage_error @ magnitude(value)
+
+
+def check_attention(query: Tensor, key: Tensor, value: Tensor) -> None:
+    m.same_float_dtype(query, key, value)
+    require(min(query.ndim, key.ndim, value.ndim) >= 2, "expected inputs of at least two dims")
+    require(key.shape[-1] == query.shape[-1], "expected a query and a key of one head size")
+    require(value.shape[-2] == key.shape[-2], "expected a key and a value of one length")
+
+
+@op(ACCUMULATED, gradient="masked", loose_infinities=True, allowance=ATTENTION_ALLOWANCE)
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None,
+    dropout_p: float,
+    is_causal: int,
+    scale: float,
+) -> Output:
+    check_attention(query, key, value)
+    require(dropout_p == 0, "expected a dropout_p of 0: any other gives a random result")
+    require(not np.isnan(scale), "expected a scale that is a number")
+    width = np.asarray(max(query.shape[-1], 1), query.value.dtype)
+    factor = scale if scale > 0 else 1 / np.sqrt(width)
+    scores = m.matmul(query, key.transpose()) * m.scalar(factor)
+    unsound = ~np.isfinite(scores.value)
+    if attn_mask is not None:
+        require(not is_causal, "expected attn_mask or is_causal but received both")
+        require(
+            attn_mask.dtype in (query.dtype, m.F32), "expected a mask of f32 or of query's dtype"
+        )
+        hidden = attn_mask.value == -np.inf
+        scores = scores + attn_mask.typed(query.dtype).broadcast_to(scores.shape)
+    else:
+        hidden = ~np.tri(*scores.shape[-2:], dtype=bool) & bool(is_causal)
+        scores = m.where(hidden, -np.inf, scores)
+    result, floor = attend(scores, value)
+
+    # A kernel may or may not read what is hidden, and a row that sees nothing has no weights.
+    hidden = np.broadcast_to(hidden, scores.shape)
+    blind = (scores.value == -np.inf).all(-1, keepdims=True) & (scores.shape[-1] > 0)
+    undefined = (
+        blind | (hidden & unsound).any(-1, keepdims=True) | (hidden @ ~np.isfinite(value.value))
+    )
+    finite = all(np.isfinite(t.value).all() for t in (query, key, value))
+    return Output(m.undefined_gradient(result, not finite), undefined=undefined, floor=floor)

@@ -1,10 +1,44 @@
-"""Optimizer steps."""
+"""Optimizer steps, and gradient clipping."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+
+from assay_reference import accumulator
 from assay_reference import maths as m
-from assay_reference.declare import ACCUMULATED, Result, op
+from assay_reference.declare import ACCUMULATED, Output, Result, op
 from assay_reference.maths import Tensor, require
+
+NORM_PADDING = "1e-6"
+
+adam_op = op(
+    ACCUMULATED,
+    loose_infinities=True,
+    allowance="the moments and the step may be subnormal before the division",
+)
+
+
+class Entry(NamedTuple):
+    """One parameter with its gradient and its moments."""
+
+    param: Tensor
+    grad: Tensor
+    exp_avg: Tensor
+    exp_avg_sq: Tensor
+
+    def check(self, step: int) -> None:
+        m.same_float_dtype(*self)
+        for tensor in self:
+            m.require_shape("a gradient and moments", tensor, self.param.shape)
+        require(step >= 1, f"expected a step of at least 1 but received {step}")
+
+
+def interpolate(start: Tensor, end: Tensor, weight: Tensor) -> Tensor:
+    """A kernel may take the difference of the two, and so overflow where they cancel."""
+    result = accumulator.may_underflow((1 - weight) * start + weight * end)
+    return accumulator.unless_overflowing(result, np.abs(start.value) + np.abs(end.value))
 
 
 @dataclass(frozen=True)
@@ -14,31 +48,128 @@ class Adam:
     beta2: float
     eps: float
     weight_decay: float
+    decoupled: bool
 
-    def step(
-        self, param: Tensor, grad: Tensor, exp_avg: Tensor, exp_avg_sq: Tensor, step: int
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The parameter and both moments after one update with decoupled decay."""
+    def __post_init__(self) -> None:
+        require(0 <= self.beta1 < 1 and 0 <= self.beta2 < 1, "expected betas from 0 to below 1")
+        sizes = (self.lr, self.eps, self.weight_decay)
+        require(all(size >= 0 for size in sizes), "expected no negative lr, eps or weight_decay")
+
+    def update(self, entry: Entry, step: int) -> Entry:
+        param, grad, exp_avg, exp_avg_sq = entry
         lr, beta1, beta2 = m.scalar(self.lr), m.scalar(self.beta1), m.scalar(self.beta2)
-        if self.weight_decay != 0:
+        if self.weight_decay != 0 and self.decoupled:
             param = param * (1 - lr * m.scalar(self.weight_decay))
-        exp_avg = beta1 * exp_avg + (1 - beta1) * grad
-        exp_avg_sq = beta2 * exp_avg_sq + (1 - beta2) * m.square(grad)
-        mean = exp_avg / (1 - m.pow(beta1, step))
-        rms = m.sqrt(exp_avg_sq / (1 - m.pow(beta2, step)))
-        return param - lr * mean / (rms + m.scalar(self.eps)), exp_avg, exp_avg_sq
+        elif self.weight_decay != 0:
+            decayed = grad + param * m.scalar(self.weight_decay)
+            grad = accumulator.unless_overflowing(decayed, np.abs(grad.value))
+        exp_avg = interpolate(exp_avg, grad, 1 - beta1)
+        exp_avg_sq = accumulator.may_underflow(beta2 * exp_avg_sq + (1 - beta2) * m.square(grad))
+
+        stride = accumulator.may_underflow(exp_avg * (lr / (1 - m.pow(beta1, step))))
+        rms = m.sqrt(m.abs(exp_avg_sq) / (1 - m.pow(beta2, step)))
+        param = param - stride / (rms + m.scalar(self.eps))
+        # A state that has overflowed no longer says how far to move.
+        reach = np.maximum(np.abs(stride.value), exp_avg_sq.value)
+        return Entry(accumulator.unless_overflowing(param, reach), entry.grad, exp_avg, exp_avg_sq)
+
+    def update_all(
+        self,
+        lists: Sequence[list[Tensor]],
+        steps: list[int],
+        grad_scale: Tensor | None,
+        found_inf: Tensor | None,
+    ) -> dict[str, list[Tensor]]:
+        for control in (grad_scale, found_inf):
+            require(
+                control is None or (control.dtype is m.F32 and control.size == 1),
+                "expected grad_scale and found_inf to be single f32 values",
+            )
+        entries = checked_entries(lists, steps)
+        if found_inf is not None and found_inf.value.item() == 1:
+            return by_list(entries)
+        if grad_scale is not None:
+            entries = [unscaled(entry, grad_scale) for entry in entries]
+        return by_list(list(map(self.update, entries, steps)))
 
 
-def check_entry(
-    param: Tensor, grad: Tensor, exp_avg: Tensor, exp_avg_sq: Tensor, step: int
-) -> None:
-    m.same_float_dtype(param, grad, exp_avg, exp_avg_sq)
-    for tensor in (grad, exp_avg, exp_avg_sq):
-        m.require_shape("a gradient and moments", tensor, param.shape)
-    require(step >= 1, f"expected a step of at least 1 but received {step}")
+def unscaled(entry: Entry, grad_scale: Tensor) -> Entry:
+    divisor = m.constant(grad_scale.value.item(), entry.grad.dtype)
+    return entry._replace(grad=entry.grad / divisor)
 
 
-@op(ACCUMULATED, loose_infinities=True)
+def checked_entries(lists: Sequence[list[Tensor]], steps: list[int]) -> list[Entry]:
+    require(all(len(tensors) == len(steps) for tensors in lists), "expected lists of one length")
+    entries = [Entry(*tensors) for tensors in zip(*lists, strict=True)]
+    for entry, step in zip(entries, steps, strict=True):
+        entry.check(step)
+    return entries
+
+
+def by_list(entries: list[Entry]) -> dict[str, list[Tensor]]:
+    return {f"{name}s": [getattr(entry, name) for entry in entries] for name in Entry._fields}
+
+
+@adam_op
+def adam_step_batched(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    lrs: list[float],
+    beta1: float,
+    beta2: float,
+    eps: float,
+    weight_decay: float,
+    step: int,
+) -> dict[str, list[Tensor]]:
+    entries = checked_entries((params, grads, exp_avgs, exp_avg_sqs), [step] * len(lrs))
+    updated = [
+        Adam(lr, beta1, beta2, eps, max(weight_decay, 0), decoupled=True).update(entry, step)
+        for entry, lr in zip(entries, lrs, strict=True)
+    ]
+    return {name: tensors for name, tensors in by_list(updated).items() if name != "grads"}
+
+
+@adam_op
+def adam_step(
+    param: Tensor,
+    grad: Tensor,
+    exp_avg: Tensor,
+    exp_avg_sq: Tensor,
+    lr: float,
+    beta1: float,
+    beta2: float,
+    eps: float,
+    weight_decay: float,
+    step: int,
+) -> Result:
+    lists = adam_step_batched(
+        [param], [grad], [exp_avg], [exp_avg_sq], [lr], beta1, beta2, eps, weight_decay, step
+    )
+    return {name.removesuffix("s"): tensors[0] for name, tensors in lists.items()}
+
+
+@adam_op
+def fused_adam_(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    lr: float,
+    beta1: float,
+    beta2: float,
+    eps: float,
+    weight_decay: float,
+    steps: list[int],
+    grad_scale: Tensor | None,
+    found_inf: Tensor | None,
+) -> Result:
+    adam = Adam(lr, beta1, beta2, eps, weight_decay, decoupled=False)
+    return adam.update_all((params, grads, exp_avgs, exp_avg_sqs), steps, grad_scale, found_inf)
+
+
+@adam_op
 def fused_adamw_(
     params: list[Tensor],
     grads: list[Tensor],
@@ -53,22 +184,37 @@ def fused_adamw_(
     grad_scale: Tensor | None,
     found_inf: Tensor | None,
 ) -> Result:
-    lists = (params, grads, exp_avgs, exp_avg_sqs, steps)
-    require(len({len(entries) for entries in lists}) == 1, "expected lists of one length")
-    for control in (grad_scale, found_inf):
-        require(
-            control is None or (control.dtype is m.F32 and control.size == 1),
-            "expected grad_scale and found_inf to be single f32 values",
-        )
-    adam = Adam(lr, beta1, beta2, eps, weight_decay)
-    skipped = found_inf is not None and found_inf.value.item() == 1
-    state: dict[str, list[Tensor]] = {"params": [], "grads": [], "exp_avgs": [], "exp_avg_sqs": []}
-    for param, grad, exp_avg, exp_avg_sq, step in zip(*lists, strict=True):
-        check_entry(param, grad, exp_avg, exp_avg_sq, step)
-        if not skipped:
-            if grad_scale is not None:
-                grad = (grad / grad_scale.reshape()).typed(grad.dtype)
-            param, exp_avg, exp_avg_sq = adam.step(param, grad, exp_avg, exp_avg_sq, step)
-        for entries, tensor in zip(state.values(), (param, grad, exp_avg, exp_avg_sq), strict=True):
-            entries.append(tensor)
-    return state
+    adam = Adam(lr, beta1, beta2, eps, weight_decay, decoupled=True)
+    return adam.update_all((params, grads, exp_avgs, exp_avg_sqs), steps, grad_scale, found_inf)
+
+
+def total_norm(grads: list[Tensor]) -> Tensor:
+    """In f32, unless all the gradients are f64."""
+    dtype = m.F64 if all(grad.dtype is m.F64 for grad in grads) else m.F32
+    flat = [m.zeros((0,), dtype), *(grad.typed(dtype).reshape(grad.size) for grad in grads)]
+    return m.p_norm(m.concat(flat, 0), 2)
+
+
+@op(
+    ACCUMULATED,
+    loose_infinities=True,
+    allowance="the factor jumps at norm = max_norm, and rounding decides on which side a norm lies",
+)
+def clip_grad_norm(params: list[Tensor], max_norm: float) -> Result:
+    require(max_norm >= 0, f"expected a max_norm of at least 0 but received {max_norm}")
+    norm = total_norm([param.grad for param in params if param.grad is not None])
+    factor = m.scalar(max_norm) / (norm + m.precise(NORM_PADDING))
+    undecided = abs(norm.value - max_norm) < 64 * norm.dtype.eps * max_norm
+
+    def clip(grad: Tensor | None) -> Output | Tensor | None:
+        if grad is None:
+            return None
+        result = (grad * factor).typed(grad.dtype) if norm > max_norm else grad
+        if not undecided:
+            return result
+        return Output(result, ACCUMULATED, floor=np.abs(grad.value * (1 - factor.value)))
+
+    return {
+        "result": Output(norm, as_double=True),
+        "grad.params": [clip(param.grad) for param in params],
+    }

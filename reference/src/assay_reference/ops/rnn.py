@@ -1,10 +1,26 @@
 """Recurrent cells and layers."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.declare import DERIVED, Result, op
 from assay_reference.maths import Tensor, require
+from assay_reference.ops.linalg import affine
 
-GATE_ALLOWANCE = "a nearly closed gate, and its gradient, may be stored as subnormals before use"
+PARAMS_PER_LAYER = 4
+
+recurrent_op = op(
+    DERIVED,
+    loose_infinities=True,
+    allowance="a nearly closed gate, and its gradient, may be stored as subnormals before use",
+)
+
+# h, and for an LSTM c.
+State = Sequence[Tensor]
 
 
 def sigmoid_gate(t: Tensor) -> Tensor:
@@ -12,25 +28,129 @@ def sigmoid_gate(t: Tensor) -> Tensor:
     return m.with_gradient(value, (t, lambda g, y: m.may_underflow(g * (1 - y) * y)))
 
 
-def project(t: Tensor, weight: Tensor, bias: Tensor, gates: int, hidden: int) -> list[Tensor]:
-    """t weight^T + bias, split into its gates."""
-    m.require_shape("a weight", weight, (gates * hidden, t.shape[-1]))
-    m.require_shape("a bias", bias, (gates * hidden,))
-    joined = m.matmul(t, weight.transpose()) + bias
-    return [joined[..., gate * hidden : (gate + 1) * hidden] for gate in range(gates)]
+def join(from_input: Tensor, from_state: Tensor) -> Tensor:
+    """The two halves of a gate's sum. If they cancel beyond the range, the order decides."""
+    reach = np.abs(from_input.value) + np.abs(from_state.value)
+    return accumulator.unless_overflowing(from_input + from_state, reach)
 
 
-@op(DERIVED, loose_infinities=True, allowance=GATE_ALLOWANCE)
+def lstm_step(from_input: list[Tensor], from_state: list[Tensor], state: State) -> State:
+    i, f, g, o = map(join, from_input, from_state)
+    c = sigmoid_gate(f) * state[1] + sigmoid_gate(i) * m.tanh(g)
+    return sigmoid_gate(o) * m.tanh(c), c
+
+
+def gru_step(from_input: list[Tensor], from_state: list[Tensor], state: State) -> State:
+    reset = sigmoid_gate(join(from_input[0], from_state[0]))
+    update = sigmoid_gate(join(from_input[1], from_state[1]))
+    new = m.tanh(join(from_input[2], reset * from_state[2]))
+    return (new + update * (state[0] - new),)
+
+
+@dataclass(frozen=True)
+class Cell:
+    gates: int
+    step: Callable[[list[Tensor], list[Tensor], State], State]
+
+    def _project(self, t: Tensor, weight: Tensor, bias: Tensor, hidden: int) -> list[Tensor]:
+        m.require_shape("a weight", weight, (self.gates * hidden, t.shape[-1]))
+        m.require_shape("a bias", bias, (self.gates * hidden,))
+        joined = affine(t, weight, bias)
+        return [joined[..., gate * hidden : (gate + 1) * hidden] for gate in range(self.gates)]
+
+    def advance(self, input: Tensor, state: State, params: Sequence[Tensor]) -> State:
+        m.same_float_dtype(input, *state, *params)
+        require(input.ndim == 2 and state[0].ndim == 2, "expected an input and a state of two dims")
+        hidden = state[0].shape[1]
+        require(hidden > 0, "expected a hidden size of at least 1")
+        for part in state:
+            m.require_shape("a state", part, (input.shape[0], hidden))
+        w_ih, w_hh, b_ih, b_hh = params
+        from_input = self._project(input, w_ih, b_ih, hidden)
+        return self.step(from_input, self._project(state[0], w_hh, b_hh, hidden), state)
+
+    def unroll(
+        self, input: Tensor, initial: State, params: list[Tensor], layers: int, batch_first: int
+    ) -> list[Tensor]:
+        """The last layer's h at every step, then each part of the final state."""
+        require(
+            layers > 0 and len(params) == PARAMS_PER_LAYER * layers, "expected 4 params a layer"
+        )
+        require(all(t.ndim == 3 for t in (input, *initial)), "expected tensors of three dims")
+        require(all(part.shape[0] == layers for part in initial), "expected a state for each layer")
+        by_step = input.transpose(0, 1) if batch_first else input
+        require(
+            by_step.shape[0] and by_step.shape[2], "expected a length and a width of at least 1"
+        )
+        steps = [by_step[index] for index in range(by_step.shape[0])]
+        finals = []
+        for layer in range(layers):
+            state: State = [part[layer] for part in initial]
+            weights = params[PARAMS_PER_LAYER * layer : PARAMS_PER_LAYER * (layer + 1)]
+            for index, step in enumerate(steps):
+                state = self.advance(step, state, weights)
+                steps[index] = state[0]
+            finals.append(state)
+        output = m.stack(steps, 1 if batch_first else 0)
+        return [output, *(m.stack(part) for part in zip(*finals, strict=True))]
+
+
+LSTM = Cell(4, lstm_step)
+GRU = Cell(3, gru_step)
+
+
+@recurrent_op
+def gru_cell(
+    input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor
+) -> Tensor:
+    return GRU.advance(input, [hx], [w_ih, w_hh, b_ih, b_hh])[0]
+
+
+@recurrent_op
 def lstm_cell(
     input: Tensor, hx: Tensor, cx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor
 ) -> Result:
-    m.same_float_dtype(input, hx, cx, w_ih, w_hh, b_ih, b_hh)
-    require(input.ndim == 2 and hx.ndim == 2, "expected an input and a state of two dims")
-    hidden = hx.shape[1]
-    m.require_shape("hx", hx, (input.shape[0], hidden))
-    m.require_shape("cx", cx, hx.shape)
-    from_input = project(input, w_ih, b_ih, 4, hidden)
-    from_state = project(hx, w_hh, b_hh, 4, hidden)
-    i, f, g, o = (x + h for x, h in zip(from_input, from_state, strict=True))
-    c = sigmoid_gate(f) * cx + sigmoid_gate(i) * m.tanh(g)
-    return {"h": sigmoid_gate(o) * m.tanh(c), "c": c}
+    h, c = LSTM.advance(input, [hx, cx], [w_ih, w_hh, b_ih, b_hh])
+    return {"h": h, "c": c}
+
+
+@recurrent_op
+def lstm_cached(
+    input: Tensor, h_0: Tensor, c_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: int
+) -> Result:
+    output, h_n, c_n = LSTM.unroll(input, [h_0, c_0], rp, num_layers, batch_first)
+    return {"output": output, "h_n": h_n, "c_n": c_n}
+
+
+@recurrent_op
+def gru_cached(
+    input: Tensor, h_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: int
+) -> Result:
+    output, h_n = GRU.unroll(input, [h_0], rp, num_layers, batch_first)
+    return {"output": output, "h_n": h_n}
+
+
+@recurrent_op
+def lstm(
+    input: Tensor,
+    h_0: Tensor,
+    c_0: Tensor,
+    params: list[Tensor],
+    num_layers: int,
+    batch_first: int,
+    flatten: int,
+) -> Result:
+    """`flatten` moves the weights in memory, and changes no value."""
+    return lstm_cached(input, h_0, c_0, params, num_layers, batch_first)
+
+
+@recurrent_op
+def gru(
+    input: Tensor,
+    h_0: Tensor,
+    params: list[Tensor],
+    num_layers: int,
+    batch_first: int,
+    flatten: int,
+) -> Result:
+    return gru_cached(input, h_0, params, num_layers, batch_first)

@@ -1,0 +1,189 @@
+#include "ops/workarounds/linalg.hpp"
+
+#include <ATen/ExpandUtils.h>
+#include <ATen/core/grad_mode.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "ops/workarounds/widen_extreme.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr int64_t kNeverExpandSquare = 2;
+/// The distance kernels add one term after another, which drifts in f32 beyond this length.
+constexpr int64_t kLongestPlainSum = 8192;
+/// exp(score - logsumexp) has the rounding error of a score: up to here, under a part in 4,000.
+constexpr double kLargestRecomputedScore = 4096;
+/// Leaves room for a sum of such values, or a product with an ordinary one, in f32.
+constexpr double kLargestSafeValue = 0x1p80;
+
+bool needs_gradient(const Tensor& t) { return at::GradMode::is_enabled() && t.requires_grad(); }
+
+bool leaves_f32(const Scalar& factor) {
+  const double value = factor.toDouble();
+  const double size = std::abs(value);
+  return std::isnormal(value) &&
+         (size < std::numeric_limits<float>::min() || size > std::numeric_limits<float>::max());
+}
+
+bool nonzero_magnitudes_within(const Tensor& t, double lowest, double highest) {
+  const Tensor values = t.detach();
+  return magnitudes_within(values.masked_select(values != 0), lowest, highest);
+}
+
+/// Whether the p-th powers that went into `distances` stayed well inside their dtype's range.
+bool powers_fit(const Tensor& distances, const Tensor& x, const Tensor& y, double p) {
+  const bool wide = x.scalar_type() == at::kDouble;
+  const double highest = std::pow(wide ? 0x1p900 : 0x1p90, 1 / std::max(p, 1.0));
+  if (magnitudes_within(distances, 1 / highest, highest)) {
+    return true;
+  }
+  // Points may coincide. Otherwise a zero needs coordinates so small that their gap underflows.
+  const double lowest =
+      wide ? std::pow(0x1p-1022, 1 / p) * 0x1p53 : std::pow(0x1p-126, 1 / p) * 0x1p24;
+  return nonzero_magnitudes_within(distances, 1 / highest, highest) &&
+         nonzero_magnitudes_within(x, lowest, kInfinity) &&
+         nonzero_magnitudes_within(y, lowest, kInfinity);
+}
+
+Tensor differences(const Tensor& x, const Tensor& y) { return x.unsqueeze(-2) - y.unsqueeze(-3); }
+
+/// The norm along the last dim, through values that are divided by their largest.
+Tensor rescaled_norm(const Tensor& t, double p) {
+  const Tensor values = t.detach();
+  const Tensor peak = values.abs().amax(-1, /*keepdim=*/true);
+  const Tensor scale = at::where(peak.isfinite() & (peak > 0), peak, 1);
+  const Tensor scaled = values / scale;
+  const Tensor norm = at::linalg_vector_norm(scaled, p, -1, /*keepdim=*/true);
+  // The gradient goes by way of a term that is zero: multiplied by the scale, it could overflow.
+  const Tensor slope = (scaled.sign() * (scaled.abs() / norm).pow(p - 1)).nan_to_num(0, 0, 0);
+  return (norm * scale).squeeze(-1) + (slope * (t - values).nan_to_num(0)).sum(-1);
+}
+
+Tensor direct_distances(const Tensor& x, const Tensor& y, double p) {
+  const auto again = [p](const Tensor& a, const Tensor& b) { return direct_distances(a, b, p); };
+  const bool narrow = x.scalar_type() == at::kFloat;
+  if (narrow && !x.is_cuda() && std::max({x.size(-1), x.size(-2), y.size(-2)}) > kLongestPlainSum) {
+    return in_f64(again, x, y);
+  }
+  const Tensor result = at::cdist(x, y, p, kNeverExpandSquare);
+  if (p == 0 || p == 1 || !may_inspect(x) || powers_fit(result, x, y, p)) {
+    return result;
+  }
+  return narrow ? in_f64(again, x, y) : rescaled_norm(differences(x, y), p);
+}
+
+Tensor largest_differences(const Tensor& x, const Tensor& y) {
+  const bool kernel_is_sound = !needs_gradient(x) && !needs_gradient(y) && may_inspect(x) &&
+                               !has_non_finite(x) && !has_non_finite(y);
+  return kernel_is_sound ? at::cdist(x, y, kInfinity) : differences(x, y).abs().amax(-1);
+}
+
+Tensor unit_vectors(const Tensor& t, int64_t dim, double eps) {
+  const Tensor norm = at::linalg_vector_norm(t, 2, dim, /*keepdim=*/true).clamp_min(eps);
+  if (t.numel() == 0 || !may_inspect(t) || !squares_leave_range(norm)) {
+    return t / norm;
+  }
+  const Tensor wide = t.to(at::kDouble);
+  const Tensor scale = wide.detach().abs().amax(dim, /*keepdim=*/true).clamp_min(eps);
+  const Tensor scaled = wide / scale;
+  const Tensor floor = at::full_like(scale, eps) / scale;
+  return scaled / at::linalg_vector_norm(scaled, 2, dim, /*keepdim=*/true).clamp_min(floor);
+}
+
+double largest_row_norm(const Tensor& t) {
+  return at::linalg_vector_norm(t.detach(), 2, -1).max().item<double>();
+}
+
+bool scores_within(const Tensor& query, const Tensor& key, double scale, double highest) {
+  // The largest elements give a crude bound, which is cheap and mostly enough.
+  const double element = std::sqrt(highest / (scale * static_cast<double>(query.size(-1))));
+  return (magnitudes_within(query, 0, element) && magnitudes_within(key, 0, element)) ||
+         largest_row_norm(query) * largest_row_norm(key) * scale <= highest;
+}
+
+/// Only a row's largest entry counts: the others may hide their keys with any number.
+bool mask_within(const Tensor& mask, double highest) {
+  const Tensor peaks = mask.detach().amax(-1);
+  return magnitudes_within(peaks.masked_fill(peaks.isneginf(), 0), 0, highest);
+}
+
+bool suits_fused_kernel(const Tensor& query, const Tensor& key, const Tensor& value,
+                        const Tensor& mask, const AttentionSettings& settings) {
+  const bool recomputes = needs_gradient(query) || needs_gradient(key) || needs_gradient(value);
+  const double highest = recomputes ? kLargestRecomputedScore : kLargestSafeValue;
+  const double scale = settings.scale.value_or(1 / std::sqrt(query.size(-1)));
+  return scores_within(query, key, scale, highest) &&
+         magnitudes_within(value, 0, kLargestSafeValue) &&
+         (!mask.defined() || mask_within(mask, highest));
+}
+
+}  // namespace
+
+Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+             const Scalar& alpha) {
+  const auto sum = [&](const Tensor& term, const Tensor& a, const Tensor& b) {
+    return at::addmm(term, a, b, beta, alpha);
+  };
+  const bool one_dtype = bias.dtype() == mat1.dtype() && mat2.dtype() == mat1.dtype();
+  if (workarounds_enabled() && one_dtype && (leaves_f32(beta) || leaves_f32(alpha))) {
+    return in_f64(sum, bias, mat1, mat2);
+  }
+  return widen_half_product(sum, bias, mat1, mat2);
+}
+
+Tensor cdist(const Tensor& x, const Tensor& y, double p) {
+  if (!workarounds_enabled() || under_autocast(x) || x.numel() == 0 || y.numel() == 0) {
+    return widen_half([p](const Tensor& a, const Tensor& b) { return at::cdist(a, b, p); }, x, y);
+  }
+  const auto distances = [p](const Tensor& a, const Tensor& b) {
+    return std::isinf(p) ? largest_differences(a, b) : direct_distances(a, b, p);
+  };
+  return widen_half(distances, x, y);
+}
+
+Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps) {
+  if (!workarounds_enabled() || under_autocast(a)) {
+    return at::cosine_similarity(a, b, dim, eps);
+  }
+  const auto cosine = [&](const Tensor& left, const Tensor& right) {
+    const auto shape = at::infer_size_dimvector(left.sizes(), right.sizes());
+    const Tensor terms =
+        unit_vectors(left.expand(shape), dim, eps) * unit_vectors(right.expand(shape), dim, eps);
+    return terms.sum(dim).to(left.scalar_type());
+  };
+  const ScalarType dtype = at::result_type(a, b);
+  return widen_half(cosine, a.to(dtype), b.to(dtype));
+}
+
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                 const AttentionSettings& settings) {
+  const auto optional = [](const Tensor& t) {
+    return t.defined() ? std::optional(t) : std::nullopt;
+  };
+  const auto plain = [&](const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& bias) {
+    return at::scaled_dot_product_attention(q, k, v, optional(bias), settings.dropout_p,
+                                            settings.is_causal, settings.scale);
+  };
+  const auto unfused = [&](const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& bias) {
+    return std::get<0>(at::_scaled_dot_product_attention_math(
+        q, k, v, optional(bias), settings.dropout_p, settings.is_causal,
+        /*dropout_mask=*/std::nullopt, settings.scale));
+  };
+  const auto checked = [&](const Tensor& q, const Tensor& k, const Tensor& v) {
+    const Tensor bias = detail::cast_floats(q.scalar_type(), mask);
+    const bool suspect = may_inspect(q) && q.numel() > 0 && k.numel() > 0 &&
+                         !suits_fused_kernel(q, k, v, bias, settings);
+    return suspect ? in_f64(unfused, q, k, v, bias) : plain(q, k, v, bias);
+  };
+  if (!workarounds_enabled() || under_autocast(query) || query.is_cuda()) {
+    return plain(query, key, value, mask);
+  }
+  return widen_half(checked, query, key, value);
+}
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/workarounds/widen_half.hpp"
+
+namespace assay::ops::workarounds {
+
+/// `widen_half` for matrix products. CUDA keeps its halves, which the tensor cores need.
+template <class Body, class... Rest>
+auto widen_half_product(const Body& body, const Tensor& first, const Rest&... rest) {
+  return first.is_cuda() ? body(first, rest...) : widen_half(body, first, rest...);
+}
+
+/// libtorch holds beta and alpha in f32 at most, and refuses or loses those outside its range.
+Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
+             const Scalar& alpha);
+
+/// Distances from differences. Past 25 rows libtorch expands the square, which cancels. Its powers
+/// also overflow, and for an infinite p it drops NaN and gives each tie the whole gradient.
+Tensor cdist(const Tensor& x, const Tensor& y, double p);
+
+/// libtorch differentiates a norm that eps has replaced, and its squares leave the dtype's range.
+Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps);
+
+struct AttentionSettings {
+  double dropout_p;
+  bool is_causal;
+  std::optional<double> scale;
+};
+
+/// The fused CPU kernel drops NaN, overflows on large values, and recomputes the weights for the
+/// gradient from a logsumexp that has absorbed their sum if the scores are large. Such inputs take
+/// the plain formula in f64. `mask` may be absent.
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                 const AttentionSettings& settings);
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <algorithm>
+
+#include "ops/workarounds/linalg.hpp"
+#include "ops/workarounds/widen_extreme.hpp"
+
+namespace assay::ops::workarounds {
+
+/// Returns `body(input, state, params)`. Halves are computed in f32, because the sums of the gates
+/// and of their gradients overflow and stall. On the CPU, f64 takes over if a value is so large
+/// that a gate's gradient could overflow. Weight matrices are too large to look at.
+template <class Body>
+auto widen_recurrence(const Body& body, const Tensor& input, TensorList state, TensorList params) {
+  const auto is_huge = [](const Tensor& t) { return !magnitudes_within(t, 0, 0x1p60); };
+  const auto is_huge_bias = [&](const Tensor& t) { return t.dim() == 1 && is_huge(t); };
+  if (may_inspect(input) && !under_autocast(input) &&
+      (is_huge(input) || std::ranges::any_of(state, is_huge) ||
+       std::ranges::any_of(params, is_huge_bias))) [[unlikely]] {
+    return in_f64(body, input, state, params);
+  }
+  return widen_half_product(body, input, state, params);
+}
+
+}  // namespace assay::ops::workarounds

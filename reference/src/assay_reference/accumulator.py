@@ -1,0 +1,34 @@
+"""What the range of a kernel's accumulator does to intermediates that it may form in any order."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from assay_reference import maths as m
+from assay_reference.dtypes import Array
+from assay_reference.maths import Tensor
+from assay_reference.noise import accumulator_type
+
+
+def unjudged(t: Tensor, mask: ArrayLike) -> Tensor:
+    """t, but the masked finite elements, and all that is computed from them, get no bound."""
+    return m.widen(t, np.where(mask, np.nan, 0)) if np.any(mask) else t
+
+
+def overflows(t: Tensor, reach: Array) -> Array:
+    """Where an intermediate of t as large as `reach` may not fit the accumulator."""
+    accumulator = accumulator_type(t.dtype)
+    return np.asarray(reach > accumulator.largest * (1 - 8 * accumulator.eps))
+
+
+def unless_overflowing(t: Tensor, reach: Array) -> Tensor:
+    return unjudged(t, overflows(t, reach))
+
+
+def underflow_error(t: Tensor) -> float:
+    """The absolute error of an intermediate of t that is subnormal in the accumulator."""
+    return accumulator_type(t.dtype).subnormal_step
+
+
+def may_underflow(t: Tensor) -> Tensor:
+    """As `maths.may_underflow`, for a kernel that holds halves in f32."""
+    return m.widen(t, np.minimum(np.abs(t.value), underflow_error(t)))
