@@ -1,7 +1,243 @@
+#include <algorithm>
+
+#include "property/generators/fill_value.hpp"
 #include "property/patterns.hpp"
 
 namespace assay::property {
+namespace {
 
-void add_index_family(Registry& /*ops*/) {}
+DType index_dtype(Draw& draw) { return draw.percent(25) ? DType::i32 : DType::i64; }
+
+/// A tensor that is indexed along one dim, and the shape of what the indices pick from it.
+struct Indexing {
+  Shape whole;
+  Shape picked;
+  std::int64_t dim = 0;
+  std::size_t axis = 0;
+
+  [[nodiscard]] std::int64_t choices() const { return whole.empty() ? 1 : whole[axis]; }
+};
+
+/// `reduced` says when the picked elements are summed.
+Indexing indexing(Draw& draw, Reduced reduced) {
+  const std::size_t rank = draw.rank(0, 4);
+  if (rank == 0) {
+    return {.dim = draw.dim(0)};
+  }
+  const std::int64_t axis = draw.integer(0, static_cast<std::int64_t>(rank) - 1);
+  std::vector<Axis> axes(rank);
+  axes[axis] = {.max = 7, .reduced = reduced};
+  axes.insert(axes.begin(), {.min = 1, .max = 6});
+  const Shape sizes = draw.shape_of(axes);
+  const Shape picked(sizes.begin() + 1, sizes.end());
+  Shape whole = picked;
+  whole[axis] = sizes.front();
+  return {whole, picked, draw.either_end(axis, std::ssize(whole)), static_cast<std::size_t>(axis)};
+}
+
+/// For ops whose index is a vector that names whole slices.
+Arguments slices(Draw& draw, const Indexing& at) {
+  const std::int64_t count = at.picked.empty() ? 1 : at.picked[at.axis];
+  const Shape shape = count == 1 && draw.percent(30) ? Shape{} : Shape{count};
+  const DType dtype = index_dtype(draw);
+  return {{"t", draw.tensor(at.whole)},
+          {"dim", at.dim},
+          {"index", draw.indices(shape, at.choices(), dtype)}};
+}
+
+Arguments index_select(Draw& draw) { return slices(draw, indexing(draw, Reduced::in_backward)); }
+
+Arguments index_add(Draw& draw) {
+  const Indexing at = indexing(draw, Reduced::always);
+  Arguments args = slices(draw, at);
+  args["src"] = draw.tensor(at.picked);
+  return args;
+}
+
+/// `shape`, with some sizes raised `chance` percent of the time.
+Shape roomy(Draw& draw, Shape shape, int chance) {
+  if (draw.percent(chance)) {
+    for (std::int64_t& size : shape) {
+      size += draw.integer(0, 1);
+    }
+  }
+  return shape;
+}
+
+/// Whole rows, named by a vector that is expanded to their width: the idiom of graph networks,
+/// for which kernels keep a path of their own.
+Arguments expanded_rows(Draw& draw) {
+  const std::int64_t count = draw.integer(1, 7);
+  const Shape row = joined(draw.percent(25) ? Shape{draw.integer(1, 3)} : Shape{},
+                           {draw.one_of<std::int64_t>({4, 15, 16, 17, 32, 33, 67})});
+  const Shape whole = joined({draw.integer(1, 6)}, roomy(draw, row, 80));
+  const DType dtype = index_dtype(draw);
+  Operand index = draw.indices(joined({count}, row), whole.front(), dtype);
+  index.layout = {joined({1}, Shape(row.size(), 0))};
+  unify_overlaps(index, *index.layout);
+  draw.keep_row_major("index");
+  if (draw.percent(70)) {
+    draw.keep_row_major("t");
+    draw.keep_row_major("src");
+  }
+  return {{"t", draw.tensor(whole)}, {"dim", std::int64_t{0}}, {"index", index}};
+}
+
+/// Makes the indices along the dim differ, as far as there are enough to choose from.
+void spread_out(Draw& draw, const Indexing& at, Operand& index) {
+  const Integers order = draw.permutation(at.choices());
+  for (std::int64_t position = 0; position < index.size(); ++position) {
+    std::int64_t turn = 0;
+    for (const std::int64_t coordinate : harness::unravel(position, index.shape)) {
+      turn += coordinate;
+    }
+    index.set_integer(position, order[turn % at.choices()]);
+  }
+}
+
+/// For ops whose index has the rank of `t` and names single elements.
+Arguments elements(Draw& draw, Reduced reduced) {
+  if (draw.in(Regime::layout) && !draw.in(Regime::long_) && draw.percent(30)) {
+    return expanded_rows(draw);
+  }
+  const Indexing at = indexing(draw, reduced);
+  const DType dtype = index_dtype(draw);
+  Operand index = draw.indices(at.picked, at.choices(), dtype);
+  if (reduced == Reduced::never && draw.percent(65)) {
+    spread_out(draw, at, index);
+  }
+  return {{"t", draw.tensor(roomy(draw, at.whole, 50))}, {"dim", at.dim}, {"index", index}};
+}
+
+Arguments gather(Draw& draw) { return elements(draw, Reduced::in_backward); }
+
+Generator scattering(Reduced reduced) {
+  return [=](Draw& draw) {
+    Arguments args = elements(draw, reduced);
+    args["src"] = draw.tensor(roomy(draw, std::get<Operand>(args["index"]).shape, 25));
+    return args;
+  };
+}
+
+/// Sizes that a broadcast argument's gradient sums over.
+constexpr Axis kBroadcast = {.reduced = Reduced::in_backward};
+
+Arguments select_scatter(Draw& draw) {
+  const auto [shape, dim, axis] = draw.shape_and_dim({.min = 1, .each = kBroadcast}, {.min = 1});
+  Shape part = shape;
+  part.erase(part.begin() + static_cast<std::ptrdiff_t>(axis));
+  const DType dtype = draw.mixed_dtype();
+  return {{"input", draw.tensor(shape)},
+          {"src", draw.tensor(draw.partner(part), {}, dtype)},
+          {"dim", dim},
+          {"index", draw.integer(-shape[axis], shape[axis] - 1)}};
+}
+
+Arguments narrow_scatter(Draw& draw) {
+  const auto [shape, dim, axis] = draw.shape_and_dim({.min = 1, .each = kBroadcast}, {});
+  const std::int64_t size = shape[axis];
+  const std::int64_t length = size > 0 && draw.percent(92) ? draw.integer(1, size) : 0;
+  const std::int64_t start = draw.integer(0, size - length);
+  // `dim` also counts in src, which can lack leading dims only if it counts from the end.
+  const std::int64_t least_rank = dim < 0 ? -dim : std::ssize(shape);
+  Shape part = draw.partner(shape);
+  part = joined(Shape(std::max<std::int64_t>(least_rank - std::ssize(part), 0), 1), part);
+  part[part.size() - (shape.size() - axis)] = length;
+  const DType dtype = draw.mixed_dtype();
+  return {{"input", draw.tensor(shape)},
+          {"src", draw.tensor(part, {}, dtype)},
+          {"dim", dim},
+          {"start", start < size ? draw.either_end(start, size) : start}};
+}
+
+/// Any values, about half of them zero.
+Operand half_zeros(Draw& draw, const Shape& shape, DType dtype) {
+  Operand values = draw.tensor(shape, {}, dtype);
+  const Operand kept = mask(draw, shape, DType::i32);
+  for (std::int64_t index = 0; index < values.size(); ++index) {
+    if (kept.integer(index) == 0) {
+      values.set(index, 0);
+    }
+  }
+  return values;
+}
+
+Operand condition(Draw& draw, const Shape& shape) {
+  const DType dtype =
+      draw.flag()
+          ? draw.one_of({DType::f32, DType::f16, DType::bf16, DType::f64, DType::i32, DType::i64})
+          : draw.dtype();
+  return half_zeros(draw, shape, dtype);
+}
+
+Arguments masked_fill(Draw& draw) {
+  const auto shapes = broadcast_shapes(draw, draw.shape({.each = kBroadcast}), 2);
+  return {{"t", draw.tensor(shapes[0])},
+          {"mask", condition(draw, shapes[1])},
+          {"value", fill_value(draw)}};
+}
+
+Arguments where(Draw& draw) {
+  const auto shapes = broadcast_shapes(draw, draw.shape({.each = kBroadcast}), 3);
+  const DType dtype = draw.mixed_dtype();
+  return {{"x", draw.tensor(shapes[0])},
+          {"y", draw.tensor(shapes[1], {}, dtype)},
+          {"condition", condition(draw, shapes[2])}};
+}
+
+Arguments nonzero(Draw& draw) { return {{"t", half_zeros(draw, draw.shape(), draw.dtype())}}; }
+
+/// The starts of bags over `count` indices. Some bags are empty.
+Operand bag_starts(Draw& draw, std::int64_t count, DType dtype) {
+  Reals starts = {0};
+  for (std::int64_t more = draw.size(0, 3); more > 0; --more) {
+    starts.push_back(static_cast<double>(draw.integer(0, count)));
+  }
+  std::ranges::sort(starts);
+  return tensor_of(dtype, {draw.percent(3) ? 0 : std::ssize(starts)}, starts);
+}
+
+Arguments embedding_bag(Draw& draw) {
+  const auto [rows, count, width] =
+      draw.sizes({{.min = 1, .max = 6}, {.max = 12, .reduced = Reduced::always}, {}});
+  const DType dtype = index_dtype(draw);
+  const DType offset_dtype = draw.percent(15) ? index_dtype(draw) : dtype;
+  draw.keep_values("offsets");
+  return {{"weight", draw.tensor({rows, width})},
+          {"indices", draw.indices({count}, rows, dtype)},
+          {"offsets", bag_starts(draw, count, offset_dtype)},
+          {"mode", draw.integer(0, 2)}};
+}
+
+Arguments embedding(Draw& draw) {
+  std::vector<Axis> axes = {{.min = 1, .max = 6}, {}};
+  axes.resize(2 + draw.rank(0, 3), {.reduced = Reduced::in_backward});
+  const Shape sizes = draw.shape_of(axes);
+  const std::int64_t rows = sizes[0];
+  const DType dtype = index_dtype(draw);
+  return {{"weight", draw.tensor({rows, sizes[1]})},
+          {"indices", draw.indices(Shape(sizes.begin() + 2, sizes.end()), rows, dtype)},
+          {"padding_idx", draw.flag() ? draw.integer(0, rows - 1) : -1},
+          {"scale_grad_by_freq", draw.integer(0, 1)},
+          {"sparse", std::int64_t{0}}};
+}
+
+}  // namespace
+
+void add_index_family(Registry& ops) {
+  constexpr Traits kSums = kExtreme | kOffset | kLong;
+  ops.add("index_select", kScalar | kLongBackward, index_select);
+  ops.add("gather", kScalar | kLongBackward, gather);
+  ops.add("index_add", kSums | kScalar, index_add);
+  ops.add("scatter", kScalar, scattering(Reduced::never));
+  ops.add("scatter_add", kSums | kScalar, scattering(Reduced::always));
+  ops.add("select_scatter", kExtreme | kScalar | kLongBackward, select_scatter);
+  ops.add("narrow_scatter", kExtreme | kScalar | kLongBackward, narrow_scatter);
+  ops.add("masked_fill", kExtreme | kScalar | kLongBackward, masked_fill);
+  ops.add("where", kExtreme | kScalar | kLongBackward, where);
+  ops.add("nonzero", kExtreme | kScalar, nonzero);
+  ops.add("embedding_bag", kSums, embedding_bag);
+  ops.add("embedding", kScalar | kLongBackward, embedding);
+}
 
 }  // namespace assay::property

@@ -1,7 +1,49 @@
+#include <cmath>
+
 #include "property/patterns.hpp"
 
 namespace assay::property {
+namespace {
 
-void add_tensor_family(Registry& /*ops*/) {}
+/// Moves values onto the midpoints between numbers of `target`, or just beside them, where
+/// truncating, rounding ties away and rounding twice all show.
+void move_to_midpoints(Draw& draw, Operand& t, DType target) {
+  const std::int64_t side = draw.integer(-1, 1);
+  for (std::int64_t index = 0; index < t.size(); ++index) {
+    const double held = round_to(target, t.real(index));
+    const double gap = std::isfinite(held) ? ulp_at(target, held) : 0;
+    const double midpoint = held + (gap / 2);
+    if (is_float(t.dtype) && gap > 0) {
+      t.set(index, midpoint + (static_cast<double>(side) * ulp_at(t.dtype, midpoint)));
+    } else if (gap >= 2) {
+      t.set_integer(index, static_cast<std::int64_t>(midpoint) + side);
+    }
+  }
+}
+
+Arguments to_dtype(Draw& draw) {
+  const DType target = draw.backward() || draw.percent(65)
+                           ? draw.one_of({DType::f32, DType::f16, DType::bf16, DType::f64})
+                           : draw.one_of({DType::i64, DType::i32});
+  Operand t = draw.tensor(draw.shape());
+  const bool narrows = is_float(target) && info(target).digits < info(draw.dtype()).digits;
+  if (narrows && !draw.in(Regime::special) && draw.percent(40)) {
+    move_to_midpoints(draw, t, target);
+  }
+  return {{"t", t}, {"dtype", static_cast<std::int64_t>(target)}};
+}
+
+Arguments to_channels_last(Draw& draw) {
+  return {{"t", draw.tensor(draw.shape({.min = 4, .max = 4}))}};
+}
+
+}  // namespace
+
+void add_tensor_family(Registry& ops) {
+  ops.add("deep_clone", kScalar, elementwise());
+  ops.add("to_dtype", kExtreme | kScalar, to_dtype);
+  ops.add("contiguous", kScalar, elementwise());
+  ops.add("to_channels_last", kScalar, to_channels_last);
+}
 
 }  // namespace assay::property

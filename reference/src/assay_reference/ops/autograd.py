@@ -1,0 +1,22 @@
+"""Back-propagation from a leaf, which adds to that leaf's own gradient."""
+
+import numpy as np
+
+from assay_reference import maths as m
+from assay_reference.declare import EXACT, Output, op, ulp
+from assay_reference.errors import require
+from assay_reference.maths import Tensor
+
+
+@op(ulp(1))
+def backward(t: Tensor) -> dict[str, Output]:
+    require(t.size == 1, f"expected a tensor of one element but received {t.shape}")
+    return backward_with(t, m.constant(np.ones(t.shape), t.dtype))
+
+
+@op(ulp(1))
+def backward_with(t: Tensor, grad: Tensor) -> dict[str, Output]:
+    require(t.dtype.is_float and grad.dtype.is_float, "expected floating tensors")
+    m.require_shape("grad", grad, t.shape)
+    arriving = grad.to(t.dtype)
+    return {"grad.t": Output(arriving, EXACT) if t.grad is None else Output(t.grad + arriving)}

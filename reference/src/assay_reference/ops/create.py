@@ -1,0 +1,153 @@
+"""New tensors: constants, ranges, grids and copies of host memory."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from assay_reference import maths as m
+from assay_reference.declare import ACCUMULATED, EXACT, Output, op
+from assay_reference.dtypes import DType, Shape
+from assay_reference.errors import require
+from assay_reference.maths import Tensor
+from assay_reference.ops.tensor import moves
+
+
+def checked_shape(sizes: Sequence[int]) -> Shape:
+    require(all(size >= 0 for size in sizes), f"expected no negative size but received {sizes}")
+    return tuple(sizes)
+
+
+def _require_held(value: float, dtype: DType) -> None:
+    if dtype.is_float:
+        held = not math.isfinite(value) or abs(value) <= dtype.largest
+    else:
+        limit = 2 ** (8 * dtype.size - 1)
+        held = -limit <= value < limit and value == int(value)
+    require(held, f"expected a value that {dtype} can hold but received {value}")
+
+
+def element(value: float, dtype: DType) -> Tensor:
+    """A double argument as it is stored in a tensor: rounded once, and never overflowing."""
+    _require_held(value, dtype)
+    return m.constant(dtype.round(np.array(float(value))), dtype)
+
+
+@moves
+def full(shape: list[int], value: float, dtype: int) -> Tensor:
+    return element(value, m.dtype_from_code(dtype)).broadcast_to(checked_shape(shape))
+
+
+@moves
+def zeros(shape: list[int], dtype: int) -> Tensor:
+    return full(shape, 0, dtype)
+
+
+@moves
+def ones(shape: list[int], dtype: int) -> Tensor:
+    return full(shape, 1, dtype)
+
+
+@moves
+def full_like(t: Tensor, value: float) -> Tensor:
+    return element(value, t.dtype).broadcast_to(t.shape)
+
+
+@moves
+def zeros_like(t: Tensor) -> Tensor:
+    return full_like(t, 0)
+
+
+@moves
+def ones_like(t: Tensor) -> Tensor:
+    return full_like(t, 1)
+
+
+@moves
+def from_blob(data: Tensor, shape: list[int], dtype: int) -> Tensor:
+    target, available = m.dtype_from_code(dtype), data.dtype.to_bytes(data.value)
+    count = math.prod(checked_shape(shape)) * target.size
+    require(len(available) >= count, f"expected {count} bytes but received {len(available)}")
+    return m.constant(target.from_bytes(available[:count]).reshape(shape), target)
+
+
+@moves
+def from_bytes(data: Tensor, shape: list[int], dtype: int) -> Tensor:
+    result = from_blob(data, shape, dtype)
+    count, available = result.size * result.dtype.size, data.size * data.dtype.size
+    require(available == count, f"expected {count} bytes but received {available}")
+    return result
+
+
+def _progression(start: float, step: Tensor, count: int, dtype: DType) -> Tensor:
+    return m.scalar(start) + step * m.constant(np.arange(count), dtype)
+
+
+def _truncated_linspace(start: int, end: int, steps: int) -> list[int]:
+    gaps = max(steps - 1, 1)
+    numerators = (start * gaps + (end - start) * i for i in range(steps))
+    return [n // gaps if n >= 0 else -(-n // gaps) for n in numerators]
+
+
+@op(ACCUMULATED)
+def linspace(start: float, end: float, steps: int, dtype: int) -> Output:
+    target = m.dtype_from_code(dtype)
+    checked_shape([steps])
+    _require_held(start, target)
+    _require_held(end, target)
+    if not target.is_float:
+        points = _truncated_linspace(int(start), int(end), steps)
+        return Output(m.constant(np.array(points, np.int64), target))
+    step = (m.scalar(end) - m.scalar(start)) / max(steps - 1, 1)
+    is_end = np.arange(steps) == max(steps - 1, 1)
+    result = m.where(is_end, m.scalar(end), _progression(start, step, steps, target))
+    return Output(result, undefined=not (math.isfinite(start) and math.isfinite(end)))
+
+
+def _integer_range(start: float, end: float, step: float, dtype: DType) -> Tensor:
+    _require_held(start, dtype)
+    _require_held(step, m.I64)
+    points = range(int(start), math.ceil(end) if step > 0 else math.floor(end), int(step))
+    if points:
+        _require_held(points[-1], dtype)
+    return m.constant(np.array(points, np.int64), dtype)
+
+
+@op(ACCUMULATED)
+def arange(start: float, end: float, step: float, dtype: int) -> Tensor:
+    target = m.dtype_from_code(dtype)
+    require(np.isfinite([start, end, step]).all(), "expected a finite start, end and step")
+    reaches_end = step != 0 and (end >= start if step > 0 else end <= start)
+    require(reaches_end, f"expected a step from {start} towards {end} but received {step}")
+    if not target.is_float:
+        return _integer_range(start, end, step, target)
+    # By convention the quotient is a double, so that 0 to 0.9 by 0.3 has three elements.
+    span = end - start
+    quotient = span / step if math.isfinite(span) else (end / 2 - start / 2) / step * 2
+    return _progression(start, m.scalar(step), math.ceil(quotient), target)
+
+
+@moves
+def eye(n: int, dtype: int) -> Tensor:
+    checked_shape([n])
+    return m.constant(np.eye(n), m.dtype_from_code(dtype))
+
+
+@op(EXACT)
+def one_hot(t: Tensor, num_classes: int) -> Tensor:
+    require(t.dtype is m.I64, f"expected i64 labels but received {t.dtype}")
+    classes = int(t.value.max(initial=-1)) + 1 if num_classes == -1 else num_classes
+    require(classes > 0, f"expected at least one class but received {classes}")
+    require(((t >= 0) & (t < classes)).all(), f"expected labels from 0 to {classes - 1}")
+    return m.constant(t.value[..., None] == np.arange(classes), m.F32)
+
+
+@moves
+def meshgrid(tensors: list[Tensor]) -> list[Tensor]:
+    m.same_dtype(*tensors)
+    require(all(t.ndim <= 1 for t in tensors), "expected tensors of rank 0 or 1")
+    shape = tuple(t.size for t in tensors)
+    return [
+        t.reshape(t.size, *(1,) * (len(shape) - axis - 1)).broadcast_to(shape)
+        for axis, t in enumerate(tensors)
+    ]

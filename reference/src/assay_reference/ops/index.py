@@ -1,0 +1,212 @@
+"""Reading and writing at indices and under masks."""
+
+from math import prod
+
+import numpy as np
+
+from assay_reference import maths as m
+from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, op
+from assay_reference.dtypes import Array
+from assay_reference.errors import require
+from assay_reference.maths import Tensor
+from assay_reference.ops.create import element
+from assay_reference.ops.shape import existing_axis, narrow, select
+from assay_reference.ops.tensor import cast_is_undefined, moves
+
+SUM, MEAN, MAX = range(3)
+
+
+def _indices(index: Tensor, size: int) -> Array:
+    require(not index.dtype.is_float, f"expected integer indices but received {index.dtype}")
+    require(((index >= 0) & (index < size)).all(), f"expected indices from 0 to {size - 1}")
+    return index.value
+
+
+def _slice_positions(t: Tensor, dim: int, index: Tensor) -> Array:
+    """The positions in t of the whole slices that a vector of indices names."""
+    require(index.ndim <= 1, f"expected an index of rank 0 or 1 but received {index.shape}")
+    require(t.ndim or index.size == 1, "expected one index into a tensor of rank 0")
+    axis = m.normalize_dim(dim, t.ndim)
+    at = m.positions(t.shape or (1,))
+    picked = np.take(at, _indices(index, at.shape[axis]).reshape(index.size), axis)
+    return picked if t.ndim else picked.reshape(())
+
+
+def _element_positions(t: Tensor, dim: int, index: Tensor) -> Array:
+    """The positions in t of the elements that an index of its own rank names."""
+    shape, extent = t.shape or (1,), index.shape or (1,)
+    axis = m.normalize_dim(dim, t.ndim)
+    require(len(extent) == len(shape), f"expected an index of rank {t.ndim}")
+    fits = all(extent[other] <= shape[other] for other in range(len(shape)) if other != axis)
+    require(fits, f"expected an index within {t.shape} but received {index.shape}")
+    coordinates = list(np.indices(extent, sparse=True))
+    coordinates[axis] = _indices(index, shape[axis]).reshape(extent)
+    return np.asarray(m.positions(shape)[tuple(coordinates)]).reshape(index.shape)
+
+
+def _scattered_part(src: Tensor, index: Tensor) -> Tensor:
+    shape, extent = src.shape or (1,), index.shape or (1,)
+    covers = len(shape) == len(extent) and all(np.greater_equal(shape, extent))
+    require(covers, f"expected src to cover {index.shape} but received {src.shape}")
+    return src.reshape(*shape)[tuple(slice(size) for size in extent)].reshape(*index.shape)
+
+
+def _joined(t: Tensor, src: Tensor) -> Tensor:
+    """The elements of t at their own positions, then those of src."""
+    m.same_dtype(t, src)
+    return m.concat([t.reshape(t.size), src.reshape(src.size)], 0)
+
+
+def _added(t: Tensor, at: Array, src: Tensor) -> Tensor:
+    return m.add_at(_joined(t, src), np.append(np.arange(t.size), at), t.shape)
+
+
+@moves
+def index_select(t: Tensor, dim: int, index: Tensor) -> Tensor:
+    return m.take(t, _slice_positions(t, dim, index))
+
+
+@moves
+def gather(t: Tensor, dim: int, index: Tensor) -> Tensor:
+    return m.take(t, _element_positions(t, dim, index))
+
+
+@op(ACCUMULATED, gradient="everywhere")
+def index_add(t: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    at = _slice_positions(t, dim, index)
+    m.require_shape("src", src, at.shape)
+    return _added(t, at, src)
+
+
+@op(ACCUMULATED, gradient="everywhere")
+def scatter_add(t: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    return _added(t, _element_positions(t, dim, index), _scattered_part(src, index))
+
+
+def _places_in_group(groups: Array) -> Array:
+    """How many earlier entries have the same value as each entry."""
+    order = np.argsort(groups, kind="stable")
+    places = np.empty_like(order)
+    places[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return places
+
+
+@moves
+def scatter(t: Tensor, dim: int, index: Tensor, src: Tensor) -> Output:
+    """Any of the values written to one place may win, so their gradients are left open."""
+    at = _element_positions(t, dim, index).reshape(index.size)
+    writes = np.bincount(at, minlength=t.size)
+    contested = (writes[at] > 1).reshape(index.shape)
+    values = _joined(t, m.undefined_gradient(_scattered_part(src, index), contested))
+    written = t.size + np.arange(index.size)
+    winners = np.arange(t.size)
+    winners[at] = written
+    result = m.take(values, winners.reshape(t.shape))
+    if not contested.any():
+        return Output(result)
+    candidates = np.tile(winners, (writes.max(), 1))
+    candidates[_places_in_group(at), at] = written
+    stacked = m.take(values.detach(), candidates.reshape(-1, *t.shape))
+    return Output(result, rule=Rule("one_of"), candidates=stacked)
+
+
+def _overwritten(t: Tensor, part: Tensor, src: Tensor) -> Output:
+    """A copy of t with src, broadcast and cast, at the positions that `part` holds."""
+    written = src.broadcast_to(part.shape)
+    sources = m.positions(t.shape)
+    sources.put(part.value, t.size + np.arange(part.size))
+    undefined = np.append(np.zeros(t.size, bool), cast_is_undefined(written, t.dtype))
+    return Output(m.take(_joined(t, written.to(t.dtype)), sources), undefined=undefined[sources])
+
+
+@moves
+def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Output:
+    at = m.constant(m.positions(input.shape), m.I64)
+    return _overwritten(input, select(at, dim, index), src)
+
+
+@moves
+def narrow_scatter(input: Tensor, src: Tensor, dim: int, start: int) -> Output:
+    at = m.constant(m.positions(input.shape), m.I64)
+    return _overwritten(input, narrow(at, dim, start, src.shape[existing_axis(src, dim)]), src)
+
+
+@moves
+def masked_fill(t: Tensor, mask: Tensor, value: float) -> Tensor:
+    return m.where(mask.value != 0, element(value, t.dtype), t)
+
+
+@moves
+def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    dtype = m.result_type(x, y)
+    return m.where(condition.value != 0, x.to(dtype), y.to(dtype))
+
+
+@op(EXACT)
+def nonzero(t: Tensor) -> Tensor:
+    return m.constant(np.argwhere(t.value != 0), m.I64)
+
+
+def _row_positions(weight: Tensor, indices: Tensor) -> Array:
+    require(weight.ndim == 2, f"expected a weight of rank 2 but received {weight.shape}")
+    return np.take(m.positions(weight.shape), _indices(indices, weight.shape[0]), 0)
+
+
+def _bag_sizes(offsets: Tensor, count: int) -> Array:
+    require(offsets.ndim == 1, f"expected offsets of rank 1 but received {offsets.shape}")
+    starts = _indices(offsets, count + 1)
+    sizes = np.diff(starts, append=count)
+    ordered = not starts[:1].any() and (sizes >= 0).all()
+    require(ordered, "expected offsets that start at 0 and never fall")
+    return sizes
+
+
+def _bag_maxima(weight: Tensor, at: Array, targets: Array, shape: tuple[int, int]) -> Tensor:
+    """NaN propagates. The gradient is open in a bag with NaN, and between rows that tie."""
+    values = weight.value.ravel()[at]
+    maxima = np.full(prod(shape), -np.inf, values.dtype)
+    np.maximum.at(maxima, targets, values)
+    wins = (values == maxima[targets]) | np.isnan(values)
+    winners = np.full(prod(shape), -1)
+    winners[targets[wins]] = at[wins]
+    tied = np.zeros(prod(shape), bool)
+    tied[targets[wins & (winners[targets] != at)]] = True
+    open_gradient = np.zeros(weight.shape, bool)
+    open_gradient.put(at[(wins & tied[targets]) | np.isnan(maxima[targets])], True)
+    return m.take(m.undefined_gradient(weight, open_gradient), winners.reshape(shape))
+
+
+@op(ACCUMULATED, gradient="everywhere")
+def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -> Output:
+    """An empty bag gives zeros in every mode."""
+    require(SUM <= mode <= MAX, f"expected a mode from 0 to 2 but received {mode}")
+    require(indices.ndim == 1, f"expected indices of rank 1 but received {indices.shape}")
+    dtype = m.same_float_dtype(weight)
+    sizes = _bag_sizes(offsets, indices.size)
+    at = _row_positions(weight, indices)[: sizes.sum()]
+    shape = (len(sizes), weight.shape[1])
+    targets = np.repeat(m.positions(shape), sizes, 0)
+    if mode == MAX:
+        return Output(_bag_maxima(weight, at, targets, shape), EXACT)
+    sums = m.add_at(m.take(weight, at), targets, shape)
+    return Output(sums if mode == SUM else sums / m.constant(np.maximum(sizes, 1)[:, None], dtype))
+
+
+@moves
+def embedding(
+    weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: int, sparse: int
+) -> Tensor:
+    at = _row_positions(weight, indices)
+    rows = weight.shape[0]
+    require(not sparse, "expected sparse to be 0 but received 1")
+    require(-1 <= padding_idx < rows, f"expected padding_idx below {rows}, or -1")
+
+    def gradient(g: Tensor, _: Tensor) -> Tensor:
+        is_padding = indices.value[..., None] == padding_idx
+        total = m.add_at(g, np.where(is_padding, -1, at), weight.shape)
+        if not scale_grad_by_freq:
+            return total
+        uses = np.bincount(indices.value.ravel(), minlength=rows)
+        return total / m.constant(np.maximum(uses, 1)[:, None], weight.dtype)
+
+    return m.with_gradient(m.take(weight, at), (weight, gradient))
