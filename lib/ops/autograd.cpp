@@ -7,6 +7,7 @@
 #include "ops/abi/codes.hpp"
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/workarounds/tensor.hpp"
 
 struct AssayAccumulatorOpaque {
   // The kind of smart pointer differs between libtorch versions.
@@ -69,7 +70,7 @@ void backward_with(const Tensor& t, const Tensor& grad) {
   check_dtype(grad, kFloats, "grad");
   check_shape(grad, t.sizes(), "grad");
   check_device(grad, t.device(), "grad");
-  t.backward(grad);
+  t.backward(workarounds::rounding_once(grad, t.scalar_type()));
 }
 
 Tensor grad(const Tensor& t) { return grad_of(t); }

@@ -1,8 +1,12 @@
+#include "ops/workarounds/create.hpp"
+
 #include <cmath>
 #include <cstring>
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/workarounds/shape.hpp"
+#include "ops/workarounds/tensor.hpp"
 
 namespace assay::ops {
 namespace {
@@ -30,7 +34,7 @@ Tensor empty(IntArrayRef shape, ScalarType dtype, Device device) {
 
 Tensor full(IntArrayRef shape, double value, ScalarType dtype, Device device) {
   check_sizes(shape, "shape");
-  return at::full(shape, element_for(dtype, value, "value"), at::dtype(dtype).device(device));
+  return at::full(shape, workarounds::fill_value(dtype, value), at::dtype(dtype).device(device));
 }
 
 Tensor from_blob(const void* data, IntArrayRef shape, ScalarType dtype, Device device) {
@@ -53,14 +57,14 @@ Tensor from_bytes(std::span<const std::byte> data, IntArrayRef shape, ScalarType
 
 Tensor linspace(double start, double end, int64_t steps, ScalarType dtype, Device device) {
   check_sizes(steps, "steps");
-  return at::linspace(element_for(dtype, start, "start"), element_for(dtype, end, "end"), steps,
-                      at::dtype(dtype).device(device));
+  return workarounds::linspace(element_for(dtype, start, "start"), element_for(dtype, end, "end"),
+                               steps, at::dtype(dtype).device(device));
 }
 
 Tensor arange(double start, double end, double step, ScalarType dtype, Device device) {
   const auto options = at::dtype(dtype).device(device);
   if (at::isFloatingType(dtype)) {
-    return at::arange(start, end, step, options);
+    return workarounds::arange(start, end, step, options);
   }
   require(step != 0, "expected step to be nonzero but received 0");
   // The end is excluded, so it may be fractional, or one past what the dtype holds.
@@ -81,7 +85,7 @@ Tensor zeros_like(const Tensor& t) { return at::zeros_like(t); }
 Tensor ones_like(const Tensor& t) { return at::ones_like(t); }
 
 Tensor full_like(const Tensor& t, double value) {
-  return at::full_like(t, element_for(t.scalar_type(), value, "value"));
+  return at::full_like(t, workarounds::fill_value(t.scalar_type(), value));
 }
 
 Tensor one_hot(const Tensor& t, int64_t num_classes) {
@@ -97,7 +101,11 @@ std::vector<Tensor> meshgrid(TensorList tensors) {
   for (int64_t i = 0; i < std::ssize(tensors); ++i) {
     check_rank(tensors[i], 0, 1, {"tensors", i});
   }
-  return at::meshgrid(tensors, "ij");
+  std::vector<Tensor> grids = at::meshgrid(tensors, "ij");
+  for (Tensor& grid : grids) {
+    grid = workarounds::summing_gradient_in_f32(grid);
+  }
+  return grids;
 }
 
 }  // namespace assay::ops

@@ -1,8 +1,12 @@
+#include "ops/workarounds/index.hpp"
+
 #include <algorithm>
 #include <optional>
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/workarounds/shape.hpp"
+#include "ops/workarounds/tensor.hpp"
 
 namespace assay::ops {
 namespace {
@@ -40,18 +44,22 @@ void check_offsets(const Tensor& offsets, int64_t index_count) {
 Tensor index_select(const Tensor& t, int64_t dim, const Tensor& index) {
   check_rank(index, 0, 1, "index");
   check_index_along(t, dim, index);
-  return at::index_select(t, dim, index);
+  return workarounds::summing_gradient_in_f32(at::index_select(t, dim, index));
 }
 
 Tensor gather(const Tensor& t, int64_t dim, const Tensor& index) {
   check_index_along(t, dim, index);
-  return at::gather(t, dim, index);
+  return workarounds::summing_gradient_in_f32(
+      at::gather(t, dim, workarounds::safe_index(t, index)));
 }
 
 Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
   check_index_along(t, dim, index);
   check_dtype(src, dtype_bit(t.scalar_type()), "src");
-  return at::index_add(t, dim, index, src);
+  const auto add = [&](const Tensor& base, const Tensor& terms) {
+    return at::index_add(base, dim, index, terms);
+  };
+  return workarounds::widen_running_sum(index.numel(), add, t, src);
 }
 
 Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
@@ -63,7 +71,12 @@ Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& 
 Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
   check_index_along(t, dim, index);
   check_dtype(src, dtype_bit(t.scalar_type()), "src");
-  return at::scatter_add(t, dim, index, scattered_part(src, index));
+  const auto add = [&](const Tensor& base, const Tensor& terms) {
+    return at::scatter_add(base, dim, workarounds::safe_index(t, index), terms);
+  };
+  const int64_t most_terms =
+      index.dim() == t.dim() && t.dim() > 0 ? index.size(dim) : index.numel();
+  return workarounds::widen_running_sum(most_terms, add, t, scattered_part(src, index));
 }
 
 Tensor select_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64_t index) {
@@ -73,7 +86,7 @@ Tensor select_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64
   Tensor result = input.clone();
   const Tensor part = result.select(dim, index);
   check_broadcasts_to(src, part.sizes(), "src");
-  part.copy_(src);
+  part.copy_(workarounds::source_for(part, src));
   return result;
 }
 
@@ -85,16 +98,19 @@ Tensor narrow_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64
   Tensor result = input.clone();
   const Tensor part = result.narrow(dim, start, src.size(dim));
   check_broadcasts_to(src, part.sizes(), "src");
-  part.copy_(src);
+  part.copy_(workarounds::source_for(part, src));
   return result;
 }
 
 Tensor masked_fill(const Tensor& t, const Tensor& mask, double value) {
-  return at::masked_fill(t, mask.to(at::kBool), element_for(t.scalar_type(), value, "value"));
+  const Scalar fill = workarounds::fill_value(t.scalar_type(), value);
+  return workarounds::summing_gradient_in_f32(at::masked_fill(t, mask.to(at::kBool), fill));
 }
 
 Tensor where(const Tensor& condition, const Tensor& x, const Tensor& y) {
-  return at::where(condition.to(at::kBool), x, y);
+  const std::vector<Tensor> branches = workarounds::rounding_once({x, y});
+  return workarounds::summing_gradient_in_f32(
+      at::where(condition.to(at::kBool), branches[0], branches[1]));
 }
 
 Tensor nonzero(const Tensor& t) { return at::nonzero(t); }
@@ -110,8 +126,7 @@ Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& 
     // libtorch reads the first offset even when there is no bag.
     return weight.narrow(0, 0, 0).clone();
   }
-  return std::get<0>(
-      at::embedding_bag(weight, indices, offsets, /*scale_grad_by_freq=*/false, mode));
+  return workarounds::embedding_bag(weight, indices, offsets, mode);
 }
 
 Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_idx,
@@ -120,7 +135,8 @@ Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_id
   check_rank(weight, 2, 2, "weight");
   check_between(padding_idx, -1, weight.size(0) - 1, "padding_idx");
   check_indices(indices, weight.size(0), "indices");
-  return at::embedding(weight, indices, padding_idx, scale_grad_by_freq);
+  return workarounds::summing_gradient_in_f32(
+      at::embedding(weight, indices, padding_idx, scale_grad_by_freq));
 }
 
 }  // namespace assay::ops

@@ -1,3 +1,5 @@
+#include "ops/workarounds/shape.hpp"
+
 #include <c10/util/safe_numerics.h>
 
 #include <algorithm>
@@ -5,6 +7,7 @@
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/workarounds/tensor.hpp"
 
 namespace assay::ops {
 namespace {
@@ -46,6 +49,19 @@ void check_padding_pairs(const Tensor& t, IntArrayRef padding) {
   require(padding.size() % 2 == 0 && std::ssize(padding) <= 2 * t.dim(),
           "expected padding to hold at most ", t.dim(), " pairs but received ", padding);
   check_between(padding, -kLargestExtent, kLargestExtent, "padding");
+}
+
+/// Padding that copies elements needs some to be left, and wraps around those at most once.
+void check_crops(const Tensor& t, IntArrayRef padding, bool wraps) {
+  for (int64_t pair = 0; 2 * pair < std::ssize(padding); ++pair) {
+    const auto [least, most] = std::minmax(padding[2 * pair], padding[(2 * pair) + 1]);
+    const int64_t kept =
+        t.size(-1 - pair) + std::min<int64_t>(least, 0) + std::min<int64_t>(most, 0);
+    require(kept > 0, "expected padding to leave elements of shape ", t.sizes(), " but received ",
+            padding);
+    require(!wraps || most <= kept, "expected padding to wrap around shape ", t.sizes(),
+            " at most once but received ", padding);
+  }
 }
 
 }  // namespace
@@ -92,7 +108,7 @@ Tensor unsqueeze(const Tensor& t, int64_t dim) {
 
 Tensor expand(const Tensor& t, IntArrayRef shape) {
   check_sizes_or_inferred(shape);
-  return t.expand(shape);
+  return workarounds::summing_gradient_in_f32(t.expand(shape));
 }
 
 Tensor movedim(const Tensor& t, int64_t src, int64_t dst) {
@@ -108,12 +124,12 @@ Tensor repeat(const Tensor& t, IntArrayRef repeats) {
   require(std::ssize(repeats) >= t.dim(), "expected repeats to have at least ", t.dim(),
           " entries but received ", repeats);
   check_repeats(t, repeats, "repeats");
-  return t.repeat(repeats);
+  return workarounds::summing_gradient_in_f32(t.repeat(repeats));
 }
 
 Tensor tile(const Tensor& t, IntArrayRef reps) {
   check_repeats(t, reps, "reps");
-  return t.tile(reps);
+  return workarounds::summing_gradient_in_f32(t.tile(reps));
 }
 
 Tensor flip(const Tensor& t, IntArrayRef dims) {
@@ -130,7 +146,7 @@ Tensor cat2(const Tensor& a, const Tensor& b, int64_t dim) { return ops::cat({a,
 
 Tensor cat(TensorList tensors, int64_t dim) {
   check_not_empty(tensors, "tensors");
-  return at::cat(tensors, dim);
+  return at::cat(workarounds::rounding_once(tensors), dim);
 }
 
 Tensor stack(TensorList tensors, int64_t dim) {
@@ -138,7 +154,8 @@ Tensor stack(TensorList tensors, int64_t dim) {
   for (int64_t i = 1; i < std::ssize(tensors); ++i) {
     check_shape(tensors[i], tensors[0].sizes(), {"tensors", i});
   }
-  return at::stack(tensors, check_dim(dim, tensors[0].dim() + 1, "dim"));
+  return at::stack(workarounds::rounding_once(tensors),
+                   check_dim(dim, tensors[0].dim() + 1, "dim"));
 }
 
 std::vector<Tensor> chunk(const Tensor& t, int64_t chunks, int64_t dim) {
@@ -161,11 +178,12 @@ std::vector<Tensor> unbind(const Tensor& t, int64_t dim) {
 
 Tensor pad(const Tensor& t, IntArrayRef padding, double value) {
   check_padding_pairs(t, padding);
-  return at::constant_pad_nd(t, padding, element_for(t.scalar_type(), value, "value"));
+  return at::constant_pad_nd(t, padding, workarounds::fill_value(t.scalar_type(), value));
 }
 
 Tensor pad_mode(const Tensor& t, IntArrayRef padding, int64_t mode, double value) {
   constexpr std::array kModes{"constant", "reflect", "replicate", "circular"};
+  constexpr int64_t kCircular = 3;
   check_between(mode, 0, std::ssize(kModes) - 1, "mode");
   if (mode == 0) {
     return ops::pad(t, padding, value);
@@ -174,7 +192,8 @@ Tensor pad_mode(const Tensor& t, IntArrayRef padding, int64_t mode, double value
   const int64_t pairs = std::ssize(padding) / 2;
   check_between(pairs, 1, 3, "the number of pairs in padding");
   check_rank(t, pairs + 1, pairs + 2, "t");
-  return at::pad(t, padding, kModes.at(mode));
+  check_crops(t, padding, /*wraps=*/mode == kCircular);
+  return workarounds::pad_from_edges(t, padding, kModes.at(mode));
 }
 
 Tensor triu(const Tensor& t, int64_t diagonal) {
@@ -193,7 +212,7 @@ Tensor as_strided(const Tensor& t, IntArrayRef shape, const int64_t* strides, in
   check_sizes(shape, "shape");
   check_between(stride_list, 0, kLargestInt64, "strides");
   check_between(offset, 0, kLargestInt64, "offset");
-  return t.as_strided(shape, stride_list, offset);
+  return workarounds::summing_gradient_in_f32(t.as_strided(shape, stride_list, offset));
 }
 
 }  // namespace assay::ops

@@ -1,3 +1,5 @@
+#include "ops/workarounds/tensor.hpp"
+
 #include <ATen/core/grad_mode.h>
 
 #include <cstring>
@@ -49,7 +51,9 @@ void copy_data(const Tensor& t, std::span<std::byte> buffer) {
   std::memcpy(buffer.data(), host.const_data_ptr(), host.nbytes());
 }
 
-Tensor to_dtype(const Tensor& t, ScalarType dtype) { return t.to(dtype); }
+Tensor to_dtype(const Tensor& t, ScalarType dtype) {
+  return workarounds::rounding_once(t, dtype).to(dtype);
+}
 Tensor contiguous(const Tensor& t) { return t.contiguous(); }
 bool is_contiguous(const Tensor& t) { return t.is_contiguous(); }
 bool is_channels_last(const Tensor& t) { return t.is_contiguous(at::MemoryFormat::ChannelsLast); }

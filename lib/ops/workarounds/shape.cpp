@@ -1,0 +1,34 @@
+#include "ops/workarounds/shape.hpp"
+
+#include <ATen/core/grad_mode.h>
+#include <torch/csrc/autograd/function.h>
+
+#include <memory>
+
+#include "ops/workarounds/widen_half.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+/// The engine casts what the node returns to the dtypes of its inputs.
+struct WidenGradient : torch::autograd::FunctionPreHook {
+  std::vector<Tensor> operator()(const std::vector<Tensor>& gradients) override {
+    return detail::cast_floats(at::kFloat, gradients);
+  }
+};
+
+}  // namespace
+
+Tensor summing_gradient_in_f32(Tensor result) {
+  if (is_half(result) && workarounds_enabled() && result.grad_fn()) {
+    result.grad_fn()->add_pre_hook(std::make_unique<WidenGradient>());
+  }
+  return result;
+}
+
+Tensor pad_from_edges(const Tensor& t, IntArrayRef padding, const char* mode) {
+  const auto pad = [&](const Tensor& input) { return at::pad(input, padding, mode); };
+  return t.requires_grad() && at::GradMode::is_enabled() ? widen_half(pad, t) : pad(t);
+}
+
+}  // namespace assay::ops::workarounds
