@@ -1,3 +1,5 @@
+#include "ops/workarounds/activation.hpp"
+
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
 #include "ops/workarounds/widen_half.hpp"
@@ -9,19 +11,19 @@ Tensor sigmoid(const Tensor& t) { return at::sigmoid(t); }
 Tensor silu(const Tensor& t) { return at::silu(t); }
 Tensor mish(const Tensor& t) { return at::mish(t); }
 Tensor selu(const Tensor& t) { return at::selu(t); }
-Tensor hardswish(const Tensor& t) { return at::hardswish(t); }
-Tensor hardsigmoid(const Tensor& t) { return at::hardsigmoid(t); }
+Tensor hardswish(const Tensor& t) { return workarounds::hardswish_without_overflow(t); }
+Tensor hardsigmoid(const Tensor& t) { return workarounds::hardsigmoid_in_full_precision(t); }
 Tensor gelu(const Tensor& t) { return at::gelu(t); }
-Tensor gelu_tanh(const Tensor& t) { return at::gelu(t, "tanh"); }
+Tensor gelu_tanh(const Tensor& t) { return workarounds::gelu_tanh_without_overflow(t); }
 Tensor tanh_op(const Tensor& t) { return at::tanh(t); }
-Tensor elu(const Tensor& t, double alpha) { return at::elu(t, alpha); }
+Tensor elu(const Tensor& t, double alpha) { return workarounds::elu_with_any_alpha(t, alpha); }
 
 Tensor leaky_relu(const Tensor& t, double negative_slope) {
-  return at::leaky_relu(t, negative_slope);
+  return workarounds::leaky_relu_with_any_slope(t, negative_slope);
 }
 
 Tensor softplus(const Tensor& t, double beta, double threshold) {
-  return at::softplus(t, beta, threshold);
+  return workarounds::softplus_with_any_scalars(t, beta, threshold);
 }
 
 Tensor prelu(const Tensor& t, const Tensor& weight) {

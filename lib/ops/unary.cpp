@@ -1,3 +1,5 @@
+#include "ops/workarounds/unary.hpp"
+
 #include "ops/declarations.hpp"
 #include "ops/workarounds/widen_half.hpp"
 
@@ -16,27 +18,43 @@ Tensor exp(const Tensor& t) { return at::exp(t); }
 Tensor expm1(const Tensor& t) { return at::expm1(t); }
 Tensor log(const Tensor& t) { return at::log(t); }
 Tensor log1p(const Tensor& t) { return at::log1p(t); }
-Tensor log2(const Tensor& t) { return at::log2(t); }
-Tensor log10(const Tensor& t) { return at::log10(t); }
+Tensor log2(const Tensor& t) { return workarounds::widen_half_gradient(at::log2, t); }
+Tensor log10(const Tensor& t) { return workarounds::widen_half_gradient(at::log10, t); }
 Tensor sqrt(const Tensor& t) { return at::sqrt(t); }
-Tensor reciprocal(const Tensor& t) { return at::reciprocal(t); }
+Tensor reciprocal(const Tensor& t) { return workarounds::reciprocal_with_late_overflow(t); }
 
-Tensor sin(const Tensor& t) { return at::sin(t); }
-Tensor cos(const Tensor& t) { return at::cos(t); }
-Tensor tan(const Tensor& t) { return at::tan(t); }
+Tensor sin(const Tensor& t) { return workarounds::keep_integer_phase(at::sin, t); }
+Tensor cos(const Tensor& t) { return workarounds::keep_integer_phase(at::cos, t); }
 Tensor asin(const Tensor& t) { return at::asin(t); }
 Tensor acos(const Tensor& t) { return at::acos(t); }
-Tensor atan(const Tensor& t) { return at::atan(t); }
-Tensor erf(const Tensor& t) { return at::erf(t); }
+Tensor atan(const Tensor& t) { return workarounds::widen_half_gradient(at::atan, t); }
+
+Tensor tan(const Tensor& t) {
+  const auto tangent = [](const Tensor& x) { return workarounds::widen_half_gradient(at::tan, x); };
+  return workarounds::keep_integer_phase(tangent, t);
+}
+
+Tensor erf(const Tensor& t) {
+  // libtorch's vector kernel for half types cancels to 0 on small inputs.
+  return workarounds::widen_half(at::erf, t);
+}
+
 Tensor erfc(const Tensor& t) { return at::erfc(t); }
 
 Tensor pow_scalar(const Tensor& t, double exponent) {
-  // libtorch rounds the exponent to a half type, which can turn an odd one even.
-  return workarounds::widen_half([&](const Tensor& x) { return at::pow(x, exponent); }, t);
+  return workarounds::pow_with_exact_exponent(t, exponent);
 }
 
-Tensor clamp(const Tensor& t, double min, double max) { return at::clamp(t, min, max); }
-Tensor clamp_min(const Tensor& t, double min) { return at::clamp_min(t, min); }
-Tensor clamp_max(const Tensor& t, double max) { return at::clamp_max(t, max); }
+Tensor clamp(const Tensor& t, double min, double max) {
+  return workarounds::clamp_to_exact_limits(t, min, max);
+}
+
+Tensor clamp_min(const Tensor& t, double min) {
+  return workarounds::clamp_to_exact_limits(t, min, std::nullopt);
+}
+
+Tensor clamp_max(const Tensor& t, double max) {
+  return workarounds::clamp_to_exact_limits(t, std::nullopt, max);
+}
 
 }  // namespace assay::ops
