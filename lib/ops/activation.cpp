@@ -2,7 +2,6 @@
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
-#include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops {
 
@@ -32,17 +31,15 @@ Tensor prelu(const Tensor& t, const Tensor& weight) {
   if (weight.numel() != 1) {
     check_shape(weight, {t.dim() > 1 ? t.size(1) : 1}, "weight");
   }
-  return at::prelu(t, weight);
+  return workarounds::prelu_with_wide_products(t, weight);
 }
 
 Tensor softmax(const Tensor& t, int64_t dim) {
-  return at::softmax(t, check_dim(dim, t.dim(), "dim"));
+  return workarounds::softmax_of_any_length(t, check_dim(dim, t.dim(), "dim"));
 }
 
 Tensor log_softmax(const Tensor& t, int64_t dim) {
-  check_dim(dim, t.dim(), "dim");
-  // libtorch's sum of exponentials overflows f16.
-  return workarounds::widen_half([&](const Tensor& x) { return at::log_softmax(x, dim); }, t);
+  return workarounds::log_softmax_of_any_length(t, check_dim(dim, t.dim(), "dim"));
 }
 
 }  // namespace assay::ops

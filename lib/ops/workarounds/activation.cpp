@@ -19,6 +19,18 @@ bool is_extreme(double scalar) {
   return scalar != 0 && (std::abs(scalar) > kLimit || std::abs(scalar) < 1 / kLimit);
 }
 
+/// Along the last dim the terms are spread over the lanes of a vector, which drifts later.
+bool sum_drifts(const Tensor& t, int64_t dim) {
+  constexpr int64_t kLongestInSequence = 2048;
+  constexpr int64_t kLongestInLanes = int64_t{1} << 17;
+  if (t.dim() == 0 || t.numel() == 0 || t.is_cuda() || !workarounds_enabled()) {
+    return false;
+  }
+  return t.size(dim) > (dim == t.dim() - 1 ? kLongestInLanes : kLongestInSequence);
+}
+
+Tensor below_peak(const Tensor& t, int64_t dim) { return t - t.detach().amax(dim, true); }
+
 }  // namespace
 
 Tensor hardsigmoid_in_full_precision(const Tensor& t) {
@@ -51,6 +63,10 @@ Tensor gelu_tanh_without_overflow(const Tensor& t) {
   return with_gradient(plain, gradient, t);
 }
 
+Tensor prelu_with_wide_products(const Tensor& t, const Tensor& weight) {
+  return is_differentiated(weight) ? widen_half(at::prelu, t, weight) : at::prelu(t, weight);
+}
+
 Tensor leaky_relu_with_any_slope(const Tensor& t, double negative_slope) {
   const auto plain = [&](const Tensor& x) { return at::leaky_relu(x, negative_slope); };
   return is_extreme(negative_slope) && workarounds_enabled() ? in_f64(plain, t) : plain(t);
@@ -74,6 +90,28 @@ Tensor softplus_with_any_scalars(const Tensor& t, double beta, double threshold)
   const double lowered = std::fmin(threshold, kSaturation);
   const auto plain = [&](const Tensor& x) { return at::softplus(x, beta, lowered); };
   return is_extreme(beta) || is_extreme(lowered) ? in_f64(plain, t) : plain(t);
+}
+
+Tensor softmax_of_any_length(const Tensor& t, int64_t dim) {
+  if (!sum_drifts(t, dim)) {
+    return at::softmax(t, dim);
+  }
+  const auto with_pairwise_sum = [&](const Tensor& x) {
+    const Tensor weights = below_peak(x, dim).exp_();
+    return weights / weights.sum(dim, true);
+  };
+  return widen_half(with_pairwise_sum, t);
+}
+
+Tensor log_softmax_of_any_length(const Tensor& t, int64_t dim) {
+  const auto wide_log_softmax = [&](const Tensor& x) {
+    if (!sum_drifts(x, dim)) {
+      return at::log_softmax(x, dim);
+    }
+    const Tensor shifted = below_peak(x, dim);
+    return shifted - shifted.exp().sum(dim, true).log();
+  };
+  return widen_half(wide_log_softmax, t);
 }
 
 }  // namespace assay::ops::workarounds

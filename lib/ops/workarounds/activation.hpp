@@ -13,6 +13,9 @@ Tensor hardswish_without_overflow(const Tensor& t);
 /// libtorch's gradient is NaN where the input's square overflows. Mended on the CPU only.
 Tensor gelu_tanh_without_overflow(const Tensor& t);
 
+/// libtorch rounds each term of the weight's gradient to a half type, where it can overflow.
+Tensor prelu_with_wide_products(const Tensor& t, const Tensor& weight);
+
 // Outside f64, libtorch holds the scalars of these three in f32, or refuses them.
 
 Tensor leaky_relu_with_any_slope(const Tensor& t, double negative_slope);
@@ -22,5 +25,12 @@ Tensor elu_with_any_alpha(const Tensor& t, double alpha);
 
 /// libtorch's exponential also overflows below a high threshold.
 Tensor softplus_with_any_scalars(const Tensor& t, double beta, double threshold);
+
+// libtorch's CPU kernels add a row's terms one after another, so the sum of a long row drifts.
+
+Tensor softmax_of_any_length(const Tensor& t, int64_t dim);
+
+/// In half types libtorch also rounds the sum, and differentiates from the rounded result.
+Tensor log_softmax_of_any_length(const Tensor& t, int64_t dim);
 
 }  // namespace assay::ops::workarounds

@@ -5,14 +5,18 @@ import numpy as np
 from assay_reference import maths as m
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
 from assay_reference.maths import Array, Tensor
+from assay_reference.maths.given import as_given
 from assay_reference.noise import accumulator_type
 
 # A few roundings around one library function.
 COMPOSITE = ulp(6)
 EXP_UNDERFLOWS = "an exponential below the smallest normal number may be flushed to zero"
-TAIL_CANCELS = "1 + erf and 1 + tanh cancel in the negative tail, leaving a few eps times the input"
+TAIL_CANCELS = (
+    "kernels hold 1 + erf and 1 + tanh to an absolute error of a few eps, which is all that is "
+    "left in the negative tail"
+)
 TAIL_EPSILONS = 4
-# Beyond this the gate is 0 in every dtype, and the error stops growing with the input.
+# Beyond this the gate is 0 or 1 in every dtype, and the error stops growing with the input.
 TAIL_LENGTH = 10
 
 
@@ -59,7 +63,7 @@ def tanh_op(t: Tensor) -> Tensor:
 
 def _cancelling_gate(t: Tensor, gate: Tensor, gate_slope: Tensor) -> Output:
     """For a gate that kernels take as (1 + f) / 2, with f from -1 to 1."""
-    eps = np.where(t < 0, accumulator_type(t.dtype).eps, 0)
+    eps = accumulator_type(t.dtype).eps
     error = TAIL_EPSILONS * eps * TAIL_LENGTH / np.maximum(np.abs(t.value), TAIL_LENGTH)
     return _gated(t, m.widen(gate, eps), gate_slope, error)
 
@@ -184,10 +188,10 @@ def softplus(t: Tensor, beta: float, threshold: float) -> Output:
 @op(ACCUMULATED, gradient="masked")
 def softmax(t: Tensor, dim: int) -> Tensor:
     m.same_float_dtype(t)
-    return m.softmax(t, dim)
+    return m.softmax(as_given(t), dim)
 
 
 @op(ACCUMULATED, gradient="masked")
 def log_softmax(t: Tensor, dim: int) -> Tensor:
     m.same_float_dtype(t)
-    return m.log_softmax(t, dim)
+    return m.log_softmax(as_given(t), dim)

@@ -7,6 +7,7 @@ import numpy as np
 from assay_reference import maths as m
 from assay_reference.declare import EXACT, Output, op, ulp
 from assay_reference.maths import Array, Tensor
+from assay_reference.maths.given import as_given
 from assay_reference.noise import accumulator_type
 
 # One operation of IEEE 754, which a vector library may round a little less well.
@@ -66,7 +67,7 @@ def frac(t: Tensor) -> Tensor:
 
 @op(LIBRARY, gradient="elementwise")
 def exp(t: Tensor) -> Tensor:
-    return m.exp(t)
+    return m.exp(as_given(t))
 
 
 @op(LIBRARY, gradient="elementwise", signed_zeros=True)
@@ -118,17 +119,17 @@ def _periodic(result: Tensor, t: Tensor) -> Output:
 
 @op(LIBRARY, gradient="elementwise", signed_zeros=True)
 def sin(t: Tensor) -> Output:
-    return _periodic(m.sin(t), t)
+    return _periodic(m.sin(as_given(t)), t)
 
 
 @op(LIBRARY, gradient="elementwise")
 def cos(t: Tensor) -> Output:
-    return _periodic(m.cos(t), t)
+    return _periodic(m.cos(as_given(t)), t)
 
 
 @op(WEAK_LIBRARY, gradient="elementwise", signed_zeros=True)
 def tan(t: Tensor) -> Output:
-    return _periodic(m.unary(np.tan, t, lambda g, y: g * (1 + y * y)), t)
+    return _periodic(m.unary(np.tan, as_given(t), lambda g, y: g * (1 + y * y)), t)
 
 
 @op(LIBRARY, gradient="elementwise", signed_zeros=True)
@@ -174,7 +175,7 @@ def _power_gradient(g: Tensor, t: Tensor, exponent: float) -> Tensor:
 )
 def pow_scalar(t: Tensor, exponent: float) -> Output:
     exponent = float(exponent)
-    t = t.typed(m.float_type(t.dtype))
+    t = as_given(t.typed(m.float_type(t.dtype)))
     result = m.unary(
         lambda x: np.power(x, exponent), t, lambda g, _: _power_gradient(g, t, exponent)
     )
