@@ -3,24 +3,92 @@
 namespace assay::property {
 namespace {
 
-Domain epsilon() { return only({1e-5, 1e-5, 1e-3, 0.1, 1e-6}); }
+Domain epsilon() { return only({1e-5, 1e-5, 1e-3, 0.1, 1e-6, 1e-12}); }
+
+/// A half input often comes with f32 parameters.
+DType parameter_dtype(Draw& draw) {
+  const bool half = draw.dtype() == DType::f16 || draw.dtype() == DType::bf16;
+  return draw.percent(20) && half ? DType::f32 : draw.dtype();
+}
+
+/// The input, then a weight and a bias that may each be absent.
+Arguments affine_input(Draw& draw, const Shape& shape, std::int64_t channels, DType parameters) {
+  return {{"input", draw.tensor(shape)},
+          {"weight", draw.maybe(draw.tensor({channels}, {}, parameters))},
+          {"bias", draw.maybe(draw.tensor({channels}, {}, parameters))}};
+}
+
+/// Batch, channels and spatial axes. Kernels differ by layout for images, so those come often.
+std::vector<Axis> image_axes(Draw& draw, int min_rank, Reduced over_batch) {
+  const std::size_t any_rank = draw.rank(min_rank, 5);
+  const std::size_t rank = draw.percent(draw.in(Regime::layout) ? 60 : 15) ? 4 : any_rank;
+  std::vector<Axis> axes(rank, {.min = 1, .max = 4, .reduced = Reduced::always});
+  axes[0] = {.max = 4, .reduced = over_batch, .batch = true};
+  axes[1] = {.min = 1, .max = 6};
+  return axes;
+}
 
 Arguments layer_norm(Draw& draw) {
   std::vector<Axis> axes(draw.rank(1, 4), {.reduced = Reduced::in_backward, .batch = true});
   axes.back() = {.min = 1, .max = 8, .reduced = Reduced::always};
   const Shape shape = draw.shape_of(axes);
-  const std::int64_t width = shape.back();
-  return {{"input", draw.tensor(shape)},
-          {"weight", draw.maybe(draw.tensor({width}))},
-          {"bias", draw.maybe(draw.tensor({width}))},
-          {"normalized_size", width},
-          {"eps", draw.scalar(epsilon())}};
+  Arguments args = affine_input(draw, shape, shape.back(), parameter_dtype(draw));
+  args.emplace("normalized_size", shape.back());
+  return with_scalars(draw, std::move(args), {{"eps", epsilon()}});
 }
+
+std::int64_t divisor_of(Draw& draw, std::int64_t number) {
+  Integers divisors;
+  for (std::int64_t candidate = 1; candidate <= number; ++candidate) {
+    if (number % candidate == 0) {
+      divisors.push_back(candidate);
+    }
+  }
+  return divisors[draw.integer(0, std::ssize(divisors) - 1)];
+}
+
+Arguments group_norm(Draw& draw) {
+  const Shape shape = draw.shape_of(image_axes(draw, 2, Reduced::in_backward));
+  Arguments args = affine_input(draw, shape, shape[1], parameter_dtype(draw));
+  args.emplace("num_groups", divisor_of(draw, shape[1]));
+  return with_scalars(draw, std::move(args), {{"eps", epsilon()}});
+}
+
+/// batch_norm and instance_norm. `flag` chooses the input's own statistics over the running ones.
+Generator running_norm(std::string flag, int min_rank) {
+  return [flag = std::move(flag), min_rank](Draw& draw) {
+    const bool training = draw.percent(70);
+    std::vector<Axis> axes = image_axes(draw, min_rank, Reduced::always);
+    if (training) {
+      // A statistic needs two values.
+      axes[axes.size() == 2 ? 0 : draw.integer(2, std::ssize(axes) - 1)].min = 2;
+    }
+    const Shape shape = draw.shape_of(axes);
+    const DType dtype = parameter_dtype(draw);
+    Arguments args = affine_input(draw, shape, shape[1], dtype);
+    const bool tracks = draw.percent(65) || !training;
+    const Value mean = draw.tensor({shape[1]}, {}, dtype);
+    const Value variance = draw.tensor({shape[1]}, at_least(0), dtype);
+    args.emplace("running_mean", tracks ? mean : Value());
+    args.emplace("running_var", tracks ? variance : Value());
+    args.emplace(flag, std::int64_t{training});
+    return with_scalars(
+        draw, std::move(args),
+        {{"momentum", unit_interval().usually({0.1, 0.1, 0.01, 1, 0})}, {"eps", epsilon()}});
+  };
+}
+
+Domain order() { return only({2, 2, 2, 2, 1, 1, 3, 1.5, 8, 0.5, 0, -1, kInfinity, -kInfinity}); }
 
 }  // namespace
 
 void add_norm_family(Registry& ops) {
-  ops.add("native_layer_norm", kExtreme | kOffset | kLong, layer_norm);
+  constexpr Traits kStatistics = kExtreme | kOffset | kLong;
+  ops.add("native_layer_norm", kStatistics, layer_norm);
+  ops.add("group_norm", kStatistics, group_norm);
+  ops.add("batch_norm", kStatistics, running_norm("training", 2));
+  ops.add("instance_norm", kStatistics, running_norm("use_input_stats", 3));
+  ops.add("normalize", kStatistics, along_dim({{"p", order()}}));
 }
 
 }  // namespace assay::property

@@ -1,25 +1,198 @@
 """Normalisation layers."""
 
+from math import prod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
 from assay_reference import maths as m
-from assay_reference.declare import ACCUMULATED, Result, op
-from assay_reference.maths import Tensor, require
+from assay_reference.declare import ACCUMULATED, Output, Result, op
+from assay_reference.maths import Array, Dims, DType, Tensor, require
+
+AFFINE_ALLOWANCE = "a standardised value may be subnormal in f64 before its weight scales it up"
+SMALLEST_NORM = "1e-12"
 
 
-def affine(t: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
-    scaled = t if weight is None else t * weight
-    return scaled if bias is None else scaled + bias
+def _parameter_type(input: Tensor, channels: int, **parameters: Tensor | None) -> DType:
+    """The one dtype of the per-channel tensors: the input's, or f32 beside a half input."""
+    dtype = m.same_float_dtype(input)
+    for name, parameter in parameters.items():
+        m.require_shape(name, parameter, (channels,))
+    present = [parameter for parameter in parameters.values() if parameter is not None]
+    if dtype.is_half and present and m.same_dtype(*present) is m.F32:
+        return m.F32
+    return m.same_dtype(input, *present)
 
 
-@op(ACCUMULATED, loose_infinities=True)
+def _channels(input: Tensor) -> int:
+    require(input.ndim >= 2, f"expected at least two dims but received the shape {input.shape}")
+    return input.shape[1]
+
+
+def _along_channels(parameter: Tensor, input: Tensor) -> Tensor:
+    return parameter.reshape(parameter.size, *(1,) * (input.ndim - 2))
+
+
+def _beyond_f64(values: Array) -> Array:
+    """Where an intermediate fits no dtype, so that the order of operations decides the result."""
+    return np.isfinite(values) & (np.abs(values) > m.F64.largest)
+
+
+def _unless_gradient_overflows(standard: Tensor, dims: Dims) -> Tensor:
+    """Leaves a gradient open where its terms, or their sums over `dims`, overflow f64."""
+
+    def gradient(g: Tensor, y: Tensor) -> Tensor:
+        axes = m.normalize_dims(dims, y.ndim)
+        terms = np.abs(g.value) * (2 + np.abs(y.value) if axes else 1)
+        return m.where(_beyond_f64(terms.sum(axes, keepdims=True)), np.nan, g)
+
+    return m.with_gradient(standard, (standard, gradient)) if standard.dtype is m.F64 else standard
+
+
+def _standardize(t: Tensor, dims: Dims, eps: float) -> tuple[Tensor, Tensor, Tensor]:
+    require(eps >= 0, f"expected an eps of at least 0 but received {eps}")
+    standard, mean, rstd = m.standardize(t, dims, m.scalar(eps))
+    return _unless_gradient_overflows(standard, dims), mean.detach(), rstd.detach()
+
+
+def _affine(
+    standard: Tensor, weight: Tensor | None, bias: Tensor | None, undefined: ArrayLike = False
+) -> Output:
+    result = standard
+    if weight is not None:
+        result = (m.may_underflow(result) if result.dtype is m.F64 else result) * weight
+    overflows = _beyond_f64(standard.value) | _beyond_f64(result.value) | np.asarray(undefined)
+    if bias is not None:
+        result = result + bias
+    return Output(m.undefined_gradient(result, overflows).typed(standard.dtype), None, overflows)
+
+
+def _channel_affine(
+    standard: Tensor, weight: Tensor | None, bias: Tensor | None, undefined: ArrayLike = False
+) -> Output:
+    weight, bias = (t and _along_channels(t, standard) for t in (weight, bias))
+    return _affine(standard, weight, bias, undefined)
+
+
+@op(ACCUMULATED, loose_infinities=True, allowance=AFFINE_ALLOWANCE)
 def native_layer_norm(
     input: Tensor, weight: Tensor | None, bias: Tensor | None, normalized_size: int, eps: float
 ) -> Result:
-    m.same_float_dtype(input, weight, bias)
     require(
         input.shape[-1:] == (normalized_size,),
         f"expected a last dim of {normalized_size} but received the shape {input.shape}",
     )
-    m.require_shape("weight", weight, (normalized_size,))
-    m.require_shape("bias", bias, (normalized_size,))
-    standard, mean, rstd = m.standardize(input, -1, m.scalar(eps))
-    return {"output": affine(standard, weight, bias), "mean": mean.detach(), "rstd": rstd.detach()}
+    dtype = _parameter_type(input, normalized_size, weight=weight, bias=bias)
+    standard, mean, rstd = _standardize(input, -1, eps)
+    no_values = normalized_size == 0
+    return {
+        "output": _affine(standard, weight, bias),
+        "mean": Output(mean.typed(dtype), undefined=no_values),
+        "rstd": Output(rstd.typed(dtype), undefined=no_values),
+    }
+
+
+@op(ACCUMULATED, loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+def group_norm(
+    input: Tensor, num_groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
+) -> Result:
+    channels = _channels(input)
+    require(
+        num_groups > 0 and channels % num_groups == 0,
+        f"expected num_groups to divide {channels} channels but received {num_groups}",
+    )
+    _parameter_type(input, channels, weight=weight, bias=bias)
+    groups = input.reshape(input.shape[0], num_groups, prod(input.shape[1:]) // num_groups)
+    standard, _, _ = _standardize(groups, -1, eps)
+    return _channel_affine(standard.reshape(*input.shape), weight, bias)
+
+
+def _blend(running: Tensor, statistic: Tensor, momentum: float) -> Tensor:
+    """Moves a running statistic towards the batch's average of the new one."""
+    latest = m.mean(statistic.reshape(-1, running.size), 0)
+    share = m.scalar(momentum)
+    return ((1 - share) * running + share * latest).typed(running.dtype)
+
+
+def _running_norm(
+    input: Tensor,
+    parameters: dict[str, Tensor | None],
+    dims: list[int] | None,
+    momentum: float,
+    eps: float,
+) -> Result:
+    """Standardises over `dims`, or by the running statistics if there are none."""
+    _parameter_type(input, _channels(input), **parameters)
+    weight, bias, running_mean, running_var = parameters.values()
+    require((running_mean is None) == (running_var is None), "expected both running tensors")
+    undefined = np.array(False)
+    if dims is None:
+        if running_mean is None or running_var is None:
+            raise m.Rejected("expected running statistics outside training")
+        require(eps >= 0, f"expected an eps of at least 0 but received {eps}")
+        rstd = 1 / m.sqrt(_along_channels(running_var, input) + m.scalar(eps))
+        centred = input - _along_channels(running_mean, input)
+        undefined = _beyond_f64(centred.value)
+        standard = _unless_gradient_overflows(centred * rstd, ()).typed(input.dtype)
+    else:
+        require(m.count(input, dims) != 1, "expected more than one value for each statistic")
+        standard, mean, _ = _standardize(input, dims, eps)
+        if running_mean is not None and running_var is not None and input.size:
+            unbiased = m.variance(input.detach(), dims, correction=1)
+            running_mean = _blend(running_mean, mean, momentum)
+            running_var = _blend(running_var, unbiased, momentum)
+    return {
+        "result": _channel_affine(standard, weight, bias, undefined),
+        "running_mean": running_mean,
+        "running_var": running_var,
+    }
+
+
+@op(ACCUMULATED, loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+def batch_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: int,
+    momentum: float,
+    eps: float,
+) -> Result:
+    parameters = {"weight": weight, "bias": bias, "mean": running_mean, "var": running_var}
+    dims = [0, *range(2, input.ndim)] if training else None
+    return _running_norm(input, parameters, dims, momentum, eps)
+
+
+@op(ACCUMULATED, loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+def instance_norm(
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    use_input_stats: int,
+    momentum: float,
+    eps: float,
+) -> Result:
+    parameters = {"weight": weight, "bias": bias, "mean": running_mean, "var": running_var}
+    dims = list(range(2, input.ndim)) if use_input_stats else None
+    return _running_norm(input, parameters, dims, momentum, eps)
+
+
+@op(ACCUMULATED)
+def normalize(t: Tensor, p: float, dim: int) -> Tensor:
+    m.same_float_dtype(t)
+    require(not np.isnan(p), "expected p to be a number")
+    m.normalize_dim(dim, t.ndim)
+    if t.size == 0:
+        return t
+    floor = m.precise(SMALLEST_NORM)
+    if p < 1 and p != 0:
+        # The norm's slope has a pole at 0, which is all that f64 can hold of such a ratio.
+        ratio = np.abs(t.value) / np.abs(t.value).max(dim if t.ndim else None, keepdims=True)
+        t = m.undefined_gradient(t, ratio < m.F64.smallest_normal)
+    norm = m.p_norm(t, p, dim, keepdim=True)
+    # The gradient jumps at the floor, and rounding decides the side.
+    at_floor = np.abs(norm.value / floor - 1) < 1e-3
+    return t / m.where(norm < floor, floor, m.undefined_gradient(norm, at_floor))
