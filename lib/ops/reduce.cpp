@@ -5,13 +5,11 @@
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
 #include "ops/workarounds/product.hpp"
-#include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops {
 namespace {
 
 using workarounds::Spread;
-using workarounds::widen_half;
 
 int64_t along(const Tensor& t, int64_t dim) { return check_dim(dim, t.dim(), "dim"); }
 
@@ -20,14 +18,9 @@ const Tensor& not_empty(const Tensor& t) {
   return t;
 }
 
-/// No dims stands for all of them.
-Tensor sum_over(const Tensor& t, IntArrayRef dims, bool keepdim) {
-  return widen_half([&](const Tensor& x) { return at::sum(x, dims, keepdim); }, t);
-}
-
 }  // namespace
 
-Tensor sum(const Tensor& t) { return sum_over(t, {}, /*keepdim=*/false); }
+Tensor sum(const Tensor& t) { return workarounds::sum_in_range(t, {}, /*keepdim=*/false); }
 Tensor mean(const Tensor& t) { return workarounds::mean_in_range(t, {}); }
 Tensor prod(const Tensor& t) { return workarounds::product_in_range(t, {}); }
 Tensor var(const Tensor& t) { return workarounds::spread_in_range(Spread::variance, t, {}); }
@@ -43,7 +36,7 @@ Tensor all(const Tensor& t) { return as_mask(at::all(t), t); }
 Tensor median(const Tensor& t) { return at::median(t.is_floating_point() ? t : not_empty(t)); }
 
 Tensor sum_dim(const Tensor& t, int64_t dim, bool keepdim) {
-  return sum_over(t, along(t, dim), keepdim);
+  return workarounds::sum_in_range(t, along(t, dim), keepdim);
 }
 
 Tensor mean_dim(const Tensor& t, int64_t dim, bool keepdim) {
@@ -84,7 +77,7 @@ Tensor std_dim(const Tensor& t, int64_t dim, bool keepdim) {
 
 Tensor sum_dims(const Tensor& t, IntArrayRef dims, bool keepdim) {
   check_dims(dims, t.dim(), "dims");
-  return sum_over(t, dims, keepdim);
+  return workarounds::sum_in_range(t, dims, keepdim);
 }
 
 Tensor norm_p_dim(const Tensor& t, double p, int64_t dim, bool keepdim) {
@@ -96,7 +89,7 @@ Tensor norm_p_dim(const Tensor& t, double p, int64_t dim, bool keepdim) {
 }
 
 std::tuple<Tensor, Tensor> median_dim(const Tensor& t, int64_t dim, bool keepdim) {
-  return at::median(t, along(t, dim), keepdim);
+  return workarounds::median_within_bounds(t, along(t, dim), keepdim);
 }
 
 Tensor count_nonzero_dim(const Tensor& t, int64_t dim) {

@@ -11,7 +11,16 @@ struct Lanes {
   std::optional<int64_t> dim;
   bool keepdim = false;
 
-  [[nodiscard]] IntArrayRef dims() const { return dim ? IntArrayRef(*dim) : IntArrayRef(); }
+  /// Absent rather than empty: the gradient of `var` takes an empty list for one element.
+  [[nodiscard]] at::OptionalIntArrayRef dims() const {
+    return dim ? at::OptionalIntArrayRef(IntArrayRef(*dim)) : std::nullopt;
+  }
+
+  /// The largest and the smallest element of each lane, shaped to broadcast against `t`.
+  [[nodiscard]] Tensor highest(const Tensor& t) const {
+    return dim ? t.amax(*dim, true) : t.amax();
+  }
+  [[nodiscard]] Tensor lowest(const Tensor& t) const { return dim ? t.amin(*dim, true) : t.amin(); }
 
   [[nodiscard]] int64_t length(const Tensor& t) const {
     return dim && t.dim() > 0 ? t.size(*dim) : t.numel();

@@ -1,5 +1,6 @@
 #include "ops/workarounds/reduce.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -11,6 +12,9 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+/// A look costs next to nothing at this many sums, or at sums of this many terms.
+constexpr int64_t kSmallResult = 64;
+
 /// How many standard deviations from zero data may lie before its rounded mean shows.
 constexpr double kLargestOffset = 0x1p12;
 
@@ -18,11 +22,11 @@ constexpr double kLargestOffset = 0x1p12;
 constexpr double kLargestRootLog2 = 20;
 
 Tensor largest_finite_magnitude(const Tensor& t, Lanes lanes) {
-  return t.detach().abs().nan_to_num_(0, 0).amax(lanes.dims(), /*keepdim=*/true);
+  return lanes.highest(t.detach().abs().nan_to_num_(0, 0));
 }
 
 Tensor smallest_nonzero_magnitude(const Tensor& t, Lanes lanes) {
-  return t.detach().abs().masked_fill_(t == 0, kInfinity).amin(lanes.dims(), /*keepdim=*/true);
+  return lanes.lowest(t.detach().abs().masked_fill_(t == 0, kInfinity));
 }
 
 /// `reduce(t)`, computed from t / `dominant`, for a `reduce` that is homogeneous of degree 1 or 2.
@@ -39,9 +43,7 @@ Tensor rescaled(const Reduce& reduce, int degree, const Tensor& t, const Tensor&
 
 /// Moves lanes of one sign up to zero, which neither overflows nor costs digits.
 Tensor without_offset(const Tensor& t, Lanes lanes) {
-  const Tensor lowest = t.detach().amin(lanes.dims(), /*keepdim=*/true);
-  const Tensor highest = t.detach().amax(lanes.dims(), /*keepdim=*/true);
-  return t - (lowest.clamp_min(0) + highest.clamp_max(0));
+  return t - (lanes.lowest(t.detach()).clamp_min(0) + lanes.highest(t.detach()).clamp_max(0));
 }
 
 /// One element of each lane, shaped like the result.
@@ -68,6 +70,14 @@ bool norm_is_doubtful(const Tensor& norm, double p) {
 bool may_retry(const Tensor& t) { return may_inspect(t) && t.numel() > 0; }
 
 }  // namespace
+
+Tensor sum_in_range(const Tensor& t, IntArrayRef dims, bool keepdim) {
+  const auto overflowed = [&](const Tensor& result) {
+    return result.numel() <= std::max(kSmallResult, t.numel() / kSmallResult) &&
+           has_non_finite(result);
+  };
+  return widen_extreme(overflowed, [&](const Tensor& x) { return at::sum(x, dims, keepdim); }, t);
+}
 
 Tensor mean_in_range(const Tensor& t, Lanes lanes) {
   const auto plain = [&](const Tensor& x) { return at::mean(x, lanes.dims(), lanes.keepdim); };
@@ -128,6 +138,11 @@ Tensor logsumexp_with_normalised_gradient(const Tensor& t, int64_t dim, bool kee
     return total.log() + peak.reshape(total.sizes());
   };
   return widen_half(body, t);
+}
+
+std::tuple<Tensor, Tensor> median_within_bounds(const Tensor& t, int64_t dim, bool keepdim) {
+  const bool expanded = t.dim() > 0 && t.stride(dim) == 0;
+  return at::median(expanded && workarounds_enabled() ? t.contiguous() : t, dim, keepdim);
 }
 
 }  // namespace assay::ops::workarounds

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <tuple>
+
 #include "ops/workarounds/lanes.hpp"
 
-// Each takes half types through `widen_half`, and is libtorch's own call when switched off.
+// Each is libtorch's own call when switched off. Those that do arithmetic widen half types.
 namespace assay::ops::workarounds {
+
+/// libtorch stores partial sums in the result's dtype. No dims stands for all of them.
+Tensor sum_in_range(const Tensor& t, IntArrayRef dims, bool keepdim);
 
 /// The sum behind libtorch's mean overflows.
 Tensor mean_in_range(const Tensor& t, Lanes lanes);
@@ -18,5 +23,8 @@ Tensor norm_in_range(const Tensor& t, double p, Lanes lanes);
 
 /// libtorch's gradient exp(t - result) is only as good as the rounded result.
 Tensor logsumexp_with_normalised_gradient(const Tensor& t, int64_t dim, bool keepdim);
+
+/// libtorch takes a stride of 0 along `dim` for 1, and reads past the end of `t`.
+std::tuple<Tensor, Tensor> median_within_bounds(const Tensor& t, int64_t dim, bool keepdim);
 
 }  // namespace assay::ops::workarounds
