@@ -1,3 +1,5 @@
+#include "ops/workarounds/random.hpp"
+
 #include <mutex>
 
 #include "ops/abi/codes.hpp"
@@ -13,11 +15,17 @@ Tensor rand(IntArrayRef shape, ScalarType dtype, Device device) {
 
 Tensor randn(IntArrayRef shape, ScalarType dtype, Device device) {
   check_sizes(shape, "shape");
-  return at::randn(shape, at::dtype(dtype).device(device));
+  const ScalarType drawn = workarounds::dtype_for_normal_draws(dtype, device);
+  return at::randn(shape, at::dtype(drawn).device(device)).to(dtype);
 }
 
 Tensor rand_like(const Tensor& t) { return at::rand_like(t); }
-Tensor randn_like(const Tensor& t) { return at::randn_like(t); }
+
+Tensor randn_like(const Tensor& t) {
+  const ScalarType drawn = workarounds::dtype_for_normal_draws(t.scalar_type(), t.device());
+  return at::randn_like(t, at::dtype(drawn)).to(t.scalar_type());
+}
+
 Tensor bernoulli(const Tensor& t) { return at::bernoulli(t); }
 
 Tensor randint(int64_t low, int64_t high, IntArrayRef shape, ScalarType dtype, Device device) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ops/types.hpp"
+#include "ops/workarounds/switch.hpp"
+
+namespace assay::ops::workarounds {
+
+/// The dtype in which to draw normal values. libtorch's CPU kernel makes them from uniform draws
+/// in the half type, which cuts the tails off at 3.3 in bf16 and at 3.9 in f16.
+inline ScalarType dtype_for_normal_draws(ScalarType dtype, Device device) {
+  const bool is_half = dtype == at::kHalf || dtype == at::kBFloat16;
+  return is_half && device.is_cpu() && workarounds_enabled() ? at::kFloat : dtype;
+}
+
+}  // namespace assay::ops::workarounds
