@@ -20,3 +20,7 @@ add_dependencies(assay_cli assay_worker)
 if(TARGET assay_ops)
   add_dependencies(assay_cli assay_ops)
 endif()
+
+if(ASSAY_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -10,3 +10,5 @@ target_include_directories(assay_harness PUBLIC "${PROJECT_SOURCE_DIR}/lib" "${P
 # libfmt.so would bring the system's libstdc++ into the worker: see cli/CMakeLists.txt.
 target_link_libraries(assay_harness PUBLIC
   assay_api fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+
+assay_add_unit_tests(harness assay_harness)

@@ -1,0 +1,39 @@
+function(assay_add_test name labels)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS "${labels}")
+endfunction()
+
+assay_add_test(golden.current "golden;reference" assay_cli golden verify --jobs 1)
+if(NOT ASSAY_BUILD_OPS)
+  return()
+endif()
+
+set(results "${PROJECT_BINARY_DIR}/test-results")
+file(GLOB tables CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/lib/api/functions/*.tsv")
+foreach(table ${tables})
+  cmake_path(GET table STEM family)
+  foreach(suite golden property)
+    # Random ops have no generated cases.
+    if(NOT "${suite}.${family}" STREQUAL "property.random")
+      assay_add_test(${suite}.${family} "${suite};${family}" assay_cli check
+        --suite ${suite} --family ${family} --jobs 1 --out "${results}/${suite}.${family}")
+    endif()
+  endforeach()
+endforeach()
+
+assay_add_test(mutate.quick mutate assay_cli mutate --jobs 1 --out "${results}/mutate"
+  --op add,log1p,var,sum,matmul,softmax,lstm_cell,adam_step,cross_entropy_loss,dropout)
+
+foreach(subject faulty partial unstable)
+  add_library(${subject}_subject MODULE subjects/${subject}.cpp)
+  target_link_libraries(${subject}_subject PRIVATE assay_ops)
+  set_target_properties(${subject}_subject PROPERTIES PREFIX "" OUTPUT_NAME ${subject}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/subjects")
+endforeach()
+
+foreach(topic check subjects replay)
+  assay_add_test(cli.${topic} cli Python3::Interpreter -B -m pytest -q -p no:cacheprovider
+    "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
+  set_tests_properties(cli.${topic} PROPERTIES ENVIRONMENT
+    "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/lib/api")
+endforeach()

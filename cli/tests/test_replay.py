@@ -1,0 +1,48 @@
+"""`assay replay` on typed case files."""
+
+import json
+
+from driver import CASES, assay
+
+
+def case_file(folder, **fields):
+    tensor = {"dtype": "f32", "shape": [2], "data": [0, 2]}
+    path = folder / "case.json"
+    path.write_text(json.dumps({"format": 1, "op": "var", "args": {"t": tensor}} | fields))
+    return path
+
+
+def test_the_regression_cases_pass_only_with_the_workarounds():
+    folder = CASES / "regressions"
+    assert assay("replay", folder).returncode == 0
+    raw = assay("replay", "--raw", folder)
+    assert raw.returncode == 1
+    assert "\nFAIL" in raw.stdout
+
+
+def test_the_reference_answers_a_case_without_want(tmp_path):
+    upstream = {"dtype": "f32", "shape": [], "data": [1]}
+    done = assay("replay", case_file(tmp_path, upstream=upstream))
+    assert done.returncode == 0
+    assert "PASS  var  f32 cpu forward" in done.stdout
+    assert "PASS  var  f32 cpu backward" in done.stdout
+
+
+def test_a_failure_shows_what_was_got_and_wanted(tmp_path):
+    done = assay("replay", case_file(tmp_path, want={"result": [1]}, rtol=0.01))
+    assert done.returncode == 1
+    assert "result: got 2, want 1 ± 0.01; 1 of 1 elements wrong" in done.stdout
+
+
+def test_a_damaged_or_missing_file_is_refused(tmp_path):
+    path = case_file(tmp_path, args={"t": {"dtype": "f32", "shape": [2]}})
+    done = assay("replay", path)
+    assert (done.returncode, done.stderr) == (2, f"assay: {path}: args.t.data: is missing\n")
+    assert assay("replay", tmp_path / "absent.json").returncode == 2
+
+
+def test_an_invalid_call_is_no_failure_of_the_subject(tmp_path):
+    tensor = {"dtype": "f32", "shape": [2], "data": [1]}
+    done = assay("replay", case_file(tmp_path, op="softmax", args={"t": tensor, "dim": 3}))
+    assert done.returncode == 2
+    assert "no valid call of softmax" in done.stderr
