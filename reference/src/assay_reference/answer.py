@@ -56,8 +56,10 @@ class Question:
     def _run_batch(self) -> Evaluation:
         arguments = read_arguments(self._case["args"])
         inputs = track(arguments, self._gradients)
-        infinite = self._op.loose_infinities and any(
-            np.isinf(tensor.value).any() for tensor in float_tensors(arguments).values()
+        # The later calls of a trajectory may bring infinities, or inherit them from an overflow.
+        infinite = self._op.loose_infinities and (
+            bool(self._case.get("then"))
+            or any(np.isinf(tensor.value).any() for tensor in float_tensors(arguments).values())
         )
         if self._case.get("then") or self._case.get("joins"):
             require(not inputs, "expected either a trajectory or gradients")
