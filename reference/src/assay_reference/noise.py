@@ -97,16 +97,20 @@ class Noise:
         partial_sum = np.hypot(total[0], walk / 2)
         runs = self.disturb(self.add(total, self.accumulator_eps * root * partial_sum))
         if np.any(root * walk > self._accumulator_largest):
-            runs[1:] = np.where(self._order_decides(total[0], sum_of(np.abs)), np.nan, runs[1:])
+            runs[1:] = np.where(self._order_decides(total[0], sum_of), np.nan, runs[1:])
         return runs
 
-    def _order_decides(self, total: Array, magnitudes: Array) -> Array:
+    def _order_decides(self, total: Array, sum_of: TermSum) -> Array:
         """Where terms cancel beyond the accumulator's range: only some orders overflow."""
+        magnitudes = sum_of(np.abs)
+        both_signs = np.abs(sum_of(np.sign)) < sum_of(lambda terms: np.abs(np.sign(terms)))
         smaller_side = (magnitudes - np.abs(total)) / 2
         larger_side = magnitudes - smaller_side
         largest = self._accumulator_largest
-        certain = (np.abs(total) > largest) & (smaller_side < largest)
-        return np.asarray((larger_side > largest) & (smaller_side > 0) & ~certain)
+        # The subtraction loses a side that is far smaller than the other, but may still overflow.
+        lost = magnitudes * 16 * np.finfo(self.working_type).eps
+        certain = (np.abs(total) > largest) & (smaller_side + lost < largest)
+        return np.asarray((larger_side > largest) & both_signs & ~certain)
 
     @contextmanager
     def active(self) -> Iterator[None]:
