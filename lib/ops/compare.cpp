@@ -10,6 +10,10 @@ Tensor scalar_mask(workarounds::ScalarComparison compare, const Tensor& t, doubl
   return as_mask(workarounds::compare_integers_exactly(compare, t, scalar), t);
 }
 
+Tensor tensor_mask(workarounds::TensorComparison compare, const Tensor& a, const Tensor& b) {
+  return as_mask(workarounds::compare_integers_exactly(compare, a, b), a);
+}
+
 }  // namespace
 
 Tensor gt_scalar(const Tensor& t, double scalar) { return scalar_mask(at::gt, t, scalar); }
@@ -19,24 +23,28 @@ Tensor le_scalar(const Tensor& t, double scalar) { return scalar_mask(at::le, t,
 Tensor eq_scalar(const Tensor& t, double scalar) { return scalar_mask(at::eq, t, scalar); }
 Tensor ne_scalar(const Tensor& t, double scalar) { return scalar_mask(at::ne, t, scalar); }
 
-Tensor gt_tensor(const Tensor& a, const Tensor& b) { return as_mask(at::gt(a, b), a); }
-Tensor ge_tensor(const Tensor& a, const Tensor& b) { return as_mask(at::ge(a, b), a); }
-Tensor lt_tensor(const Tensor& a, const Tensor& b) { return as_mask(at::lt(a, b), a); }
-Tensor le_tensor(const Tensor& a, const Tensor& b) { return as_mask(at::le(a, b), a); }
-Tensor eq_tensor(const Tensor& a, const Tensor& b) { return as_mask(at::eq(a, b), a); }
-Tensor ne_tensor(const Tensor& a, const Tensor& b) { return as_mask(at::ne(a, b), a); }
+Tensor gt_tensor(const Tensor& a, const Tensor& b) { return tensor_mask(at::gt, a, b); }
+Tensor ge_tensor(const Tensor& a, const Tensor& b) { return tensor_mask(at::ge, a, b); }
+Tensor lt_tensor(const Tensor& a, const Tensor& b) { return tensor_mask(at::lt, a, b); }
+Tensor le_tensor(const Tensor& a, const Tensor& b) { return tensor_mask(at::le, a, b); }
+Tensor eq_tensor(const Tensor& a, const Tensor& b) { return tensor_mask(at::eq, a, b); }
+Tensor ne_tensor(const Tensor& a, const Tensor& b) { return tensor_mask(at::ne, a, b); }
 
 Tensor isnan(const Tensor& t) { return as_mask(at::isnan(t), t); }
 Tensor isinf(const Tensor& t) { return as_mask(at::isinf(t), t); }
 Tensor logical_not(const Tensor& t) { return as_mask(at::logical_not(t), t); }
-Tensor logical_and(const Tensor& a, const Tensor& b) { return as_mask(at::logical_and(a, b), a); }
-Tensor logical_or(const Tensor& a, const Tensor& b) { return as_mask(at::logical_or(a, b), a); }
+Tensor logical_and(const Tensor& a, const Tensor& b) {
+  return as_mask(workarounds::combine_truths(at::logical_and, a, b), a);
+}
+Tensor logical_or(const Tensor& a, const Tensor& b) {
+  return as_mask(workarounds::combine_truths(at::logical_or, a, b), a);
+}
 
 Tensor isclose(const Tensor& a, const Tensor& b, double rtol, double atol) {
   check_dtype(b, dtype_bit(a.scalar_type()), "b");
   check_not_negative(rtol, "rtol");
   check_not_negative(atol, "atol");
-  return at::isclose(a, b, rtol, atol).to(a.scalar_type());
+  return workarounds::wide_isclose(a, b, rtol, atol).to(a.scalar_type());
 }
 
 bool all_finite(const Tensor& t) { return at::isfinite(t).all().item<bool>(); }

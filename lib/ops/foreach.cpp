@@ -1,8 +1,11 @@
-#include <ATen/OpMathType.h>
+#include "ops/workarounds/foreach.hpp"
+
+#include <cmath>
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
 #include "ops/destinations.hpp"
+#include "ops/workarounds/working_dtype.hpp"
 
 namespace assay::ops {
 namespace {
@@ -12,6 +15,12 @@ bool check_destinations(TensorList tensors, const char* name) {
   Destinations destinations;
   destinations.add(tensors, name);
   destinations.check_distinct();
+  // libtorch would refuse such an entry too, but perhaps after it has changed others.
+  for (int64_t i = 0; i < std::ssize(tensors); ++i) {
+    const at::TensorBase& base = tensors[i].is_view() ? tensors[i]._base() : tensors[i];
+    require(!(workarounds::needs_gradient(tensors[i]) && base.is_leaf()), "expected ",
+            Name{name, i}, " to be modifiable but received a leaf that requires grad");
+  }
   return !tensors.empty();
 }
 
@@ -35,13 +44,13 @@ std::vector<Tensor> checked_sources(TensorList a, TensorList b) {
 
 void foreach_add_scalar_(TensorList tensors, double scalar) {
   if (check_destinations(tensors, "tensors")) {
-    at::_foreach_add_(tensors, scalar);
+    workarounds::add_to_each(tensors, scalar);
   }
 }
 
 void foreach_mul_scalar_(TensorList tensors, double scalar) {
   if (check_destinations(tensors, "tensors")) {
-    at::_foreach_mul_(tensors, scalar);
+    workarounds::multiply_each(tensors, scalar);
   }
 }
 
@@ -61,29 +70,33 @@ void foreach_add_list_(TensorList a, TensorList b, double alpha) {
   // One integer entry makes alpha an integer for all of them.
   Scalar factor = alpha;
   for (size_t i = 0; i < a.size(); ++i) {
-    const Scalar for_entry = element_for(at::result_type(a[i], b[i]), alpha, "alpha");
+    const Scalar for_entry = scalar_for(at::result_type(a[i], b[i]), alpha, "alpha");
     if (!for_entry.isFloatingPoint()) {
       factor = for_entry;
     }
   }
   if (check_destinations(a, "a")) {
-    at::_foreach_add_(a, checked_sources(a, b), factor);
+    workarounds::add_to_each(a, checked_sources(a, b), factor);
   }
 }
 
 void foreach_lerp_scalar_(TensorList a, TensorList b, double weight) {
   for (int64_t i = 0; i < std::ssize(a); ++i) {
     check_dtype(b[i], dtype_bit(a[i].scalar_type()), {"b", i});
-    element_for(at::toOpMathType(a[i].scalar_type()), weight, "weight");
   }
   if (check_destinations(a, "a")) {
-    at::_foreach_lerp_(a, checked_sources(a, b), weight);
+    workarounds::lerp_each(a, checked_sources(a, b), weight);
   }
 }
 
 std::vector<Tensor> foreach_norm(TensorList tensors, double ord) {
   check_number(ord, "ord");
-  return tensors.empty() ? std::vector<Tensor>() : at::_foreach_norm(tensors, ord);
+  for (int64_t i = 0; i < std::ssize(tensors); ++i) {
+    require(tensors[i].numel() > 0 || (ord >= 0 && std::isfinite(ord)), "expected ",
+            Name{"tensors", i}, " to have elements for a norm of order ", ord,
+            " but received none");
+  }
+  return tensors.empty() ? std::vector<Tensor>() : workarounds::norm_of_each(tensors, ord);
 }
 
 }  // namespace assay::ops

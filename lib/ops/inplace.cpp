@@ -3,9 +3,16 @@
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
 #include "ops/destinations.hpp"
+#include "ops/workarounds/working_dtype.hpp"
 
 namespace assay::ops {
 namespace {
+
+using workarounds::for_addend;
+using workarounds::for_factor;
+using workarounds::for_one_step;
+using workarounds::for_quotient;
+using workarounds::update_in;
 
 /// Checks `t` and `other` for `t op= other`, and returns the operand to use.
 c10::MaybeOwned<Tensor> operand(const Tensor& t, const Tensor& other) {
@@ -19,24 +26,39 @@ c10::MaybeOwned<Tensor> operand(const Tensor& t, const Tensor& other) {
 
 }  // namespace
 
-void add_(const Tensor& t, const Tensor& other) { t.add_(*operand(t, other)); }
-void sub_(const Tensor& t, const Tensor& other) { t.sub_(*operand(t, other)); }
-void mul_(const Tensor& t, const Tensor& other) { t.mul_(*operand(t, other)); }
-void div_(const Tensor& t, const Tensor& other) { t.div_(*operand(t, other)); }
+void add_(const Tensor& t, const Tensor& other) {
+  const auto update = [](const Tensor& x, const Tensor& y) { x.add_(y); };
+  update_in(for_one_step(t, other), update, t, *operand(t, other));
+}
+
+void sub_(const Tensor& t, const Tensor& other) {
+  const auto update = [](const Tensor& x, const Tensor& y) { x.sub_(y); };
+  update_in(for_one_step(t, other), update, t, *operand(t, other));
+}
+
+void mul_(const Tensor& t, const Tensor& other) {
+  const auto update = [](const Tensor& x, const Tensor& y) { x.mul_(y); };
+  update_in(for_one_step(t, other), update, t, *operand(t, other));
+}
+
+void div_(const Tensor& t, const Tensor& other) {
+  const auto update = [](const Tensor& x, const Tensor& y) { x.div_(y); };
+  update_in(for_quotient(t, other), update, t, *operand(t, other));
+}
 
 void add_scalar_(const Tensor& t, double scalar) {
   check_writable(t, "t");
-  t.add_(scalar);
+  update_in(for_addend(t, scalar), [scalar](const Tensor& x) { x.add_(scalar); }, t);
 }
 
 void mul_scalar_(const Tensor& t, double scalar) {
   check_writable(t, "t");
-  t.mul_(scalar);
+  update_in(for_factor(t, scalar), [scalar](const Tensor& x) { x.mul_(scalar); }, t);
 }
 
 void div_scalar_(const Tensor& t, double scalar) {
   check_writable(t, "t");
-  t.div_(scalar);
+  update_in(for_factor(t, scalar), [scalar](const Tensor& x) { x.div_(scalar); }, t);
 }
 
 void zero_(const Tensor& t) { t.zero_(); }
@@ -48,7 +70,11 @@ void fill_(const Tensor& t, double value) {
 void copy_(const Tensor& dst, const Tensor& src, bool non_blocking) {
   check_writable(dst, "dst");
   check_broadcasts_to(src, dst.sizes(), "src");
-  dst.copy_(*safe_source(src, dst, "src"), non_blocking);
+  const auto source = safe_source(src, dst, "src");
+  // The gradient of a broadcast source is summed in the source's dtype.
+  const bool sums_gradient = workarounds::needs_gradient(src) && src.numel() != dst.numel();
+  const auto working = sums_gradient ? for_one_step(dst, src) : std::nullopt;
+  dst.copy_(working ? source->to(*working) : *source, non_blocking);
 }
 
 }  // namespace assay::ops

@@ -1,7 +1,88 @@
+#include <string>
+
 #include "property/patterns.hpp"
 
 namespace assay::property {
+namespace {
 
-void add_compare_family(Registry& /*ops*/) {}
+/// Sets about half of `b` to the elements of `a` in the same positions, times 1 + `gap` or 1.
+/// Independent values are hardly ever equal or close.
+void bring_together(Draw& draw, const Operand& a, Operand& b, double gap = 0) {
+  const Operand nearness = draw.indices(b.shape, 6);
+  for (std::int64_t index = 0; a.size() > 0 && index < b.size(); ++index) {
+    const std::int64_t source = index % a.size();
+    const std::int64_t steps = nearness.integer(index);
+    if (steps > 2) {
+      continue;
+    }
+    if (!is_float(b.dtype) && !is_float(a.dtype)) {
+      b.set_integer(index, a.integer(source));
+    } else if (is_float(b.dtype)) {
+      b.set(index, a.real(source) * (1 + (gap * static_cast<double>(steps))));
+    }
+  }
+}
+
+Arguments against_tensor(Draw& draw) {
+  Arguments args = promoting()(draw);
+  const auto& a = std::get<Operand>(args.at("a"));
+  auto& b = std::get<Operand>(args.at("b"));
+  if (draw.in(Regime::scalar) && draw.flag()) {
+    // Large integers against floats, which cannot tell them from their neighbours.
+    b = draw.tensor(b.shape, reals(), draw.one_of({DType::f32, DType::f64, DType::bf16}));
+  }
+  if (draw.percent(70)) {
+    bring_together(draw, a, b);
+  }
+  return args;
+}
+
+Arguments against_scalar(Draw& draw) {
+  Arguments args = elementwise()(draw);
+  const auto& t = std::get<Operand>(args.at("t"));
+  if (t.size() > 0 && !draw.in(Regime::scalar) && draw.flag()) {
+    args.at("scalar") = t.real(draw.integer(0, t.size() - 1));
+  }
+  return args;
+}
+
+/// Tensors in which zeros are as common as other values.
+Arguments truth_values(Draw& draw) {
+  Arguments args = promoting()(draw);
+  for (auto& [name, value] : args) {
+    auto& operand = std::get<Operand>(value);
+    const Operand keep = mask(draw, operand.shape, DType::i64);
+    for (std::int64_t index = 0; index < operand.size(); ++index) {
+      if (keep.integer(index) == 0) {
+        operand.set(index, 0);
+      }
+    }
+  }
+  return args;
+}
+
+Arguments isclose(Draw& draw) {
+  Arguments args = elementwise({{"rtol", between(0, 2).usually({1e-5, 0, 0.01, 0.25}).strict()},
+                                {"atol", at_least(0).usually({1e-8, 0, 0.01, 1}).strict()}})(draw);
+  const double gap = std::get<double>(args.at("rtol")) * draw.one_of({0.7, -0.7, 0.99});
+  bring_together(draw, std::get<Operand>(args.at("a")), std::get<Operand>(args.at("b")), gap);
+  return args;
+}
+
+}  // namespace
+
+void add_compare_family(Registry& ops) {
+  for (const std::string relation : {"gt", "ge", "lt", "le", "eq", "ne"}) {
+    ops.add(relation + "_scalar", kExtreme | kScalar, against_scalar);
+    ops.add(relation + "_tensor", kExtreme | kScalar, against_tensor);
+  }
+  for (const char* name : {"isnan", "isinf", "all_finite"}) {
+    ops.add(name, kExtreme | kScalar, elementwise());
+  }
+  for (const char* name : {"logical_not", "logical_and", "logical_or"}) {
+    ops.add(name, kExtreme | kScalar, truth_values);
+  }
+  ops.add("isclose", kExtreme | kScalar | kOffset, isclose);
+}
 
 }  // namespace assay::property

@@ -1,7 +1,71 @@
+#include <cmath>
+
 #include "property/patterns.hpp"
 
 namespace assay::property {
+namespace {
 
-void add_foreach_family(Registry& /*ops*/) {}
+/// Entries of their own shapes. Now and then there is none, or a later one has another dtype.
+Operands entries(Draw& draw, const Domain& domain = {}, const Axis& each = {}) {
+  const bool empty = draw.in(Regime::ordinary) && draw.percent(6);
+  Operands list(empty ? 0 : draw.size(1, 4));
+  for (Operand& entry : list) {
+    const Shape shape = draw.shape({.each = each});
+    const DType other = draw.mixed_dtype();
+    const bool mixes = &entry != list.data() && is_float(other) == is_float(draw.dtype());
+    entry = draw.tensor(shape, domain, mixes ? other : draw.dtype());
+  }
+  return list;
+}
+
+/// An operand for each destination, in its dtype. A few are broadcast.
+Operands sources(Draw& draw, const Operands& destinations) {
+  Operands list;
+  for (const Operand& destination : destinations) {
+    const Shape shape = draw.percent(20) ? draw.partner(destination.shape) : destination.shape;
+    list.push_back(draw.tensor(shape, reals(), destination.dtype));
+  }
+  return list;
+}
+
+Arguments each_entry(Draw& draw) { return with_scalars(draw, {{"tensors", entries(draw)}}); }
+
+Arguments roots(Draw& draw) {
+  return {{"tensors", entries(draw, draw.percent(15) ? reals() : at_least(0))}};
+}
+
+Arguments add_list(Draw& draw) {
+  const Operands a = entries(draw);
+  // Integer tensors take only a whole factor.
+  const Domain alpha = is_float(draw.dtype()) ? reals().usually({1, -0.1}) : whole(-9, 9);
+  return with_scalars(draw, {{"a", a}, {"b", sources(draw, a)}}, {{"alpha", alpha.strict()}});
+}
+
+Arguments lerp(Draw& draw) {
+  const Operands a = entries(draw);
+  const Domain weight = draw.percent(30) ? reals() : unit_interval().usually({0.1, 0.5, 0.999});
+  return with_scalars(draw, {{"a", a}, {"b", sources(draw, a)}}, {{"weight", weight}});
+}
+
+Arguments norm(Draw& draw) {
+  const double order =
+      draw.one_of({2.0, 2.0, 2.0, 1.0, 1.0, kInfinity, 0.0, 3.0, 0.5, 1.5, -1.0, -kInfinity});
+  // The other orders have no value for an empty tensor.
+  const bool allows_empty = order >= 0 && std::isfinite(order);
+  const Axis each = {.min = allows_empty ? 0 : 1, .reduced = Reduced::always};
+  return {{"tensors", entries(draw, reals(), each)}, {"ord", order}};
+}
+
+}  // namespace
+
+void add_foreach_family(Registry& ops) {
+  ops.add("foreach_add_scalar_", kExtreme | kScalar, each_entry);
+  ops.add("foreach_mul_scalar_", kExtreme | kScalar, each_entry);
+  ops.add("foreach_zero_", kUniversal, each_entry);
+  ops.add("foreach_sqrt_", kExtreme, roots);
+  ops.add("foreach_add_list_", kExtreme | kScalar, add_list);
+  ops.add("foreach_lerp_scalar_", kExtreme | kScalar | kOffset, lerp);
+  ops.add("foreach_norm", kExtreme | kLong | kHuge, norm);
+}
 
 }  // namespace assay::property

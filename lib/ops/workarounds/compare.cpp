@@ -7,9 +7,10 @@
 namespace assay::ops::workarounds {
 namespace {
 
+constexpr double kInt64Limit = 0x1p63;
+
 /// The sign of `integers - scalar`, found without rounding either.
 Tensor sign_of_difference(const Tensor& integers, double scalar) {
-  constexpr double kInt64Limit = 0x1p63;
   if (scalar >= kInt64Limit || scalar < -kInt64Limit) {
     return at::full_like(integers, scalar > 0 ? -1 : 1);
   }
@@ -20,6 +21,20 @@ Tensor sign_of_difference(const Tensor& integers, double scalar) {
   return above.to(at::kInt) - below.to(at::kInt);
 }
 
+/// In f64, where an integer stays inside the range of i64. The order is kept, but for new ties.
+Tensor nearest_doubles(const Tensor& t) {
+  const Tensor wide = t.to(at::kDouble);
+  return t.is_floating_point() ? wide : wide.clamp_max(std::nextafter(kInt64Limit, 0));
+}
+
+/// |a - b| in f64, rounded once. The halves are subtracted apart, so that nothing wraps.
+Tensor integer_distance(const Tensor& a, const Tensor& b) {
+  constexpr int64_t kHalf = int64_t{1} << 32;
+  const auto high = [](const Tensor& t) { return t.to(at::kLong).div(kHalf, "floor"); };
+  const auto low = [](const Tensor& t) { return t.to(at::kLong).remainder(kHalf); };
+  return (((high(a) - high(b)).to(at::kDouble) * kHalf) + (low(a) - low(b))).abs();
+}
+
 }  // namespace
 
 Tensor compare_integers_exactly(ScalarComparison compare, const Tensor& t, double scalar) {
@@ -27,6 +42,45 @@ Tensor compare_integers_exactly(ScalarComparison compare, const Tensor& t, doubl
     return compare(t, scalar);
   }
   return compare(sign_of_difference(t, scalar), 0);
+}
+
+Tensor compare_integers_exactly(TensorComparison compare, const Tensor& a, const Tensor& b) {
+  const bool both_float = a.is_floating_point() && b.is_floating_point();
+  if (a.scalar_type() == b.scalar_type() || both_float || !workarounds_enabled()) {
+    return compare(a, b);
+  }
+  if (!a.is_floating_point() && !b.is_floating_point()) {
+    return compare(a.to(at::kLong), b.to(at::kLong));
+  }
+  const Tensor left = nearest_doubles(a);
+  const Tensor right = nearest_doubles(b);
+  // Where the doubles tie, the float is a whole number that i64 holds.
+  const Tensor tied = left.eq(right);
+  const auto whole = [&](const Tensor& t) { return at::where(tied, t, 0).to(at::kLong); };
+  return at::where(tied, compare(whole(a), whole(b)), compare(left, right));
+}
+
+Tensor combine_truths(TensorComparison combine, const Tensor& a, const Tensor& b) {
+  if (a.scalar_type() == b.scalar_type() || !workarounds_enabled()) {
+    return combine(a, b);
+  }
+  return combine(a.ne(0), b.ne(0));
+}
+
+Tensor wide_isclose(const Tensor& a, const Tensor& b, double rtol, double atol) {
+  if (!workarounds_enabled()) {
+    return at::isclose(a, b, rtol, atol);
+  }
+  const Tensor right = b.detach().to(at::kDouble);
+  if (!a.is_floating_point()) {
+    return a.eq(b).logical_or(integer_distance(a, b).le((right.abs() * rtol) + atol));
+  }
+  const Tensor left = a.detach().to(at::kDouble);
+  const Tensor close = at::isclose(left, right, rtol, atol);
+  if (a.scalar_type() != at::kDouble) {
+    return close;
+  }
+  return at::where((left - right).isinf(), at::isclose(left / 2, right / 2, rtol, atol / 2), close);
 }
 
 }  // namespace assay::ops::workarounds

@@ -1,12 +1,239 @@
 """Elementwise arithmetic on two or three operands."""
 
 import operator
+from collections.abc import Callable
+from dataclasses import replace
 
-from assay_reference.declare import Output, op, ulp
+import numpy as np
+
+from assay_reference import maths as m
+from assay_reference.arithmetic import (
+    SCALAR_ALLOWANCE,
+    chain,
+    conversion_error,
+    divide,
+    exact_values,
+    factor_for,
+    held_scalar,
+    in_promoted_dtype,
+    interpolate,
+    leaves_range,
+    with_scalar,
+)
+from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
+from assay_reference.dtypes import Array, DType, float_type
+from assay_reference.errors import require
 from assay_reference.maths import Tensor
-from assay_reference.promotion import CONVERSION_ALLOWANCE, promoted
+from assay_reference.noise import accumulator_type
+from assay_reference.promotion import CONVERSION_ALLOWANCE
+
+PRODUCT_ALLOWANCE = (
+    f"{CONVERSION_ALLOWANCE}; any two of the three factors may meet first, and underflow"
+)
+
+Remainder = Callable[[Array, Array], Array]
 
 
-@op(ulp(1), gradient="everywhere", allowance=CONVERSION_ALLOWANCE)
+def _with_floor(output: Output, floor: Array) -> Output:
+    return replace(output, floor=floor if output.floor is None else floor + output.floor)
+
+
+@op(ulp(1), gradient="everywhere", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
 def add(a: Tensor, b: Tensor) -> Output:
-    return promoted(operator.add, a, b)
+    return in_promoted_dtype(operator.add, a, b)
+
+
+@op(ulp(1), gradient="everywhere", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+def sub(a: Tensor, b: Tensor) -> Output:
+    return in_promoted_dtype(operator.sub, a, b)
+
+
+@op(ulp(1), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+def mul(a: Tensor, b: Tensor) -> Output:
+    return in_promoted_dtype(operator.mul, a, b)
+
+
+# A GPU multiplies by the reciprocal of a divisor that is on the host, which rounds twice.
+@op(ulp(2), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+def div(a: Tensor, b: Tensor) -> Output:
+    return in_promoted_dtype(divide, a, b, dtype=float_type(m.result_type(a, b)))
+
+
+def _angle(y: Tensor, x: Tensor) -> Tensor:
+    def slope(along: Tensor) -> Tensor:
+        return along / (m.square(y) + m.square(x))
+
+    return m.elementwise(
+        np.arctan2, (y, lambda g, _: chain(g, slope(x))), (x, lambda g, _: -chain(g, slope(y)))
+    )
+
+
+@op(ulp(4), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+def atan2(a: Tensor, b: Tensor) -> Output:
+    return in_promoted_dtype(_angle, a, b, dtype=float_type(m.result_type(a, b)))
+
+
+def _selected(select: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) -> Output:
+    dtype = m.result_type(a, b)
+    m.broadcast_shapes(a.shape, b.shape)
+    result = select(a.typed(dtype), b.typed(dtype))
+    if a.dtype is b.dtype:
+        return Output(result)
+    if not dtype.is_float:
+        return Output(result, undefined=leaves_range(a, dtype) | leaves_range(b, dtype))
+    # Converting can make a tie, and so split the gradient.
+    tied = (dtype.round(a.value) == dtype.round(b.value)) & (exact_values(a) != exact_values(b))
+    chosen = select(a.detach().to(dtype), b.detach().to(dtype)).value
+    result = m.undefined_gradient(result, tied)
+    # A cast to a half type may go through f32, and round twice.
+    rounded_twice = dtype.round(accumulator_type(dtype).round(result.value))
+    return Output(result, undefined=(chosen != rounded_twice) & ~np.isnan(chosen))
+
+
+@op(EXACT, gradient="elementwise")
+def maximum(a: Tensor, b: Tensor) -> Output:
+    return _selected(m.maximum, a, b)
+
+
+@op(EXACT, gradient="elementwise")
+def minimum(a: Tensor, b: Tensor) -> Output:
+    return _selected(m.minimum, a, b)
+
+
+def _float_remainder(function: Remainder, a: Tensor, b: Tensor, errors: list[Array]) -> Output:
+    """`errors` says how far a and b may each move before the kernel divides them."""
+    x, y = np.broadcast_arrays(a.value, b.value)
+    quotient = np.where(np.isinf(y), 0, np.rint((x - function(x, y)) / y))
+    rest = np.abs(np.fmod(x, y))
+    to_jump = np.where(x == 0, np.inf, np.minimum(rest, np.abs(y) - rest))
+    drift = errors[0] + np.where(errors[1] == 0, 0, errors[1] * np.maximum(np.abs(quotient), 1))
+    # A quotient that is computed by dividing may round to the next whole number.
+    eps = accumulator_type(a.dtype).eps
+    miscounted = (to_jump <= drift + 4 * eps * np.abs(x)) & (np.abs(quotient) * eps < 1)
+    slope = m.constant(np.where(miscounted, np.nan, -quotient), a.dtype)
+    result = m.elementwise(
+        function, (a, lambda g, _: g), (b, lambda g, _: chain(g, slope)), rounds=False
+    )
+    # Twice the drift, since the next multiple of b moves further than the last one.
+    may_jump = (drift > 0) & (to_jump <= 2 * drift)
+    return Output(result, floor=drift, undefined=may_jump)
+
+
+def _tensor_remainder(function: Remainder, a: Tensor, b: Tensor) -> Output:
+    dtype = m.result_type(a, b)
+    m.broadcast_shapes(a.shape, b.shape)
+    lost = leaves_range(a, dtype) | leaves_range(b, dtype)
+    if not dtype.is_float:
+        require(a.size == 0 or b.value.all(), "expected b to hold no zero in an integer division")
+        return Output(m.constant(function(a.value, b.value), dtype), undefined=lost)
+    errors = [conversion_error(a, dtype), conversion_error(b, dtype)]
+    output = _float_remainder(function, a.typed(dtype), b.typed(dtype), errors)
+    undefined = np.logical_or(np.asarray(output.undefined), lost)
+    return replace(output, tensor=m.undefined_gradient(output.tensor, lost), undefined=undefined)
+
+
+def _scalar_remainder(function: Remainder, t: Tensor, scalar: float) -> Output:
+    dtype = float_type(t.dtype)
+    held = held_scalar(scalar, dtype)
+    errors = [conversion_error(t, m.F64), np.array(abs(held - scalar) if np.isfinite(held) else 0)]
+    return _float_remainder(function, t.typed(dtype), m.constant(scalar, dtype), errors)
+
+
+@op(ulp(1), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+def fmod_tensor(a: Tensor, b: Tensor) -> Output:
+    return _tensor_remainder(np.fmod, a, b)
+
+
+@op(ulp(1), gradient="elementwise", allowance=CONVERSION_ALLOWANCE)
+def remainder_tensor(a: Tensor, b: Tensor) -> Output:
+    return _tensor_remainder(np.remainder, a, b)
+
+
+@op(ulp(1), gradient="elementwise", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
+def fmod_scalar(t: Tensor, scalar: float) -> Output:
+    return _scalar_remainder(np.fmod, t, scalar)
+
+
+@op(ulp(1), gradient="elementwise", allowance=SCALAR_ALLOWANCE)
+def remainder_scalar(t: Tensor, scalar: float) -> Output:
+    return _scalar_remainder(np.remainder, t, scalar)
+
+
+@op(
+    ulp(1),
+    gradient="everywhere",
+    allowance=f"{SCALAR_ALLOWANCE}; an i64 may be held in f64",
+    signed_zeros=True,
+)
+def add_scalar(t: Tensor, scalar: float) -> Output:
+    return _with_floor(with_scalar(operator.add, t, scalar), conversion_error(t, m.F64))
+
+
+# Converting an integer tensor is a second rounding.
+@op(ulp(2), gradient="elementwise", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
+def mul_scalar(t: Tensor, scalar: float) -> Output:
+    return with_scalar(operator.mul, t, scalar)
+
+
+@op(ulp(2), gradient="elementwise", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
+def div_scalar(t: Tensor, scalar: float) -> Output:
+    return with_scalar(operator.truediv, t, scalar)
+
+
+@op(ACCUMULATED, gradient="elementwise", loose_infinities=True)
+def lerp(a: Tensor, b: Tensor, weight: float) -> Tensor:
+    m.same_float_dtype(a, b)
+    return interpolate(a, b, m.scalar(weight))
+
+
+@op(ACCUMULATED, gradient="elementwise", loose_infinities=True)
+def lerp_tensor(a: Tensor, b: Tensor, weight: Tensor) -> Tensor:
+    m.same_float_dtype(a, b, weight)
+    return interpolate(a, b, weight)
+
+
+def _underflow_floor(dtype: DType, *factors: Tensor) -> Array:
+    """What is lost if the product of two factors is subnormal before the third scales it up."""
+    limits = accumulator_type(dtype)
+    sizes = [np.abs(exact_values(factor)) for factor in factors]
+    floor = np.array(0)
+    for index, last in enumerate(sizes):
+        pair = sizes[index - 1] * sizes[index - 2]
+        lost = np.where(pair < limits.smallest_normal, np.minimum(pair, limits.subnormal_step), 0)
+        floor = np.maximum(floor, np.where(lost > 0, lost * last, 0))
+    return floor
+
+
+@op(ACCUMULATED, gradient="elementwise", allowance=PRODUCT_ALLOWANCE, loose_infinities=True)
+def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Output:
+    dtype = m.result_type(t, t1, t2)
+    factor = factor_for(dtype, "value", value)
+
+    def formula(t: Tensor, t1: Tensor, t2: Tensor) -> Tensor:
+        return t + m.with_gradient(
+            t1 * t2 * factor,
+            (t1, lambda g, _: chain(g, t2, factor)),
+            (t2, lambda g, _: chain(g, t1, factor)),
+        )
+
+    output = in_promoted_dtype(formula, t, t1, t2)
+    if not dtype.is_float:
+        return output
+    return _with_floor(output, _underflow_floor(dtype, t1, t2, factor))
+
+
+@op(ACCUMULATED, gradient="elementwise", allowance=PRODUCT_ALLOWANCE, loose_infinities=True)
+def addcdiv(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Output:
+    m.same_float_dtype(t)
+    factor = m.scalar(value)
+
+    def formula(t: Tensor, t1: Tensor, t2: Tensor) -> Tensor:
+        ratio = t1 / t2
+        return t + m.with_gradient(
+            ratio * factor,
+            (t1, lambda g, _: chain(g, 1 / t2, factor)),
+            (t2, lambda g, _: -chain(g, ratio, 1 / t2, factor)),
+        )
+
+    output = in_promoted_dtype(formula, t, t1, t2)
+    return _with_floor(output, _underflow_floor(output.tensor.dtype, t1, 1 / t2.detach(), factor))

@@ -1,0 +1,145 @@
+#include "ops/workarounds/binary.hpp"
+
+#include <ATen/ScalarOps.h>
+
+#include <cmath>
+#include <functional>
+#include <span>
+
+#include "ops/workarounds/widen_extreme.hpp"
+#include "ops/workarounds/working_dtype.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+/// Holds the product of any three doubles.
+using Wide = long double;
+
+/// `carrier` with other values and its own gradient, which must not depend on the result.
+Tensor with_values(const Tensor& carrier, const Tensor& values) {
+  carrier.detach().copy_(values);
+  return carrier;
+}
+
+bool may_have_overflowed(const Tensor& result) {
+  return may_inspect(result) && has_non_finite(result);
+}
+
+/// `result` with each element that is not finite replaced by `formula(x, y, z)`.
+template <class Formula>
+Tensor recompute_overflows(const Tensor& result, const Formula& formula, const Tensor& x,
+                           const Tensor& y, const Tensor& z) {
+  const auto flat = [&](const Tensor& t) {
+    return t.detach().to(at::kDouble).expand(result.sizes()).contiguous();
+  };
+  const Tensor xs = flat(x);
+  const Tensor ys = flat(y);
+  const Tensor zs = flat(z);
+  const Tensor repaired = flat(result);
+  const std::span values(repaired.mutable_data_ptr<double>(), repaired.numel());
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!std::isfinite(values[i])) {
+      values[i] = static_cast<double>(formula(xs.const_data_ptr<double>()[i],
+                                              ys.const_data_ptr<double>()[i],
+                                              zs.const_data_ptr<double>()[i]));
+    }
+  }
+  return with_values(result, repaired);
+}
+
+Wide interpolate(Wide a, Wide b, Wide weight) { return a + (weight * (b - a)); }
+
+/// The remainder of f64 tensors. Taking huge multiples of b away first is exact, and keeps each
+/// quotient within 2^700.
+Tensor remainder_in_stages(Remainder remainder, const Tensor& a, const Tensor& b) {
+  constexpr double kStage = 0x1p700;
+  const Tensor dividend = a.detach();
+  const Tensor divisor = b.detach();
+  const Tensor multiple = divisor * kStage;
+  const Tensor rest = remainder(dividend.fmod(multiple * kStage).fmod(multiple), divisor);
+  if (!needs_gradient(a) && !needs_gradient(b)) {
+    return rest;
+  }
+  const Tensor quotient = ((dividend / divisor) - (rest / divisor)).round();
+  return with_values(a - (quotient * b), rest);
+}
+
+}  // namespace
+
+Tensor scaled_atan2(const Tensor& a, const Tensor& b) {
+  const auto body = [](const Tensor& y, const Tensor& x) {
+    if (!workarounds_enabled() || (!needs_gradient(y) && !needs_gradient(x))) {
+      return at::atan2(y, x);
+    }
+    // The angle is the same for any scale.
+    const Tensor larger = at::maximum(y.detach().abs(), x.detach().abs());
+    const Tensor scale = at::where(larger.isfinite().logical_and(larger > 0), larger, 1);
+    return at::atan2(y / scale, x / scale);
+  };
+  return compute_in(for_formula({a, b}), body, a, b);
+}
+
+Tensor exact_remainder(Remainder remainder, const Tensor& a, const Tensor& b) {
+  if (!workarounds_enabled()) {
+    return remainder(a, b);
+  }
+  // f64 holds the quotient of any two narrower numbers.
+  if (a.scalar_type() != at::kDouble && b.scalar_type() != at::kDouble) {
+    return compute_in(at::kDouble, remainder, a, b);
+  }
+  return compute_in(at::kDouble, std::bind_front(remainder_in_stages, remainder), a, b);
+}
+
+Tensor exact_remainder(Remainder remainder, const Tensor& t, double divisor) {
+  if (!workarounds_enabled()) {
+    return remainder(t, at::native::wrapped_scalar_tensor(divisor));
+  }
+  const bool huge_quotient = t.scalar_type() == at::kDouble || std::abs(divisor) < 0x1p-800;
+  const Tensor b = at::scalar_tensor(divisor, at::kDouble);
+  const auto body = [&](const Tensor& a) {
+    return huge_quotient ? remainder_in_stages(remainder, a, b) : remainder(a, b);
+  };
+  return compute_in(at::kDouble, body, t);
+}
+
+Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight) {
+  const auto body = [weight](const Tensor& x, const Tensor& y) {
+    const Tensor result = at::lerp(x, y, weight);
+    if (!may_have_overflowed(result)) {
+      return result;
+    }
+    return recompute_overflows(result, interpolate, x, y, at::scalar_tensor(weight, at::kDouble));
+  };
+  return compute_in(for_formula({a, b}, weight), body, a, b);
+}
+
+Tensor wide_range_lerp(const Tensor& a, const Tensor& b, const Tensor& weight) {
+  const auto body = [](const Tensor& x, const Tensor& y, const Tensor& z) {
+    const Tensor result = at::lerp(x, y, z);
+    return may_have_overflowed(result) ? recompute_overflows(result, interpolate, x, y, z) : result;
+  };
+  return compute_in(for_formula({a, b, weight}), body, a, b, weight);
+}
+
+Tensor wide_range_addcmul(const Tensor& t, const Tensor& t1, const Tensor& t2,
+                          const Scalar& value) {
+  const double factor = value.toDouble();
+  const auto formula = [factor](Wide x, Wide y, Wide z) { return x + (factor * y * z); };
+  const auto body = [&](const Tensor& x, const Tensor& y, const Tensor& z) {
+    const Tensor result = at::addcmul(x, y, z, value);
+    return may_have_overflowed(result) ? recompute_overflows(result, formula, x, y, z) : result;
+  };
+  return compute_in(for_formula({t, t1, t2}, factor), body, t, t1, t2);
+}
+
+Tensor wide_range_addcdiv(const Tensor& t, const Tensor& t1, const Tensor& t2, double value) {
+  const auto formula = [value](Wide x, Wide y, Wide z) { return x + (value * y / z); };
+  const auto body = [&](const Tensor& x, const Tensor& y, const Tensor& z) {
+    const Tensor result = workarounds_enabled() && needs_gradient(z) ? at::add(x, y / z, value)
+                                                                     : at::addcdiv(x, y, z, value);
+    return may_have_overflowed(result) ? recompute_overflows(result, formula, x, y, z) : result;
+  };
+  return compute_in(for_formula({t, t1, t2}, value), body, t, t1, t2);
+}
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ops/types.hpp"
+
+namespace assay::ops::workarounds {
+
+/// libtorch's gradient squares both operands, which overflows and underflows.
+Tensor scaled_atan2(const Tensor& a, const Tensor& b);
+
+using Remainder = Tensor (*)(const Tensor&, const Tensor&);
+
+/// at::fmod or at::remainder, with a floating operand. libtorch's vector loop gives NaN once the
+/// quotient leaves the dtype's range, and it rounds the quotient that the gradient needs.
+Tensor exact_remainder(Remainder remainder, const Tensor& a, const Tensor& b);
+
+/// libtorch also rounds the divisor to the tensor's dtype, an error that the quotient multiplies.
+Tensor exact_remainder(Remainder remainder, const Tensor& t, double divisor);
+
+// In these four an intermediate may overflow although the result would not. On the CPU such
+// elements are computed again.
+Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight);
+Tensor wide_range_lerp(const Tensor& a, const Tensor& b, const Tensor& weight);
+Tensor wide_range_addcmul(const Tensor& t, const Tensor& t1, const Tensor& t2, const Scalar& value);
+/// libtorch's gradient also squares t2, and fails if that is an integer tensor.
+Tensor wide_range_addcdiv(const Tensor& t, const Tensor& t1, const Tensor& t2, double value);
+
+}  // namespace assay::ops::workarounds

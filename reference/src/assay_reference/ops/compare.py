@@ -1,0 +1,113 @@
+"""Comparisons and truth values, as masks of 0 and 1."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from assay_reference import maths as m
+from assay_reference.arithmetic import exact_values
+from assay_reference.declare import EXACT, Output, op
+from assay_reference.dtypes import Array, DType, float_type
+from assay_reference.errors import require
+from assay_reference.maths import Tensor
+from assay_reference.noise import accumulator_type
+
+Relation = Callable[[Array, Array], Array]
+
+RELATIONS: dict[str, Relation] = {
+    "gt": np.greater,
+    "ge": np.greater_equal,
+    "lt": np.less,
+    "le": np.less_equal,
+    "eq": np.equal,
+    "ne": np.not_equal,
+}
+
+
+def _mask(truth: Array, like: Tensor) -> Tensor:
+    return m.constant(truth, float_type(like.dtype))
+
+
+def _depends_on_rounding(relation: Relation, a: Array, b: Array, dtype: DType) -> Array:
+    """Where converting to the promoted dtype, at once or by way of f32, changes the answer."""
+    exact = relation(a, b)
+    wide = accumulator_type(dtype)
+    at_once = relation(dtype.round(a), dtype.round(b))
+    in_two_steps = relation(dtype.round(wide.round(a)), dtype.round(wide.round(b)))
+    return np.asarray((at_once != exact) | (in_two_steps != exact))
+
+
+def _declare_relation(name: str, relation: Relation) -> None:
+    @op(EXACT, name=f"{name}_scalar")
+    def with_scalar(t: Tensor, scalar: float) -> Output:
+        values, bound = exact_values(t), np.array(scalar, np.longdouble)
+        mask = _mask(relation(values, bound), t)
+        if not t.dtype.is_float:
+            return Output(mask)
+        return Output(mask, undefined=_depends_on_rounding(relation, values, bound, t.dtype))
+
+    @op(EXACT, name=f"{name}_tensor")
+    def with_tensor(a: Tensor, b: Tensor) -> Output:
+        m.broadcast_shapes(a.shape, b.shape)
+        left, right = exact_values(a), exact_values(b)
+        mask = _mask(relation(left, right), a)
+        if a.dtype is b.dtype or not (a.dtype.is_float and b.dtype.is_float):
+            return Output(mask)
+        dtype = m.result_type(a, b)
+        return Output(mask, undefined=_depends_on_rounding(relation, left, right, dtype))
+
+
+for _name, _relation in RELATIONS.items():
+    _declare_relation(_name, _relation)
+
+
+@op(EXACT)
+def isnan(t: Tensor) -> Tensor:
+    return _mask(np.isnan(t.value), t)
+
+
+@op(EXACT)
+def isinf(t: Tensor) -> Tensor:
+    return _mask(np.isinf(t.value), t)
+
+
+@op(EXACT)
+def all_finite(t: Tensor) -> Tensor:
+    return m.constant(np.isfinite(t.value).all(), m.I32)
+
+
+@op(EXACT)
+def logical_not(t: Tensor) -> Tensor:
+    return _mask(t.value == 0, t)
+
+
+@op(EXACT)
+def logical_and(a: Tensor, b: Tensor) -> Tensor:
+    m.broadcast_shapes(a.shape, b.shape)
+    return _mask((a.value != 0) & (b.value != 0), a)
+
+
+@op(EXACT)
+def logical_or(a: Tensor, b: Tensor) -> Tensor:
+    m.broadcast_shapes(a.shape, b.shape)
+    return _mask((a.value != 0) | (b.value != 0), a)
+
+
+@op(EXACT)
+def isclose(a: Tensor, b: Tensor, rtol: float, atol: float) -> Output:
+    """|a - b| <= atol + rtol |b|. An infinity is close only to itself."""
+    dtype = m.same_dtype(a, b)
+    m.broadcast_shapes(a.shape, b.shape)
+    require(rtol >= 0 and atol >= 0, f"expected tolerances from 0 up but received {rtol}, {atol}")
+    left, right = exact_values(a), exact_values(b)
+    distance, relative = np.abs(left - right), rtol * np.abs(right)
+    limit = atol + relative
+    close = (left == right) | (np.isfinite(distance) & (distance <= limit))
+
+    # Within a few roundings of the limit either answer is right, unless nothing rounds.
+    held = accumulator_type(dtype) if dtype.is_float else m.F64
+    margin = 4 * (held.eps * distance + held.subnormal_step)
+    steps = (np.array(rtol), np.array(atol), right, relative, limit, distance)
+    rounds = sum(held.round(step) != step for step in steps) > 0
+    borderline = np.isfinite(distance) & (distance > 0) & (np.abs(distance - limit) <= margin)
+    return Output(m.constant(close, dtype), undefined=borderline & rounds)

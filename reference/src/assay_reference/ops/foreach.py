@@ -1,0 +1,102 @@
+"""Ops on each entry of a list."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from assay_reference import maths as m
+from assay_reference.arithmetic import (
+    SCALAR_ALLOWANCE,
+    factor_for,
+    interpolate,
+    require_source,
+    stored_as,
+    with_scalar,
+)
+from assay_reference.declare import ACCUMULATED, EXACT, Output, Result, op, ulp
+from assay_reference.errors import require
+from assay_reference.maths import Tensor
+from assay_reference.noise import accumulator_type
+from assay_reference.promotion import CONVERSION_ALLOWANCE, promoted
+
+
+def _floats(tensors: list[Tensor]) -> list[Tensor]:
+    for t in tensors:
+        m.same_float_dtype(t)
+    return tensors
+
+
+def _pairs(a: list[Tensor], b: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
+    require(len(a) == len(b), f"expected lists of one length but received {len(a)} and {len(b)}")
+    pairs = list(zip(a, b, strict=True))
+    for index, (destination, source) in enumerate(pairs):
+        require_source(f"b[{index}]", source, destination)
+    return pairs
+
+
+def _each_with_scalar(
+    function: Callable[[Tensor, float], Tensor], tensors: list[Tensor], scalar: float
+) -> Result:
+    return {"tensors": [with_scalar(function, t, scalar) for t in _floats(tensors)]}
+
+
+@op(ulp(1), allowance=SCALAR_ALLOWANCE, signed_zeros=True)
+def foreach_add_scalar_(tensors: list[Tensor], scalar: float) -> Result:
+    return _each_with_scalar(operator.add, tensors, scalar)
+
+
+@op(ulp(1), allowance=SCALAR_ALLOWANCE, signed_zeros=True)
+def foreach_mul_scalar_(tensors: list[Tensor], scalar: float) -> Result:
+    return _each_with_scalar(operator.mul, tensors, scalar)
+
+
+@op(EXACT, signed_zeros=True)
+def foreach_zero_(tensors: list[Tensor]) -> Result:
+    return {"tensors": [m.zeros(t.shape, t.dtype) for t in tensors]}
+
+
+@op(ulp(1), signed_zeros=True)
+def foreach_sqrt_(tensors: list[Tensor]) -> Result:
+    return {"tensors": [m.sqrt(t) for t in _floats(tensors)]}
+
+
+def _add_scaled(a: Tensor, b: Tensor, alpha: float) -> Output:
+    dtype = m.result_type(a, b)
+    factor = factor_for(dtype, "alpha", alpha)
+    output = stored_as(promoted(lambda x, y: x + factor * y, a, b), a.dtype)
+    if not dtype.is_float:
+        return output
+    # As in any sum, a term that overflows may or may not meet the one that cancels it.
+    limits = accumulator_type(dtype)
+    term = np.abs(alpha * b.value)
+    opposed = np.sign(a.value) * np.sign(alpha * b.value) < 0
+    undefined = opposed & np.isfinite(term) & (term > limits.largest * (1 - 2 * limits.eps))
+    if output.undefined is not None:
+        undefined = undefined | np.asarray(output.undefined)
+    return replace(output, undefined=undefined)
+
+
+@op(ACCUMULATED, allowance=CONVERSION_ALLOWANCE)
+def foreach_add_list_(a: list[Tensor], b: list[Tensor], alpha: float) -> Result:
+    return {"a": [_add_scaled(x, y, alpha) for x, y in _pairs(a, b)]}
+
+
+@op(ACCUMULATED, loose_infinities=True)
+def foreach_lerp_scalar_(a: list[Tensor], b: list[Tensor], weight: float) -> Result:
+    pairs = _pairs(a, b)
+    for x, y in pairs:
+        m.same_float_dtype(x, y)
+    return {"a": [interpolate(x, y, m.scalar(weight)) for x, y in pairs]}
+
+
+@op(ACCUMULATED)
+def foreach_norm(tensors: list[Tensor], ord: float) -> Result:
+    require(not np.isnan(ord), "expected ord to be a number but received NaN")
+    has_identity = 0 <= ord < np.inf
+    require(
+        has_identity or all(t.size for t in tensors),
+        f"expected no empty tensor in a norm of order {ord}",
+    )
+    return {"results": [m.p_norm(t, ord) for t in _floats(tensors)]}
