@@ -120,6 +120,10 @@ Tensor norm_in_range(const Tensor& t, double p, Lanes lanes) {
     return rescaled(plain, 1, x, dominant(x, lanes));
   };
   const auto checked = [&](const Tensor& x) {
+    // Without a look at the result, assume the worst of high powers: ordinary values overflow them.
+    if (takes_powers && std::abs(p) > 2 && workarounds_enabled() && !x.is_cpu() && x.numel() > 0) {
+      return careful(x);
+    }
     const Tensor result = plain(x);
     const bool retry = takes_powers && may_retry(x) && norm_is_doubtful(result, p);
     return retry ? in_f64(careful, x) : result;

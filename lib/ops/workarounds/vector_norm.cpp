@@ -21,7 +21,8 @@ constexpr int64_t kBlock = 1024;
 constexpr int64_t kLargestCountInF32 = int64_t{1} << 24;
 
 bool would_drift(const Tensor& t, double p, Lanes lanes) {
-  if (!t.is_cpu() || t.numel() <= kLongestSum) {
+  // CUDA sums in a tree.
+  if (t.is_cuda() || t.numel() <= kLongestSum) {
     return false;
   }
   const bool adjacent = t.is_contiguous() && (!lanes.dim || *lanes.dim == t.dim() - 1);
