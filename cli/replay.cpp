@@ -4,13 +4,25 @@
 
 #include "harness/error.hpp"
 #include "harness/judge.hpp"
+#include "property/laws/law.hpp"
 #include "reports/run.hpp"
 
 namespace assay::cli {
 namespace {
 
+Verdicts hold_to_law(Job& job, const property::laws::Law& law, const Case& test) {
+  Verdicts verdicts = hold(law, job.subject, job.reference, test);
+  if (verdicts.empty()) {
+    throw Error("check: the law {} says nothing about this call of {}", law.name, test.op);
+  }
+  return verdicts;
+}
+
 Verdicts judge_typed(Job& job, const TypedCase& typed) {
   const Case& test = typed.test;
+  if (const property::laws::Law* law = property::laws::find_law(typed.check)) {
+    return hold_to_law(job, *law, test);
+  }
   if (typed.want) {
     return judge(test, *typed.want, job.subject.run(test));
   }

@@ -163,24 +163,34 @@ std::int64_t live_handles(const Api& api) {
 
 }  // namespace
 
-Outcome execute(const Tensors& tensors, const Case& test) {
+Outcome watch(const Tensors& tensors, const std::function<void(Outcome&)>& work) {
   const std::int64_t handles_before = live_handles(tensors.library().api());
   Outcome outcome;
-  Direction stage = Direction::forward;
   try {
+    work(outcome);
+  } catch (const Refusal& refusal) {
+    outcome.problem = {refusal.unsupported() ? Status::unsupported : Status::fail,
+                       Direction::forward, refusal.what()};
+  }
+  if (const std::int64_t leaked = live_handles(tensors.library().api()) - handles_before) {
+    outcome.damage.push_back(fmt::format("the count of live handles changed by {}", leaked));
+  }
+  return outcome;
+}
+
+Outcome execute(const Tensors& tensors, const Case& test) {
+  Direction stage = Direction::forward;
+  Outcome outcome = watch(tensors, [&](Outcome& growing) {
     apply_settings(tensors.library(), test);
-    Execution execution(tensors, test, outcome);
+    Execution execution(tensors, test, growing);
     execution.forward();
     if (!test.upstream.empty()) {
       stage = Direction::backward;
       execution.backward();
     }
-  } catch (const Refusal& refusal) {
-    outcome.problem = {refusal.unsupported() ? Status::unsupported : Status::fail, stage,
-                       refusal.what()};
-  }
-  if (const std::int64_t leaked = live_handles(tensors.library().api()) - handles_before) {
-    outcome.damage.push_back(fmt::format("the count of live handles changed by {}", leaked));
+  });
+  if (outcome.problem) {
+    outcome.problem->direction = stage;
   }
   return outcome;
 }

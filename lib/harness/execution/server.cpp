@@ -11,6 +11,7 @@
 #include "harness/channel.hpp"
 #include "harness/error.hpp"
 #include "harness/execution/execute.hpp"
+#include "harness/execution/requests.hpp"
 
 namespace assay::harness {
 namespace {
@@ -59,6 +60,9 @@ Json respond(const Tensors& tensors, const Field& request) {
   }
   if (action == "describe") {
     return describe(tensors.library());
+  }
+  if (const std::optional<Outcome> outcome = answer_request(tensors, request)) {
+    return outcome_to_json(*outcome);
   }
   request["do"].fail_expecting("a known request");
 }

@@ -1,0 +1,149 @@
+#include "property/laws/checks.hpp"
+
+#include "property/laws/invalid.hpp"
+#include "property/laws/law.hpp"
+#include "property/laws/sweep.hpp"
+#include "property/suite/search.hpp"
+
+namespace assay::property::laws {
+namespace {
+
+// Larger cases are left to the differential check, which needs one call for each.
+constexpr std::int64_t kMostElements = 4096;
+// A round gives up looking for cases that fit its law after this many drafts for each that it
+// wants.
+constexpr int kDraftsPerCase = 8;
+
+/// Notes a known finding that covers one of the calls that a law makes.
+class WatchedSubject : public Subject {
+ public:
+  explicit WatchedSubject(const Session& session) : session_(&session) {}
+
+  Outcome run(const Case& test) override {
+    for (const Direction direction : {Direction::forward, test.direction()}) {
+      if (finding_ == nullptr) {
+        finding_ = find_covering(session_->settings().known, test, direction);
+      }
+    }
+    return session_->subject().run(test);
+  }
+
+  Outcome request(const Json& message) override { return session_->subject().request(message); }
+
+  [[nodiscard]] const KnownFinding* finding() const { return finding_; }
+
+ private:
+  const Session* session_;
+  const KnownFinding* finding_ = nullptr;
+};
+
+Draft prepared(const Law& law, Draft draft) {
+  law.prepare(draft.call);
+  return draft;
+}
+
+/// The draft with its upstream, shaped after the subject's outputs so that no reference is needed.
+Case completed(const Draft& draft, Subject& subject) {
+  Answer shapes;
+  if (draft.pattern) {
+    for (const auto& [name, values] : subject.run(draft.call).outputs) {
+      shapes.outputs.push_back({name, values.dtype, values.shape});
+    }
+  }
+  return complete(draft, shapes);
+}
+
+Trial try_law(const Law& law, const Session& session, const Draft& draft) {
+  Trial trial{completed(draft, session.subject())};
+  WatchedSubject subject(session);
+  try {
+    trial.verdicts = hold(law, subject, session.reference(), trial.test);
+  } catch (const InvalidCase& invalid) {
+    trial.rejected = invalid.what();
+  } catch (const ReferenceFailure& failure) {
+    trial.verdicts = {{trial.test.direction(), failure.status, "reference", failure.what()}};
+    return trial;
+  }
+  // The session explains a failure by the case alone, but the fault may be in another call.
+  for (Verdict& verdict : trial.verdicts) {
+    if (verdict.status == Status::fail && verdict.cause != "damage" &&
+        subject.finding() != nullptr && session.explanation(trial.test, verdict) == nullptr) {
+      verdict = {.direction = verdict.direction,
+                 .status = Status::skip,
+                 .message = "a call is within the known finding " + subject.finding()->id};
+    }
+  }
+  return trial;
+}
+
+bool is_worth_trying(const Law& law, const Ticket& ticket) {
+  const Case call = prepared(law, ticket.draft()).call;
+  std::int64_t elements = 0;
+  for (const auto& named : operands_of(call)) {
+    elements += named.operand->size();
+  }
+  return elements <= kMostElements && law.fits(call);
+}
+
+/// The tickets of the round that fit the law: a few, or all if the user has set their number.
+std::vector<Ticket> sample(const Law& law, const Session& session) {
+  std::vector<Target> targets = targets_of(session.op());
+  std::erase_if(targets, [&](const Target& target) {
+    return target.regime == Regime::long_ || !session.wants(target.dtype) || !law.visits(target);
+  });
+  if (targets.empty()) {
+    return {};
+  }
+  const auto wanted = session.settings().cases.value_or(law.cases);
+  const auto visits = static_cast<int>(1 + (law.cases * kDraftsPerCase / targets.size()));
+  const std::vector<Ticket> tickets = schedule(session, targets, visits);
+  std::vector<Ticket> chosen;
+  for (std::size_t index = 0;
+       index < tickets.size() && std::ssize(chosen) < wanted && !session.should_stop(); ++index) {
+    // Each round starts further on, so that the rounds get to all the targets.
+    const Ticket& ticket = tickets[(index + (session.round() * wanted)) % tickets.size()];
+    if (is_worth_trying(law, ticket)) {
+      chosen.push_back(ticket);
+    }
+  }
+  return chosen;
+}
+
+void check_law(const Law& law, Session& session) {
+  search(session, sample(law, session),
+         [&](const Draft& draft) { return try_law(law, session, prepared(law, draft)); });
+}
+
+/// Random ops have no generators.
+void check_invalid_random_calls(Session& session) {
+  for (const DType dtype : session.op().dtypes) {
+    if (session.wants(dtype)) {
+      const Trial trial = try_law(kInvalid, session, {plain_call(session.op(), dtype)});
+      session.record(trial.test, trial.verdicts);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Check> checks_of(const Signature& op) {
+  if (op.kind == Kind::random) {
+    return {{"property", std::string(kInvalid.name), &op, check_invalid_random_calls}};
+  }
+  std::vector<Check> checks;
+  if (op.kind != Kind::op) {
+    return checks;
+  }
+  for (const Law* law : all_laws()) {
+    if (law->applies_to(op)) {
+      checks.push_back({"property", std::string(law->name), &op,
+                        [law](Session& session) { check_law(*law, session); }, /*endless=*/true});
+    }
+  }
+  if (can_be_swept(op)) {
+    checks.push_back({"property", "sweep", &op, sweep});
+  }
+  return checks;
+}
+
+}  // namespace assay::property::laws

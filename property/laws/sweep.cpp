@@ -1,0 +1,198 @@
+#include "property/laws/sweep.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "harness/judge.hpp"
+#include "property/laws/law.hpp"
+#include "property/rng.hpp"
+
+namespace assay::property::laws {
+namespace {
+
+// One call holds all the values of a half type.
+constexpr std::int64_t kChunk = 1 << 16;
+constexpr int kF32Chunks = 1;
+constexpr int kThoroughF32Chunks = 64;
+// Enough copies of a value to put it into a vector body.
+constexpr std::int64_t kCopies = 64;
+// A bound this many times the op's tightest, in ulps, comes from an absolute allowance.
+constexpr double kAllowanceFactor = 8;
+
+/// Empty if the op has a parameter without a usual value.
+std::optional<Arguments> usual_parameters(const Signature& op) {
+  static const std::map<std::string_view, double> usual = {
+      {"negative_slope", 0.01}, {"alpha", 1}, {"beta", 1}, {"threshold", 20},
+      {"exponent", 2.5},        {"min", -1},  {"max", 6}};
+  Arguments args;
+  for (const Param& param : op.params.subspan(1)) {
+    if (!usual.contains(param.name)) {
+      return std::nullopt;
+    }
+    args[std::string(param.name)] = usual.at(param.name);
+  }
+  return args;
+}
+
+/// Every pattern of the upper 16 bits. In f32 the lower bits are scattered, and the same in every
+/// run so that the measurements compare; the first chunk keeps the powers of two.
+Operand chunk_of(DType dtype, int chunk) {
+  constexpr std::uint32_t kPatternsPerExponent = 128;
+  Operand values{Array::zeros(dtype, {kChunk})};
+  Rng rng(chunk);
+  for (std::uint32_t upper = 0; upper < kChunk; ++upper) {
+    if (is_half(dtype)) {
+      const auto bits = static_cast<std::uint16_t>(upper);
+      std::memcpy(&values.bytes[upper * sizeof bits], &bits, sizeof bits);
+    } else {
+      const bool is_power = chunk == 0 && upper % kPatternsPerExponent == 0;
+      const std::uint32_t bits = (upper * kChunk) + (is_power ? 0 : rng.next() % kChunk);
+      std::memcpy(&values.bytes[upper * sizeof bits], &bits, sizeof bits);
+    }
+  }
+  return values;
+}
+
+void measure(Session& session, const Expected& expected, const Array& got) {
+  struct Element {
+    double error;
+    double ulp;
+    double bound;
+  };
+  std::vector<Element> elements;
+  double tightest = std::numeric_limits<double>::infinity();
+  for (std::int64_t index = 0; index < kChunk; ++index) {
+    const double want = expected.want.real(index);
+    const double error = std::abs(got.real(index) - want);
+    const double bound = expected.bound ? expected.bound->real(index) : 0;
+    if (std::isfinite(error) && std::isfinite(bound)) {
+      const double ulp = ulp_at(got.dtype, want);
+      elements.push_back({error, ulp, bound});
+      tightest = bound > 0 ? std::min(tightest, bound / ulp) : tightest;
+    }
+  }
+  double worst_ulps = 0;
+  std::optional<double> worst_absolute;
+  for (const auto& [error, ulp, bound] : elements) {
+    if (bound <= kAllowanceFactor * tightest * ulp) {
+      worst_ulps = std::max(worst_ulps, error / ulp);
+    } else {
+      worst_absolute = std::max(worst_absolute.value_or(0), error);
+    }
+  }
+  session.record_measurement(got.dtype, Direction::forward, "ulp", worst_ulps);
+  if (worst_absolute) {
+    session.record_measurement(got.dtype, Direction::forward, "absolute", *worst_absolute);
+  }
+}
+
+bool is_wrong(const Expected& expected, const Array& got, std::int64_t index) {
+  Expected element{expected.name, expected.dtype, {1}, gathered(expected.want, {index}, {1})};
+  element.signed_zeros = expected.signed_zeros;
+  if (expected.bound) {
+    element.bound = gathered(*expected.bound, {index}, {1});
+  }
+  Verdict verdict;
+  judge_output(element, gathered(got, {index}, {1}), verdict);
+  return is_failure(verdict.status);
+}
+
+/// One chunk of one op, judged.
+class Sweep {
+ public:
+  Sweep(Session& session, DType dtype, int chunk)
+      : session_(&session), inputs_(chunk_of(dtype, chunk)) {}
+
+  void run() {
+    const Case test = call_on(inputs_);
+    Answer answer = session_->reference().answer(test, Effort::quick);
+    if (answer.rejected) {
+      session_->record_rejection(test, Direction::forward, *answer.rejected);
+      return;
+    }
+    const Outcome outcome = session_->subject().run(test);
+    Verdict verdict = judge(test, answer, outcome).front();
+    if (verdict.status == Status::fail) {
+      answer = session_->reference().answer(test, Effort::thorough);
+      verdict = judge(test, answer, outcome).front();
+    }
+    std::int64_t witness = 0;
+    if (verdict.elements == kChunk) {
+      const Array& got = *outcome.find("result");
+      measure(*session_, answer.outputs.front(), got);
+      witness = is_failure(verdict.status) ? find_witness(answer.outputs.front(), got, verdict) : 0;
+    }
+    if (is_failure(verdict.status)) {
+      record_smallest(test, verdict, witness);
+    } else {
+      session_->record(inputs_.dtype, verdict);
+    }
+  }
+
+ private:
+  [[nodiscard]] Case call_on(const Operand& values) const {
+    Case call{std::string(session_->op().name), *usual_parameters(session_->op())};
+    call.args["t"] = values;
+    return call;
+  }
+
+  [[nodiscard]] Case call_on_copies(std::int64_t index, std::int64_t copies) const {
+    return call_on(gathered(inputs_, Integers(copies, index), {copies}));
+  }
+
+  /// A wrong element: one that no known finding explains, if there is one.
+  [[nodiscard]] std::int64_t find_witness(const Expected& expected, const Array& got,
+                                          const Verdict& verdict) const {
+    std::int64_t witness = 0;
+    for (std::int64_t index = 0; index < kChunk; ++index) {
+      if (is_wrong(expected, got, index)) {
+        witness = index;
+        if (session_->explanation(call_on_copies(index, 1), verdict) == nullptr) {
+          break;
+        }
+      }
+    }
+    return witness;
+  }
+
+  void record_smallest(const Case& whole, const Verdict& failure, std::int64_t witness) {
+    for (const std::int64_t copies : {std::int64_t{1}, kCopies}) {
+      const Case small = call_on_copies(witness, copies);
+      const Answer answer = session_->reference().answer(small, Effort::thorough);
+      Verdict verdict = judge(small, answer, session_->subject().run(small)).front();
+      if (is_failure(verdict.status)) {
+        verdict.message += "\nIn the whole sweep: " + failure.message;
+        verdict.elements = failure.elements;
+        session_->record(small, verdict);
+        return;
+      }
+    }
+    session_->record(whole, failure);
+  }
+
+  Session* session_;
+  Operand inputs_;
+};
+
+}  // namespace
+
+bool can_be_swept(const Signature& op) {
+  return is_among(op.family, {"unary", "activation"}) && usual_parameters(op).has_value();
+}
+
+void sweep(Session& session) {
+  const int f32_chunks = session.settings().thorough ? kThoroughF32Chunks : kF32Chunks;
+  for (const DType dtype : {DType::f16, DType::bf16, DType::f32}) {
+    const int chunks = is_half(dtype) ? 1 : f32_chunks;
+    for (int chunk = 0; session.wants(dtype) && chunk < chunks && !session.should_stop(); ++chunk) {
+      try {
+        Sweep(session, dtype, chunk).run();
+      } catch (const ReferenceFailure& failure) {
+        session.record(dtype, {Direction::forward, failure.status, "reference", failure.what()});
+      }
+    }
+  }
+}
+
+}  // namespace assay::property::laws

@@ -1,0 +1,139 @@
+// Along `dim`, softmax sums to 1 and the gradient of logsumexp to its upstream. At large values,
+// noise on the inputs makes each element's bound too wide to see this.
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "property/laws/law.hpp"
+
+namespace assay::property::laws {
+namespace {
+
+/// The positions of the elements of each line along `dim`, in the order of the reduced result.
+std::vector<Integers> lanes_of(const Case& call) {
+  const Shape& shape = call.arg<Operand>("t").shape;
+  const std::int64_t dim = dim_of(shape, call.arg<std::int64_t>("dim"));
+  const std::int64_t stride = row_major_strides(shape)[dim];
+  std::vector<Integers> lanes;
+  for (const std::int64_t start : slice_positions(shape, dim, 0)) {
+    lanes.push_back(storage_positions({shape[dim]}, {{stride}, start}));
+  }
+  return lanes;
+}
+
+/// NaN if there is one.
+double largest_in(const Array& values, const Integers& lane) {
+  double largest = values.real(lane.front());
+  for (const std::int64_t position : lane) {
+    const double value = values.real(position);
+    largest = std::isnan(value) ? value : std::max(largest, value);
+  }
+  return largest;
+}
+
+/// The call with each lane moved so that its largest value is 0. It has the same weights, and
+/// tight bounds for them. Lanes without a finite largest value become zeros.
+Case centred(const Case& test, const std::vector<Integers>& lanes) {
+  // The weight of anything lower is 0 in every dtype.
+  constexpr double kLowest = -1024;
+  Case call = without_layouts(test);
+  auto& t = std::get<Operand>(call.args.at("t"));
+  for (const Integers& lane : lanes) {
+    const double largest = largest_in(t, lane);
+    for (const std::int64_t position : lane) {
+      t.set(position, std::isfinite(largest) ? std::max(t.real(position) - largest, kLowest) : 0);
+    }
+  }
+  return call;
+}
+
+class Totals {
+ public:
+  explicit Totals(Hearing& hearing)
+      : hearing_(&hearing),
+        is_softmax_(hearing.test().op == "softmax"),
+        name_(is_softmax_ ? "result" : gradient_name("t")) {}
+
+  void judge() {
+    const Case& test = hearing_->test();
+    const Outcome own = hearing_->run(test);
+    if (!is_softmax_ && test.upstream.empty()) {
+      return;
+    }
+    const auto& t = test.arg<Operand>("t");
+    const Array& weights = hearing_->output(own, name_);
+    require_shape(weights, t.shape);
+    lanes_ = lanes_of(test);
+    Verdict& verdict = hearing_->verdict(direction_of_output(test, name_));
+    const Reals wanted = is_softmax_ ? Reals(lanes_.size(), 1) : test.upstream.front().reals();
+    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+      ++verdict.elements;
+      if (std::isfinite(largest_in(t, lanes_[lane]))) {
+        judge_lane(weights, lanes_[lane], wanted.at(lane), verdict);
+      } else {
+        ++verdict.unjudged;
+      }
+    }
+  }
+
+ private:
+  void judge_lane(const Array& weights, const Integers& lane, double want, Verdict& verdict) {
+    long double sum = 0;
+    for (const std::int64_t position : lane) {
+      sum += weights.real(position);
+    }
+    const auto total = static_cast<double>(sum);
+    if (round_to(weights.dtype, total) == want) {
+      return;
+    }
+    const double error = std::abs(total - want);
+    double bound = 0;
+    for (const Effort effort : {Effort::quick, Effort::thorough}) {
+      bound = lane_bound(lane, effort);
+      if (error <= bound) {
+        verdict.worst_ratio = std::max(verdict.worst_ratio, error / bound);
+        return;
+      }
+    }
+    verdict.fail(
+        name_ + " total",
+        fmt::format("{}: the elements along dim from {} sum to {}, want {} ± {:.2g}", name_,
+                    format_shape(unravel(lane.front(), weights.shape)), total, want, bound));
+  }
+
+  double lane_bound(const Integers& lane, Effort effort) {
+    if (!answers_.contains(effort)) {
+      answers_.emplace(effort, hearing_->answer_for(centred(hearing_->test(), lanes_), effort));
+    }
+    Reals in_lane(hearing_->test().arg<Operand>("t").size());
+    for (const std::int64_t position : lane) {
+      in_lane[position] = 1;
+    }
+    return weighted_bound(answers_.at(effort), name_, in_lane);
+  }
+
+  Hearing* hearing_;
+  bool is_softmax_;
+  std::string name_;
+  std::vector<Integers> lanes_;
+  /// For the centred call.
+  std::map<Effort, Answer> answers_;
+};
+
+bool fits(const Case& call) {
+  return is_float(call.dtype()) && call.arg<Operand>("t").rank() > 0 && !has_empty_tensor(call);
+}
+
+}  // namespace
+
+const Law kTotals = {
+    .name = "totals",
+    .applies_to = [](const Signature& op) { return is_among(op.name, {"softmax", "logsumexp"}); },
+    .visits =
+        [](const Target& target) { return is_forward(target) == (target.op->name == "softmax"); },
+    .fits = fits,
+    .hear = [](Hearing& hearing) { Totals(hearing).judge(); },
+    .cases = 24};
+
+}  // namespace assay::property::laws
