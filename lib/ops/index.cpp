@@ -7,6 +7,7 @@
 #include "ops/declarations.hpp"
 #include "ops/workarounds/shape.hpp"
 #include "ops/workarounds/tensor.hpp"
+#include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops {
 namespace {
@@ -59,13 +60,13 @@ Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor
   const auto add = [&](const Tensor& base, const Tensor& terms) {
     return at::index_add(base, dim, index, terms);
   };
-  return workarounds::widen_running_sum(index.numel(), add, t, src);
+  return workarounds::widen_half(add, t, src);
 }
 
 Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
   check_index_along(t, dim, index);
   check_dtype(src, dtype_bit(t.scalar_type()), "src");
-  return at::scatter(t, dim, index, scattered_part(src, index));
+  return at::scatter(t, dim, workarounds::safe_index(t, index), scattered_part(src, index));
 }
 
 Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
@@ -74,9 +75,7 @@ Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tens
   const auto add = [&](const Tensor& base, const Tensor& terms) {
     return at::scatter_add(base, dim, workarounds::safe_index(t, index), terms);
   };
-  const int64_t most_terms =
-      index.dim() == t.dim() && t.dim() > 0 ? index.size(dim) : index.numel();
-  return workarounds::widen_running_sum(most_terms, add, t, scattered_part(src, index));
+  return workarounds::widen_half(add, t, scattered_part(src, index));
 }
 
 Tensor select_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64_t index) {

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "ops/workarounds/tensor.hpp"
+#include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -53,10 +54,13 @@ Tensor bag_maxima(const Tensor& weight, const Tensor& indices, const Tensor& off
 }  // namespace
 
 Tensor safe_index(const Tensor& t, const Tensor& index) {
+  if (!workarounds_enabled() || !index.is_cpu()) {
+    return index;
+  }
   const bool narrower =
       t.dim() > 1 && index.dim() > 1 && index.sizes().slice(1) != t.sizes().slice(1);
   const bool expanded = std::ranges::count(index.strides(), 0) > 0;
-  return narrower && expanded && workarounds_enabled() ? index.contiguous() : index;
+  return (narrower && expanded ? index.contiguous() : index).to(at::kLong);
 }
 
 Tensor source_for(const Tensor& part, const Tensor& src) {
@@ -84,7 +88,7 @@ Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& 
     }
     return mode == kMean ? bag_means(table, indices, offsets) : bag_maxima(table, indices, offsets);
   };
-  return widen_running_sum(indices.numel(), pool, weight);
+  return widen_half(pool, weight);
 }
 
 }  // namespace assay::ops::workarounds

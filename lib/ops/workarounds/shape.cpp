@@ -13,7 +13,7 @@ namespace {
 /// The engine casts what the node returns to the dtypes of its inputs.
 struct WidenGradient : torch::autograd::FunctionPreHook {
   std::vector<Tensor> operator()(const std::vector<Tensor>& gradients) override {
-    return detail::cast_floats(at::kFloat, gradients);
+    return detail::cast_floats(at::kFloat, TensorList(gradients));
   }
 };
 

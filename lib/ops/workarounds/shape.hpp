@@ -5,8 +5,8 @@
 namespace assay::ops::workarounds {
 
 /// Returns `result`, whose last op then sums a half gradient in f32 and rounds it once. libtorch
-/// keeps such sums in the half type, where they stall. The forward pass is untouched, so a view
-/// stays a view. That op's backward must take its dtype from the gradient.
+/// keeps partial sums in the half type, where they stall or overflow. The forward pass is
+/// untouched, so a view stays a view. That op's backward must take its dtype from the gradient.
 Tensor summing_gradient_in_f32(Tensor result);
 
 /// Padding by reflection, replication or wrapping, with a half gradient summed in f32.

@@ -1,5 +1,6 @@
 from math import nan
 
+import numpy as np
 from support.calls import ask, call, integers, normal, tensor
 from support.family import FamilyChecks
 
@@ -75,6 +76,16 @@ class TestIndex(FamilyChecks):
         embedding(normal(2, 2), [0], padding_idx=2),
         embedding(normal(2, 2), [0], sparse=1),
     )
+
+
+def test_a_long_sum_of_equal_terms_may_drift_but_not_stall():
+    count = 2**15
+    for term in np.random.default_rng(0).uniform(1, 2, 20).astype(np.float32):
+        src = tensor(np.full(count, term), "f32")
+        sample = call("index_add", t=tensor([0], "f32"), dim=0, index=index([0] * count), src=src)
+        answer = ask(sample, runs=16)["result"]
+        one_by_one = np.cumsum(src.values, dtype=np.float32)[-1]
+        assert abs(one_by_one - answer.want) <= answer.bound < 2e-3 * answer.want
 
 
 def test_scatter_accepts_each_value_written_to_a_place():
