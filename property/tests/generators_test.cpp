@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 
 #include "property/generate.hpp"
@@ -76,6 +77,24 @@ bool is_in_regime(const Draft& draft, Regime regime) {
          (regime == Regime::layout && draft.upstream_layout);
 }
 
+/// Aims that the arguments of a draft cannot show.
+bool is_out_of_sight(const std::string& op, Regime regime) {
+  static const std::set<std::pair<std::string, Regime>> aims = {
+      // Only the output, and so the upstream gradient, is long.
+      {"expand", Regime::long_},
+      {"repeat", Regime::long_},
+      {"tile", Regime::long_},
+      {"pad_mode", Regime::long_},
+      {"as_strided", Regime::long_},
+      // Its input must be its whole storage, which leaves a layout to the upstream gradient alone.
+      {"as_strided", Regime::layout},
+      // It takes a single element.
+      {"backward", Regime::threshold},
+      // Zeros, which are special elsewhere, are its ordinary input.
+      {"nonzero", Regime::ordinary}};
+  return aims.contains({op, regime});
+}
+
 class Generator : public testing::TestWithParam<std::string> {
  protected:
   template <class Visit>
@@ -106,6 +125,8 @@ TEST_P(Generator, MakesWellFormedDraftsInTheirRegime) {
     const auto operands = operands_of(draft.call);
     if (!operands.empty()) {
       EXPECT_EQ(draft.call.dtype(), target.dtype);
+    }
+    if (!operands.empty() && !is_out_of_sight(GetParam(), target.regime)) {
       ++drafts[target.regime];
       hits[target.regime] += is_in_regime(draft, target.regime) ? 1 : 0;
     }
