@@ -4,7 +4,10 @@ find_package(CLI11 REQUIRED)
 # be loaded if the worker has not loaded the system's first.
 add_executable(assay_worker worker/main.cpp)
 target_link_libraries(assay_worker PRIVATE assay_harness)
-target_link_options(assay_worker PRIVATE -static-libstdc++ -Wl,--exclude-libs,ALL)
+# AddressSanitizer needs the shared one from the start, to intercept exceptions.
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+  target_link_options(assay_worker PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+endif()
 set_target_properties(assay_worker PROPERTIES OUTPUT_NAME assay-worker)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
