@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -8,6 +9,13 @@ namespace assay::property {
 namespace {
 
 Generator of(Domain domain) { return elementwise({{"t", std::move(domain)}}); }
+
+/// The extremes of this domain are its ends, and tiny values.
+Arguments inverse_sine(Draw& draw) {
+  const Shape shape = draw.shape();
+  const double limit = draw.in(Regime::extreme) && draw.percent(50) ? 0x1p-12 : 1;
+  return {{"t", draw.tensor(shape, between(-limit, limit))}};
+}
 
 /// A negative base has a power only if the exponent is whole.
 Arguments pow_scalar(Draw& draw) {
@@ -52,7 +60,7 @@ void add_unary_family(Registry& ops) {
     ops.add(op, kTraits | kOffset, of(reals().kinks({-kPi / 2, kPi / 2, kPi, 2 * kPi})));
   }
   for (const char* op : {"asin", "acos"}) {
-    ops.add(op, kExtreme, of(between(-1, 1)));
+    ops.add(op, kExtreme, inverse_sine);
   }
   ops.add("log1p", kTraits, of(at_least(-1)));
   ops.add("reciprocal", kTraits, of(non_zero()));
