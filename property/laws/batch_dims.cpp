@@ -99,9 +99,11 @@ Found of_loss(const Case& call) {
   if (call.arg<std::int64_t>("reduction") != 0) {
     return std::nullopt;
   }
+  if (is_among(call.op, {"cross_entropy_loss", "nll_loss"})) {
+    return leading(call, {"pred", "target"}, 2);
+  }
   if (call.op != "ctc_loss") {
-    const bool has_classes = is_among(call.op, {"cross_entropy_loss", "nll_loss"});
-    return leading(call, {"pred", "target"}, has_classes ? 2 : 1);
+    return broadcasting(call, {"pred", "target"}, 1);
   }
   if (rank_of(call, "log_probs") != 3 || rank_of(call, "targets") != 2) {
     return std::nullopt;
