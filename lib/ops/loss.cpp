@@ -1,11 +1,32 @@
+#include "ops/workarounds/loss.hpp"
+
 #include <ATen/ExpandUtils.h>
+
+#include <utility>
+#include <vector>
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
-#include "ops/workarounds/widen_half.hpp"
+#include "ops/workarounds/switch.hpp"
 
 namespace assay::ops {
 namespace {
+
+using workarounds::workarounds_enabled;
+
+/// The dtype of a loss of these tensors. Autocast computes every loss in f32 at least.
+ScalarType loss_dtype(const Tensor& pred, ScalarType dtype) {
+  return under_autocast(pred) ? at::promote_types(dtype, at::kFloat) : dtype;
+}
+
+/// Both tensors in the dtype of their loss: libtorch promotes in the forward pass only.
+std::pair<Tensor, Tensor> promoted(const Tensor& pred, const Tensor& target) {
+  const ScalarType dtype = loss_dtype(pred, at::result_type(pred, target));
+  return {pred.to(dtype), target.to(dtype)};
+}
+
+/// For a loss whose target is labels.
+Tensor promoted(const Tensor& pred) { return pred.to(loss_dtype(pred, pred.scalar_type())); }
 
 void check_reduction(int64_t reduction) {
   require(reduction >= 0 && reduction <= 2,
@@ -17,14 +38,32 @@ void check_pointwise(const Tensor& pred, const Tensor& target, int64_t reduction
   check_shape(target, pred.sizes(), "target");
 }
 
+int64_t checked_class_dim(const Tensor& pred) {
+  const int64_t dim = pred.dim() == 1 ? 0 : 1;
+  require(pred.size(dim) > 0, "expected pred to have at least one class but received shape ",
+          pred.sizes());
+  return dim;
+}
+
 void check_labels(const Tensor& pred, const Tensor& target, int64_t ignore_index) {
   check_dtype(target, kI64, "target");
-  const int64_t classes = pred.size(pred.dim() == 1 ? 0 : 1);
+  const int64_t dim = checked_class_dim(pred);
+  at::DimVector samples(pred.sizes());
+  samples.erase(samples.begin() + dim);
+  check_shape(target, samples, "target");
+  const int64_t classes = pred.size(dim);
   for_each_host_index(target, [&](int64_t label) {
     require(label == ignore_index || (label >= 0 && label < classes),
             "expected the values of target to be ignore_index or from 0 to ", classes - 1,
             " but received ", label);
   });
+}
+
+void check_soft_labels(const Tensor& pred, const Tensor& target, int64_t ignore_index) {
+  checked_class_dim(pred);
+  check_shape(target, pred.sizes(), "target");
+  require(ignore_index < 0, "expected a negative ignore_index with probabilities but received ",
+          ignore_index);
 }
 
 /// libtorch reads CTC's lengths on the host, wherever they are.
@@ -60,40 +99,47 @@ void check_ctc_labels(const Tensor& targets, IntArrayRef lengths, int64_t classe
 
 Tensor mse_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
   check_pointwise(pred, target, reduction);
-  // libtorch promotes in the forward pass only.
-  const ScalarType dtype = at::result_type(pred, target);
-  return at::mse_loss(pred.to(dtype), target.to(dtype), reduction);
+  const auto [x, y] = promoted(pred, target);
+  return workarounds_enabled() ? workarounds::mse_loss(x, y, reduction)
+                               : at::mse_loss(x, y, reduction);
 }
 
 Tensor l1_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
   check_pointwise(pred, target, reduction);
-  return at::l1_loss(pred, target, reduction);
+  const auto [x, y] = promoted(pred, target);
+  return workarounds_enabled() ? workarounds::smooth_l1_loss(x, y, reduction, /*beta=*/0)
+                               : at::l1_loss(x, y, reduction);
 }
 
 Tensor bce_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
   check_pointwise(pred, target, reduction);
-  check_dtype(target, kFloats, "target");
-  return at::binary_cross_entropy(pred, target, /*weight=*/{}, reduction);
+  check_same_float(target, pred, "target");
+  const auto [x, y] = promoted(pred, target);
+  return workarounds_enabled() ? workarounds::bce_loss(x, y, reduction)
+                               : at::binary_cross_entropy(x, y, /*weight=*/{}, reduction);
 }
 
 Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
   check_pointwise(pred, target, reduction);
-  check_dtype(target, kFloats, "target");
-  return at::binary_cross_entropy_with_logits(pred, target, /*weight=*/{}, /*pos_weight=*/{},
-                                              reduction);
+  check_same_float(target, pred, "target");
+  const auto [x, y] = promoted(pred, target);
+  if (workarounds_enabled()) {
+    return workarounds::bce_with_logits_loss(x, y, reduction);
+  }
+  return at::binary_cross_entropy_with_logits(x, y, /*weight=*/{}, /*pos_weight=*/{}, reduction);
 }
 
 Tensor smooth_l1_loss(const Tensor& pred, const Tensor& target, int64_t reduction, double beta) {
   check_reduction(reduction);
   check_not_negative(beta, "beta");
-  const auto loss = [&](const Tensor& x, const Tensor& y) {
-    // The gradient of a mean counts the elements of x, so it must have the full shape.
-    const auto [full_x, full_y] = at::expand_outplace(x, y);
-    return beta == 0 ? at::l1_loss(*full_x, *full_y, reduction)
-                     : at::smooth_l1_loss(*full_x, *full_y, reduction, beta);
-  };
-  // libtorch's square overflows f16.
-  return workarounds::widen_half(loss, pred, target);
+  const auto [x, y] = promoted(pred, target);
+  if (workarounds_enabled()) {
+    return workarounds::smooth_l1_loss(x, y, reduction, beta);
+  }
+  // The gradient of a mean counts the elements of x, so it must have the full shape.
+  const auto [full_x, full_y] = at::expand_outplace(x, y);
+  return beta == 0 ? at::l1_loss(*full_x, *full_y, reduction)
+                   : at::smooth_l1_loss(*full_x, *full_y, reduction, beta);
 }
 
 Tensor cross_entropy_loss(const Tensor& pred, const Tensor& target, int64_t reduction,
@@ -101,29 +147,35 @@ Tensor cross_entropy_loss(const Tensor& pred, const Tensor& target, int64_t redu
   check_reduction(reduction);
   check_probability(label_smoothing, "label_smoothing");
   check_min_rank(pred, 1, "pred");
-  if (target.is_floating_point()) {
-    check_shape(target, pred.sizes(), "target");
+  const bool soft = target.is_floating_point();
+  if (soft) {
+    check_soft_labels(pred, target, ignore_index);
   } else {
     check_labels(pred, target, ignore_index);
   }
-  const auto loss = [&](const Tensor& x, const Tensor& y) {
-    return at::cross_entropy_loss(x, y, /*weight=*/{}, reduction, ignore_index, label_smoothing);
-  };
-  // libtorch sums the losses in the half type.
-  return workarounds::widen_half(loss, pred, target);
+  const auto [x, y] = soft ? promoted(pred, target) : std::pair(promoted(pred), target);
+  if (workarounds_enabled()) {
+    return workarounds::cross_entropy_loss(x, y, reduction, ignore_index, label_smoothing);
+  }
+  return at::cross_entropy_loss(x, y, /*weight=*/{}, reduction, ignore_index, label_smoothing);
 }
 
 Tensor nll_loss(const Tensor& pred, const Tensor& target, int64_t reduction, int64_t ignore_index) {
   check_reduction(reduction);
   check_rank(pred, 1, 2, "pred");
   check_labels(pred, target, ignore_index);
+  if (workarounds_enabled()) {
+    return workarounds::nll_loss(promoted(pred), target, reduction, ignore_index);
+  }
   return at::nll_loss(pred, target, /*weight=*/{}, reduction, ignore_index);
 }
 
 Tensor kl_div_loss(const Tensor& pred, const Tensor& target, int64_t reduction, bool log_target) {
   check_reduction(reduction);
   check_dtype(target, kFloats, "target");
-  return at::kl_div(pred, target, reduction, log_target);
+  const auto [x, y] = promoted(pred, target);
+  return workarounds_enabled() ? workarounds::kl_div_loss(x, y, reduction, log_target)
+                               : at::kl_div(x, y, reduction, log_target);
 }
 
 Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
@@ -138,11 +190,10 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& in
   const auto frames = read_lengths(input_lengths, batch, log_probs.size(0), "input_lengths");
   const auto labels = read_lengths(target_lengths, batch, targets.size(-1), "target_lengths");
   check_ctc_labels(targets, labels, classes, blank);
-  const auto loss = [&](const Tensor& x) {
-    return at::ctc_loss(x, targets, frames, labels, blank, reduction);
-  };
-  // libtorch has no kernel for the half types.
-  return workarounds::widen_half(loss, log_probs);
+  if (workarounds_enabled()) {
+    return workarounds::ctc_loss(promoted(log_probs), {targets, frames, labels, blank}, reduction);
+  }
+  return at::ctc_loss(log_probs, targets, frames, labels, blank, reduction);
 }
 
 }  // namespace assay::ops

@@ -1,10 +1,12 @@
+#include "ops/workarounds/norm.hpp"
+
 #include <initializer_list>
 #include <utility>
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
 #include "ops/destinations.hpp"
-#include "ops/workarounds/widen_half.hpp"
+#include "ops/workarounds/switch.hpp"
 
 namespace assay::ops {
 namespace {
@@ -67,11 +69,10 @@ std::tuple<Tensor, Tensor, Tensor> native_layer_norm(const Tensor& input, const 
           " but received ", normalized_size);
   check_per_channel(input, normalized_size, {{weight, "weight"}, {bias, "bias"}});
   check_not_negative(eps, "eps");
-  const auto layer_norm = [&](const Tensor& x, const Tensor& w, const Tensor& b) {
-    return at::native_layer_norm(x, {normalized_size}, w, b, eps);
-  };
-  // libtorch sums the gradients of weight and bias in the half type.
-  return workarounds::widen_half(layer_norm, input, weight, bias);
+  if (workarounds::corrects_norm_layers(input)) {
+    return workarounds::layer_norm(input, {weight, bias}, eps);
+  }
+  return at::native_layer_norm(input, {normalized_size}, weight, bias, eps);
 }
 
 Tensor group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight, const Tensor& bias,
@@ -82,6 +83,9 @@ Tensor group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight,
           " channels but received ", num_groups);
   check_per_channel(input, input.size(1), {{weight, "weight"}, {bias, "bias"}});
   check_not_negative(eps, "eps");
+  if (workarounds::corrects_norm_layers(input)) {
+    return workarounds::group_norm(input, num_groups, {weight, bias}, eps);
+  }
   return at::group_norm(input, num_groups, weight, bias, eps);
 }
 
@@ -94,6 +98,10 @@ Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
   check_not_negative(eps, "eps");
   if (training) {
     check_several_samples(input.size(0) * spatial_size(input), input);
+  }
+  if (workarounds::corrects_norm_layers(input)) {
+    const auto layer = training ? workarounds::batch_norm : workarounds::norm_by_running_statistics;
+    return layer(input, {weight, bias}, {running_mean, running_var, momentum}, eps);
   }
   return at::batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps,
                         /*cudnn_enabled=*/true);
@@ -109,6 +117,11 @@ Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bi
   if (use_input_stats) {
     check_several_samples(spatial_size(input), input);
   }
+  if (workarounds::corrects_norm_layers(input)) {
+    const auto layer =
+        use_input_stats ? workarounds::instance_norm : workarounds::norm_by_running_statistics;
+    return layer(input, {weight, bias}, {running_mean, running_var, momentum}, eps);
+  }
   return at::instance_norm(input, weight, bias, running_mean, running_var, use_input_stats,
                            momentum, eps, /*cudnn_enabled=*/false);
 }
@@ -117,11 +130,10 @@ Tensor normalize(const Tensor& t, double p, int64_t dim) {
   check_number(p, "p");
   check_dim(dim, t.dim(), "dim");
   constexpr double kSmallestNorm = 1e-12;
-  const auto divide_by_norm = [&](const Tensor& x) {
-    return x / at::linalg_vector_norm(x, p, dim, /*keepdim=*/true).clamp_min(kSmallestNorm);
-  };
-  // The floor is zero in f16.
-  return workarounds::widen_half(divide_by_norm, t);
+  if (workarounds::workarounds_enabled()) {
+    return workarounds::normalize(t, p, dim, kSmallestNorm);
+  }
+  return t / at::linalg_vector_norm(t, p, dim, /*keepdim=*/true).clamp_min(kSmallestNorm);
 }
 
 }  // namespace assay::ops

@@ -164,7 +164,7 @@ def cross_entropy_loss(
     undefined = _beyond_f64(losses)
     if label_smoothing:
         losses = losses * (1 - smoothing) + m.mean(surprise, dim) * smoothing
-        undefined = overflows.any(dim)
+        undefined = np.asarray(overflows.any(dim))
     return _reduce(m.where(kept, losses, 0), reduction, undefined & kept, int(kept.sum()))
 
 

@@ -1,0 +1,252 @@
+#include "ops/workarounds/loss.hpp"
+
+#include <ATen/ExpandUtils.h>
+#include <c10/core/GradMode.h>
+
+#include <cmath>
+#include <limits>
+
+#include "ops/workarounds/widen_extreme.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+constexpr int64_t kNone = at::Reduction::None;
+constexpr int64_t kMean = at::Reduction::Mean;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+using Loss = c10::function_ref<Tensor(const Tensor& pred, const Tensor& target)>;
+
+/// `quick`, or `careful` in f64 if a result that is small enough to look at is not finite.
+Tensor with_retry(Loss quick, Loss careful, const Tensor& pred, const Tensor& target) {
+  const auto attempt = [&](const Tensor& x, const Tensor& y) {
+    const Tensor loss = quick(x, y);
+    const bool is_small = loss.numel() < x.numel() || loss.dim() == 0;
+    const bool has_terms = x.numel() > 0 && y.numel() > 0;
+    const bool retries = is_small && has_terms && may_inspect(loss) && has_non_finite(loss);
+    return retries ? in_f64(careful, x, y) : loss;
+  };
+  return widen_half(attempt, pred, target);
+}
+
+Tensor reduce(const Tensor& losses, int64_t reduction) {
+  if (reduction == kNone) {
+    return losses;
+  }
+  return reduction == kMean ? losses.mean() : losses.sum();
+}
+
+int64_t divisor(int64_t count, int64_t reduction) { return reduction == kMean ? count : 1; }
+
+Tensor divisor(const Tensor& kept, int64_t reduction) {
+  return reduction == kMean ? kept.sum() : kept.new_ones({}, at::kLong);
+}
+
+/// Finishes a reduction whose terms have been divided already.
+Tensor add_up(const Tensor& shares, int64_t reduction) {
+  return reduction == kNone ? shares : shares.sum();
+}
+
+/// For a loss whose terms cannot overflow, though their sum can.
+Tensor reduce_with_retry(Loss terms, const Tensor& pred, const Tensor& target, int64_t reduction) {
+  const auto quick = [&](const Tensor& x, const Tensor& y) {
+    return reduce(terms(x, y), reduction);
+  };
+  const auto careful = [&](const Tensor& x, const Tensor& y) {
+    const Tensor losses = terms(x, y);
+    return add_up(losses / divisor(losses.numel(), reduction), reduction);
+  };
+  return with_retry(quick, careful, pred, target);
+}
+
+bool is_tracked(const Tensor& t) { return t.requires_grad() && c10::GradMode::is_enabled(); }
+
+/// Zeros whose derivative by `t` is `slope`, which may be infinite. Adding them mends a gradient.
+Tensor zeros_with_slope(const Tensor& t, const Tensor& slope) {
+  const Tensor finite = t.nan_to_num();
+  Tensor zeros = finite - finite.detach();
+  if (zeros.requires_grad()) {
+    zeros.register_hook([slope](const Tensor& g) { return g.defined() ? g * slope : g; });
+  }
+  return zeros;
+}
+
+/// libtorch's gradient divides by at least 1e-12, and that of the target ignores the log's floor.
+Tensor bce_terms_with_exact_slopes(const Tensor& pred, const Tensor& target) {
+  constexpr double kLogFloor = -100;
+  constexpr double kSlopeAtEnds = 1e12;
+  const Tensor p = pred.detach();
+  const Tensor t = target.detach();
+  const Tensor log_yes = p.log().clamp_min(kLogFloor);
+  const Tensor log_no = (-p).log1p().clamp_min(kLogFloor);
+  const Tensor inside = at::where(log_yes > kLogFloor, (p - t) / (p * (1 - p)), 1 - t);
+  // At 0 and 1 the slope is not defined, and libtorch's pushes a wrong prediction back.
+  const Tensor slope = at::where((p == 0) | (p == 1), (p - t) * kSlopeAtEnds, inside);
+  return at::binary_cross_entropy(p, t, /*weight=*/{}, kNone) + zeros_with_slope(pred, slope) +
+         zeros_with_slope(target, log_no - log_yes);
+}
+
+/// libtorch's gradient of the target multiplies by the upstream gradient too early, and so
+/// overflows or underflows.
+Tensor kl_div_terms(const Tensor& pred, const Tensor& target, bool log_target) {
+  if (!is_tracked(target)) {
+    return at::kl_div(pred, target, kNone, log_target);
+  }
+  const Tensor t = target.detach();
+  const Tensor slope = log_target ? t.exp() * (t - pred.detach() + 1) : t.log() - pred.detach() + 1;
+  return at::kl_div(pred, t, kNone, log_target) +
+         zeros_with_slope(target.expand(slope.sizes()), slope);
+}
+
+Tensor cross_entropy_shares(const Tensor& pred, const Tensor& target, int64_t reduction,
+                            int64_t ignore_index, double smoothing) {
+  const int64_t dim = pred.dim() == 1 ? 0 : 1;
+  const int64_t classes = pred.size(dim);
+  const Tensor log_probs = pred.log_softmax(dim);
+  if (target.is_floating_point()) {
+    const Tensor smoothed = target * (1 - smoothing) + smoothing / static_cast<double>(classes);
+    return -(log_probs * smoothed / divisor(pred.numel() / classes, reduction)).sum(dim);
+  }
+  const Tensor kept = target != ignore_index;
+  Tensor losses = at::nll_loss_nd(log_probs, target, /*weight=*/{}, kNone, ignore_index);
+  if (smoothing > 0) {
+    // Halved, because the mean of the largest values may round up.
+    const Tensor half_mean = (log_probs / (2 * classes)).sum(dim);
+    losses = losses * (1 - smoothing) - at::where(kept, half_mean * (2 * smoothing), 0);
+  }
+  return losses / divisor(kept, reduction);
+}
+
+/// The loss of each sample. libtorch's gradient is that of the logits behind a log_softmax: it has
+/// exp(log_probs) added in every frame of the sample. It is also NaN where log_probs is -inf.
+Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
+  // libtorch finds each sample's place in concatenated labels without their stride.
+  const Tensor labels = targets.labels.contiguous();
+  const auto kernel = [&](const Tensor& x) {
+    return at::ctc_loss(x, labels, targets.frame_counts, targets.label_counts, targets.blank,
+                        kNone);
+  };
+  if (!is_tracked(log_probs)) {
+    return kernel(log_probs);
+  }
+  const Tensor values = log_probs.detach();
+  const Tensor frame_counts = at::tensor(targets.frame_counts).to(values.device());
+  const Tensor frame = at::arange(values.size(0), frame_counts.options()).unsqueeze(1);
+  const Tensor surplus = at::where((frame < frame_counts).unsqueeze(2), values.exp(), 0);
+  return kernel(log_probs.masked_fill(values.isneginf(), -kInfinity)) -
+         zeros_with_slope(log_probs, surplus).sum(IntArrayRef{0, 2});
+}
+
+}  // namespace
+
+Tensor mse_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  const auto quick = [&](const Tensor& x, const Tensor& y) {
+    return at::mse_loss(x, y, reduction);
+  };
+  const auto careful = [&](const Tensor& x, const Tensor& y) {
+    const Tensor difference = x - y;
+    return add_up(difference / divisor(x.numel(), reduction) * difference, reduction);
+  };
+  return with_retry(quick, careful, pred, target);
+}
+
+Tensor smooth_l1_loss(const Tensor& pred, const Tensor& target, int64_t reduction, double beta) {
+  // The gradient of a mean counts the elements of x, so it must have the full shape.
+  const auto quick = [&](const Tensor& x, const Tensor& y) {
+    const auto [full_x, full_y] = at::expand_outplace(x, y);
+    return beta == 0 ? at::l1_loss(*full_x, *full_y, reduction)
+                     : at::smooth_l1_loss(*full_x, *full_y, reduction, beta);
+  };
+  // Both pieces are slope (difference - slope beta / 2), which is halved here and squares nothing.
+  const auto careful = [&](const Tensor& x, const Tensor& y) {
+    const Tensor difference = (x - y).detach();
+    const Tensor slope = beta == 0 ? difference.sign() : difference.clamp(-beta, beta) / beta;
+    const Tensor halves = slope * (x / 2 - y / 2 - slope * (beta / 4));
+    return add_up(halves / divisor(halves.numel(), reduction), reduction) * 2;
+  };
+  // libtorch squares differences up to beta before it divides by beta.
+  const bool squares_fit = beta == 0 || (beta > 0x1p-20 && beta < 0x1p40);
+  if (squares_fit || pred.numel() == 0 || target.numel() == 0) {
+    return with_retry(quick, careful, pred, target);
+  }
+  return std::isinf(beta) ? widen_half(quick, pred, target) : in_f64(careful, pred, target);
+}
+
+Tensor bce_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  constexpr double kMargin = 2e-12;
+  const auto exact = [&](const Tensor& x, const Tensor& y) {
+    return reduce(bce_terms_with_exact_slopes(x, y), reduction);
+  };
+  const auto loss = [&](const Tensor& x, const Tensor& y) {
+    // The kernel takes two scalar logarithms of each element, beside which this look is cheap.
+    const double highest = x.scalar_type() == at::kDouble ? 1 - kMargin : std::nextafter(1.F, 0.F);
+    if ((is_tracked(x) || is_tracked(y)) && may_inspect(x) &&
+        !magnitudes_within(x, kMargin, highest)) {
+      return in_f64(exact, x, y);
+    }
+    return at::binary_cross_entropy(x, y, /*weight=*/{}, reduction);
+  };
+  return widen_half(loss, pred, target);
+}
+
+Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  // libtorch's (1 - target) pred - log_sigmoid(pred) cancels for a negative pred.
+  const auto terms = [](const Tensor& x, const Tensor& y) {
+    const Tensor sign = x.detach().sign();
+    const Tensor miss = sign.add(1).mul_(0.5).sub_(y);
+    return (miss * x).sub_(at::log_sigmoid(x * sign));
+  };
+  return reduce_with_retry(terms, pred, target, reduction);
+}
+
+Tensor kl_div_loss(const Tensor& pred, const Tensor& target, int64_t reduction, bool log_target) {
+  const auto terms = [&](const Tensor& x, const Tensor& y) {
+    return kl_div_terms(x, y, log_target);
+  };
+  return reduce_with_retry(terms, pred, target, reduction);
+}
+
+Tensor nll_loss(const Tensor& pred, const Tensor& target, int64_t reduction, int64_t ignore_index) {
+  // Picking values needs no more precision.
+  if (reduction == kNone) {
+    return at::nll_loss(pred, target, /*weight=*/{}, kNone, ignore_index);
+  }
+  const auto quick = [&](const Tensor& x, const Tensor& y) {
+    return at::nll_loss(x, y, /*weight=*/{}, reduction, ignore_index);
+  };
+  const auto careful = [&](const Tensor& x, const Tensor& y) {
+    const Tensor losses = at::nll_loss(x, y, /*weight=*/{}, kNone, ignore_index);
+    return (losses / divisor(y != ignore_index, reduction)).sum();
+  };
+  return with_retry(quick, careful, pred, target);
+}
+
+Tensor cross_entropy_loss(const Tensor& pred, const Tensor& target, int64_t reduction,
+                          int64_t ignore_index, double smoothing) {
+  const auto quick = [&](const Tensor& x, const Tensor& y) {
+    return at::cross_entropy_loss(x, y, /*weight=*/{}, reduction, ignore_index, smoothing);
+  };
+  const auto careful = [&](const Tensor& x, const Tensor& y) {
+    return add_up(cross_entropy_shares(x, y, reduction, ignore_index, smoothing), reduction);
+  };
+  // f32 cannot hold each class's part of a smaller smoothing.
+  constexpr double kLeastSmoothing = 1e-20;
+  if (smoothing > 0 && smoothing < kLeastSmoothing && pred.numel() > 0) {
+    return in_f64(careful, pred, target);
+  }
+  return with_retry(quick, careful, pred, target);
+}
+
+Tensor ctc_loss(const Tensor& log_probs, const CtcTargets& targets, int64_t reduction) {
+  const auto loss = [&](const Tensor& x) {
+    const Tensor losses = ctc_terms(x, targets);
+    if (reduction != kMean) {
+      return add_up(losses, reduction);
+    }
+    const Tensor divisors = at::tensor(targets.label_counts).clamp_min(1) * x.size(1);
+    return (losses / divisors.to(x.device())).sum();
+  };
+  return widen_extreme(has_non_finite, loss, log_probs);
+}
+
+}  // namespace assay::ops::workarounds

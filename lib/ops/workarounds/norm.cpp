@@ -1,0 +1,252 @@
+#include "ops/workarounds/norm.hpp"
+
+#include <ATen/OpMathType.h>
+#include <c10/core/GradMode.h>
+
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "ops/workarounds/standardize.hpp"
+#include "ops/workarounds/widen_extreme.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+/// The input in f32 if it is of a half type.
+Tensor widened(const Tensor& input) { return input.to(at::toOpMathType(input.scalar_type())); }
+
+/// An optional per-channel tensor, as the kernel for `input` takes it.
+Tensor beside(const Tensor& input, const Tensor& t) {
+  return t.defined() ? t.to(input.scalar_type()).contiguous() : t;
+}
+
+/// `trailing` is the number of dims of `t` after the one that the parameters run along.
+Tensor apply_affine(Tensor t, const Affine& affine, int64_t trailing) {
+  std::vector<int64_t> shape(trailing + 1, 1);
+  shape[0] = t.size(-1 - trailing);
+  if (affine.weight.defined()) {
+    t = t * affine.weight.to(t.scalar_type()).view(shape);
+  }
+  return affine.bias.defined() ? t + affine.bias.to(t.scalar_type()).view(shape) : t;
+}
+
+Tensor apply_channel_affine(const Tensor& t, const Affine& affine) {
+  return apply_affine(t, affine, t.dim() - 2);
+}
+
+/// libtorch refuses some empty inputs, and turns the running statistics of others into NaN.
+Tensor normalize_nothing(const Tensor& input, const Affine& affine) {
+  return apply_channel_affine(input.clone(), affine);
+}
+
+/// Reaches only libtorch's row-major kernels. The channels_last ones keep a running sum in the
+/// input's dtype, which drifts, and their backward pass is also chosen for a row-major input if the
+/// upstream gradient is a channels_last batch of one.
+std::tuple<Tensor, Tensor, Tensor> batch_kernel(const Tensor& input, const Affine& affine,
+                                                const RunningStatistics& running, bool training,
+                                                double eps) {
+  // Samples of one value a channel count as channels_last, so a long batch of them is transposed.
+  constexpr int64_t kLongestDriftFree = 1024;
+  const int64_t batch = input.size(0);
+  const int64_t channels = input.size(1);
+  const bool transposes = batch > kLongestDriftFree && input.numel() == batch * channels;
+  const Tensor rows = transposes ? input.reshape({batch, channels}).t().unsqueeze(0) : input;
+  auto [output, mean, rstd] =
+      at::native_batch_norm(rows.contiguous(), affine.weight, affine.bias, running.mean,
+                            running.variance, training, running.momentum, eps);
+  if (output.requires_grad()) {
+    output.register_hook([](const Tensor& g) { return g.defined() ? g.contiguous() : g; });
+  }
+  if (transposes) {
+    output = output.squeeze(0).t().contiguous().view(input.sizes());
+  }
+  return {output, mean, rstd};
+}
+
+/// A training step's result, and its mean and unbiased variance, both times `share`.
+struct Step {
+  Tensor output;
+  Tensor mean;
+  Tensor variance;
+};
+
+Step rescaled_step(const Tensor& input, const Affine& affine, double share, double eps) {
+  std::vector<int64_t> dims(input.dim() - 1);
+  std::iota(dims.begin(), dims.end(), 1);
+  dims[0] = 0;
+  const Standardized standard = standardize_rescaled(input, dims, eps);
+  const int64_t count = input.numel() / input.size(1);
+  const double unbiasing = static_cast<double>(count) / static_cast<double>(count - 1);
+  const Tensor deviation = standard.deviation.flatten();
+  return {apply_channel_affine(standard.values, affine), standard.mean.flatten() * share,
+          deviation * share * deviation * unbiasing};
+}
+
+/// The kernel blends into zeros, so that the running statistics are written once, afterwards.
+Step training_step(const Tensor& input, const Affine& affine, double share, double eps) {
+  constexpr double kLeastShare = 1e-30;
+  const RunningStatistics shares{input.new_zeros({input.size(1)}), input.new_zeros({input.size(1)}),
+                                 share};
+  const auto [output, mean, rstd] = batch_kernel(input, affine, shares, /*training=*/true, eps);
+  if (statistics_are_moderate(mean, rstd) && values_are_moderate(affine.weight) &&
+      (share == 0 || std::abs(share) > kLeastShare)) {
+    return {output, shares.mean, shares.variance};
+  }
+  return rescaled_step(input, affine, share, eps);
+}
+
+void blend(const RunningStatistics& running, const Tensor& mean_share,
+           const Tensor& variance_share) {
+  const c10::NoGradGuard no_grad;
+  const auto update = [&](const Tensor& statistic, const Tensor& share) {
+    statistic.copy_(share.add(statistic, 1 - running.momentum));
+  };
+  update(running.mean, mean_share);
+  update(running.variance, variance_share);
+}
+
+Affine widened_beside(const Tensor& input, const Affine& affine) {
+  return {beside(input, affine.weight), beside(input, affine.bias)};
+}
+
+/// Whether the sum of the p-th powers, and the quotients in its gradient, were in range.
+bool norms_are_moderate(const Tensor& norms, double p) {
+  const bool takes_powers = std::isfinite(p) && p != 1;
+  const double highest = std::exp2(60 / (takes_powers ? std::max(std::abs(p), 2.0) : 2));
+  // A norm whose squares underflow is below the floor anyway.
+  return magnitudes_within(norms, takes_powers && p != 2 ? 1 / highest : 0, highest);
+}
+
+Tensor normalize_rescaled(const Tensor& t, double p, int64_t dim, double floor) {
+  const Tensor magnitudes = t.detach().abs();
+  const Tensor dominant = p > 0 ? magnitudes.amax(dim, true) : magnitudes.amin(dim, true);
+  // A power of two, so that dividing by it makes no ties.
+  const Tensor size = dominant.nan_to_num(1, 1).clamp_min(floor);
+  const Tensor scale = size / (2 * std::get<0>(size.frexp()));
+  const Tensor scaled = t / scale;
+  const Tensor norms = at::linalg_vector_norm(scaled, p, dim, /*keepdim=*/true);
+  return scaled / norms.clamp_min(floor / scale);
+}
+
+}  // namespace
+
+bool corrects_norm_layers(const Tensor& input) {
+  // CUDA has kernels of its own, whose statistics cannot be looked at without waiting.
+  const bool on_device = !under_autocast(input) && (is_half(input) || !input.is_cuda());
+  return workarounds_enabled() && (input.is_cpu() || on_device);
+}
+
+std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine& given,
+                                              double eps) {
+  const Tensor wide = widened(input);
+  const Affine affine = widened_beside(wide, given);
+  auto [output, mean, rstd] =
+      at::native_layer_norm(wide, {input.size(-1)}, affine.weight, affine.bias, eps);
+  if (input.numel() > 0 &&
+      !(statistics_are_moderate(mean, rstd) && values_are_moderate(affine.weight))) {
+    const Standardized standard = standardize_rescaled(wide, -1, eps);
+    output = apply_affine(standard.values, affine, 0);
+    mean = standard.mean;
+    rstd = standard.rstd;
+  }
+  // The statistics have the dtype of the parameters, which may be wider than the input's.
+  const Tensor& parameter = given.weight.defined() ? given.weight : given.bias;
+  const ScalarType dtype = parameter.defined() ? parameter.scalar_type() : input.scalar_type();
+  return {output.to(input.scalar_type()), mean.to(dtype), rstd.to(dtype)};
+}
+
+Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, double eps) {
+  if (input.numel() == 0) {
+    return normalize_nothing(input, given);
+  }
+  // The channels_last kernel takes the variance as a difference of two large means.
+  const Tensor wide = widened(input).contiguous();
+  const int64_t batch = input.size(0);
+  const int64_t channels = input.size(1);
+  Affine affine = widened_beside(wide, given);
+  // The backward pass fails for a bias without a weight.
+  if (affine.bias.defined() && !affine.weight.defined()) {
+    affine.weight = at::ones_like(affine.bias);
+  }
+  auto [output, mean, rstd] =
+      at::native_group_norm(wide, affine.weight, affine.bias, batch, channels,
+                            input.numel() / (batch * channels), groups, eps);
+  if (!(statistics_are_moderate(mean, rstd) && values_are_moderate(affine.weight))) {
+    const Standardized standard = standardize_rescaled(wide.view({batch, groups, -1}), -1, eps);
+    output = apply_channel_affine(standard.values.view(input.sizes()), affine);
+  }
+  return output.to(input.scalar_type());
+}
+
+Tensor batch_norm(const Tensor& input, const Affine& affine, const RunningStatistics& running,
+                  double eps) {
+  if (input.numel() == 0) {
+    return normalize_nothing(input, affine);
+  }
+  const Tensor wide = widened(input);
+  const Step step = training_step(wide, widened_beside(wide, affine), running.momentum, eps);
+  if (running.mean.defined()) {
+    blend(running, step.mean, step.variance);
+  }
+  return step.output.to(input.scalar_type());
+}
+
+Tensor instance_norm(const Tensor& input, const Affine& affine, const RunningStatistics& running,
+                     double eps) {
+  if (input.numel() == 0) {
+    return normalize_nothing(input, affine);
+  }
+  // Each channel of each sample becomes a channel of a batch of one.
+  const int64_t batch = input.size(0);
+  const Tensor folded = widened(input).reshape({1, batch * input.size(1), -1});
+  const auto repeated = [&](const Tensor& t) {
+    return t.defined() ? beside(folded, t).repeat(batch) : t;
+  };
+  const Step step = training_step(folded, {repeated(affine.weight), repeated(affine.bias)},
+                                  running.momentum / static_cast<double>(batch), eps);
+  if (running.mean.defined()) {
+    blend(running, step.mean.view({batch, -1}).sum(0), step.variance.view({batch, -1}).sum(0));
+  }
+  return step.output.reshape(input.sizes()).to(input.scalar_type());
+}
+
+Tensor norm_by_running_statistics(const Tensor& input, const Affine& given,
+                                  const RunningStatistics& running, double eps) {
+  if (input.numel() == 0) {
+    return normalize_nothing(input, given);
+  }
+  const Tensor wide = widened(input);
+  const Affine affine = widened_beside(wide, given);
+  const Tensor mean = beside(wide, running.mean);
+  const Tensor variance = beside(wide, running.variance);
+  // The weight's gradient is summed before it is divided by the deviation.
+  const bool sums_input =
+      c10::GradMode::is_enabled() && affine.weight.defined() && affine.weight.requires_grad();
+  if (values_are_moderate(mean) && values_are_moderate(variance) &&
+      values_are_moderate(affine.weight) && (!sums_input || values_are_moderate(wide))) {
+    const auto results = batch_kernel(wide, affine, {mean, variance, 0}, /*training=*/false, eps);
+    return std::get<0>(results).to(input.scalar_type());
+  }
+  const Tensor centred = apply_channel_affine(wide.to(at::kDouble), {.bias = -mean.detach()});
+  const Tensor rstd = (variance.detach().to(at::kDouble) + eps).rsqrt();
+  const Tensor standard = apply_channel_affine(centred, {.weight = rstd});
+  return apply_channel_affine(standard, affine).to(input.scalar_type());
+}
+
+Tensor normalize(const Tensor& t, double p, int64_t dim, double floor) {
+  if (t.numel() == 0) {
+    return t.clone();
+  }
+  // The floor is zero in f16.
+  const auto divide_by_norm = [&](const Tensor& x) {
+    const Tensor norms = at::linalg_vector_norm(x, p, dim, /*keepdim=*/true);
+    if (p != 0 && may_inspect(x) && !norms_are_moderate(norms, p)) {
+      return in_f64([&](const Tensor& wide) { return normalize_rescaled(wide, p, dim, floor); }, x);
+    }
+    return x / norms.clamp_min(floor);
+  };
+  return widen_half(divide_by_norm, t);
+}
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,46 @@
+#pragma once
+
+// The norms, right where libtorch's kernels are not. They compute half types in f32. On the CPU
+// they look at the statistics, and start again in f64 with rescaling if those are extreme.
+
+#include <tuple>
+
+#include "ops/types.hpp"
+
+namespace assay::ops::workarounds {
+
+/// Either may be absent.
+struct Affine {
+  Tensor weight;
+  Tensor bias;
+};
+
+/// Both are present, or neither.
+struct RunningStatistics {
+  Tensor mean;
+  Tensor variance;
+  double momentum;
+};
+
+/// Whether the layers below replace the plain calls for this input.
+bool corrects_norm_layers(const Tensor& input);
+
+std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine& affine,
+                                              double eps);
+
+Tensor group_norm(const Tensor& input, int64_t groups, const Affine& affine, double eps);
+
+/// These two use the input's statistics, and blend them into the running ones.
+Tensor batch_norm(const Tensor& input, const Affine& affine, const RunningStatistics& running,
+                  double eps);
+Tensor instance_norm(const Tensor& input, const Affine& affine, const RunningStatistics& running,
+                     double eps);
+
+/// batch_norm and instance_norm outside training, where they are the same.
+Tensor norm_by_running_statistics(const Tensor& input, const Affine& affine,
+                                  const RunningStatistics& running, double eps);
+
+/// t / max(p-norm, floor), also where the powers in the norm leave the range of the dtype.
+Tensor normalize(const Tensor& t, double p, int64_t dim, double floor);
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,99 @@
+#include "ops/workarounds/standardize.hpp"
+
+#include <cmath>
+#include <span>
+
+#include "ops/workarounds/widen_extreme.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+constexpr double kLeastRstd = 0x1p-20;
+constexpr double kLargestRstd = 0x1p21;
+/// In standard deviations.
+constexpr double kLargestMean = 1024;
+constexpr double kLeastValue = 0x1p-80;
+constexpr double kLargestValue = 0x1p30;
+
+template <class Real>
+std::span<const Real> elements(const Tensor& contiguous) {
+  return {contiguous.const_data_ptr<Real>(), static_cast<size_t>(contiguous.numel())};
+}
+
+template <class Real>
+bool means_are_moderate(const Tensor& mean, const Tensor& rstd) {
+  const auto means = elements<Real>(mean);
+  const auto rstds = elements<Real>(rstd);
+  int strays = 0;
+  for (size_t i = 0; i < means.size(); ++i) {
+    strays |= static_cast<int>(!(std::abs(means[i]) * rstds[i] <= Real{kLargestMean}));
+  }
+  return strays == 0;
+}
+
+template <class Real>
+bool all_moderate(const Tensor& contiguous) {
+  int strays = 0;
+  for (const Real value : elements<Real>(contiguous)) {
+    const Real magnitude = value == 0 ? 1 : std::abs(value);
+    strays |= static_cast<int>(!(magnitude >= Real{kLeastValue})) |
+              static_cast<int>(magnitude > Real{kLargestValue});
+  }
+  return strays == 0;
+}
+
+/// A mean that cannot overflow, and is exact for a constant.
+Tensor rough_centre(const Tensor& t, IntArrayRef dims) {
+  const Tensor lowest = t.amin(dims, /*keepdim=*/true);
+  const int64_t count = t.numel() / lowest.numel();
+  return (t / count).sum(dims, /*keepdim=*/true).clamp(lowest, t.amax(dims, /*keepdim=*/true));
+}
+
+}  // namespace
+
+Standardized standardize_rescaled(const Tensor& input, IntArrayRef dims, double eps) {
+  const auto mean_of = [&](const Tensor& t) { return t.mean(dims, /*keepdim=*/true); };
+  const auto peak_of = [&](const Tensor& t) { return t.detach().abs().amax(dims, true); };
+  const Tensor wide = input.to(at::kDouble);
+
+  // The result depends on no shift or scale, so these need no gradient.
+  // Halving keeps the differences of huge values finite.
+  const Tensor shrink = 1 + (peak_of(wide) > 0x1p1000).to(at::kDouble);
+  const Tensor shrunk = wide / shrink;
+  const Tensor centre = rough_centre(shrunk.detach(), dims);
+  const Tensor shifted = shrunk - centre;
+  const Tensor root_eps = std::sqrt(eps) / shrink;
+  const Tensor peak = at::maximum(peak_of(shifted), root_eps);
+  const Tensor scale =
+      at::hypot(mean_of((shifted.detach() / peak).square()).sqrt() * peak, root_eps);
+
+  const Tensor scaled = shifted / scale;
+  const Tensor residual_mean = mean_of(scaled);
+  const Tensor centred = scaled - residual_mean;
+  const Tensor variance = mean_of(centred.square());
+  const Tensor rstd = (variance + (root_eps / scale).square()).rsqrt();
+  return {.values = centred * rstd,
+          .mean = (centre + residual_mean.detach() * scale) * shrink,
+          .deviation = variance.detach().sqrt() * scale * shrink,
+          .rstd = rstd.detach() / scale / shrink};
+}
+
+bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd) {
+  if (!may_inspect(mean)) {
+    return true;
+  }
+  const auto check =
+      mean.scalar_type() == at::kDouble ? means_are_moderate<double> : means_are_moderate<float>;
+  return magnitudes_within(rstd, kLeastRstd, kLargestRstd) &&
+         check(mean.contiguous(), rstd.contiguous());
+}
+
+bool values_are_moderate(const Tensor& t) {
+  if (!t.defined() || !may_inspect(t)) {
+    return true;
+  }
+  const auto check = t.scalar_type() == at::kDouble ? all_moderate<double> : all_moderate<float>;
+  return check(t.contiguous());
+}
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ops/types.hpp"
+
+namespace assay::ops::workarounds {
+
+/// The statistics keep their dims and have no gradient. All are in f64.
+struct Standardized {
+  Tensor values;
+  Tensor mean;
+  /// The root of the biased variance, which itself may overflow.
+  Tensor deviation;
+  Tensor rstd;
+};
+
+/// (input - mean) / sqrt(variance + eps) over `dims`, for any finite input. It takes many passes.
+Standardized standardize_rescaled(const Tensor& input, IntArrayRef dims, double eps);
+
+/// Whether libtorch's kernels can be trusted with these statistics. They cube rstd, and expand
+/// (x - mean) rstd into two products, whose roundings swamp a nearly constant input.
+/// Statistics that are not on the CPU are not read, and pass.
+bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd);
+
+/// Whether the values of an optional tensor are zero or far from the ends of the range of f32.
+/// Values that are not on the CPU are not read, and pass.
+bool values_are_moderate(const Tensor& t);
+
+}  // namespace assay::ops::workarounds
