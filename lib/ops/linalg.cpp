@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
@@ -33,7 +34,15 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
   check_min_rank(input2, 1, "input2");
   check_rank(weight, 3, 3, "weight");
   check_shape(bias, {weight.size(0)}, "bias");
-  return workarounds::widen_half(at::bilinear, input1, input2, weight, bias);
+  std::vector<int64_t> shape = input1.sizes().vec();
+  shape.back() = weight.size(1);
+  check_shape(input1, shape, "input1");
+  shape.back() = weight.size(2);
+  check_shape(input2, shape, "input2");
+  check_same_float(input2, input1, "input2");
+  check_same_float(weight, input1, "weight");
+  check_same_float(bias, input1, "bias");
+  return workarounds::bilinear(input1, input2, weight, bias);
 }
 
 Tensor cdist(const Tensor& x, const Tensor& y, double p) {

@@ -155,7 +155,8 @@ Arguments clip_grad_norm(Draw& draw) {
     }
   }
   return {{"params", params},
-          {"max_norm", draw.scalar(at_least(0).usually({1, 1, 0.1, 5, 60, 0, kInfinity}))}};
+          {"max_norm",
+           draw.scalar(at_least(0).usually({1, 1, 0.1, 0.01, 0.001, 5, 60, 0, kInfinity}))}};
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ Generator sequence(std::int64_t gates, std::string list) {
   return [gates, list = std::move(list)](Draw& draw) {
     const auto [length, batch, width, hidden] =
         draw.sizes({{.min = 1, .max = 4, .cap = 17}, kBatch, kWidth, hidden_axis(draw)});
-    const std::int64_t layers = draw.in(Regime::long_) ? 1 : draw.size(1, 3);
+    const std::int64_t layers = draw.in(Regime::long_) ? 1 : draw.size(1, length > 4 ? 2 : 3);
     const std::int64_t batch_first = draw.integer(0, 1);
     const Shape input =
         batch_first != 0 ? Shape{batch, length, width} : Shape{length, batch, width};

@@ -16,6 +16,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int64_t kNeverExpandSquare = 2;
 /// The distance kernels add one term after another, which drifts in f32 beyond this length.
 constexpr int64_t kLongestPlainSum = 8192;
+/// Higher powers of ordinary values can leave the range of f32.
+constexpr double kLargestUncheckedPower = 4;
 /// exp(score - logsumexp) has the rounding error of a score: up to here, under a part in 4,000.
 constexpr double kLargestRecomputedScore = 4096;
 /// Leaves room for a sum of such values, or a product with an ordinary one, in f32.
@@ -69,6 +71,9 @@ Tensor direct_distances(const Tensor& x, const Tensor& y, double p) {
   const bool narrow = x.scalar_type() == at::kFloat;
   if (narrow && !x.is_cuda() && std::max({x.size(-1), x.size(-2), y.size(-2)}) > kLongestPlainSum) {
     return in_f64(again, x, y);
+  }
+  if (p > kLargestUncheckedPower && !may_inspect(x)) {
+    return rescaled_norm(differences(x, y), p);
   }
   const Tensor result = at::cdist(x, y, p, kNeverExpandSquare);
   if (p == 0 || p == 1 || !may_inspect(x) || powers_fit(result, x, y, p)) {
@@ -134,6 +139,15 @@ Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const S
     return in_f64(sum, bias, mat1, mat2);
   }
   return widen_half_product(sum, bias, mat1, mat2);
+}
+
+Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
+                const Tensor& bias) {
+  if (workarounds_enabled() && (input1.size(-1) == 0 || input2.size(-1) == 0)) {
+    const Tensor pairs = input1.unsqueeze(-1) * input2.unsqueeze(-2);
+    return widen_half_product(at::linear, pairs.flatten(-2), weight.flatten(1), bias);
+  }
+  return widen_half(at::bilinear, input1, input2, weight, bias);
 }
 
 Tensor cdist(const Tensor& x, const Tensor& y, double p) {

@@ -16,6 +16,10 @@ auto widen_half_product(const Body& body, const Tensor& first, const Rest&... re
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha);
 
+/// libtorch rounds halves between the two contractions, and refuses inputs of width 0.
+Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
+                const Tensor& bias);
+
 /// Distances from differences. Past 25 rows libtorch expands the square, which cancels. Its powers
 /// also overflow, and for an infinite p it drops NaN and gives each tie the whole gradient.
 Tensor cdist(const Tensor& x, const Tensor& y, double p);

@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "ops/dtypes.hpp"
 #include "ops/workarounds/switch.hpp"
 
 namespace assay::ops::workarounds {
@@ -107,12 +108,15 @@ ScaledNorm total_norm(TensorList tensors) {
 
 void multiply_by_ratio(TensorList tensors, double numerator, double denominator) {
   const double ratio = numerator / denominator;
-  if (!workarounds_enabled() || ratio >= std::numeric_limits<float>::min()) {
+  const bool underflows = ratio < std::numeric_limits<float>::min();
+  const auto rounds_ratio = [](const Tensor& t) { return is_half(t) && !t.is_cuda(); };
+  if (!workarounds_enabled() || !(underflows || std::ranges::any_of(tensors, rounds_ratio))) {
     at::_foreach_mul_(tensors, ratio);
     return;
   }
   for (const Tensor& t : tensors) {
-    t.copy_(t.to(at::kDouble) / denominator * numerator);
+    t.copy_(underflows ? t.to(at::kDouble) / denominator * numerator
+                       : t.to(at::toOpMathType(t.scalar_type())) * ratio);
   }
 }
 

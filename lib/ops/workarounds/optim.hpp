@@ -22,7 +22,8 @@ struct ScaledNorm {
 /// sum of them drifts on the CPU.
 ScaledNorm total_norm(TensorList tensors);
 
-/// Multiplies in place by numerator / denominator, which may be too small for the tensors' dtype.
+/// Multiplies in place by numerator / denominator. libtorch would round that ratio to f32, or on
+/// the CPU to a half type, where it may underflow.
 void multiply_by_ratio(TensorList tensors, double numerator, double denominator);
 
 }  // namespace assay::ops::workarounds

@@ -180,7 +180,11 @@ def cosine_similarity(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
     require(a.dtype.is_float and b.dtype.is_float, "expected floating dtypes")
     require(eps >= 0, f"expected an eps of at least 0 but received {eps}")
     shape, dtype = m.broadcast_shapes(a.shape, b.shape), m.result_type(a, b)
-    left, right = (unit_vectors(t.typed(dtype).broadcast_to(shape), dim, eps) for t in (a, b))
+    axis = m.normalize_dim(dim, len(shape))
+    # A vector that is repeated along another dim is normalised once: its copies round alike.
+    along = tuple(size if index == axis else 1 for index, size in enumerate(shape))
+    vectors = [t.typed(dtype).broadcast_to(m.broadcast_shapes(t.shape, along)) for t in (a, b)]
+    left, right = (unit_vectors(t, dim, eps) for t in vectors)
     return m.sum(left * right, dim)
 
 
