@@ -10,6 +10,7 @@ namespace {
 
 using workarounds::for_addend;
 using workarounds::for_factor;
+using workarounds::for_formula;
 using workarounds::for_one_step;
 using workarounds::for_quotient;
 using workarounds::update_in;
@@ -53,7 +54,8 @@ void add_scalar_(const Tensor& t, double scalar) {
 
 void mul_scalar_(const Tensor& t, double scalar) {
   check_writable(t, "t");
-  update_in(for_factor(t, scalar), [scalar](const Tensor& x) { x.mul_(scalar); }, t);
+  // Unlike mul, mul_ rounds its scalar to a half type.
+  update_in(for_formula(t, scalar), [scalar](const Tensor& x) { x.mul_(scalar); }, t);
 }
 
 void div_scalar_(const Tensor& t, double scalar) {

@@ -46,7 +46,14 @@ Arguments addcmul(Draw& draw) {
 /// Mostly between the ends. Kernels change their formula at one half.
 Arguments interpolation(Draw& draw) {
   const Domain weight = draw.percent(30) ? reals() : unit_interval();
-  return elementwise({{"weight", weight.kinks({0, 0.5, 1})}})(draw);
+  Domains domains = {{"weight", weight.kinks({0, 0.5, 1})}};
+  if (draw.in(Regime::extreme) && draw.percent(20)) {
+    // Ends whose distance is out of range.
+    const double largest = info(draw.dtype()).largest;
+    domains["a"] = between(-largest, -largest / 2);
+    domains["b"] = between(largest / 2, largest);
+  }
+  return elementwise(domains)(draw);
 }
 
 }  // namespace

@@ -19,11 +19,11 @@ Operands entries(Draw& draw, const Domain& domain = {}, const Axis& each = {}) {
 }
 
 /// An operand for each destination, in its dtype. A few are broadcast.
-Operands sources(Draw& draw, const Operands& destinations) {
+Operands sources(Draw& draw, const Operands& destinations, const Domain& domain = {}) {
   Operands list;
   for (const Operand& destination : destinations) {
     const Shape shape = draw.percent(20) ? draw.partner(destination.shape) : destination.shape;
-    list.push_back(draw.tensor(shape, reals(), destination.dtype));
+    list.push_back(draw.tensor(shape, domain, destination.dtype));
   }
   return list;
 }
@@ -42,9 +42,13 @@ Arguments add_list(Draw& draw) {
 }
 
 Arguments lerp(Draw& draw) {
-  const Operands a = entries(draw);
+  // Now and then the distance between the ends is out of range.
+  const bool far_apart = draw.in(Regime::extreme) && draw.percent(20);
+  const double largest = info(draw.dtype()).largest;
+  const Operands a = entries(draw, far_apart ? between(-largest, -largest / 2) : reals());
+  const Operands b = sources(draw, a, far_apart ? between(largest / 2, largest) : reals());
   const Domain weight = draw.percent(30) ? reals() : unit_interval().usually({0.1, 0.5, 0.999});
-  return with_scalars(draw, {{"a", a}, {"b", sources(draw, a)}}, {{"weight", weight}});
+  return with_scalars(draw, {{"a", a}, {"b", b}}, {{"weight", weight}});
 }
 
 Arguments norm(Draw& draw) {

@@ -133,10 +133,14 @@ Tensor wide_range_addcmul(const Tensor& t, const Tensor& t1, const Tensor& t2,
 }
 
 Tensor wide_range_addcdiv(const Tensor& t, const Tensor& t1, const Tensor& t2, double value) {
+  if (!workarounds_enabled()) {
+    // The plain call cannot always divide by an integer tensor.
+    return at::addcdiv(t, t1, t2.is_floating_point() ? t2 : t2.to(at::result_type(t, t1)), value);
+  }
   const auto formula = [value](Wide x, Wide y, Wide z) { return x + (value * y / z); };
   const auto body = [&](const Tensor& x, const Tensor& y, const Tensor& z) {
-    const Tensor result = workarounds_enabled() && needs_gradient(z) ? at::add(x, y / z, value)
-                                                                     : at::addcdiv(x, y, z, value);
+    const Tensor result =
+        needs_gradient(z) ? at::add(x, y / z, value) : at::addcdiv(x, y, z, value);
     return may_have_overflowed(result) ? recompute_overflows(result, formula, x, y, z) : result;
   };
   return compute_in(for_formula({t, t1, t2}, value), body, t, t1, t2);

@@ -21,7 +21,7 @@ Tensor exact_remainder(Remainder remainder, const Tensor& t, double divisor);
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight);
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, const Tensor& weight);
 Tensor wide_range_addcmul(const Tensor& t, const Tensor& t1, const Tensor& t2, const Scalar& value);
-/// libtorch's gradient also squares t2, and fails if that is an integer tensor.
+/// libtorch's gradient also squares t2.
 Tensor wide_range_addcdiv(const Tensor& t, const Tensor& t1, const Tensor& t2, double value);
 
 }  // namespace assay::ops::workarounds
