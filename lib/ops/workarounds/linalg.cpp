@@ -14,8 +14,8 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int64_t kNeverExpandSquare = 2;
-/// The distance kernels add one term after another, which drifts in f32 beyond this length.
-constexpr int64_t kLongestPlainSum = 8192;
+/// The CPU's norms and distances add term after term, which drifts in f32 beyond this length.
+constexpr int64_t kLongestPlainSum = 4096;
 /// Higher powers of ordinary values can leave the range of f32.
 constexpr double kLargestUncheckedPower = 4;
 /// exp(score - logsumexp) has the rounding error of a score: up to here, under a part in 4,000.
@@ -24,6 +24,10 @@ constexpr double kLargestRecomputedScore = 4096;
 constexpr double kLargestSafeValue = 0x1p80;
 
 bool needs_gradient(const Tensor& t) { return at::GradMode::is_enabled() && t.requires_grad(); }
+
+bool drifts(const Tensor& t, int64_t terms) {
+  return t.scalar_type() == at::kFloat && !t.is_cuda() && terms > kLongestPlainSum;
+}
 
 bool leaves_f32(const Scalar& factor) {
   const double value = factor.toDouble();
@@ -69,7 +73,8 @@ Tensor rescaled_norm(const Tensor& t, double p) {
 Tensor direct_distances(const Tensor& x, const Tensor& y, double p) {
   const auto again = [p](const Tensor& a, const Tensor& b) { return direct_distances(a, b, p); };
   const bool narrow = x.scalar_type() == at::kFloat;
-  if (narrow && !x.is_cuda() && std::max({x.size(-1), x.size(-2), y.size(-2)}) > kLongestPlainSum) {
+  const bool sums_rows = needs_gradient(x) || needs_gradient(y);
+  if (drifts(x, x.size(-1)) || (sums_rows && drifts(x, std::max(x.size(-2), y.size(-2))))) {
     return in_f64(again, x, y);
   }
   if (p > kLargestUncheckedPower && !may_inspect(x)) {
@@ -89,6 +94,9 @@ Tensor largest_differences(const Tensor& x, const Tensor& y) {
 }
 
 Tensor unit_vectors(const Tensor& t, int64_t dim, double eps) {
+  if (t.dim() > 0 && drifts(t, t.size(dim))) {
+    return unit_vectors(t.to(at::kDouble), dim, eps);
+  }
   const Tensor norm = at::linalg_vector_norm(t, 2, dim, /*keepdim=*/true).clamp_min(eps);
   if (t.numel() == 0 || !may_inspect(t) || !squares_leave_range(norm)) {
     return t / norm;

@@ -252,7 +252,7 @@ def scaled_dot_product_attention(
         hidden = attn_mask.value == -np.inf
         scores = scores + attn_mask.typed(query.dtype).broadcast_to(scores.shape)
     else:
-        hidden = ~np.tri(*scores.shape[-2:], dtype=bool) & bool(is_causal)
+        hidden = ~np.tri(*scores.shape[-2:], dtype=np.bool_) & bool(is_causal)
         scores = m.where(hidden, -np.inf, scores)
     result, floor = attend(scores, value)
 
