@@ -121,14 +121,16 @@ Generator with_deciding_element(Generator generator) {
 
 void add_reduce_family(Registry& ops) {
   const Traits sums = kExtreme | kOffset | kScalar | kLong;
-  for (const char* name : {"sum", "mean", "norm", "var", "std_op"}) {
+  for (const char* name : {"sum", "mean", "norm", "var"}) {
     ops.add(name, sums | kHuge, reduce_all());
   }
-  for (const char* name : {"sum_dim", "mean_dim", "var_dim", "std_dim", "logsumexp"}) {
+  for (const char* name : {"sum_dim", "mean_dim", "var_dim", "logsumexp"}) {
     ops.add(name, sums | kHuge, along_dim());
   }
   ops.add("sum_dims", sums | kHuge, sum_dims);
-  ops.add("norm_p_dim", sums | kHuge, norm_p_dim);
+  ops.add("std_op", sums, reduce_all());
+  ops.add("std_dim", sums, along_dim());
+  ops.add("norm_p_dim", sums, norm_p_dim);
   ops.add("cumsum", sums, along_dim());
 
   const Traits others = kExtreme | kScalar | kLong;

@@ -14,10 +14,9 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 /// Up to this many equal terms, a running sum is off by no more than random roundings explain.
-constexpr int64_t kLongestSum = 2048;
-/// The 2-norm of adjacent elements keeps at least this many running sums.
-constexpr int64_t kVectorWidth = 4;
-constexpr int64_t kBlock = 1024;
+constexpr int64_t kLongestSum = 1024;
+/// The 2-norm of adjacent elements is spread over a vector of running sums.
+constexpr int64_t kVectorWidth = 8;
 constexpr int64_t kLargestCountInF32 = int64_t{1} << 24;
 
 bool would_drift(const Tensor& t, double p, Lanes lanes) {
@@ -43,9 +42,9 @@ Tensor norm_in_blocks(const Tensor& t, double p, Lanes lanes) {
     return norm_in_blocks(flattened(t), p, {.dim = 0});
   }
   const int64_t dim = *lanes.dim;
-  const int64_t rest = t.size(dim) % kBlock;
+  const int64_t rest = t.size(dim) % kLongestSum;
   const int64_t in_blocks = t.size(dim) - rest;
-  const Tensor blocks = t.narrow(dim, 0, in_blocks).unflatten(dim, {-1, kBlock});
+  const Tensor blocks = t.narrow(dim, 0, in_blocks).unflatten(dim, {-1, kLongestSum});
   Tensor norms = at::linalg_vector_norm(blocks, p, dim + 1);
   if (rest > 0) {
     const Tensor last = at::linalg_vector_norm(t.narrow(dim, in_blocks, rest), p, dim, true);

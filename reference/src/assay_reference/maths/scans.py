@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from assay_reference.bounds import SPREAD_FACTOR
 from assay_reference.dtypes import I64, Array, DType
 from assay_reference.maths.gradients import undefined_gradient, widen
 from assay_reference.maths.lanes import shifted
@@ -11,6 +12,15 @@ from assay_reference.tensor import Tensor
 
 # Equal terms round the same way at every step. From this many, that outgrows a random walk.
 DRIFT_TERMS = 400
+
+
+def with_drift(t: Tensor, steps: int | Array) -> Tensor:
+    """Adds noise that makes the bound cover half a rounding, all one way, in each of the steps."""
+    return widen(t, np.abs(t.value) * _drift(steps))
+
+
+def _drift(steps: int | Array) -> Array:
+    return np.asarray(current_noise().accumulator_eps * steps / (2 * SPREAD_FACTOR))
 
 
 def _flipped(lanes: Tensor) -> Tensor:
@@ -58,7 +68,7 @@ def _products_of_the_others(lanes: Tensor) -> Tensor:
     before, before_exponents = _split_running_products(shifted(lanes.runs, 1))
     after, after_exponents = _split_running_products(shifted(lanes.runs[..., ::-1], 1))
     runs = np.ldexp(before * after[..., ::-1], before_exponents + after_exponents[..., ::-1])
-    return Tensor(current_noise().disturb(runs), lanes.dtype)
+    return with_drift(Tensor(current_noise().disturb(runs), lanes.dtype), lanes.shape[-1])
 
 
 def product(lanes: Tensor) -> Tensor:
@@ -73,7 +83,7 @@ def product(lanes: Tensor) -> Tensor:
         overflows = np.abs(slope.value) > accumulator_type(lanes.dtype).largest / 2
         return where(overflows | product_depends_on_order(lanes), np.nan, g * slope)
 
-    return Tensor(runs, lanes.dtype, [(lanes, gradient)])
+    return with_drift(Tensor(runs, lanes.dtype, [(lanes, gradient)]), lanes.shape[-1])
 
 
 def product_depends_on_order(lanes: Tensor) -> Array:
@@ -103,7 +113,7 @@ def _running_product_gradient(lanes: Tensor, g: Tensor) -> Tensor:
     gradient = Tensor(before * _discounted_suffix_sums(terms, factors), lanes.dtype)
     # Neighbouring terms share nearly all their factors' noise, but each is rounded on its own.
     sizes = np.abs(before[0]) * _discounted_suffix_sums(np.abs(g.value), np.abs(lanes.value))
-    return widen(gradient, current_noise().eps * sizes)
+    return widen(gradient, (current_noise().eps + _drift(2 * lanes.shape[-1])) * sizes)
 
 
 def _some_stretch_overflows(lanes: Tensor, accumulator: DType) -> Array:
@@ -118,7 +128,8 @@ def running_product(lanes: Tensor) -> Tensor:
     # The gradient is made of products of consecutive factors, also of those behind a zero.
     held = undefined_gradient(lanes, _some_stretch_overflows(lanes, accumulator_type(lanes.dtype)))
     runs = lanes.runs.cumprod(-1)
-    return Tensor(runs, lanes.dtype, [(held, lambda g, _: _running_product_gradient(lanes, g))])
+    products = Tensor(runs, lanes.dtype, [(held, lambda g, _: _running_product_gradient(lanes, g))])
+    return with_drift(products, np.arange(lanes.shape[-1]))
 
 
 def running_product_depends_on_range(products: Tensor) -> Array:

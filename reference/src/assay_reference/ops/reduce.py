@@ -11,7 +11,10 @@ from assay_reference.maths.lanes import lanes_of, restore, restore_reduced
 from assay_reference.maths.order import median_index, same
 from assay_reference.noise import accumulator_type
 
+DRIFT_ALLOWANCE = "taken one by one, equal terms may all round the same way"
+VARIANCE_ALLOWANCE = f"in f64 there is no wider accumulator: {DRIFT_ALLOWANCE}"
 PRODUCT_ALLOWANCE = (
+    f"{DRIFT_ALLOWANCE}; "
     "a product is not judged where its small factors underflow together and its large ones "
     "magnify the loss, nor a gradient whose slope overflows: both depend on the order"
 )
@@ -67,11 +70,7 @@ def prod(t: Tensor) -> Output:
     return prod_dim(t.reshape(t.size), 0, keepdim=0)
 
 
-@op(
-    ACCUMULATED,
-    gradient="everywhere",
-    allowance="terms are added one by one, so the roundings of equal terms may all point one way",
-)
+@op(ACCUMULATED, gradient="everywhere", allowance=DRIFT_ALLOWANCE)
 def cumsum(t: Tensor, dim: int) -> Output:
     lanes = lanes_of(t, dim)
     result = restore(scans.running_sum(lanes), t, dim)
@@ -81,7 +80,7 @@ def cumsum(t: Tensor, dim: int) -> Output:
     return Output(result, undefined=restore(is_open, t, dim).value)
 
 
-@op(ACCUMULATED, allowance="nothing is judged after a running product has left the normal range")
+@op(ACCUMULATED, allowance=f"{DRIFT_ALLOWANCE}; nothing is judged after a product leaves the range")
 def cumprod(t: Tensor, dim: int) -> Output:
     products = scans.running_product(lanes_of(t, dim))
     result = restore(products, t, dim)
@@ -101,7 +100,8 @@ def logsumexp(t: Tensor, dim: int, keepdim: int) -> Tensor:
 
 
 def _variance(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:
-    return m.variance(_floats(t), dims, bool(keepdim), correction=1)
+    variance = m.variance(_floats(t), dims, bool(keepdim), correction=1)
+    return scans.with_drift(variance, m.count(t, dims)) if t.dtype is m.F64 else variance
 
 
 def _deviation(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:
@@ -112,22 +112,22 @@ def _deviation(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:
     return m.sqrt(_variance(t, dims, keepdim))
 
 
-@op(ACCUMULATED, loose_infinities=True)
+@op(ACCUMULATED, loose_infinities=True, allowance=VARIANCE_ALLOWANCE)
 def var(t: Tensor) -> Tensor:
     return _variance(t)
 
 
-@op(ACCUMULATED, loose_infinities=True)
+@op(ACCUMULATED, loose_infinities=True, allowance=VARIANCE_ALLOWANCE)
 def var_dim(t: Tensor, dim: int, keepdim: int) -> Tensor:
     return _variance(t, dim, keepdim)
 
 
-@op(ACCUMULATED, loose_infinities=True)
+@op(ACCUMULATED, loose_infinities=True, allowance=VARIANCE_ALLOWANCE)
 def std_op(t: Tensor) -> Tensor:
     return _deviation(t)
 
 
-@op(ACCUMULATED, loose_infinities=True)
+@op(ACCUMULATED, loose_infinities=True, allowance=VARIANCE_ALLOWANCE)
 def std_dim(t: Tensor, dim: int, keepdim: int) -> Tensor:
     return _deviation(t, dim, keepdim)
 
