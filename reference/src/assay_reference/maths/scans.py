@@ -15,12 +15,15 @@ DRIFT_TERMS = 400
 
 
 def with_drift(t: Tensor, steps: int | Array) -> Tensor:
-    """Adds noise that makes the bound cover half a rounding, all one way, in each of the steps."""
+    """Adds noise for steps that all round one way, each by up to eps / 2.
+
+    The bound grows by twice that, because a spread is only an estimate.
+    """
     return widen(t, np.abs(t.value) * _drift(steps))
 
 
 def _drift(steps: int | Array) -> Array:
-    return np.asarray(current_noise().accumulator_eps * steps / (2 * SPREAD_FACTOR))
+    return np.asarray(current_noise().accumulator_eps * steps / SPREAD_FACTOR)
 
 
 def _flipped(lanes: Tensor) -> Tensor:
