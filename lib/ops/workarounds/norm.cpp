@@ -40,6 +40,16 @@ Tensor normalize_nothing(const Tensor& input, const Affine& affine) {
   return apply_channel_affine(input.clone(), affine);
 }
 
+/// Row-major [N, C, rest]. With more dims, even a row-major tensor may pass for channels_last.
+Tensor as_rows(const Tensor& input) {
+  return input.contiguous().view({input.size(0), input.size(1), -1});
+}
+
+/// Autograd does not take the result for a view, which would slow an in-place op on it.
+Tensor shaped_like(const Tensor& input, const Tensor& fresh) {
+  return at::_unsafe_view(fresh, input.sizes());
+}
+
 /// Reaches only libtorch's row-major kernels. The channels_last ones keep a running sum in the
 /// input's dtype, which drifts, and their backward pass is also chosen for a row-major input if the
 /// upstream gradient is a channels_last batch of one.
@@ -48,20 +58,18 @@ std::tuple<Tensor, Tensor, Tensor> batch_kernel(const Tensor& input, const Affin
                                                 double eps) {
   // Samples of one value a channel count as channels_last, so a long batch of them is transposed.
   constexpr int64_t kLongestDriftFree = 1024;
-  const int64_t batch = input.size(0);
-  const int64_t channels = input.size(1);
-  const bool transposes = batch > kLongestDriftFree && input.numel() == batch * channels;
-  const Tensor rows = transposes ? input.reshape({batch, channels}).t().unsqueeze(0) : input;
-  auto [output, mean, rstd] =
-      at::native_batch_norm(rows.contiguous(), affine.weight, affine.bias, running.mean,
-                            running.variance, training, running.momentum, eps);
+  const Tensor rows = as_rows(input);
+  const bool transposes = rows.size(0) > kLongestDriftFree && rows.size(2) == 1;
+  auto [output, mean, rstd] = at::native_batch_norm(
+      transposes ? rows.transpose(0, 2).contiguous() : rows, affine.weight, affine.bias,
+      running.mean, running.variance, training, running.momentum, eps);
   if (output.requires_grad()) {
     output.register_hook([](const Tensor& g) { return g.defined() ? g.contiguous() : g; });
   }
   if (transposes) {
-    output = output.squeeze(0).t().contiguous().view(input.sizes());
+    output = output.transpose(0, 2).contiguous();
   }
-  return {output, mean, rstd};
+  return {shaped_like(input, output), mean, rstd};
 }
 
 /// A training step's result, and its mean and unbiased variance, both times `share`.
@@ -161,7 +169,7 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
     return normalize_nothing(input, given);
   }
   // The channels_last kernel takes the variance as a difference of two large means.
-  const Tensor wide = widened(input).contiguous();
+  const Tensor wide = as_rows(widened(input));
   const int64_t batch = input.size(0);
   const int64_t channels = input.size(1);
   Affine affine = widened_beside(wide, given);
@@ -169,14 +177,13 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
   if (affine.bias.defined() && !affine.weight.defined()) {
     affine.weight = at::ones_like(affine.bias);
   }
-  auto [output, mean, rstd] =
-      at::native_group_norm(wide, affine.weight, affine.bias, batch, channels,
-                            input.numel() / (batch * channels), groups, eps);
+  auto [output, mean, rstd] = at::native_group_norm(wide, affine.weight, affine.bias, batch,
+                                                    channels, wide.size(2), groups, eps);
   if (!(statistics_are_moderate(mean, rstd) && values_are_moderate(affine.weight))) {
     const Standardized standard = standardize_rescaled(wide.view({batch, groups, -1}), -1, eps);
-    output = apply_channel_affine(standard.values.view(input.sizes()), affine);
+    output = apply_channel_affine(standard.values.view(wide.sizes()), affine);
   }
-  return output.to(input.scalar_type());
+  return shaped_like(input, output).to(input.scalar_type());
 }
 
 Tensor batch_norm(const Tensor& input, const Affine& affine, const RunningStatistics& running,
