@@ -11,9 +11,20 @@ DType parameter_dtype(Draw& draw) {
   return draw.percent(20) && half ? DType::f32 : draw.dtype();
 }
 
+/// channels_last images have kernels of their own, which the regimes of values must reach too.
+Operand input(Draw& draw, const Shape& shape) {
+  Operand operand = draw.tensor(shape);
+  if (draw.percent(50) && shape.size() == 4 &&
+      (draw.in(Regime::offset) || draw.in(Regime::long_))) {
+    operand.layout =
+        harness::Layout{{shape[1] * shape[2] * shape[3], 1, shape[1] * shape[3], shape[1]}};
+  }
+  return operand;
+}
+
 /// The input, then a weight and a bias that may each be absent.
 Arguments affine_input(Draw& draw, const Shape& shape, std::int64_t channels, DType parameters) {
-  return {{"input", draw.tensor(shape)},
+  return {{"input", input(draw, shape)},
           {"weight", draw.maybe(draw.tensor({channels}, {}, parameters))},
           {"bias", draw.maybe(draw.tensor({channels}, {}, parameters))}};
 }
@@ -21,7 +32,7 @@ Arguments affine_input(Draw& draw, const Shape& shape, std::int64_t channels, DT
 /// Batch, channels and spatial axes. Kernels differ by layout for images, so those come often.
 std::vector<Axis> image_axes(Draw& draw, int min_rank, Reduced over_batch) {
   const std::size_t any_rank = draw.rank(min_rank, 5);
-  const std::size_t rank = draw.percent(draw.in(Regime::layout) ? 60 : 15) ? 4 : any_rank;
+  const std::size_t rank = draw.percent(draw.in(Regime::layout) ? 60 : 35) ? 4 : any_rank;
   std::vector<Axis> axes(rank, {.min = 1, .max = 4, .reduced = Reduced::always});
   axes[0] = {.max = 4, .reduced = over_batch, .batch = true};
   axes[1] = {.min = 1, .max = 6};

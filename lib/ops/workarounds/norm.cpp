@@ -130,11 +130,12 @@ Tensor normalize_rescaled(const Tensor& t, double p, int64_t dim, double floor) 
   const Tensor magnitudes = t.detach().abs();
   const Tensor dominant = p > 0 ? magnitudes.amax(dim, true) : magnitudes.amin(dim, true);
   // A power of two, so that dividing by it makes no ties.
-  const Tensor size = dominant.nan_to_num(1, 1).clamp_min(floor);
+  const Tensor size = dominant.nan_to_num(1, 1).masked_fill_(dominant == 0, 1);
   const Tensor scale = size / (2 * std::get<0>(size.frexp()));
   const Tensor scaled = t / scale;
   const Tensor norms = at::linalg_vector_norm(scaled, p, dim, /*keepdim=*/true);
-  return scaled / norms.clamp_min(floor / scale);
+  const Tensor floored = norms.detach() * scale < floor;
+  return at::where(floored, t / floor, scaled) / norms.masked_fill(floored, 1);
 }
 
 }  // namespace

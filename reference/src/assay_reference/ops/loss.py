@@ -143,6 +143,15 @@ def nll_loss(pred: Tensor, target: Tensor, reduction: int, ignore_index: int) ->
     return _reduce(m.where(kept, -picked, 0), reduction, count=int(kept.sum()))
 
 
+def _smoothed(target: Tensor, smoothing: Tensor, classes: int) -> Tensor:
+    def gradient(g: Tensor, _: Tensor) -> Tensor:
+        # It is a product of three factors, and their order decides whether such a one overflows.
+        overflows = np.abs(g.value) > accumulator_type(g.dtype).largest
+        return m.where(overflows, np.nan, g * (1 - smoothing))
+
+    return m.with_gradient(target * (1 - smoothing) + smoothing / classes, (target, gradient))
+
+
 @op(ACCUMULATED, gradient="masked", loose_infinities=True)
 def cross_entropy_loss(
     pred: Tensor, target: Tensor, reduction: int, ignore_index: int, label_smoothing: float
@@ -157,7 +166,8 @@ def cross_entropy_loss(
         m.require_shape("target", target, pred.shape)
         require(ignore_index < 0, "expected no ignore_index with probabilities")
         if label_smoothing:
-            target = target * (1 - smoothing) + smoothing / pred.shape[dim]
+            target = _smoothed(target, smoothing, pred.shape[dim])
+        target = m.undefined_gradient(target, overflows)
         undefined = overflows | _zero_times_infinity(target, surprise)
         return _reduce(m.sum(target * surprise, dim), reduction, undefined.any(dim))
     losses, kept = _at_labels(surprise, target, ignore_index)
