@@ -32,3 +32,11 @@ def underflow_error(t: Tensor) -> float:
 def may_underflow(t: Tensor) -> Tensor:
     """As `maths.may_underflow`, for a kernel that holds halves in f32."""
     return m.widen(t, np.minimum(np.abs(t.value), underflow_error(t)))
+
+
+def gradient_in_one_sum(t: Tensor, terms: int) -> Tensor:
+    """t, whose gradient a kernel may add up in one run of `terms`, not in several."""
+    if not t.tracked:
+        return t
+    relative = accumulator_type(t.dtype).eps * np.sqrt(terms)
+    return m.with_gradient(t, (t, lambda g, _: m.widen(g, relative * np.abs(g.value))))

@@ -25,10 +25,19 @@ def magnitude(t: Tensor) -> Array:
     return np.asarray(np.abs(t.value))
 
 
+def folded_product(a: Tensor, b: Tensor) -> Tensor:
+    """a b. A kernel may treat the batch of one as more rows or columns, if the other has none."""
+    if a.ndim > 2 and b.ndim and prod(b.shape[:-2]) == 1:
+        b = accumulator.gradient_in_one_sum(b, prod(a.shape[:-1]))
+    if b.ndim > 2 and a.ndim and prod(a.shape[:-2]) == 1:
+        a = accumulator.gradient_in_one_sum(a, prod(b.shape[:-2]) * b.shape[-1])
+    return m.matmul(a, b)
+
+
 @op(ACCUMULATED, loose_infinities=True)
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     m.same_dtype(a, b)
-    return m.matmul(a, b)
+    return folded_product(a, b)
 
 
 def add_term(total: Tensor, term: Tensor, reach: Array, count: int) -> Tensor:
@@ -43,7 +52,7 @@ def add_term(total: Tensor, term: Tensor, reach: Array, count: int) -> Tensor:
 def affine(t: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """t weight^T + bias."""
     columns = weight.transpose() if weight.ndim == 2 else weight
-    product = m.matmul(t, columns)
+    product = folded_product(t, columns)
     return add_term(product, bias, magnitude(t) @ magnitude(columns), t.shape[-1])
 
 
@@ -97,7 +106,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     m.same_dtype(input, weight, bias)
     require(weight.ndim in (1, 2), "expected a weight of one or two dims")
     if bias is None:
-        return m.matmul(input, weight.transpose() if weight.ndim == 2 else weight)
+        return folded_product(input, weight.transpose() if weight.ndim == 2 else weight)
     return affine(input, weight, bias)
 
 

@@ -83,6 +83,8 @@ class Cell:
             by_step.shape[0] and by_step.shape[2], "expected a length and a width of at least 1"
         )
         steps = [by_step[index] for index in range(by_step.shape[0])]
+        uses = by_step.shape[0] * by_step.shape[1]
+        params = [accumulator.gradient_in_one_sum(param, uses) for param in params]
         finals = []
         for layer in range(layers):
             state: State = [part[layer] for part in initial]
