@@ -17,8 +17,10 @@ constexpr int kF32Chunks = 1;
 constexpr int kThoroughF32Chunks = 64;
 // Enough copies of a value to put it into a vector body.
 constexpr std::int64_t kCopies = 64;
-// A bound this many times the op's tightest, in ulps, comes from an absolute allowance.
-constexpr double kAllowanceFactor = 8;
+// A bound that is this many times the op's tightest, in ulps, comes from an allowance. Bounds in
+// ulps are all alike, but derived ones vary with the op's condition.
+constexpr double kWidestPlainUlpBound = 1.25;
+constexpr double kWidestPlainDerivedBound = 8;
 
 /// Empty if the op has a parameter without a usual value.
 std::optional<Arguments> usual_parameters(const Signature& op) {
@@ -54,6 +56,16 @@ Operand chunk_of(DType dtype, int chunk) {
   return values;
 }
 
+/// The widest bound that owes nothing to an allowance, as a multiple of the tightest.
+double widest_plain_bound(const Session& session) {
+  const Field declared = Field(session.reference().description())["ops"][session.op().name];
+  if (!declared.find("allowance")) {
+    return std::numeric_limits<double>::infinity();
+  }
+  return declared["accuracy"].text().find("ulp") != std::string::npos ? kWidestPlainUlpBound
+                                                                      : kWidestPlainDerivedBound;
+}
+
 void measure(Session& session, const Expected& expected, const Array& got) {
   struct Element {
     double error;
@@ -72,10 +84,11 @@ void measure(Session& session, const Expected& expected, const Array& got) {
       tightest = bound > 0 ? std::min(tightest, bound / ulp) : tightest;
     }
   }
+  const double widest_ulps = widest_plain_bound(session) * tightest;
   double worst_ulps = 0;
   std::optional<double> worst_absolute;
   for (const auto& [error, ulp, bound] : elements) {
-    if (bound <= kAllowanceFactor * tightest * ulp) {
+    if (bound <= widest_ulps * ulp) {
       worst_ulps = std::max(worst_ulps, error / ulp);
     } else {
       worst_absolute = std::max(worst_absolute.value_or(0), error);
