@@ -44,7 +44,9 @@ bool nonzero_magnitudes_within(const Tensor& t, double lowest, double highest) {
 /// Whether the p-th powers that went into `distances` stayed well inside their dtype's range.
 bool powers_fit(const Tensor& distances, const Tensor& x, const Tensor& y, double p) {
   const bool wide = x.scalar_type() == at::kDouble;
-  const double highest = std::pow(wide ? 0x1p900 : 0x1p90, 1 / std::max(p, 1.0));
+  const double in_range = std::pow(wide ? 0x1p900 : 0x1p90, 1 / std::max(p, 1.0));
+  // Other roots than the square root round 1/p, and the logarithm of the result magnifies that.
+  const double highest = p == 2 ? in_range : std::min(in_range, 0x1p24);
   if (magnitudes_within(distances, 1 / highest, highest)) {
     return true;
   }
@@ -198,8 +200,8 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
   };
   const auto checked = [&](const Tensor& q, const Tensor& k, const Tensor& v) {
     const Tensor bias = detail::cast_floats(q.scalar_type(), mask);
-    const bool suspect = may_inspect(q) && q.numel() > 0 && k.numel() > 0 &&
-                         !suits_fused_kernel(q, k, v, bias, settings);
+    const bool empty = q.numel() == 0 || k.numel() == 0;
+    const bool suspect = empty || (may_inspect(q) && !suits_fused_kernel(q, k, v, bias, settings));
     return suspect ? in_f64(unfused, q, k, v, bias) : plain(q, k, v, bias);
   };
   if (!workarounds_enabled() || under_autocast(query) || query.is_cuda()) {

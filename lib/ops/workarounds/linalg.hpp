@@ -33,9 +33,9 @@ struct AttentionSettings {
   std::optional<double> scale;
 };
 
-/// The fused CPU kernel drops NaN, overflows on large values, and recomputes the weights for the
-/// gradient from a logsumexp that has absorbed their sum if the scores are large. Such inputs take
-/// the plain formula in f64. `mask` may be absent.
+/// The fused CPU kernel divides by a head count of 0, drops NaN, overflows on large values, and
+/// recomputes the weights for the gradient from a logsumexp that has absorbed their sum if the
+/// scores are large. Such inputs take the plain formula in f64. `mask` may be absent.
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                  const AttentionSettings& settings);
 

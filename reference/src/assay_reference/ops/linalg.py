@@ -251,14 +251,18 @@ def scaled_dot_product_attention(
     require(not np.isnan(scale), "expected a scale that is a number")
     width = np.asarray(max(query.shape[-1], 1), query.value.dtype)
     factor = scale if scale > 0 else 1 / np.sqrt(width)
+    finite = all(np.isfinite(t.value).all() for t in (query, key, value))
+    query, key, value = (m.undefined_gradient(t, not finite) for t in (query, key, value))
     scores = m.matmul(query, key.transpose()) * m.scalar(factor)
     unsound = ~np.isfinite(scores.value)
+    scores = accumulator.unjudged(scores, magnitude(scores) / min(factor, 1) > m.F64.largest)
     if attn_mask is not None:
         require(not is_causal, "expected attn_mask or is_causal but received both")
         require(
             attn_mask.dtype in (query.dtype, m.F32), "expected a mask of f32 or of query's dtype"
         )
         hidden = attn_mask.value == -np.inf
+        attn_mask = m.undefined_gradient(attn_mask, not finite)
         scores = scores + attn_mask.typed(query.dtype).broadcast_to(scores.shape)
     else:
         hidden = ~np.tri(*scores.shape[-2:], dtype=np.bool_) & bool(is_causal)
@@ -271,5 +275,4 @@ def scaled_dot_product_attention(
     undefined = (
         blind | (hidden & unsound).any(-1, keepdims=True) | (hidden @ ~np.isfinite(value.value))
     )
-    finite = all(np.isfinite(t.value).all() for t in (query, key, value))
-    return Output(m.undefined_gradient(result, not finite), undefined=undefined, floor=floor)
+    return Output(result, undefined=undefined, floor=floor)

@@ -9,6 +9,7 @@ from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.declare import DERIVED, Result, op
 from assay_reference.maths import Tensor, require
+from assay_reference.noise import accumulator_type
 from assay_reference.ops.linalg import affine
 
 PARAMS_PER_LAYER = 4
@@ -16,16 +17,23 @@ PARAMS_PER_LAYER = 4
 recurrent_op = op(
     DERIVED,
     loose_infinities=True,
-    allowance="a nearly closed gate, and its gradient, may be stored as subnormals before use",
+    allowance="a nearly closed gate, and its gradient, may be subnormal or flushed to zero",
 )
 
 # h, and for an LSTM c.
 State = Sequence[Tensor]
 
 
+def may_flush(t: Tensor) -> Tensor:
+    """Vectorised exponentials give 0 for what would be subnormal in the accumulator."""
+    size = np.abs(t.value)
+    flushed = np.where(size < 2 * accumulator_type(t.dtype).smallest_normal, size, 0)
+    return m.widen(m.may_underflow(t), flushed)
+
+
 def sigmoid_gate(t: Tensor) -> Tensor:
-    value = m.may_underflow(m.sigmoid(t))
-    return m.with_gradient(value, (t, lambda g, y: m.may_underflow(g * (1 - y) * y)))
+    value = may_flush(m.sigmoid(t))
+    return m.with_gradient(value, (t, lambda g, y: may_flush(g * (1 - y) * y)))
 
 
 def join(from_input: Tensor, from_state: Tensor) -> Tensor:
