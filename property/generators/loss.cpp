@@ -85,7 +85,7 @@ Shape scores_shape(Draw& draw, int max_rank, Reduced over_classes) {
 }
 
 Arguments cross_entropy(Draw& draw) {
-  const Shape shape = scores_shape(draw, 5, Reduced::always);
+  const Shape shape = scores_shape(draw, 5, draw.percent(40) ? Reduced::always : Reduced::never);
   Arguments args = {{"pred", draw.tensor(shape)}, {"reduction", reduction(draw)}};
   if (draw.percent(30)) {
     args.emplace("target", draw.flag() ? draw.tensor(shape, unit_interval(), draw.mixed_dtype())

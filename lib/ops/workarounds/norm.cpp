@@ -13,6 +13,9 @@
 namespace assay::ops::workarounds {
 namespace {
 
+/// A running sum of up to this many terms stays within the usual error of summation.
+constexpr int64_t kLongestDriftFree = 1024;
+
 /// The input in f32 if it is of a half type.
 Tensor widened(const Tensor& input) { return input.to(at::toOpMathType(input.scalar_type())); }
 
@@ -57,7 +60,6 @@ std::tuple<Tensor, Tensor, Tensor> batch_kernel(const Tensor& input, const Affin
                                                 const RunningStatistics& running, bool training,
                                                 double eps) {
   // Samples of one value a channel count as channels_last, so a long batch of them is transposed.
-  constexpr int64_t kLongestDriftFree = 1024;
   const Tensor rows = as_rows(input);
   const bool transposes = rows.size(0) > kLongestDriftFree && rows.size(2) == 1;
   auto [output, mean, rstd] = at::native_batch_norm(
@@ -93,6 +95,10 @@ Step rescaled_step(const Tensor& input, const Affine& affine, double share, doub
 
 /// The kernel blends into zeros, so that the running statistics are written once, afterwards.
 Step training_step(const Tensor& input, const Affine& affine, double share, double eps) {
+  // The row-major kernel's running sum is in f64, which is no wider than an f64 input.
+  if (input.scalar_type() == at::kDouble && input.numel() / input.size(1) > kLongestDriftFree) {
+    return rescaled_step(input, affine, share, eps);
+  }
   constexpr double kLeastShare = 1e-30;
   const RunningStatistics shares{input.new_zeros({input.size(1)}), input.new_zeros({input.size(1)}),
                                  share};
@@ -249,7 +255,8 @@ Tensor normalize(const Tensor& t, double p, int64_t dim, double floor) {
   // The floor is zero in f16.
   const auto divide_by_norm = [&](const Tensor& x) {
     const Tensor norms = at::linalg_vector_norm(x, p, dim, /*keepdim=*/true);
-    if (p != 0 && may_inspect(x) && !norms_are_moderate(norms, p)) {
+    // With a negative p a moderate norm says nothing about the largest value.
+    if (p != 0 && may_inspect(x) && (p < 0 || !norms_are_moderate(norms, p))) {
       return in_f64([&](const Tensor& wide) { return normalize_rescaled(wide, p, dim, floor); }, x);
     }
     return x / norms.clamp_min(floor);

@@ -193,6 +193,8 @@ def normalize(t: Tensor, p: float, dim: int) -> Tensor:
         ratio = np.abs(t.value) / np.abs(t.value).max(dim if t.ndim else None, keepdims=True)
         t = m.undefined_gradient(t, ratio < m.F64.smallest_normal)
     norm = m.p_norm(t, p, dim, keepdim=True)
+    # With a negative p the results are unbounded, and the norm's gradient sums them.
+    norm = m.undefined_gradient(norm, _beyond_f64(16 * np.abs(t.value / norm.value)) & (p < 0))
     # The gradient jumps at the floor, and rounding decides the side.
     at_floor = np.abs(norm.value / floor - 1) < 1e-3
     return t / m.where(norm < floor, floor, m.undefined_gradient(norm, at_floor))
