@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "property/generators/fill_value.hpp"
 #include "property/patterns.hpp"
@@ -203,10 +204,18 @@ Arguments embedding_bag(Draw& draw) {
   const DType dtype = index_dtype(draw);
   const DType offset_dtype = draw.percent(15) ? index_dtype(draw) : dtype;
   draw.keep_values("offsets");
-  return {{"weight", draw.tensor({rows, width})},
+  Operand weight = draw.tensor({rows, width});
+  // Sums pass special values on by themselves. A maximum compares, and has to mind NaN.
+  constexpr std::int64_t kMax = 2;
+  const bool special = draw.in(Regime::special);
+  const std::int64_t mode = special && draw.flag() ? kMax : draw.integer(0, kMax);
+  if (special && weight.size() > 0 && draw.percent(40)) {
+    weight.set(draw.integer(0, weight.size() - 1), std::numeric_limits<double>::quiet_NaN());
+  }
+  return {{"weight", weight},
           {"indices", draw.indices({count}, rows, dtype)},
           {"offsets", bag_starts(draw, count, offset_dtype)},
-          {"mode", draw.integer(0, 2)}};
+          {"mode", mode}};
 }
 
 Arguments embedding(Draw& draw) {

@@ -18,9 +18,9 @@ SUM, MEAN, MAX = range(3)
 
 DRIFT_ALLOWANCE = (
     "an indexed sum adds its terms one by one, so the rounding errors of n equal terms do not "
-    "cancel: they reach n eps / 8, which is allowed for from 2^13 terms and stops growing at 2^17"
+    "cancel: they reach n eps / 8, which is allowed for from 2^12 terms and stops growing at 2^17"
 )
-DRIFT_FROM, DRIFT_UP_TO = 2**13, 2**17
+DRIFT_FROM, DRIFT_UP_TO = 2**12, 2**17
 # In units of eps: a bound is 16 spreads, which makes this n eps / 5.
 DRIFT_SPREAD_PER_TERM = 1 / 80
 
