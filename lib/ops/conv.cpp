@@ -1,3 +1,5 @@
+#include "ops/workarounds/conv.hpp"
+
 #include <algorithm>
 
 #include "ops/checks.hpp"
@@ -6,13 +8,7 @@
 namespace assay::ops {
 namespace {
 
-/// One entry of each list for each spatial dim.
-struct Geometry {
-  IntArrayRef stride;
-  IntArrayRef padding;
-  IntArrayRef dilation;
-  int64_t groups;
-};
+using workarounds::Geometry;
 
 void check_convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
                        const Geometry& geometry) {
@@ -26,6 +22,8 @@ void check_convolution(const Tensor& input, const Tensor& weight, const Tensor& 
   check_same_float(weight, input, "weight");
   check_same_float(bias, input, "bias");
   check_positive(weight.sizes().slice(2), "the kernel size of weight");
+  // Without channels, libtorch returns an empty tensor where the bias belongs.
+  check_positive(weight.sizes().slice(0, 2), "the channels of weight");
 }
 
 void check_transposed(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -44,48 +42,67 @@ void check_transposed(const Tensor& input, const Tensor& weight, const Tensor& b
   }
 }
 
+/// at::conv1d and its kin. The type picks the overload whose padding is in numbers.
+using PlainConvolution = Tensor(const Tensor&, const Tensor&, const std::optional<Tensor>&,
+                                IntArrayRef, IntArrayRef, IntArrayRef, int64_t);
+
+Tensor convolve(PlainConvolution* plain, const Tensor& input, const Tensor& weight,
+                const Tensor& bias, const Geometry& geometry) {
+  check_convolution(input, weight, bias, geometry);
+  const auto call = [&](const Tensor& x, const Tensor& w, const Tensor& b, IntArrayRef padding) {
+    return plain(x, w, b, geometry.stride, padding, geometry.dilation, geometry.groups);
+  };
+  return workarounds::safe_convolution(call, input, weight, bias, geometry);
+}
+
+template <class Plain>
+Tensor convolve_transposed(Plain plain, const Tensor& input, const Tensor& weight,
+                           const Tensor& bias, Geometry geometry, IntArrayRef output_padding) {
+  geometry.transposed = true;
+  check_transposed(input, weight, bias, geometry, output_padding);
+  const auto call = [&](const Tensor& x, const Tensor& w, const Tensor& b, IntArrayRef padding) {
+    return plain(x, w, b, geometry.stride, padding, output_padding, geometry.groups,
+                 geometry.dilation);
+  };
+  return workarounds::safe_convolution(call, input, weight, bias, geometry);
+}
+
 }  // namespace
 
 Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t stride,
               int64_t padding, int64_t dilation, int64_t groups) {
-  check_convolution(input, weight, bias, {stride, padding, dilation, groups});
-  return at::conv1d(input, weight, bias, stride, padding, dilation, groups);
+  return convolve(at::conv1d, input, weight, bias, {stride, padding, dilation, groups});
 }
 
 Tensor conv_transpose1d(const Tensor& input, const Tensor& weight, const Tensor& bias,
                         int64_t stride, int64_t padding, int64_t output_padding, int64_t dilation,
                         int64_t groups) {
-  check_transposed(input, weight, bias, {stride, padding, dilation, groups}, output_padding);
-  return at::conv_transpose1d(input, weight, bias, stride, padding, output_padding, groups,
-                              dilation);
+  return convolve_transposed(at::conv_transpose1d, input, weight, bias,
+                             {stride, padding, dilation, groups}, output_padding);
 }
 
 Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
               IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
-  check_convolution(input, weight, bias, {stride, padding, dilation, groups});
-  return at::conv2d(input, weight, bias, stride, padding, dilation, groups);
+  return convolve(at::conv2d, input, weight, bias, {stride, padding, dilation, groups});
 }
 
 Tensor conv_transpose2d(const Tensor& input, const Tensor& weight, const Tensor& bias,
                         IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
                         IntArrayRef dilation, int64_t groups) {
-  check_transposed(input, weight, bias, {stride, padding, dilation, groups}, output_padding);
-  return at::conv_transpose2d(input, weight, bias, stride, padding, output_padding, groups,
-                              dilation);
+  return convolve_transposed(at::conv_transpose2d, input, weight, bias,
+                             {stride, padding, dilation, groups}, output_padding);
 }
 
 Tensor conv3d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
               IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
-  check_convolution(input, weight, bias, {stride, padding, dilation, groups});
-  return at::conv3d(input, weight, bias, stride, padding, dilation, groups);
+  return convolve(at::conv3d, input, weight, bias, {stride, padding, dilation, groups});
 }
 
 Tensor conv_transpose3d(const Tensor& input, const Tensor& weight, const Tensor& bias,
                         IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
                         IntArrayRef dilation, int64_t groups) {
-  check_transposed(input, weight, bias, {stride, padding, dilation, groups}, output_padding);
-  return at::conv_transpose3d(input, weight, bias, stride, padding, output_padding, groups,
-                              dilation);
+  return convolve_transposed(at::conv_transpose3d, input, weight, bias,
+                             {stride, padding, dilation, groups}, output_padding);
 }
 
 }  // namespace assay::ops

@@ -1,5 +1,8 @@
+#include "ops/workarounds/pool.hpp"
+
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/workarounds/windows.hpp"
 
 namespace assay::ops {
 namespace {
@@ -15,6 +18,7 @@ void check_window(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stri
 
 void check_adaptive(const Tensor& input, IntArrayRef output_size) {
   check_rank(input, 3, 4, "input");
+  check_positive(input.sizes().slice(input.dim() - 3), "the image size of input");
   check_between(output_size, 0, kLargestExtent, "output_size");
 }
 
@@ -24,36 +28,60 @@ Tensor max_pool1d(const Tensor& input, int64_t kernel_size, int64_t stride, int6
                   int64_t dilation, bool ceil_mode) {
   check_window(input, kernel_size, stride, padding);
   check_positive(dilation, "dilation");
-  return at::max_pool1d(input, kernel_size, stride, padding, dilation, ceil_mode);
+  const auto pool = [&](const Tensor& image, IntArrayRef margin) {
+    return at::max_pool1d(image, kernel_size, stride, margin, dilation, ceil_mode);
+  };
+  return workarounds::safe_max_pool(pool, input, kernel_size, padding, dilation);
 }
 
 Tensor avg_pool1d(const Tensor& input, int64_t kernel_size, int64_t stride, int64_t padding,
                   bool ceil_mode, bool count_include_pad) {
   check_window(input, kernel_size, stride, padding);
-  return at::avg_pool1d(input, kernel_size, stride, padding, ceil_mode, count_include_pad);
+  const auto pool = [&](const Tensor& image) {
+    return at::avg_pool1d(image, kernel_size, stride, padding, ceil_mode, count_include_pad);
+  };
+  return workarounds::safe_average_pool(pool, input, /*rank=*/1);
 }
 
 Tensor max_pool2d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stride,
                   IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
   check_window(input, kernel_size, stride, padding);
   check_positive(dilation, "dilation");
-  return at::max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode);
+  const auto pool = [&](const Tensor& image, IntArrayRef margin) {
+    return at::max_pool2d(image, kernel_size, stride, margin, dilation, ceil_mode);
+  };
+  return workarounds::safe_max_pool(pool, input, kernel_size, padding, dilation);
 }
 
 Tensor avg_pool2d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stride,
                   IntArrayRef padding, bool ceil_mode, bool count_include_pad) {
   check_window(input, kernel_size, stride, padding);
-  return at::avg_pool2d(input, kernel_size, stride, padding, ceil_mode, count_include_pad);
+  const auto pool = [&](const Tensor& image) {
+    return at::avg_pool2d(image, kernel_size, stride, padding, ceil_mode, count_include_pad);
+  };
+  return workarounds::safe_average_pool(pool, input, /*rank=*/2);
 }
 
 Tensor adaptive_avg_pool2d(const Tensor& input, IntArrayRef output_size) {
   check_adaptive(input, output_size);
-  return at::adaptive_avg_pool2d(input, output_size);
+  if (workarounds::pools_to_nothing(output_size)) {
+    return workarounds::empty_pool(input, output_size);
+  }
+  const auto pool = [&](const Tensor& image) {
+    return at::adaptive_avg_pool2d(image, output_size);
+  };
+  return workarounds::safe_average_pool(pool, input, /*rank=*/2);
 }
 
 Tensor adaptive_max_pool2d(const Tensor& input, IntArrayRef output_size) {
   check_adaptive(input, output_size);
-  return std::get<0>(at::adaptive_max_pool2d(input, output_size));
+  if (workarounds::pools_to_nothing(output_size)) {
+    return workarounds::empty_pool(input, output_size);
+  }
+  const auto pool = [&](const Tensor& image) {
+    return std::get<0>(at::adaptive_max_pool2d(image, output_size));
+  };
+  return workarounds::widen_half_for_gradient(pool, input);
 }
 
 }  // namespace assay::ops

@@ -1,10 +1,14 @@
+#include "ops/workarounds/spatial.hpp"
+
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/workarounds/windows.hpp"
 
 namespace assay::ops {
 namespace {
 
 enum Interpolation : int64_t { kNearest, kBilinear, kBicubic, kTrilinear };
+enum GridPadding : int64_t { kZeros, kBorder, kReflection };
 
 void check_patches(IntArrayRef kernel_size, IntArrayRef dilation, IntArrayRef padding,
                    IntArrayRef stride) {
@@ -15,6 +19,9 @@ void check_patches(IntArrayRef kernel_size, IntArrayRef dilation, IntArrayRef pa
 }
 
 Tensor upsample_nearest(const Tensor& input, IntArrayRef output_size) {
+  if (workarounds::rounding_moves_nearest(input, output_size)) {
+    return workarounds::exact_nearest(input, output_size);
+  }
   switch (output_size.size()) {
     case 1:
       return at::upsample_nearest1d(input, output_size);
@@ -25,53 +32,7 @@ Tensor upsample_nearest(const Tensor& input, IntArrayRef output_size) {
   }
 }
 
-}  // namespace
-
-Tensor im2col(const Tensor& input, IntArrayRef kernel_size, IntArrayRef dilation,
-              IntArrayRef padding, IntArrayRef stride) {
-  check_rank(input, 3, 4, "input");
-  check_patches(kernel_size, dilation, padding, stride);
-  return at::im2col(input, kernel_size, dilation, padding, stride);
-}
-
-Tensor col2im(const Tensor& input, IntArrayRef output_size, IntArrayRef kernel_size,
-              IntArrayRef dilation, IntArrayRef padding, IntArrayRef stride) {
-  check_rank(input, 2, 3, "input");
-  check_positive(output_size, "output_size");
-  check_patches(kernel_size, dilation, padding, stride);
-  return at::col2im(input, output_size, kernel_size, dilation, padding, stride);
-}
-
-Tensor pixel_shuffle(const Tensor& input, int64_t factor) {
-  check_min_rank(input, 3, "input");
-  check_positive(factor, "factor");
-  return at::pixel_shuffle(input, factor);
-}
-
-Tensor pixel_unshuffle(const Tensor& input, int64_t factor) {
-  check_min_rank(input, 3, "input");
-  check_positive(factor, "factor");
-  return at::pixel_unshuffle(input, factor);
-}
-
-Tensor grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_t padding_mode,
-                   bool align_corners) {
-  check_between(mode, 0, 2, "mode");
-  check_between(padding_mode, 0, 2, "padding_mode");
-  check_rank(input, 4, 5, "input");
-  check_rank(grid, input.dim(), input.dim(), "grid");
-  check_same_float(grid, input, "grid");
-  return at::grid_sampler(input, grid, mode, padding_mode, align_corners);
-}
-
-Tensor interpolate(const Tensor& input, IntArrayRef output_size, int64_t mode, bool align_corners) {
-  check_between(mode, kNearest, kTrilinear, "mode");
-  const int64_t linear_rank = mode == kTrilinear ? 5 : 4;
-  check_rank(input, mode == kNearest ? 3 : linear_rank, mode == kNearest ? 5 : linear_rank,
-             "input");
-  require(std::ssize(output_size) == input.dim() - 2, "expected output_size to have ",
-          input.dim() - 2, " entries but received ", output_size);
-  check_positive(output_size, "output_size");
+Tensor upsample(const Tensor& input, IntArrayRef output_size, int64_t mode, bool align_corners) {
   switch (mode) {
     case kNearest:
       return upsample_nearest(input, output_size);
@@ -82,6 +43,83 @@ Tensor interpolate(const Tensor& input, IntArrayRef output_size, int64_t mode, b
     default:
       return at::upsample_trilinear3d(input, output_size, align_corners);
   }
+}
+
+}  // namespace
+
+Tensor im2col(const Tensor& input, IntArrayRef kernel_size, IntArrayRef dilation,
+              IntArrayRef padding, IntArrayRef stride) {
+  check_rank(input, 3, 4, "input");
+  check_patches(kernel_size, dilation, padding, stride);
+  const auto unfold = [&](const Tensor& image) {
+    return at::im2col(image, kernel_size, dilation, padding, stride);
+  };
+  return workarounds::widen_half_for_gradient(unfold, input);
+}
+
+Tensor col2im(const Tensor& input, IntArrayRef output_size, IntArrayRef kernel_size,
+              IntArrayRef dilation, IntArrayRef padding, IntArrayRef stride) {
+  check_rank(input, 2, 3, "input");
+  check_positive(output_size, "output_size");
+  check_patches(kernel_size, dilation, padding, stride);
+  const auto fold = [&](const Tensor& patches) {
+    return at::col2im(patches, output_size, kernel_size, dilation, padding, stride);
+  };
+  return workarounds::widen_half(fold, input);
+}
+
+Tensor pixel_shuffle(const Tensor& input, int64_t factor) {
+  check_min_rank(input, 3, "input");
+  check_positive(factor, "factor");
+  require(input.size(-3) % (factor * factor) == 0,
+          "expected the channels of input to be a multiple of ", factor * factor, " but received ",
+          input.size(-3));
+  if (workarounds::shuffles_by_permuting(input)) {
+    return workarounds::permuting_pixel_shuffle(input, factor);
+  }
+  return at::pixel_shuffle(input, factor);
+}
+
+Tensor pixel_unshuffle(const Tensor& input, int64_t factor) {
+  check_min_rank(input, 3, "input");
+  check_positive(factor, "factor");
+  require(input.size(-2) % factor == 0 && input.size(-1) % factor == 0,
+          "expected the height and width of input to be multiples of ", factor, " but received ",
+          input.sizes());
+  if (workarounds::shuffles_by_permuting(input)) {
+    return workarounds::permuting_pixel_unshuffle(input, factor);
+  }
+  return at::pixel_unshuffle(input, factor);
+}
+
+Tensor grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_t padding_mode,
+                   bool align_corners) {
+  check_between(mode, 0, 2, "mode");
+  check_between(padding_mode, kZeros, kReflection, "padding_mode");
+  check_rank(input, 4, 5, "input");
+  check_rank(grid, input.dim(), input.dim(), "grid");
+  check_same_float(grid, input, "grid");
+  const auto sample = [&](const Tensor& image, const Tensor& points) {
+    const Tensor bounded = padding_mode == kReflection ? points : workarounds::bounded_grid(points);
+    return at::grid_sampler(image, bounded, mode, padding_mode, align_corners);
+  };
+  return workarounds::widen_half(sample, input, grid);
+}
+
+Tensor interpolate(const Tensor& input, IntArrayRef output_size, int64_t mode, bool align_corners) {
+  check_between(mode, kNearest, kTrilinear, "mode");
+  const int64_t linear_rank = mode == kTrilinear ? 5 : 4;
+  check_rank(input, mode == kNearest ? 3 : linear_rank, mode == kNearest ? 5 : linear_rank,
+             "input");
+  require(std::ssize(output_size) == input.dim() - 2, "expected output_size to have ",
+          input.dim() - 2, " entries but received ", output_size);
+  check_positive(output_size, "output_size");
+  check_positive(input.sizes().slice(1), "the image size of input");
+  const auto resize = [&](const Tensor& image) {
+    return upsample(image, output_size, mode, align_corners);
+  };
+  return mode == kNearest ? workarounds::widen_half_for_gradient(resize, input)
+                          : workarounds::widen_half(resize, input);
 }
 
 }  // namespace assay::ops

@@ -20,7 +20,34 @@ struct Convolution {
 
 constexpr Axis kOne{.min = 1, .max = 1, .cap = 1};
 
+/// The shortcut of a residual network: a 1x1 kernel whose stride divides the image.
+Convolution draw_shortcut(Draw& draw, std::size_t rank) {
+  const std::int64_t stride = draw.size(2, 3);
+  std::vector<Axis> axes = {
+      {.min = 2, .max = 3, .cap = 17}, {.min = 2, .cap = 67}, {.min = 1, .cap = 67}};
+  axes.insert(axes.end(), rank, {.min = rank == 3 ? 2 : 4, .max = 7, .cap = 67});
+  const Shape sizes = draw.shape_of(axes);
+  const Shape counts(sizes.begin() + 3, sizes.end());
+  Windows windows{.kernel = Integers(rank, 1),
+                  .stride = Integers(rank, stride),
+                  .padding = Integers(rank, 0),
+                  .dilation = Integers(rank, 1),
+                  .extent = counts,
+                  .leftover = Integers(rank, stride - 1)};
+  for (std::int64_t& size : windows.extent) {
+    size *= stride;
+  }
+  return {sizes[0], 1, sizes[1], sizes[2], counts, windows};
+}
+
 Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
+  // The kernels for channels_last treat these two kinds of geometry apart.
+  const int rare_percent = draw.in(Regime::layout) ? 25 : 5;
+  const bool may_be_rare = !draw.tiny() && !draw.in(Regime::long_);
+  if (draw.percent(rare_percent) && may_be_rare) {
+    return draw_shortcut(draw, rank);
+  }
+  const bool sliver = draw.percent(rare_percent) && may_be_rare;
   const bool grouped = draw.percent(45);
   const bool depthwise = draw.percent(40) && grouped;
   const Axis channels{.min = 1, .max = 4, .cap = kLongestImageAxis};
@@ -40,7 +67,11 @@ Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
   const Shape sizes = draw.shape_of(axes);
   const Shape counts(sizes.begin() + 4, sizes.end());
   const Integers kernel = draw_kernel(draw, rank);
-  return {sizes[0], sizes[1], sizes[2], sizes[3], counts, draw_windows(draw, kernel, counts)};
+  Windows windows = draw_windows(draw, kernel, counts);
+  if (sliver) {
+    make_sliver(draw, windows, counts.back());
+  }
+  return {sizes[0], sizes[1], sizes[2], sizes[3], counts, windows};
 }
 
 Arguments arguments(Draw& draw, const Convolution& conv, const Shape& sample,

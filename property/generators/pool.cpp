@@ -11,6 +11,15 @@ struct Pooled {
   Windows windows;
 };
 
+/// Makes the one window of a dim step over the whole image.
+void straddle(Draw& draw, Windows& windows) {
+  const std::int64_t dim = draw.integer(0, std::ssize(windows.kernel) - 1);
+  windows.kernel[dim] = 2;
+  windows.padding[dim] = 1;
+  windows.extent[dim] = draw.integer(1, 2);
+  windows.dilation[dim] = windows.extent[dim] + 1;
+}
+
 Pooled draw_pooled(Draw& draw, std::size_t rank, const WindowRules& rules) {
   if (draw.backward() && piles_windows(draw)) {
     const Windows windows = piled_windows(draw, rank);
@@ -29,7 +38,10 @@ Pooled draw_pooled(Draw& draw, std::size_t rank, const WindowRules& rules) {
     kernel.assign(rank, 1);
     kernel[draw.integer(0, std::ssize(kernel) - 1)] = sizes.back();
   }
-  const Windows windows = draw_windows(draw, kernel, counts, rules);
+  Windows windows = draw_windows(draw, kernel, counts, rules);
+  if (draw.percent(5) && rules.dilates && !long_kernel) {
+    straddle(draw, windows);
+  }
   return {maybe_batched(draw, sizes[0], joined({sizes[1]}, windows.extent)), windows};
 }
 

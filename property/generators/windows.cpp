@@ -40,6 +40,17 @@ Windows draw_windows(Draw& draw, const Integers& kernel, const Shape& counts,
   return windows;
 }
 
+void make_sliver(Draw& draw, Windows& windows, std::int64_t count) {
+  const std::int64_t step = draw.integer(2, 3);
+  const std::int64_t leftover = draw.integer(0, step - 1);
+  const std::int64_t padded = ((count + windows.kernel.back() - 2) * step) + 1 + leftover;
+  windows.stride.back() = step;
+  windows.dilation.back() = step;
+  windows.leftover.back() = leftover;
+  windows.padding.back() = (padded - 1) / 2;
+  windows.extent.back() = padded - (2 * windows.padding.back());
+}
+
 bool piles_windows(Draw& draw) {
   return draw.in(Regime::long_) && draw.dtype() == DType::bf16 && draw.percent(50);
 }

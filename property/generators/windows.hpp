@@ -36,6 +36,10 @@ Integers draw_kernel(Draw& draw, std::size_t rank);
 Windows draw_windows(Draw& draw, const Integers& kernel, const Shape& counts,
                      const WindowRules& rules = {});
 
+/// Turns the last dim into a sliver of one or two pixels between wide margins, so that windows miss
+/// it. The number of windows stays.
+void make_sliver(Draw& draw, Windows& windows, std::int64_t count);
+
 /// Whether to pile more windows onto one pixel than a sum in bf16 can count. Other dtypes would
 /// need millions of taps.
 bool piles_windows(Draw& draw);

@@ -1,0 +1,62 @@
+#include "ops/workarounds/conv.hpp"
+
+#include <algorithm>
+
+#include "ops/workarounds/windows.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+/// The f32 lanes of AVX-512, the widest block of channels that oneDNN uses.
+constexpr int64_t kChannelBlock = 16;
+
+bool all_one(IntArrayRef values) {
+  return std::ranges::all_of(values, [](int64_t value) { return value == 1; });
+}
+
+/// For the weight gradient of a strided 1x1 kernel, oneDNN packs a channels_last image into a
+/// buffer that is too small unless the image has a whole block of channels.
+bool overruns_packed_image(const Tensor& weight, const Geometry& geometry) {
+  return wants_gradient(weight) && weight.size(1) < kChannelBlock &&
+         all_one(weight.sizes().slice(2)) && !all_one(geometry.stride);
+}
+
+/// Unlike `contiguous`, this also resets the strides of size-1 dims, from which libtorch would
+/// infer channels_last.
+Tensor row_major(const Tensor& t) { return t.contiguous().view(-1).view(t.sizes()); }
+
+/// oneDNN calls a null kernel for a run of windows that see nothing but padding.
+bool may_miss_image(const Tensor& input, const Tensor& weight, const Geometry& geometry) {
+  const IntArrayRef extent = image_extent(input, geometry.padding.size());
+  for (int64_t i = 0; i < std::ssize(extent); ++i) {
+    const Slide slide{weight.size(i + 2), geometry.padding[i], geometry.dilation[i]};
+    if (slide.may_miss(extent[i])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& weight,
+                        const Tensor& bias, const Geometry& geometry) {
+  if (!workarounds_enabled() || input.is_cuda()) {
+    return convolve(input, weight, bias, geometry.padding);
+  }
+  const auto avoiding_crashes = [&](Tensor image, Tensor kernel, const Tensor& offsets) {
+    at::DimVector padding(geometry.padding);
+    if (!geometry.transposed && may_miss_image(image, kernel, geometry)) {
+      image = padded(image, padding, 0);
+      std::ranges::fill(padding, 0);
+    }
+    if (overruns_packed_image(kernel, geometry)) {
+      image = row_major(image);
+      kernel = row_major(kernel);
+    }
+    return convolve(image, kernel, offsets, padding);
+  };
+  return widen_half(avoiding_crashes, input, weight, bias);
+}
+
+}  // namespace assay::ops::workarounds

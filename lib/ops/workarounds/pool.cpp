@@ -1,0 +1,66 @@
+#include "ops/workarounds/pool.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "ops/workarounds/widen_extreme.hpp"
+#include "ops/workarounds/windows.hpp"
+
+namespace assay::ops::workarounds {
+namespace {
+
+Tensor pool_padded_image(PaddedPool pool, const Tensor& input, IntArrayRef padding) {
+  // The plain call checks the arguments, and knows which windows ceil_mode drops.
+  const Tensor plain = pool(input.detach(), padding);
+  Tensor result = pool(padded(input, padding, -std::numeric_limits<double>::infinity()),
+                       at::DimVector(padding.size(), 0));
+  for (int64_t dim = -std::ssize(padding); dim < 0; ++dim) {
+    result = result.narrow(dim, 0, plain.size(dim));
+  }
+  return result.contiguous();
+}
+
+}  // namespace
+
+Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_size,
+                     IntArrayRef padding, IntArrayRef dilation) {
+  if (!workarounds_enabled() || !wants_gradient(input)) {
+    return pool(input, padding);
+  }
+  const IntArrayRef extent = image_extent(input, padding.size());
+  bool may_miss = false;
+  for (size_t i = 0; i < extent.size(); ++i) {
+    may_miss = may_miss || Slide{kernel_size[i], padding[i], dilation[i]}.may_miss(extent[i]);
+  }
+  const auto in_bounds = [&](const Tensor& image) {
+    return may_miss ? pool_padded_image(pool, image, padding) : pool(image, padding);
+  };
+  return widen_half(in_bounds, input);
+}
+
+Tensor safe_average_pool(Pool pool, const Tensor& input, size_t rank) {
+  const auto without_overflow = [&](const Tensor& image) {
+    Tensor means = pool(image);
+    if (!may_inspect(means) || !has_non_finite(means)) {
+      return means;
+    }
+    // A power of two scales exactly, and no window has more terms than the image has pixels.
+    const auto pixels = static_cast<uint64_t>(c10::multiply_integers(image_extent(image, rank)));
+    const auto scale = static_cast<double>(2 * std::bit_ceil(pixels));
+    return at::where(means.isfinite(), means, pool(image / scale) * scale);
+  };
+  return widen_half(without_overflow, input);
+}
+
+bool pools_to_nothing(IntArrayRef output_size) {
+  return workarounds_enabled() && std::ranges::count(output_size, 0) > 0;
+}
+
+Tensor empty_pool(const Tensor& input, IntArrayRef output_size) {
+  at::DimVector shape(input.sizes().slice(0, input.dim() - output_size.size()));
+  shape.append(output_size.begin(), output_size.end());
+  return input.narrow(-1, 0, 0).reshape(shape).clone();
+}
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ops/types.hpp"
+
+namespace assay::ops::workarounds {
+
+/// Whether to shuffle by the two functions below. The CPU kernels leave the shape of an empty
+/// tensor as it is, and refuse a 5-d input or gradient whose strides look like channels_last.
+bool shuffles_by_permuting(const Tensor& input);
+Tensor permuting_pixel_shuffle(const Tensor& input, int64_t factor);
+Tensor permuting_pixel_unshuffle(const Tensor& input, int64_t factor);
+
+/// A grid that reads the same values under zero or border padding, but whose coordinates in pixels
+/// cannot overflow.
+Tensor bounded_grid(const Tensor& grid);
+
+/// Whether to use `exact_nearest`: the kernels multiply by a ratio of sizes that is rounded to
+/// f32, which for some sizes reads the pixel before the right one.
+bool rounding_moves_nearest(const Tensor& input, IntArrayRef output_size);
+Tensor exact_nearest(const Tensor& input, IntArrayRef output_size);
+
+}  // namespace assay::ops::workarounds

@@ -1,0 +1,44 @@
+#pragma once
+
+// What the workarounds for convolutions, pools and patches share.
+
+#include "ops/workarounds/widen_half.hpp"
+
+namespace assay::ops::workarounds {
+
+/// A window along one dim.
+struct Slide {
+  int64_t kernel;
+  int64_t padding;
+  int64_t dilation;
+
+  /// Whether a window can lie wholly in the padding, or step over an image of this size.
+  [[nodiscard]] bool may_miss(int64_t size) const {
+    return padding > (kernel - 1) * dilation || (padding > 0 && dilation > size);
+  }
+};
+
+inline IntArrayRef image_extent(const Tensor& t, size_t rank) {
+  return t.sizes().slice(t.sizes().size() - rank);
+}
+
+/// `t` with `fill` on both sides of each of its last dims.
+inline Tensor padded(const Tensor& t, IntArrayRef padding, double fill) {
+  at::DimVector last_first;
+  for (const int64_t amount : padding) {
+    last_first.insert(last_first.begin(), 2, amount);
+  }
+  return at::constant_pad_nd(t, last_first, fill);
+}
+
+inline bool wants_gradient(const Tensor& t) {
+  return t.requires_grad() && at::GradMode::is_enabled();
+}
+
+/// For an op that only moves values, but whose gradient sums the overlaps in the input's dtype.
+template <class Body>
+Tensor widen_half_for_gradient(const Body& body, const Tensor& input) {
+  return wants_gradient(input) ? widen_half(body, input) : body(input);
+}
+
+}  // namespace assay::ops::workarounds
