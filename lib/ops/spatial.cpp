@@ -100,7 +100,7 @@ Tensor grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_
   check_rank(grid, input.dim(), input.dim(), "grid");
   check_same_float(grid, input, "grid");
   const auto sample = [&](const Tensor& image, const Tensor& points) {
-    const Tensor bounded = padding_mode == kReflection ? points : workarounds::bounded_grid(points);
+    const Tensor bounded = workarounds::bounded_grid(points, padding_mode == kReflection);
     return at::grid_sampler(image, bounded, mode, padding_mode, align_corners);
   };
   return workarounds::widen_half(sample, input, grid);

@@ -1,6 +1,7 @@
 #include "ops/workarounds/conv.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "ops/workarounds/windows.hpp"
 
@@ -45,7 +46,7 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
     return convolve(input, weight, bias, geometry.padding);
   }
   const auto avoiding_crashes = [&](Tensor image, Tensor kernel, const Tensor& offsets) {
-    at::DimVector padding(geometry.padding);
+    std::vector<int64_t> padding = geometry.padding.vec();
     if (!geometry.transposed && may_miss_image(image, kernel, geometry)) {
       image = padded(image, padding, 0);
       std::ranges::fill(padding, 0);

@@ -14,7 +14,7 @@ Tensor pool_padded_image(PaddedPool pool, const Tensor& input, IntArrayRef paddi
   // The plain call checks the arguments, and knows which windows ceil_mode drops.
   const Tensor plain = pool(input.detach(), padding);
   Tensor result = pool(padded(input, padding, -std::numeric_limits<double>::infinity()),
-                       at::DimVector(padding.size(), 0));
+                       std::vector<int64_t>(padding.size(), 0));
   for (int64_t dim = -std::ssize(padding); dim < 0; ++dim) {
     result = result.narrow(dim, 0, plain.size(dim));
   }
@@ -58,8 +58,8 @@ bool pools_to_nothing(IntArrayRef output_size) {
 }
 
 Tensor empty_pool(const Tensor& input, IntArrayRef output_size) {
-  at::DimVector shape(input.sizes().slice(0, input.dim() - output_size.size()));
-  shape.append(output_size.begin(), output_size.end());
+  std::vector<int64_t> shape = input.sizes().slice(0, input.dim() - output_size.size()).vec();
+  shape.insert(shape.end(), output_size.begin(), output_size.end());
   return input.narrow(-1, 0, 0).reshape(shape).clone();
 }
 

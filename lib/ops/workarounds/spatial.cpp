@@ -9,13 +9,14 @@ namespace {
 
 /// From here on a grid value is out of a bicubic stencil's reach, even of a single pixel.
 constexpr double kFarOutside = 8;
+constexpr double kReflectionPeriod = 4;
 
 /// A copy of `blocks`, permuted and given the shape of `input` with a new image.
 Tensor reassembled(const Tensor& input, IntArrayRef blocks, IntArrayRef order, IntArrayRef image) {
-  at::DimVector shape(input.sizes().slice(0, input.dim() - 3));
-  at::DimVector split = {c10::multiply_integers(shape)};
-  split.append(blocks.begin(), blocks.end());
-  shape.append(image.begin(), image.end());
+  std::vector<int64_t> shape = input.sizes().slice(0, input.dim() - 3).vec();
+  std::vector<int64_t> split = {c10::multiply_integers(shape)};
+  split.insert(split.end(), blocks.begin(), blocks.end());
+  shape.insert(shape.end(), image.begin(), image.end());
   return input.reshape(split).permute(order).clone(at::MemoryFormat::Contiguous).view(shape);
 }
 
@@ -61,11 +62,13 @@ Tensor permuting_pixel_unshuffle(const Tensor& input, int64_t factor) {
                      {channels * factor * factor, rows, columns});
 }
 
-Tensor bounded_grid(const Tensor& grid) {
+Tensor bounded_grid(const Tensor& grid, bool reflects) {
   if (!workarounds_enabled() || (may_inspect(grid) && magnitudes_within(grid, 0, kFarOutside))) {
     return grid;
   }
-  return grid.clamp(-kFarOutside, kFarOutside);
+  const Tensor near =
+      reflects ? grid.fmod(kReflectionPeriod) : grid.clamp(-kFarOutside, kFarOutside);
+  return near.nan_to_num(-1);
 }
 
 bool rounding_moves_nearest(const Tensor& input, IntArrayRef output_size) {

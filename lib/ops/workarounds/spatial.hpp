@@ -10,9 +10,9 @@ bool shuffles_by_permuting(const Tensor& input);
 Tensor permuting_pixel_shuffle(const Tensor& input, int64_t factor);
 Tensor permuting_pixel_unshuffle(const Tensor& input, int64_t factor);
 
-/// A grid that reads the same values under zero or border padding, but whose coordinates in pixels
-/// cannot overflow.
-Tensor bounded_grid(const Tensor& grid);
+/// A grid that reads the same values from nearby. Far coordinates overflow to NaN, and a NaN
+/// crashes the CPU kernel under border or reflection padding. It becomes -1, as PyTorch documents.
+Tensor bounded_grid(const Tensor& grid, bool reflects);
 
 /// Whether to use `exact_nearest`: the kernels multiply by a ratio of sizes that is rounded to
 /// f32, which for some sizes reads the pixel before the right one.

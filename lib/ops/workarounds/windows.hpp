@@ -2,6 +2,8 @@
 
 // What the workarounds for convolutions, pools and patches share.
 
+#include <c10/core/GradMode.h>
+
 #include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops::workarounds {
@@ -24,7 +26,7 @@ inline IntArrayRef image_extent(const Tensor& t, size_t rank) {
 
 /// `t` with `fill` on both sides of each of its last dims.
 inline Tensor padded(const Tensor& t, IntArrayRef padding, double fill) {
-  at::DimVector last_first;
+  std::vector<int64_t> last_first;
   for (const int64_t amount : padding) {
     last_first.insert(last_first.begin(), 2, amount);
   }
@@ -32,7 +34,7 @@ inline Tensor padded(const Tensor& t, IntArrayRef padding, double fill) {
 }
 
 inline bool wants_gradient(const Tensor& t) {
-  return t.requires_grad() && at::GradMode::is_enabled();
+  return t.requires_grad() && c10::GradMode::is_enabled();
 }
 
 /// For an op that only moves values, but whose gradient sums the overlaps in the input's dtype.

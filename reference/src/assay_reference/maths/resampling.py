@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 
 from assay_reference.dtypes import Array, DType
+from assay_reference.maths.drift import take_drifting
 from assay_reference.maths.gradients import widen
-from assay_reference.maths.movement import take
 from assay_reference.maths.sums import sum
 from assay_reference.maths.windows import OUTSIDE
 from assay_reference.noise import accumulator_type
@@ -26,13 +26,13 @@ def _tent(distance: Array) -> Array:
 
 
 def _tent_slope(distance: Array) -> Array:
-    return np.where(np.abs(distance) < 1, -np.sign(distance), 0)
+    return np.asarray(np.where(np.abs(distance) < 1, -np.sign(distance), 0))
 
 
 def _keys(distance: Array) -> Array:
     d = np.minimum(np.abs(distance), 2)
     near = (d - 1) * ((KEYS_SLOPE + 2) * d * d - d - 1)
-    return np.where(d <= 1, near, KEYS_SLOPE * (d - 1) * (d - 2) ** 2)
+    return np.asarray(np.where(d <= 1, near, KEYS_SLOPE * (d - 1) * (d - 2) ** 2))
 
 
 def _keys_slope(distance: Array) -> Array:
@@ -89,7 +89,7 @@ def coordinate_eps(dtype: DType) -> float:
 
 def stencil_positions(images: Tensor, pixels: Sequence[Array]) -> Array:
     """Positions [batch, channel, tap, point] in `images`, from [batch, tap, point] for each dim."""
-    table = np.zeros((1, 1, 1), np.int64)
+    table: Array = np.zeros((1, 1, 1), np.int64)
     for along, size in zip(pixels, images.shape[2:], strict=True):
         earlier, later = table[:, :, None], along[:, None]
         table = np.where((earlier == OUTSIDE) | (later == OUTSIDE), OUTSIDE, earlier * size + later)
@@ -122,16 +122,16 @@ def resample(images: Tensor, axes: Sequence[Coordinates], filter: Filter) -> tup
     that a partial sum may overflow.
     """
     pixels, weights = [], []
-    faint = np.zeros((1, 1, 1), bool)
+    faint: Array = np.zeros((1, 1, 1), bool)
     for axis in axes:
         taps, reached = axis.within(filter.radius)
         pixels.append(np.where(reached, axis.pixel(taps), OUTSIDE))
         weights.append(_weights(axis.at, taps, reached, filter))
         faint = faint[:, :, None] | (np.abs(weights[-1].value) <= axis.slack[:, None])[:, None]
         faint = faint.reshape(len(faint), faint.shape[1] * faint.shape[2], faint.shape[3])
-    values = take(images, stencil_positions(images, pixels))
+    values = take_drifting(images, stencil_positions(images, pixels))
     result = sum(values * reduce(_outer, weights)[:, None], 2)
 
     finite = np.isfinite(values.value)
     huge = np.abs(values.value) > accumulator_type(images.dtype).largest / filter.gain
-    return result, np.where(finite, huge, faint[:, None]).any(2)
+    return result, np.asarray(np.where(finite, huge, faint[:, None]).any(2))

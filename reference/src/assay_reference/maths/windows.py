@@ -8,7 +8,8 @@ import numpy as np
 
 from assay_reference.dtypes import Array, Shape
 from assay_reference.errors import require
-from assay_reference.maths.movement import add_at, take
+from assay_reference.maths.drift import take_drifting
+from assay_reference.maths.movement import add_at
 from assay_reference.tensor import Tensor
 
 # The position of a tap that falls outside the image.
@@ -85,7 +86,7 @@ def _in_each_image(taps: Array, leading: Shape, extent: Shape) -> Array:
 def gather_taps(t: Tensor, taps: Array, fill: float = 0) -> Tensor:
     """[..., *extent] to [..., tap, *windows]."""
     rank = taps.ndim - 1
-    return take(t, _in_each_image(taps, t.shape[:-rank], t.shape[-rank:]), fill)
+    return take_drifting(t, _in_each_image(taps, t.shape[:-rank], t.shape[-rank:]), fill)
 
 
 def scatter_taps(t: Tensor, taps: Array, extent: Shape) -> Tensor:

@@ -9,7 +9,7 @@ from assay_reference import maths as m
 from assay_reference.declare import ACCUMULATED, EXACT, op
 from assay_reference.dtypes import Array
 from assay_reference.errors import require
-from assay_reference.maths import Tensor, windows
+from assay_reference.maths import Tensor, drift, windows
 
 Sizes = Sequence[int]
 
@@ -49,14 +49,15 @@ def _largest(input: Tensor, taps: Array) -> Tensor:
 
 def _mean(input: Tensor, taps: Array, divisors: Array) -> Tensor:
     dtype = m.same_float_dtype(input)
-    return m.sum(windows.gather_taps(input, taps), -taps.ndim) / m.constant(divisors, dtype)
+    total = m.sum(windows.gather_taps(input, taps), -taps.ndim)
+    return drift.drifting(total, len(taps)) / m.constant(divisors, dtype)
 
 
 def _taps_inside(taps: Array) -> Array:
     return np.asarray((taps != windows.OUTSIDE).sum(0))
 
 
-@op(EXACT, gradient="everywhere")
+@op(EXACT, gradient="everywhere", allowance=drift.ALLOWANCE)
 def max_pool2d(
     input: Tensor,
     kernel_size: Sizes,
@@ -69,14 +70,14 @@ def max_pool2d(
     return _largest(input, _fixed_taps(input, slides, ceil_mode))
 
 
-@op(EXACT, gradient="everywhere")
+@op(EXACT, gradient="everywhere", allowance=drift.ALLOWANCE)
 def max_pool1d(
     input: Tensor, kernel_size: int, stride: int, padding: int, dilation: int, ceil_mode: int
 ) -> Tensor:
     return max_pool2d(input, [kernel_size], [stride], [padding], [dilation], ceil_mode)
 
 
-@op(ACCUMULATED, gradient="everywhere")
+@op(ACCUMULATED, gradient="everywhere", allowance=drift.ALLOWANCE)
 def avg_pool2d(
     input: Tensor,
     kernel_size: Sizes,
@@ -99,7 +100,7 @@ def avg_pool2d(
     return _mean(input, taps, reduce(np.multiply.outer, lengths))
 
 
-@op(ACCUMULATED, gradient="everywhere")
+@op(ACCUMULATED, gradient="everywhere", allowance=drift.ALLOWANCE)
 def avg_pool1d(
     input: Tensor,
     kernel_size: int,
@@ -111,12 +112,12 @@ def avg_pool1d(
     return avg_pool2d(input, [kernel_size], [stride], [padding], ceil_mode, count_include_pad)
 
 
-@op(ACCUMULATED, gradient="everywhere")
+@op(ACCUMULATED, gradient="everywhere", allowance=drift.ALLOWANCE)
 def adaptive_avg_pool2d(input: Tensor, output_size: Sizes) -> Tensor:
     taps = _adaptive_taps(input, output_size)
     return _mean(input, taps, _taps_inside(taps))
 
 
-@op(EXACT, gradient="everywhere")
+@op(EXACT, gradient="everywhere", allowance=drift.ALLOWANCE)
 def adaptive_max_pool2d(input: Tensor, output_size: Sizes) -> Tensor:
     return _largest(input, _adaptive_taps(input, output_size))

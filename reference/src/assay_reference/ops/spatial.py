@@ -11,13 +11,13 @@ from assay_reference import maths as m
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op
 from assay_reference.dtypes import Array, DType
 from assay_reference.errors import require
-from assay_reference.maths import Tensor, resampling, windows
+from assay_reference.maths import Tensor, drift, resampling, windows
 from assay_reference.maths.resampling import CUBIC, LINEAR, Coordinates
 from assay_reference.noise import accumulator_type
 
 Sizes = Sequence[int]
 
-ROUNDED_COORDINATES = "coordinates and weights are rounded on the scale of the image and of 1"
+ALLOWANCE = f"coordinates are rounded on the scale of the image; {drift.ALLOWANCE}"
 # From here on a grid value is out of every filter's reach, however small the image.
 FAR_OUTSIDE = 8
 # A bound on the magnitudes of a stencil's slopes, summed, times an ordinary upstream gradient.
@@ -115,7 +115,7 @@ def _resized_axis(
     )
 
 
-@op(ACCUMULATED, gradient="everywhere", loose_infinities=True, allowance=ROUNDED_COORDINATES)
+@op(ACCUMULATED, gradient="everywhere", loose_infinities=True, allowance=ALLOWANCE)
 def interpolate(input: Tensor, output_size: Sizes, mode: int, align_corners: int) -> Output:
     dtype = m.same_float_dtype(input)
     require(mode in list(Resize), f"expected a mode from 0 to 3 but received {mode}")
@@ -208,7 +208,7 @@ def _nearest(input: Tensor, axes: Sequence[Coordinates]) -> tuple[Tensor, Array]
     positions = resampling.stencil_positions(input, candidates)
     tied = (positions != positions[:, :, :1]).any(2, keepdims=True)
     input = _undefined_gradient_at(input, np.where(tied, positions, windows.OUTSIDE))
-    return m.take(input, positions[:, :, 0]), tied[:, :, 0]
+    return drift.take_drifting(input, positions[:, :, 0]), tied[:, :, 0]
 
 
 def _slopes_may_overflow(input: Tensor) -> Array:
@@ -227,7 +227,7 @@ def _check_grid(input: Tensor, grid: Tensor, mode: int, padding_mode: int) -> No
     m.require_shape("grid", grid, (input.shape[0], *grid.shape[1:-1], input.ndim - 2))
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=ROUNDED_COORDINATES)
+@op(ACCUMULATED, loose_infinities=True, allowance=ALLOWANCE)
 def grid_sample(
     input: Tensor, grid: Tensor, mode: int, padding_mode: int, align_corners: int
 ) -> Output:
