@@ -65,7 +65,9 @@ void add_labels(Draw& draw, Shape shape, Arguments& args) {
       draw.one_of<std::int64_t>({kDefaultIgnoreIndex, kDefaultIgnoreIndex, 0, classes - 1, 255});
   Operand labels = draw.indices(shape, classes);
   const Operand lots = draw.indices(shape, 3);
-  const int ignored_lots = draw.one_of({0, 0, 0, 0, 1, 1, 1, 1, 1, 3});
+  // Ignored labels shorten a long sum.
+  const bool ignores = draw.percent(draw.in(Regime::long_) ? 20 : 60);
+  const int ignored_lots = ignores ? draw.one_of({1, 1, 1, 1, 1, 3}) : 0;
   for (std::int64_t index = 0; index < labels.size(); ++index) {
     if (lots.integer(index) < ignored_lots) {
       labels.set_integer(index, ignore_index);
@@ -77,7 +79,7 @@ void add_labels(Draw& draw, Shape shape, Arguments& args) {
 
 Shape scores_shape(Draw& draw, int max_rank, Reduced over_classes) {
   const std::size_t any_rank = draw.rank(1, max_rank);
-  std::vector<Axis> axes(draw.flag() ? 2 : any_rank, kSamples);
+  std::vector<Axis> axes(draw.percent(draw.in(Regime::long_) ? 80 : 50) ? 2 : any_rank, kSamples);
   // With three classes a typical loss is above 1, so that a long sum of them overflows f16.
   const std::int64_t fewest = draw.in(Regime::long_) ? 3 : 1;
   axes[axes.size() == 1 ? 0 : 1] = {.min = fewest, .max = 7, .reduced = over_classes};
