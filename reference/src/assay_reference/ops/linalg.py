@@ -254,8 +254,9 @@ def scaled_dot_product_attention(
     finite = all(np.isfinite(t.value).all() for t in (query, key, value))
     query, key, value = (m.undefined_gradient(t, not finite) for t in (query, key, value))
     scores = m.matmul(query, key.transpose()) * m.scalar(factor)
-    unsound = ~np.isfinite(scores.value)
-    scores = accumulator.unjudged(scores, magnitude(scores) / min(factor, 1) > m.F64.largest)
+    reach = magnitude(query) @ magnitude(key.transpose()) * max(factor, 1)
+    unsound = ~np.isfinite(scores.value) | (reach > m.F64.largest)
+    scores = accumulator.unjudged(scores, unsound & np.isfinite(scores.value))
     if attn_mask is not None:
         require(not is_causal, "expected attn_mask or is_causal but received both")
         require(
