@@ -251,10 +251,11 @@ def scaled_dot_product_attention(
     require(not np.isnan(scale), "expected a scale that is a number")
     width = np.asarray(max(query.shape[-1], 1), query.value.dtype)
     factor = scale if scale > 0 else 1 / np.sqrt(width)
-    finite = all(np.isfinite(t.value).all() for t in (query, key, value))
+    m.broadcast_shapes(query.shape[:-2], key.shape[:-2], value.shape[:-2])
+    reach = magnitude(query) @ magnitude(key.transpose()) * max(factor, 1)
+    finite = (reach <= m.F64.largest).all() and np.isfinite(value.value).all()
     query, key, value = (m.undefined_gradient(t, not finite) for t in (query, key, value))
     scores = m.matmul(query, key.transpose()) * m.scalar(factor)
-    reach = magnitude(query) @ magnitude(key.transpose()) * max(factor, 1)
     unsound = ~np.isfinite(scores.value) | (reach > m.F64.largest)
     scores = accumulator.unjudged(scores, unsound & np.isfinite(scores.value))
     if attn_mask is not None:
