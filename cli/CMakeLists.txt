@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 # A subject may bring a newer libstdc++ than the system's, as conda's libtorch does. That can only
 # be loaded if the worker has not loaded the system's first.
 add_executable(assay_worker worker/main.cpp)
-target_link_libraries(assay_worker PRIVATE assay_harness)
+target_link_libraries(assay_worker PRIVATE assay_execution)
 # AddressSanitizer needs the shared one from the start, to intercept exceptions.
 if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=address")
   target_link_options(assay_worker PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)

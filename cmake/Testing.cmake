@@ -3,15 +3,29 @@ if(ASSAY_BUILD_TESTS)
   find_package(GTest REQUIRED)
 endif()
 
-# Builds tests/*.cpp into one program, linked with the given libraries, as the test unit.<name>.
-# One process runs them all, because libtorch takes a second to load.
+function(assay_add_test name labels)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS "${labels}")
+endfunction()
+
+# Builds the program assay_<name>_tests from SOURCES (by default tests/*.cpp) and the libraries
+# given, as the test unit.<name>. One process runs them all: libtorch takes a second to load.
 function(assay_add_unit_tests name)
-  if(ASSAY_BUILD_TESTS)
-    file(GLOB sources CONFIGURE_DEPENDS tests/*.cpp)
-    add_executable(assay_${name}_tests ${sources})
-    target_link_libraries(assay_${name}_tests PRIVATE ${ARGN} GTest::gtest_main GTest::gmock)
-    target_compile_definitions(assay_${name}_tests PRIVATE ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    add_test(NAME unit.${name} COMMAND assay_${name}_tests --gtest_brief=1)
-    set_tests_properties(unit.${name} PROPERTIES LABELS unit)
+  if(NOT ASSAY_BUILD_TESTS)
+    return()
   endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FILTER" "SOURCES")
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS tests/*.cpp)
+  endif()
+  if(NOT arg_FILTER)
+    set(arg_FILTER *)
+  endif()
+  set(target assay_${name}_tests)
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE ${arg_UNPARSED_ARGUMENTS} GTest::gtest_main GTest::gmock)
+  target_compile_definitions(${target} PRIVATE ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # Optimizing tests takes longer than running them.
+  target_compile_options(${target} PRIVATE -O0)
+  assay_add_test(unit.${name} unit ${target} --gtest_brief=1 --gtest_filter=${arg_FILTER})
 endfunction()

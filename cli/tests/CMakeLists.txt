@@ -1,8 +1,3 @@
-function(assay_add_test name labels)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES LABELS "${labels}")
-endfunction()
-
 assay_add_test(golden.current "golden;reference" assay_cli golden verify --jobs 1)
 if(NOT ASSAY_BUILD_OPS)
   return()

@@ -22,11 +22,5 @@ set_target_properties(assay_ops PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON
   LINK_DEPENDS "${exports}")
 
-file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
-if(ASSAY_BUILD_TESTS AND test_sources)
-  add_executable(assay_ops_tests ${test_sources})
-  target_link_libraries(assay_ops_tests PRIVATE assay_ops assay_api GTest::gtest_main)
-  # One process for all of them, because libtorch takes a second to load.
-  add_test(NAME unit.ops COMMAND assay_ops_tests --gtest_brief=1)
-  set_tests_properties(unit.ops PROPERTIES LABELS unit)
-endif()
+find_package(nlohmann_json REQUIRED)
+assay_add_unit_tests(ops assay_ops nlohmann_json::nlohmann_json)

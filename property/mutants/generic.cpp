@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 
-#include "harness/case_json.hpp"
+#include "harness/execution/requests.hpp"
 #include "property/mutants/mutant.hpp"
 
 namespace assay::mutants {
@@ -83,8 +82,8 @@ void drop_nan(Case& test) {
 }
 
 Outcome overwrite_input(Subject& subject, const Case& test) {
-  return subject.request(
-      {{"do", "run_and_overwrite"}, {"case", case_to_json(test, Encoding::binary)}});
+  // Autograd would notice by itself.
+  return test.upstream.empty() ? run_with_input_overwritten(subject, test) : subject.run(test);
 }
 
 /// What a library that does not pass the parameter on would use: PyTorch's default, if it has one.

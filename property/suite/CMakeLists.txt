@@ -2,8 +2,6 @@ set(search_sources schedule.cpp search.cpp)
 add_library(assay_search STATIC ${search_sources})
 target_link_libraries(assay_search PUBLIC assay_generators)
 
-add_subdirectory(../laws ../laws)
-
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 list(REMOVE_ITEM sources ${search_sources})
 add_library(assay_property_suite STATIC ${sources})

@@ -15,8 +15,8 @@ using namespace harness;
 using Traits = std::set<std::string>;
 
 constexpr int kCandidates = 400;
-constexpr std::size_t kFewestPerDType = 5;
-constexpr std::size_t kMostPerDType = 7;
+constexpr std::size_t kFewestPerDType = 6;
+constexpr std::size_t kMostPerDType = 10;
 // f32 is the dtype that every subject has, so it gets every trait.
 constexpr std::size_t kMostInF32 = 24;
 // A case costs about this many elements of storage before it has any.

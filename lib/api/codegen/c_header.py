@@ -40,7 +40,9 @@ TEMPLATE = """\
 extern "C" {{
 #endif
 
-enum {{ ASSAY_I32 = 3, ASSAY_I64 = 4, ASSAY_F16 = 5, ASSAY_F32 = 6, ASSAY_F64 = 7, ASSAY_BF16 = 15 }};
+enum {{
+  ASSAY_I32 = 3, ASSAY_I64 = 4, ASSAY_F16 = 5, ASSAY_F32 = 6, ASSAY_F64 = 7, ASSAY_BF16 = 15
+}};
 enum {{ ASSAY_CPU = 0, ASSAY_CUDA = 1, ASSAY_PLUGIN = 2 }};
 
 {handles}

@@ -5,10 +5,7 @@ target_compile_options(assay_c99_header PRIVATE -pedantic-errors -Wstrict-protot
 set_target_properties(assay_c99_header PROPERTIES
   C_STANDARD 99 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)
 
-add_executable(assay_api_tests dynamic_api.cpp)
-target_link_libraries(assay_api_tests PRIVATE assay_api GTest::gtest_main)
-add_test(NAME unit.api COMMAND assay_api_tests --gtest_brief=1)
-set_tests_properties(unit.api PROPERTIES LABELS unit)
+assay_add_unit_tests(api assay_api SOURCES dynamic_api.cpp)
 
 if(ASSAY_BUILD_OPS)
   # These call the linked library, in the same program as a file that calls an installed table.

@@ -17,7 +17,7 @@ class Execution {
   Execution(const Tensors& tensors, const Case& test, Outcome& outcome)
       : tensors_(tensors), test_(test), outcome_(outcome), arguments_(tensors, test) {}
 
-  void forward() {
+  void forward(bool overwrite_input) {
     for (std::size_t index = 0; index <= test_.then.size(); ++index) {
       if (index > 0) {
         arguments_.replace(test_.then[index - 1]);
@@ -25,6 +25,9 @@ class Execution {
       const CValues values = arguments_.c_values(index);
       results_ = Call(tensors_, test_.signature(), values).run();
       read_modified();
+      if (overwrite_input) {
+        fill_first_input();
+      }
       if (test_.upstream.empty()) {
         find_damage();
       }
@@ -88,6 +91,16 @@ class Execution {
       total = total ? tensors_.make(&Api::add, total.get(), term.get()) : std::move(term);
     }
     return total;
+  }
+
+  void fill_first_input() const {
+    for (const Entry* entry : arguments_.entries()) {
+      if (!entry->param->modified) {
+        const TensorHandle input = tensors_.make(&Api::detach, entry->placed.get());
+        tensors_.library().call(&Api::fill_, input.get(), 1.0);
+        return;
+      }
+    }
   }
 
   void read_modified() {
@@ -178,12 +191,12 @@ Outcome watch(const Tensors& tensors, const std::function<void(Outcome&)>& work)
   return outcome;
 }
 
-Outcome execute(const Tensors& tensors, const Case& test) {
+Outcome execute(const Tensors& tensors, const Case& test, bool overwrite_input) {
   Direction stage = Direction::forward;
   Outcome outcome = watch(tensors, [&](Outcome& growing) {
     apply_settings(tensors.library(), test);
     Execution execution(tensors, test, growing);
-    execution.forward();
+    execution.forward(overwrite_input);
     if (!test.upstream.empty()) {
       stage = Direction::backward;
       execution.backward();

@@ -11,6 +11,8 @@ namespace assay::harness {
 Outcome watch(const Tensors& tensors, const std::function<void(Outcome&)>& work);
 
 /// Runs a case in this process: uploads, calls, differentiates and reads everything back.
-Outcome execute(const Tensors& tensors, const Case& test);
+/// `overwrite_input` plants a fault: after each call, the first input that must not change is
+/// filled.
+Outcome execute(const Tensors& tensors, const Case& test, bool overwrite_input = false);
 
 }  // namespace assay::harness

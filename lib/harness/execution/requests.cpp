@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/case_json.hpp"
+#include "harness/execution/execute.hpp"
 #include "harness/execution/probes.hpp"
 #include "harness/execution/soak.hpp"
 
@@ -45,6 +46,10 @@ Outcome run_and_overwrite(Subject& subject, const Case& test, double marker) {
 
 std::string name_after_overwriting(const std::string& result) { return "overwritten." + result; }
 
+Outcome run_with_input_overwritten(Subject& subject, const Case& test) {
+  return subject.request(request_on("run_with_input_overwritten", test));
+}
+
 Outcome run_spoiled(Subject& subject, const Case& test, const std::optional<Spoil>& spoil) {
   Json message = request_on("spoil", test);
   if (spoil) {
@@ -73,6 +78,9 @@ std::optional<Outcome> answer_request(const Tensors& tensors, const Field& reque
   }
   if (action == "overwrite") {
     return probe_aliasing(tensors, case_from_json(request["case"]), request["marker"].real());
+  }
+  if (action == "run_with_input_overwritten") {
+    return execute(tensors, case_from_json(request["case"]), /*overwrite_input=*/true);
   }
   if (action == "spoil") {
     return probe_refusal(tensors, case_from_json(request["case"]), spoil_in(request));

@@ -39,6 +39,9 @@ Outcome run_and_overwrite(Subject& subject, const Case& test, double marker);
 /// The name under which `run_and_overwrite` gives the second reading of a result.
 std::string name_after_overwriting(const std::string& result);
 
+/// Runs a case with a planted fault: the call writes to one of its inputs.
+Outcome run_with_input_overwritten(Subject& subject, const Case& test);
+
 /// Makes a call that should be refused. Any change to an argument counts as damage.
 Outcome run_spoiled(Subject& subject, const Case& test, const std::optional<Spoil>& spoil);
 
