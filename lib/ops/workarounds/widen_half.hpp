@@ -11,6 +11,9 @@ namespace detail {
 
 bool floats_are(ScalarType dtype, const Tensor& t);
 bool floats_are(ScalarType dtype, TensorList tensors);
+inline bool floats_are(ScalarType dtype, const std::vector<Tensor>& tensors) {
+  return floats_are(dtype, TensorList(tensors));
+}
 template <class Other>
 bool floats_are(ScalarType /*dtype*/, const Other& /*other*/) {
   return true;
@@ -19,6 +22,9 @@ bool floats_are(ScalarType /*dtype*/, const Other& /*other*/) {
 /// Casts a floating tensor and leaves everything else as it is.
 Tensor cast_floats(ScalarType dtype, const Tensor& t);
 std::vector<Tensor> cast_floats(ScalarType dtype, TensorList tensors);
+inline std::vector<Tensor> cast_floats(ScalarType dtype, const std::vector<Tensor>& tensors) {
+  return cast_floats(dtype, TensorList(tensors));
+}
 template <class Other>
 Other cast_floats(ScalarType /*dtype*/, const Other& other) {
   return other;
