@@ -78,11 +78,7 @@ Trial try_law(const Law& law, const Session& session, const Draft& draft) {
 
 bool is_worth_trying(const Law& law, const Ticket& ticket) {
   const Case call = prepared(law, ticket.draft()).call;
-  std::int64_t elements = 0;
-  for (const auto& named : operands_of(call)) {
-    elements += named.operand->size();
-  }
-  return elements <= kMostElements && law.fits(call);
+  return input_elements(call) <= kMostElements && law.fits(call);
 }
 
 /// The tickets of the round that fit the law: a few, or all if the user has set their number.
@@ -110,8 +106,9 @@ std::vector<Ticket> sample(const Law& law, const Session& session) {
 }
 
 void check_law(const Law& law, Session& session) {
-  search(session, sample(law, session),
-         [&](const Draft& draft) { return try_law(law, session, prepared(law, draft)); });
+  search(session, sample(law, session), [&](const Draft& draft, Effort /*effort*/) {
+    return try_law(law, session, prepared(law, draft));
+  });
 }
 
 /// Random ops have no generators.

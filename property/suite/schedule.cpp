@@ -33,6 +33,9 @@ std::vector<Ticket> schedule(const Session& session, std::vector<Target> targets
     const Target& target = targets[number % cells];
     tickets.push_back({target, seed_of(session, target, number / cells), scale});
   }
+  // A fault that shows in any regime is then found, and shrunk, in a small case.
+  std::ranges::stable_partition(
+      tickets, [](const Ticket& ticket) { return ticket.target.regime != Regime::long_; });
   return tickets;
 }
 

@@ -7,8 +7,11 @@ namespace {
 
 using namespace harness;
 
-// Each crash costs a restart of the worker.
-constexpr int kMostCrashesWhileShrinking = 25;
+// In input elements over all tries: about a second of the reference's time. Counting work instead
+// of time keeps the shrunk case the same on every machine.
+constexpr std::int64_t kShrinkingBudget = 1'500'000;
+// A crash costs a restart of the worker.
+constexpr std::int64_t kCostOfCrash = kShrinkingBudget / 12;
 
 /// The trial's verdict that fails as `failure` does, or null.
 const Verdict* same_failure(const Session& session, const Trial& trial, const Verdict& failure) {
@@ -19,40 +22,51 @@ const Verdict* same_failure(const Session& session, const Trial& trial, const Ve
   return found == trial.verdicts.end() ? nullptr : &*found;
 }
 
+Draft shrink_within_budget(const Session& session, const Ticket& ticket, const Property& property,
+                           const Verdict& failure) {
+  std::int64_t spent = 0;
+  return shrink(ticket.target, ticket.seed, ticket.scale, [&](const Draft& draft) {
+    if (spent >= kShrinkingBudget || session.should_stop()) {
+      return false;
+    }
+    const Trial trial = property(draft, Effort::quick);
+    const bool crashed = std::ranges::count(trial.verdicts, Status::crash, &Verdict::status) > 0;
+    spent += input_elements(trial.test) + (crashed ? kCostOfCrash : 0);
+    return trial.test.dtype() == ticket.target.dtype &&
+           same_failure(session, trial, failure) != nullptr;
+  });
+}
+
 void record_shrunk(Session& session, const Ticket& ticket, const Property& property,
                    const Trial& first, Verdict failure) {
-  if (same_failure(session, property(ticket.draft()), failure) == nullptr) {
+  if (same_failure(session, property(ticket.draft(), Effort::quick), failure) == nullptr) {
     failure.message += "\nThis did not happen again: an earlier case may have damaged memory.";
     session.record(first.test, failure);
     return;
   }
-  int crashes = 0;
-  Case smallest = first.test;
-  const Draft shrunk = shrink(ticket.target, ticket.seed, ticket.scale, [&](const Draft& draft) {
-    if (crashes >= kMostCrashesWhileShrinking || session.should_stop()) {
-      return false;
-    }
-    const Trial trial = property(draft);
-    crashes += std::ranges::count(trial.verdicts, Status::crash, &Verdict::status) > 0 ? 1 : 0;
-    return trial.test.dtype() == first.test.dtype() &&
-           same_failure(session, trial, failure) != nullptr;
-  });
-  const Trial last = property(shrunk);
-  if (const Verdict* again = same_failure(session, last, failure)) {
-    smallest = last.test;
-    failure.message = again->message;
-  }
-  session.record(smallest, failure);
+  const Draft shrunk = shrink_within_budget(session, ticket, property, failure);
+  const Trial last = shrunk == ticket.draft() ? first : property(shrunk, Effort::thorough);
+  const Verdict* again = same_failure(session, last, failure);
+  failure.message = again == nullptr ? failure.message : again->message;
+  session.record(again == nullptr ? first.test : last.test, failure);
 }
 
 }  // namespace
+
+std::int64_t input_elements(const Case& test) {
+  std::int64_t elements = 0;
+  for (const auto& input : operands_of(test)) {
+    elements += input.operand->size();
+  }
+  return elements;
+}
 
 void search(Session& session, const std::vector<Ticket>& tickets, const Property& property) {
   for (const Ticket& ticket : tickets) {
     if (session.should_stop()) {
       return;
     }
-    const Trial trial = property(ticket.draft());
+    const Trial trial = property(ticket.draft(), Effort::thorough);
     if (trial.rejected) {
       session.record_rejection(trial.test, ticket.target.direction, *trial.rejected);
     }
