@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace assay::harness {
 namespace {
 
@@ -26,6 +28,18 @@ std::vector<Named<T>> collect_operands(CaseType& test) {
     found.push_back({name, nullptr, &test.upstream[index]});
   }
   return found;
+}
+
+void drop_layouts(Arguments& args) {
+  for (auto& [name, value] : args) {
+    if (auto* operand = std::get_if<Operand>(&value)) {
+      operand->layout.reset();
+    } else if (auto* list = std::get_if<Operands>(&value)) {
+      for (Operand& entry : *list) {
+        entry.layout.reset();
+      }
+    }
+  }
 }
 
 /// Renders what follows an argument's name.
@@ -106,6 +120,23 @@ std::vector<Named<const Operand>> operands_of(const Case& test) {
 }
 
 std::vector<Named<Operand>> operands_of(Case& test) { return collect_operands<Operand>(test); }
+
+Case without_layouts(Case test) {
+  drop_layouts(test.args);
+  std::ranges::for_each(test.then, drop_layouts);
+  for (Operand& upstream : test.upstream) {
+    upstream.layout.reset();
+  }
+  return test;
+}
+
+std::int64_t input_elements(const Case& test) {
+  std::int64_t elements = 0;
+  for (const auto& input : operands_of(test)) {
+    elements += input.operand->size();
+  }
+  return elements;
+}
 
 std::string describe_arguments(const Case& test) {
   const ValueText text{test.dtype()};

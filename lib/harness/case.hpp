@@ -22,7 +22,7 @@ std::string_view name_of(Direction direction);
 struct Operand : Array {
   /// Given a layout, the tensor is a view into a larger storage, with guard values in the gaps.
   std::optional<Layout> layout;
-  /// The `.grad` that the tensor has before the call.
+  /// The `.grad` that the tensor has before the call, in the same layout.
   std::optional<Array> grad;
 
   bool operator==(const Operand&) const = default;
@@ -82,6 +82,10 @@ struct Named {
 /// The tensors of the first call in the signature's order, then the upstream gradients.
 std::vector<Named<const Operand>> operands_of(const Case& test);
 std::vector<Named<Operand>> operands_of(Case& test);
+
+Case without_layouts(Case test);
+
+std::int64_t input_elements(const Case& test);
 
 /// "t[2,17]  dim=0  index[2,16] strides (1,0)".
 std::string describe_arguments(const Case& test);

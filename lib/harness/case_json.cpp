@@ -46,7 +46,11 @@ Operand operand_from_json(const Field& field) {
     operand.layout = layout_from_json(field, operand);
   }
   if (const auto grad = field.find("grad")) {
+    grad->allow_only({"dtype", "shape", "data"});
     operand.grad = array_from_json(*grad);
+    if (operand.grad->shape != operand.shape || operand.grad->dtype != operand.dtype) {
+      grad->fail("needs the shape and dtype of its tensor");
+    }
   }
   return operand;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "harness/hash.hpp"
-#include "harness/judge.hpp"
 
 namespace assay::harness {
 namespace {
@@ -124,19 +123,6 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
   if (new_failure) {
     context_->on_failure(result_key, *new_failure);
   }
-}
-
-Verdicts judge_with_confirmation(Subject& subject, Reference& reference, const Case& test,
-                                 const Answer& answer) {
-  const Outcome outcome = subject.run(test);
-  Verdicts verdicts = judge(test, answer, outcome);
-  const auto failed_on_values = [](const Verdict& verdict) {
-    return verdict.status == Status::fail && verdict.elements > 0;
-  };
-  if (std::ranges::any_of(verdicts, failed_on_values)) {
-    return judge(test, reference.answer(test, Effort::thorough), outcome);
-  }
-  return verdicts;
 }
 
 }  // namespace assay::harness

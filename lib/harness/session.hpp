@@ -90,9 +90,4 @@ class Session {
   std::int64_t round_;
 };
 
-/// Runs a case and judges it by `answer`. A failure counts only against a thorough answer, which
-/// is fetched then. Throws ReferenceFailure.
-Verdicts judge_with_confirmation(Subject& subject, Reference& reference, const Case& test,
-                                 const Answer& answer);
-
 }  // namespace assay::harness

@@ -9,18 +9,6 @@ namespace {
 constexpr double kSmallestTame = 0x1p-60;
 constexpr double kLargestTame = 0x1p30;
 
-void drop_layouts(Arguments& args) {
-  for (auto& [name, value] : args) {
-    if (auto* operand = std::get_if<Operand>(&value)) {
-      operand->layout.reset();
-    } else if (auto* list = std::get_if<Operands>(&value)) {
-      for (Operand& entry : *list) {
-        entry.layout.reset();
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void require_shape(const Array& array, const Shape& shape) {
@@ -95,15 +83,6 @@ DType working_dtype(DType dtype) { return is_half(dtype) ? DType::f32 : dtype; }
 
 Case without_upstream(Case test) {
   test.upstream.clear();
-  return test;
-}
-
-Case without_layouts(Case test) {
-  drop_layouts(test.args);
-  std::ranges::for_each(test.then, drop_layouts);
-  for (Operand& upstream : test.upstream) {
-    upstream.layout.reset();
-  }
   return test;
 }
 

@@ -39,7 +39,6 @@ Operand converted(const Array& source, DType dtype);
 DType working_dtype(DType dtype);
 
 Case without_upstream(Case test);
-Case without_layouts(Case test);
 
 bool has_empty_tensor(const Case& test);
 

@@ -53,30 +53,43 @@ void change_result_dtype(const Case& /*test*/, Outcome& outcome) {
   values = Array::of(other, values.shape, values.reals());
 }
 
-/// Reads each view's memory as if it were row-major. Gaps read as zero.
+/// A view's memory, read as if it were row-major. Gaps read as zero.
+Array as_if_row_major(const Array& values, const Shape& strides) {
+  Array memory = Array::zeros(values.dtype, values.shape);
+  const auto positions = storage_positions(values.shape, {strides});
+  for (std::int64_t index = 0; index < values.size(); ++index) {
+    if (positions[index] < memory.size()) {
+      memory.copy_element(positions[index], values, index);
+    }
+  }
+  return memory;
+}
+
 void ignore_strides(Case& test) {
   for (const auto& input : operands_of(test)) {
     Operand& operand = *input.operand;
-    if (!operand.layout) {
-      continue;
+    if (operand.layout) {
+      const Shape& strides = operand.layout->strides;
+      operand = {
+          as_if_row_major(operand, strides), std::nullopt,
+          operand.grad ? std::optional(as_if_row_major(*operand.grad, strides)) : std::nullopt};
     }
-    Array memory = Array::zeros(operand.dtype, operand.shape);
-    const auto positions = storage_positions(operand.shape, {operand.layout->strides});
-    for (std::int64_t index = 0; index < operand.size(); ++index) {
-      if (positions[index] < memory.size()) {
-        memory.copy_element(positions[index], operand, index);
-      }
+  }
+}
+
+void zero_nan(Array& values) {
+  for (std::int64_t index = 0; index < values.size(); ++index) {
+    if (std::isnan(values.real(index))) {
+      values.set(index, 0);
     }
-    operand = {memory, std::nullopt, operand.grad};
   }
 }
 
 void drop_nan(Case& test) {
   for (const auto& input : operands_of(test)) {
-    for (std::int64_t index = 0; index < input.operand->size(); ++index) {
-      if (std::isnan(input.operand->real(index))) {
-        input.operand->set(index, 0);
-      }
+    zero_nan(*input.operand);
+    if (input.operand->grad) {
+      zero_nan(*input.operand->grad);
     }
   }
 }
@@ -167,8 +180,12 @@ Fault halve_gradient(const std::string& param) {
 
 Fault lose_gradient(const std::string& param) {
   return after([param](const Case& /*test*/, Outcome& outcome) {
-    std::erase_if(outcome.outputs,
-                  [&](const Output& output) { return is_gradient_of(output.name, param); });
+    // To autograd, no gradient and a gradient of zeros are the same.
+    std::erase_if(outcome.outputs, [&](const Output& output) {
+      const auto is_zero = [](double value) { return value == 0; };
+      return is_gradient_of(output.name, param) &&
+             !std::ranges::all_of(output.values.reals(), is_zero);
+    });
   });
 }
 

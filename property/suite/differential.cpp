@@ -18,10 +18,7 @@ bool has_wrong_values(const Verdict& verdict) {
 
 /// A failure that goes away without the layouts has another cause than one that stays.
 void blame_layouts(Subject& subject, const Case& test, const Answer& answer, Verdicts& verdicts) {
-  Case dense = test;
-  for (const auto& input : operands_of(dense)) {
-    input.operand->layout.reset();
-  }
+  const Case dense = without_layouts(test);
   if (dense == test) {
     return;
   }

@@ -29,20 +29,16 @@ bool is_enumeration(const Param& param) {
          param.name.ends_with("mode");
 }
 
-/// Adds the kinds of value in the array, and says whether they are all finite.
-bool add_value_traits(const Array& array, Traits& traits) {
-  bool finite = true;
+void add_value_traits(const Array& array, Traits& finite, Traits& non_finite) {
   for (const double value : array.reals()) {
     if (!std::isfinite(value)) {
-      traits.insert(std::isnan(value) ? "nan" : fmt::format("{}", value));
-      finite = false;
+      non_finite.insert(std::isnan(value) ? "nan" : fmt::format("{}", value));
     } else if (value == 0 && std::signbit(value)) {
-      traits.insert("negative zero");
+      finite.insert("negative zero");
     } else if (value != 0 && std::abs(value) < info(array.dtype).smallest_normal) {
-      traits.insert("subnormal");
+      finite.insert("subnormal");
     }
   }
-  return finite;
 }
 
 void add_argument_traits(const Param& param, const Value& value, Traits& traits) {
@@ -132,14 +128,14 @@ void choose(std::vector<Candidate> candidates, std::size_t most, Reference& refe
 
 Traits traits_of(const Case& test) {
   Traits traits;
-  bool plain = true;
+  Traits non_finite;
   std::int64_t largest = 0;
   const auto inputs = operands_of(test);
   for (const auto& [name, param, operand] : inputs) {
     if (param == nullptr) {
       continue;
     }
-    plain = add_value_traits(*operand, traits) && operand->size() > 0 && plain;
+    add_value_traits(operand->grad ? *operand->grad : *operand, traits, non_finite);
     largest = std::max(largest, operand->size());
     traits.insert(operand->size() == 0
                       ? "empty"
@@ -149,8 +145,19 @@ Traits traits_of(const Case& test) {
     }
   }
 
+  const bool plain = non_finite.empty() && !traits.contains("empty");
+  // Infinities of both signs give NaN too, so each kind counts only on its own.
+  if (non_finite.size() == 1) {
+    traits.merge(non_finite);
+  }
+
   // NaN, or an empty tensor, hides what an argument does: each setting needs a plain case too.
   Traits settings = {test.then.empty() ? "one call" : "a trajectory"};
+  for (const auto& [name, param, operand] : inputs) {
+    if (param != nullptr && param->differentiable && is_float(operand->dtype)) {
+      settings.insert(fmt::format("floating {}", param->name));
+    }
+  }
   if (!test.joins.empty()) {
     settings.insert("a late parameter");
   }

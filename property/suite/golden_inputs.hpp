@@ -8,7 +8,7 @@
 
 namespace assay::property {
 
-/// What a case brings to an op's goldens: "reduction=2", "bias absent", "t has nan".
+/// What a case brings to an op's goldens: "reduction 2", "bias absent", "nan".
 std::set<std::string> traits_of(const harness::Case& test);
 
 /// A few small generated cases for each dtype of the op, chosen to have every trait between them.

@@ -53,14 +53,6 @@ void record_shrunk(Session& session, const Ticket& ticket, const Property& prope
 
 }  // namespace
 
-std::int64_t input_elements(const Case& test) {
-  std::int64_t elements = 0;
-  for (const auto& input : operands_of(test)) {
-    elements += input.operand->size();
-  }
-  return elements;
-}
-
 void search(Session& session, const std::vector<Ticket>& tickets, const Property& property) {
   for (const Ticket& ticket : tickets) {
     if (session.should_stop()) {

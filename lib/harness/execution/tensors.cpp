@@ -62,7 +62,9 @@ PlacedOperand::PlacedOperand(const Tensors& tensors, const Operand& operand)
   }
   if (operand.grad) {
     require_gradient(/*will_be_modified=*/false);
-    tensors.library().call(&Api::set_grad, get(), tensors.upload(*operand.grad).get());
+    grad_ = std::make_unique<Operand>(*operand.grad, operand.layout);
+    placed_grad_ = std::make_unique<PlacedOperand>(tensors, *grad_);
+    tensors.library().call(&Api::set_grad, get(), placed_grad_->get());
   }
 }
 
@@ -136,7 +138,7 @@ std::optional<std::string> PlacedOperand::damage(bool modified) const {
       return "had memory outside its elements overwritten";
     }
   }
-  return std::nullopt;
+  return placed_grad_ ? placed_grad_->damage(/*modified=*/true) : std::nullopt;
 }
 
 }  // namespace assay::harness

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -66,6 +67,8 @@ class PlacedOperand {
   TensorHandle storage_;
   Array storage_image_;
   std::vector<std::int64_t> positions_;
+  std::unique_ptr<Operand> grad_;
+  std::unique_ptr<PlacedOperand> placed_grad_;
 };
 
 }  // namespace assay::harness

@@ -19,7 +19,8 @@ from assay_reference.declare import DERIVED, EXACT, Accuracy, Op, Output, all_op
 from assay_reference.differentiate import gradient_outputs, track
 from assay_reference.dtypes import DTYPES, F32, F64, DType, promote_types
 from assay_reference.errors import require
-from assay_reference.noise import Noise
+from assay_reference.noise import Noise, accumulator_type
+from assay_reference.tensor import Tensor
 from assay_reference.trajectory import run_trajectory
 
 # Noisy runs go in batches of about this many input elements, which bounds the memory in use.
@@ -53,14 +54,22 @@ class Question:
         self._wide = F64 in floats
         self._evaluations: dict[DType | None, Evaluation] = {}
 
+    def _infinity_may_be_nan(self, inputs: list[Tensor]) -> bool:
+        """Whether the algorithm decides between an infinite result and NaN."""
+        has_infinity = any(np.isinf(tensor.value).any() for tensor in inputs)
+        if self._op.loose_infinities:
+            # Later calls of a trajectory may bring infinities, or inherit them from an overflow.
+            return has_infinity or bool(self._case.get("then"))
+        if not has_infinity or self._op.accuracy.kind != "accumulated":
+            return False
+        # Finite terms may overflow to the opposite infinity before they meet the given one.
+        finite_total = sum(np.abs(t.value).sum(where=np.isfinite(t.value)) for t in inputs)
+        return bool(finite_total > accumulator_type(self._computed_in).largest)
+
     def _run_batch(self) -> Evaluation:
         arguments = read_arguments(self._case["args"])
         inputs = track(arguments, self._gradients)
-        # The later calls of a trajectory may bring infinities, or inherit them from an overflow.
-        infinite = self._op.loose_infinities and (
-            bool(self._case.get("then"))
-            or any(np.isinf(tensor.value).any() for tensor in float_tensors(arguments).values())
-        )
+        infinite = self._infinity_may_be_nan(list(float_tensors(arguments).values()))
         if self._case.get("then") or self._case.get("joins"):
             require(not inputs, "expected either a trajectory or gradients")
             outputs = run_trajectory(self._op, arguments, self._case)
