@@ -6,7 +6,7 @@
 namespace assay::ops {
 
 Tensor relu(const Tensor& t) { return at::relu(t); }
-Tensor sigmoid(const Tensor& t) { return at::sigmoid(t); }
+Tensor sigmoid(const Tensor& t) { return workarounds::sigmoid_with_unrounded_slope(t); }
 Tensor silu(const Tensor& t) { return at::silu(t); }
 Tensor mish(const Tensor& t) { return at::mish(t); }
 Tensor selu(const Tensor& t) { return at::selu(t); }
@@ -14,7 +14,7 @@ Tensor hardswish(const Tensor& t) { return workarounds::hardswish_without_overfl
 Tensor hardsigmoid(const Tensor& t) { return workarounds::hardsigmoid_in_full_precision(t); }
 Tensor gelu(const Tensor& t) { return at::gelu(t); }
 Tensor gelu_tanh(const Tensor& t) { return workarounds::gelu_tanh_without_overflow(t); }
-Tensor tanh_op(const Tensor& t) { return at::tanh(t); }
+Tensor tanh_op(const Tensor& t) { return workarounds::tanh_with_unrounded_slope(t); }
 Tensor elu(const Tensor& t, double alpha) { return workarounds::elu_with_any_alpha(t, alpha); }
 
 Tensor leaky_relu(const Tensor& t, double negative_slope) {

@@ -7,7 +7,7 @@ namespace assay::ops {
 namespace {
 
 Tensor scalar_mask(workarounds::ScalarComparison compare, const Tensor& t, double scalar) {
-  return as_mask(workarounds::compare_integers_exactly(compare, t, scalar), t);
+  return as_mask(workarounds::compare_with_any_scalar(compare, t, scalar), t);
 }
 
 Tensor tensor_mask(workarounds::TensorComparison compare, const Tensor& a, const Tensor& b) {

@@ -1,5 +1,7 @@
 #include "ops/workarounds/pool.hpp"
 
+#include <algorithm>
+
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
 #include "ops/workarounds/windows.hpp"
@@ -40,7 +42,7 @@ Tensor avg_pool1d(const Tensor& input, int64_t kernel_size, int64_t stride, int6
   const auto pool = [&](const Tensor& image) {
     return at::avg_pool1d(image, kernel_size, stride, padding, ceil_mode, count_include_pad);
   };
-  return workarounds::safe_average_pool(pool, input, /*rank=*/1);
+  return workarounds::safe_average_pool(pool, input, kernel_size);
 }
 
 Tensor max_pool2d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stride,
@@ -59,7 +61,7 @@ Tensor avg_pool2d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stri
   const auto pool = [&](const Tensor& image) {
     return at::avg_pool2d(image, kernel_size, stride, padding, ceil_mode, count_include_pad);
   };
-  return workarounds::safe_average_pool(pool, input, /*rank=*/2);
+  return workarounds::safe_average_pool(pool, input, kernel_size);
 }
 
 Tensor adaptive_avg_pool2d(const Tensor& input, IntArrayRef output_size) {
@@ -70,7 +72,12 @@ Tensor adaptive_avg_pool2d(const Tensor& input, IntArrayRef output_size) {
   const auto pool = [&](const Tensor& image) {
     return at::adaptive_avg_pool2d(image, output_size);
   };
-  return workarounds::safe_average_pool(pool, input, /*rank=*/2);
+  // A single mean is a reduction in libtorch, whose sum does not drift.
+  const bool is_global = output_size[0] == 1 && output_size[1] == 1;
+  const auto side = [&](int64_t i) {
+    return is_global ? 1 : input.size(i - 2) / std::max<int64_t>(output_size[i], 1);
+  };
+  return workarounds::safe_average_pool(pool, input, {side(0), side(1)});
 }
 
 Tensor adaptive_max_pool2d(const Tensor& input, IntArrayRef output_size) {

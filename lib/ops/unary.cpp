@@ -14,8 +14,8 @@ Tensor round(const Tensor& t) { return at::round(t); }
 Tensor frac(const Tensor& t) { return at::frac(t); }
 Tensor sign(const Tensor& t) { return at::sign(t); }
 
-Tensor exp(const Tensor& t) { return at::exp(t); }
-Tensor expm1(const Tensor& t) { return at::expm1(t); }
+Tensor exp(const Tensor& t) { return workarounds::widen_half_gradient(at::exp, t); }
+Tensor expm1(const Tensor& t) { return workarounds::expm1_with_exact_slope(t); }
 Tensor log(const Tensor& t) { return at::log(t); }
 Tensor log1p(const Tensor& t) { return at::log1p(t); }
 Tensor log2(const Tensor& t) { return workarounds::widen_half_gradient(at::log2, t); }
@@ -39,7 +39,7 @@ Tensor erf(const Tensor& t) {
   return workarounds::widen_half(at::erf, t);
 }
 
-Tensor erfc(const Tensor& t) { return at::erfc(t); }
+Tensor erfc(const Tensor& t) { return workarounds::widen_half_gradient(at::erfc, t); }
 
 Tensor pow_scalar(const Tensor& t, double exponent) {
   return workarounds::pow_with_exact_exponent(t, exponent);

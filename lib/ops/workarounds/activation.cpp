@@ -1,5 +1,8 @@
 #include "ops/workarounds/activation.hpp"
 
+#include <ATen/Parallel.h>
+
+#include <algorithm>
 #include <cmath>
 
 #include "ops/workarounds/elementwise_gradient.hpp"
@@ -29,6 +32,26 @@ bool sum_drifts(const Tensor& t, int64_t dim) {
   return t.size(dim) > (dim == t.dim() - 1 ? kLongestInLanes : kLongestInSequence);
 }
 
+/// The slope of the sigmoid, as a product that does not cancel.
+Tensor sigmoid_slope(const Tensor& x) { return x.sigmoid().mul_(x.neg().sigmoid_()); }
+
+/// One pass, like libtorch's kernel, but the ramp is scaled to 1 before it meets the input.
+Tensor hardswish_of_cpu_f32(const Tensor& t) {
+  constexpr int64_t kGrain = 32768;
+  constexpr auto kEnd = static_cast<float>(kRampEnd);
+  const Tensor dense = t.is_non_overlapping_and_dense() ? t : t.contiguous();
+  Tensor result = at::empty_like(dense);
+  const float* inputs = dense.const_data_ptr<float>();
+  auto* outputs = result.mutable_data_ptr<float>();
+  at::parallel_for(0, dense.numel(), kGrain, [=](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const float ramp = (inputs[i] + kEnd) * (1 / (2 * kEnd));
+      outputs[i] = inputs[i] * std::min(std::max(ramp, 0.F), 1.F);
+    }
+  });
+  return result;
+}
+
 Tensor below_peak(const Tensor& t, int64_t dim) { return t - t.detach().amax(dim, true); }
 
 }  // namespace
@@ -43,7 +66,24 @@ Tensor hardsigmoid_in_full_precision(const Tensor& t) {
   return with_gradient(at::hardsigmoid, gradient, t);
 }
 
+Tensor sigmoid_with_unrounded_slope(const Tensor& t) {
+  const auto gradient = [](const Tensor& g, const Tensor& x) {
+    return sigmoid_slope(x.to(at::kFloat)).mul_(g).to(g.scalar_type());
+  };
+  return is_half(t) ? with_gradient(at::sigmoid, gradient, t) : at::sigmoid(t);
+}
+
+Tensor tanh_with_unrounded_slope(const Tensor& t) {
+  const auto gradient = [](const Tensor& g, const Tensor& x) {
+    return sigmoid_slope(x.to(at::kFloat) * 2).mul_(4).mul_(g).to(g.scalar_type());
+  };
+  return is_half(t) ? with_gradient(at::tanh, gradient, t) : at::tanh(t);
+}
+
 Tensor hardswish_without_overflow(const Tensor& t) {
+  if (t.scalar_type() == at::kFloat && may_inspect(t)) {
+    return with_gradient(hardswish_of_cpu_f32, at::hardswish_backward, t);
+  }
   const bool is_mended = t.scalar_type() == at::kBFloat16 || t.scalar_type() == at::kDouble;
   if (!is_mended || !workarounds_enabled()) {
     return at::hardswish(t);
@@ -94,7 +134,8 @@ Tensor softplus_with_any_scalars(const Tensor& t, double beta, double threshold)
 
 Tensor softmax_of_any_length(const Tensor& t, int64_t dim) {
   if (!sum_drifts(t, dim)) {
-    return at::softmax(t, dim);
+    const auto plain = [&](const Tensor& x) { return at::softmax(x, dim); };
+    return is_differentiated(t) ? widen_half(plain, t) : plain(t);
   }
   const auto with_pairwise_sum = [&](const Tensor& x) {
     const Tensor weights = below_peak(x, dim).exp_();

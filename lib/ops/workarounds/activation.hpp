@@ -7,7 +7,12 @@ namespace assay::ops::workarounds {
 /// libtorch's f64 gradient multiplies by the f32 value of 1/6.
 Tensor hardsigmoid_in_full_precision(const Tensor& t);
 
-/// libtorch multiplies by 6 before it divides by 6. In f32 that stays a known finding.
+// libtorch differentiates these two from the result, which a half type rounds to 1 early.
+
+Tensor sigmoid_with_unrounded_slope(const Tensor& t);
+Tensor tanh_with_unrounded_slope(const Tensor& t);
+
+/// libtorch multiplies by 6 before it divides by 6. In f32 on a device that is a known finding.
 Tensor hardswish_without_overflow(const Tensor& t);
 
 /// libtorch's gradient is NaN where the input's square overflows. Mended on the CPU only.
@@ -28,9 +33,10 @@ Tensor softplus_with_any_scalars(const Tensor& t, double beta, double threshold)
 
 // libtorch's CPU kernels add a row's terms one after another, so the sum of a long row drifts.
 
+/// In half types libtorch also differentiates from the rounded result.
 Tensor softmax_of_any_length(const Tensor& t, int64_t dim);
 
-/// In half types libtorch also rounds the sum, and differentiates from the rounded result.
+/// In half types libtorch rounds the sum as well.
 Tensor log_softmax_of_any_length(const Tensor& t, int64_t dim);
 
 }  // namespace assay::ops::workarounds

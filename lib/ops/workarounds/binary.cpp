@@ -94,6 +94,14 @@ Tensor exact_remainder(Remainder remainder, const Tensor& t, double divisor) {
   if (!workarounds_enabled()) {
     return remainder(t, at::native::wrapped_scalar_tensor(divisor));
   }
+  // f64 would drop the last digits of an i64, which are what a remainder keeps.
+  const double size = std::abs(divisor);
+  if (t.scalar_type() == at::kLong && size > 1 && size < 0x1p63 && size == std::trunc(size)) {
+    const Tensor whole = at::scalar_tensor(static_cast<int64_t>(divisor), at::kLong);
+    const Tensor rest = remainder(t, whole).to(at::kFloat);
+    // As in floating arithmetic, a zero from fmod has the sign of the dividend.
+    return at::where(rest == 0, rest.copysign(t), rest);
+  }
   const bool huge_quotient = t.scalar_type() == at::kDouble || std::abs(divisor) < 0x1p-800;
   const Tensor b = at::scalar_tensor(divisor, at::kDouble);
   const auto body = [&](const Tensor& a) {

@@ -1,6 +1,7 @@
 #include "ops/workarounds/compare.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "ops/workarounds/switch.hpp"
 
@@ -21,6 +22,25 @@ Tensor sign_of_difference(const Tensor& integers, double scalar) {
   return above.to(at::kInt) - below.to(at::kInt);
 }
 
+/// Whether converting a number to a floating dtype may give zero or an infinity.
+bool leaves_range(ScalarType dtype, double scalar) {
+  const auto is_outside = [size =
+                               std::abs(scalar)]<class Float>(std::numeric_limits<Float> limits) {
+    return size > 0 && (size < static_cast<double>(limits.denorm_min()) ||
+                        size > static_cast<double>(limits.max()));
+  };
+  switch (dtype) {
+    case at::kHalf:
+      return is_outside(std::numeric_limits<at::Half>());
+    case at::kBFloat16:
+      return is_outside(std::numeric_limits<at::BFloat16>());
+    case at::kFloat:
+      return is_outside(std::numeric_limits<float>());
+    default:
+      return false;
+  }
+}
+
 /// In f64, where an integer stays inside the range of i64. The order is kept, but for new ties.
 Tensor nearest_doubles(const Tensor& t) {
   const Tensor wide = t.to(at::kDouble);
@@ -37,9 +57,13 @@ Tensor integer_distance(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-Tensor compare_integers_exactly(ScalarComparison compare, const Tensor& t, double scalar) {
-  if (t.is_floating_point() || std::isnan(scalar) || !workarounds_enabled()) {
+Tensor compare_with_any_scalar(ScalarComparison compare, const Tensor& t, double scalar) {
+  if (std::isnan(scalar) || !workarounds_enabled()) {
     return compare(t, scalar);
+  }
+  if (t.is_floating_point()) {
+    const bool widens = std::isfinite(scalar) && leaves_range(t.scalar_type(), scalar);
+    return compare(widens ? t.detach().to(at::kDouble) : t, scalar);
   }
   return compare(sign_of_difference(t, scalar), 0);
 }

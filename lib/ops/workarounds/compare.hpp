@@ -7,7 +7,9 @@ namespace assay::ops::workarounds {
 using ScalarComparison = Tensor (*)(const Tensor&, const Scalar&);
 
 /// `compare(t, scalar)`. libtorch rounds both an integer tensor and a double scalar to f32 first.
-Tensor compare_integers_exactly(ScalarComparison compare, const Tensor& t, double scalar);
+/// Beside a floating tensor the scalar stands for its nearest value in that dtype, as in libtorch,
+/// unless that would turn it into zero or an infinity.
+Tensor compare_with_any_scalar(ScalarComparison compare, const Tensor& t, double scalar);
 
 using TensorComparison = Tensor (*)(const Tensor&, const Tensor&);
 

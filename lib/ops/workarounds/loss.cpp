@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/workarounds/lanes.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -137,6 +138,23 @@ Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
          zeros_with_slope(log_probs, surplus).sum(IntArrayRef{0, 2});
 }
 
+/// libtorch's gradient is exp(paths + loss), which has the rounding error of a large loss, and the
+/// surplus of positive inputs swamps it. A shift of each frame changes no gradient, and avoids
+/// both.
+Tensor ctc_terms_of_any_size(const Tensor& log_probs, const CtcTargets& targets) {
+  constexpr double kLargestLoss = 4096;
+  const Tensor losses = ctc_terms(log_probs, targets);
+  if (!is_tracked(log_probs) || !may_inspect(log_probs) || log_probs.numel() == 0) {
+    return losses;
+  }
+  const Tensor peaks = log_probs.detach().amax(2, /*keepdim=*/true).nan_to_num_(0, 0, 0);
+  if (magnitudes_within(losses, 0, kLargestLoss) && peaks.max().item<double>() <= 1) {
+    return losses;
+  }
+  const Tensor shifted = ctc_terms(log_probs.to(at::kDouble) - peaks, targets);
+  return with_gradient_of(shifted.to(losses.scalar_type()), losses.detach());
+}
+
 }  // namespace
 
 Tensor mse_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
@@ -201,7 +219,14 @@ Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t re
 
 Tensor kl_div_loss(const Tensor& pred, const Tensor& target, int64_t reduction, bool log_target) {
   const auto terms = [&](const Tensor& x, const Tensor& y) {
-    return kl_div_terms(x, y, log_target);
+    const Tensor losses = kl_div_terms(x, y, log_target);
+    // Each term takes a logarithm or an exponential, beside which this look is cheap.
+    if (!may_inspect(losses) || !has_non_finite(losses)) {
+      return losses;
+    }
+    // A class of probability 0 adds nothing, even if it is masked with -inf. libtorch gives NaN.
+    const Tensor is_absent = log_target ? y.isneginf() : y == 0;
+    return losses.masked_fill(is_absent & ~x.isnan(), 0);
   };
   return reduce_with_retry(terms, pred, target, reduction);
 }
@@ -239,7 +264,7 @@ Tensor cross_entropy_loss(const Tensor& pred, const Tensor& target, int64_t redu
 
 Tensor ctc_loss(const Tensor& log_probs, const CtcTargets& targets, int64_t reduction) {
   const auto loss = [&](const Tensor& x) {
-    const Tensor losses = ctc_terms(x, targets);
+    const Tensor losses = ctc_terms_of_any_size(x, targets);
     if (reduction != kMean) {
       return add_up(losses, reduction);
     }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ops/workarounds/standardize.hpp"
+#include "ops/workarounds/vector_norm.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -254,7 +255,8 @@ Tensor normalize(const Tensor& t, double p, int64_t dim, double floor) {
   }
   // The floor is zero in f16.
   const auto divide_by_norm = [&](const Tensor& x) {
-    const Tensor norms = at::linalg_vector_norm(x, p, dim, /*keepdim=*/true);
+    const Tensor norms =
+        steady_vector_norm(x, p, {.dim = at::maybe_wrap_dim(dim, x.dim()), .keepdim = true});
     // With a negative p a moderate norm says nothing about the largest value.
     if (p != 0 && may_inspect(x) && (p < 0 || !norms_are_moderate(norms, p))) {
       return in_f64([&](const Tensor& wide) { return normalize_rescaled(wide, p, dim, floor); }, x);

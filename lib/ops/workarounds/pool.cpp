@@ -39,7 +39,9 @@ Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_si
   return widen_half(in_bounds, input);
 }
 
-Tensor safe_average_pool(Pool pool, const Tensor& input, size_t rank) {
+Tensor safe_average_pool(Pool pool, const Tensor& input, IntArrayRef window) {
+  constexpr int64_t kLongestPlainSum = 4096;
+  const size_t rank = window.size();
   const auto without_overflow = [&](const Tensor& image) {
     Tensor means = pool(image);
     if (!may_inspect(means) || !has_non_finite(means)) {
@@ -50,7 +52,9 @@ Tensor safe_average_pool(Pool pool, const Tensor& input, size_t rank) {
     const auto scale = static_cast<double>(2 * std::bit_ceil(pixels));
     return at::where(means.isfinite(), means, pool(image / scale) * scale);
   };
-  return widen_half(without_overflow, input);
+  const bool drifts = input.scalar_type() == at::kFloat && may_inspect(input) &&
+                      c10::multiply_integers(window) > kLongestPlainSum;
+  return drifts ? in_f64(pool, input) : widen_half(without_overflow, input);
 }
 
 bool pools_to_nothing(IntArrayRef output_size) {

@@ -12,9 +12,10 @@ using PaddedPool = c10::function_ref<Tensor(const Tensor& input, IntArrayRef pad
 Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_size,
                      IntArrayRef padding, IntArrayRef dilation);
 
-/// An average over the last `rank` dims. Halves go through f32, and on the CPU the means whose
-/// sums overflowed are taken again at a smaller scale.
-Tensor safe_average_pool(Pool pool, const Tensor& input, size_t rank);
+/// An average over the last dims of `input`. Halves go through f32, and on the CPU the means whose
+/// sums overflowed are taken again at a smaller scale. The running sum of a large `window`
+/// drifts there in f32, and is taken in f64.
+Tensor safe_average_pool(Pool pool, const Tensor& input, IntArrayRef window);
 
 /// Whether to use `empty_pool`: libtorch refuses the gradient of an empty adaptive pool.
 bool pools_to_nothing(IntArrayRef output_size);

@@ -119,6 +119,12 @@ Tensor keep_integer_phase(Elementwise function, const Tensor& t) {
   return integers_through_f64(function, t);
 }
 
+Tensor expm1_with_exact_slope(const Tensor& t) {
+  const auto gradient = [](const Tensor& g, const Tensor& x) { return x.exp().mul_(g); };
+  return widen_half_gradient(
+      [&](const Tensor& wide) { return with_gradient(at::expm1, gradient, wide); }, t);
+}
+
 Tensor reciprocal_with_late_overflow(const Tensor& t) {
   const auto gradient = [](const Tensor& g, const Tensor& x) { return (g / x).div_(x).neg_(); };
   return widen_half_gradient(

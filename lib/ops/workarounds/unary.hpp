@@ -13,6 +13,9 @@ Tensor widen_half_gradient(Elementwise function, const Tensor& t);
 /// `function(t)`. libtorch rounds integers to f32 first, which shifts the phase past 2^24.
 Tensor keep_integer_phase(Elementwise function, const Tensor& t);
 
+/// libtorch's gradient adds 1 to the result, which cancels for a negative input.
+Tensor expm1_with_exact_slope(const Tensor& t);
+
 /// libtorch's gradient squares the result, which can overflow before the upstream scales it down.
 Tensor reciprocal_with_late_overflow(const Tensor& t);
 

@@ -37,12 +37,18 @@ def _depends_on_rounding(relation: Relation, a: Array, b: Array, dtype: DType) -
     return np.asarray((at_once != exact) | (in_two_steps != exact))
 
 
+def _leaves_range(scalar: float, dtype: DType) -> bool:
+    """Whether the dtype has only zero or an infinity for the scalar, so that none stands for it."""
+    stored = dtype.round(np.array(scalar, np.longdouble))
+    return bool(stored == 0 or np.isinf(stored))
+
+
 def _declare_relation(name: str, relation: Relation) -> None:
     @op(EXACT, name=f"{name}_scalar")
     def with_scalar(t: Tensor, scalar: float) -> Output:
         values, bound = exact_values(t), np.array(scalar, np.longdouble)
         mask = _mask(relation(values, bound), t)
-        if not t.dtype.is_float:
+        if not t.dtype.is_float or _leaves_range(scalar, t.dtype):
             return Output(mask)
         return Output(mask, undefined=_depends_on_rounding(relation, values, bound, t.dtype))
 
