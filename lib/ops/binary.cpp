@@ -100,7 +100,7 @@ Tensor lerp(const Tensor& a, const Tensor& b, double weight) {
 
 Tensor lerp_tensor(const Tensor& a, const Tensor& b, const Tensor& weight) {
   check_dtype(b, dtype_bit(a.scalar_type()), "b");
-  check_dtype(weight, dtype_bit(a.scalar_type()), "weight");
+  check_dtype(weight, weight.dim() == 0 ? kFloats : dtype_bit(a.scalar_type()), "weight");
   return workarounds::wide_range_lerp(a, b, weight);
 }
 

@@ -1,6 +1,7 @@
 #include "ops/destinations.hpp"
 
 #include <ATen/MemoryOverlap.h>
+#include <torch/csrc/autograd/variable.h>
 
 #include <algorithm>
 #include <utility>
@@ -36,6 +37,22 @@ void check_writable(const Tensor& t, Name name) {
   }
 }
 
+void check_modifiable(const Tensor& t, bool tracked, Name name) {
+  if (!tracked) {
+    return;
+  }
+  if (t.is_view()) {
+    require(torch::autograd::impl::get_view_autograd_meta(t)->get_creation_meta() ==
+                torch::autograd::CreationMeta::DEFAULT,
+            "expected ", name,
+            " to be modifiable but received one of several views from one call, or a view made "
+            "without grad");
+  }
+  const at::TensorBase& base = t.is_view() ? t._base() : t;
+  require(!(t.requires_grad() && base.is_leaf()), "expected ", name,
+          " to be modifiable but received a leaf that requires grad");
+}
+
 c10::MaybeOwned<Tensor> safe_source(const Tensor& source, const Tensor& destination, Name name) {
   if (source.is_alias_of(destination)) {
     const at::MemOverlapStatus overlap = at::get_overlap_status(destination, source);
@@ -53,10 +70,7 @@ void Destinations::add(const Tensor& t, Name name) {
     return;
   }
   check_writable(t, name);
-  // Views with gaps may interleave, so they claim only their first element.
-  const size_t bytes = t.is_non_overlapping_and_dense() ? t.nbytes() : t.itemsize();
-  const auto begin = reinterpret_cast<uintptr_t>(t.const_data_ptr());
-  extents_.push_back({begin, begin + bytes, name});
+  extents_.push_back({Footprint(t), name, /*is_written=*/true});
 }
 
 void Destinations::add(TensorList tensors, Name name) {
@@ -65,12 +79,27 @@ void Destinations::add(TensorList tensors, Name name) {
   }
 }
 
+void Destinations::add_source(const Tensor& t, Name name) {
+  if (t.defined() && t.numel() > 0) {
+    extents_.push_back({Footprint(t), name, /*is_written=*/false});
+  }
+}
+
+void Destinations::add_sources(TensorList tensors, Name name) {
+  for (int64_t i = 0; i < std::ssize(tensors); ++i) {
+    add_source(tensors[i], {name.text, i});
+  }
+}
+
 void Destinations::check_distinct() {
-  std::stable_sort(extents_.begin(), extents_.end(),
-                   [](const Extent& a, const Extent& b) { return a.begin < b.begin; });
-  for (size_t i = 1; i < extents_.size(); ++i) {
-    require(extents_[i - 1].end <= extents_[i].begin, "expected ", extents_[i - 1].name, " and ",
-            extents_[i].name, " to be apart but received tensors that overlap");
+  std::ranges::stable_sort(extents_, {}, [](const Extent& e) { return e.footprint.begin(); });
+  for (auto low = extents_.begin(); low != extents_.end(); ++low) {
+    const int64_t end = low->footprint.end();
+    for (auto high = low + 1; high != extents_.end() && high->footprint.begin() < end; ++high) {
+      const bool is_written = low->is_written || high->is_written;
+      require(!is_written || !low->footprint.overlaps(high->footprint), "expected ", low->name,
+              " and ", high->name, " to be apart but received tensors that overlap");
+    }
   }
 }
 

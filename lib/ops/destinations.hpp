@@ -5,12 +5,17 @@
 #include <vector>
 
 #include "ops/errors.hpp"
+#include "ops/footprint.hpp"
 #include "ops/types.hpp"
 
 namespace assay::ops {
 
 /// Refuses a tensor, such as an expanded one, in which two elements may share an address.
 void check_writable(const Tensor& t, Name name);
+
+/// Refuses a tensor that autograd does not let an in-place op change. `tracked` says whether the
+/// op is recorded, because of `t` or of another operand.
+void check_modifiable(const Tensor& t, bool tracked, Name name);
 
 /// `source` in a form that writes to `destination` cannot disturb. A partial overlap that is
 /// certain is refused; a view that may interleave with the destination is copied.
@@ -23,13 +28,17 @@ class Destinations {
   void add(const Tensor& t, Name name);
   void add(TensorList tensors, Name name);
 
+  /// A tensor that is only read. It may overlap other sources, but no destination.
+  void add_source(const Tensor& t, Name name);
+  void add_sources(TensorList tensors, Name name);
+
   void check_distinct();
 
  private:
   struct Extent {
-    uintptr_t begin;
-    uintptr_t end;
+    Footprint footprint;
     Name name;
+    bool is_written;
   };
 
   std::vector<Extent> extents_;

@@ -10,17 +10,19 @@
 namespace assay::ops {
 namespace {
 
+/// libtorch would refuse such an entry too, but perhaps after it has changed others.
+void check_each_modifiable(TensorList tensors, const char* name) {
+  for (int64_t i = 0; i < std::ssize(tensors); ++i) {
+    check_modifiable(tensors[i], workarounds::needs_gradient(tensors[i]), {name, i});
+  }
+}
+
 /// Checks the destinations, and returns whether there is anything to do.
 bool check_destinations(TensorList tensors, const char* name) {
   Destinations destinations;
   destinations.add(tensors, name);
   destinations.check_distinct();
-  // libtorch would refuse such an entry too, but perhaps after it has changed others.
-  for (int64_t i = 0; i < std::ssize(tensors); ++i) {
-    const at::TensorBase& base = tensors[i].is_view() ? tensors[i]._base() : tensors[i];
-    require(!(workarounds::needs_gradient(tensors[i]) && base.is_leaf()), "expected ",
-            Name{name, i}, " to be modifiable but received a leaf that requires grad");
-  }
+  check_each_modifiable(tensors, name);
   return !tensors.empty();
 }
 
@@ -30,6 +32,7 @@ std::vector<Tensor> checked_sources(TensorList a, TensorList b) {
   sources.reserve(b.size());
   for (int64_t i = 0; i < std::ssize(b); ++i) {
     const Name name{"b", i};
+    check_modifiable(a[i], workarounds::needs_gradient(b[i]), {"a", i});
     check_broadcasts_to(b[i], a[i].sizes(), name);
     check_device(b[i], a[i].device(), name);
     if (!a[i].is_floating_point()) {
@@ -55,6 +58,7 @@ void foreach_mul_scalar_(TensorList tensors, double scalar) {
 }
 
 void foreach_zero_(TensorList tensors) {
+  check_each_modifiable(tensors, "tensors");
   if (!tensors.empty()) {
     at::_foreach_zero_(tensors);
   }

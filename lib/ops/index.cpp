@@ -5,6 +5,7 @@
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/explain.hpp"
 #include "ops/workarounds/shape.hpp"
 #include "ops/workarounds/tensor.hpp"
 #include "ops/workarounds/widen_half.hpp"
@@ -15,6 +16,29 @@ namespace {
 void check_index_along(const Tensor& t, int64_t dim, const Tensor& index) {
   check_dim(dim, t.dim(), "dim");
   check_indices(index, t.dim() == 0 ? 1 : t.size(dim), "index");
+}
+
+/// Refuses an index that reaches beyond `t` in any dim but `free_dim`. Rank 0 counts as one
+/// element.
+void check_index_within(const Tensor& index, const Tensor& t, std::optional<int64_t> free_dim,
+                        Name name) {
+  const Tensor positions = at::atleast_1d(index);
+  const Tensor bounds = at::atleast_1d(t);
+  require(positions.dim() == bounds.dim(), "expected index to have the rank of ", name, ", ",
+          t.dim(), ", but received shape ", index.sizes());
+  for (int64_t dim = 0; dim < bounds.dim(); ++dim) {
+    require(dim == free_dim || positions.size(dim) <= bounds.size(dim), "expected index to fit in ",
+            name, " of shape ", t.sizes(), " but received shape ", index.sizes());
+  }
+}
+
+void explain_gather(const Tensor& t, int64_t dim, const Tensor& index) {
+  check_index_within(index, t, check_dim(dim, t.dim(), "dim"), "t");
+}
+
+void explain_scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
+  explain_gather(t, dim, index);
+  check_index_within(index, src, std::nullopt, "src");
 }
 
 /// The part of `src` that a scatter reads. libtorch's gradient fails on a larger one.
@@ -51,7 +75,8 @@ Tensor index_select(const Tensor& t, int64_t dim, const Tensor& index) {
 Tensor gather(const Tensor& t, int64_t dim, const Tensor& index) {
   check_index_along(t, dim, index);
   return workarounds::summing_gradient_in_f32(
-      at::gather(t, dim, workarounds::safe_index(t, index)));
+      explaining_failure([&] { return at::gather(t, dim, workarounds::safe_index(t, index)); },
+                         [&] { explain_gather(t, dim, index); }));
 }
 
 Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
@@ -60,13 +85,16 @@ Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor
   const auto add = [&](const Tensor& base, const Tensor& terms) {
     return at::index_add(base, dim, index, terms);
   };
-  return workarounds::widen_half(add, t, src);
+  return workarounds::widen_half<workarounds::AutocastOn::kNoDevice>(add, t, src);
 }
 
 Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
   check_index_along(t, dim, index);
   check_dtype(src, dtype_bit(t.scalar_type()), "src");
-  return at::scatter(t, dim, workarounds::safe_index(t, index), scattered_part(src, index));
+  const auto write = [&] {
+    return at::scatter(t, dim, workarounds::safe_index(t, index), scattered_part(src, index));
+  };
+  return explaining_failure(write, [&] { explain_scatter(t, dim, index, src); });
 }
 
 Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
@@ -75,7 +103,11 @@ Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tens
   const auto add = [&](const Tensor& base, const Tensor& terms) {
     return at::scatter_add(base, dim, workarounds::safe_index(t, index), terms);
   };
-  return workarounds::widen_half(add, t, scattered_part(src, index));
+  const auto add_widened = [&] {
+    return workarounds::widen_half<workarounds::AutocastOn::kNoDevice>(add, t,
+                                                                       scattered_part(src, index));
+  };
+  return explaining_failure(add_widened, [&] { explain_scatter(t, dim, index, src); });
 }
 
 Tensor select_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64_t index) {

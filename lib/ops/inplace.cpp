@@ -1,8 +1,7 @@
-#include <cmath>
-
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
 #include "ops/destinations.hpp"
+#include "ops/workarounds/tensor.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 
 namespace assay::ops {
@@ -66,7 +65,7 @@ void div_scalar_(const Tensor& t, double scalar) {
 void zero_(const Tensor& t) { t.zero_(); }
 
 void fill_(const Tensor& t, double value) {
-  t.fill_(element_for(t.scalar_type(), t.is_floating_point() ? value : std::trunc(value), "value"));
+  t.fill_(workarounds::fill_value(t.scalar_type(), value));
 }
 
 void copy_(const Tensor& dst, const Tensor& src, bool non_blocking) {
@@ -76,7 +75,8 @@ void copy_(const Tensor& dst, const Tensor& src, bool non_blocking) {
   // The gradient of a broadcast source is summed in the source's dtype.
   const bool sums_gradient = workarounds::needs_gradient(src) && src.numel() != dst.numel();
   const auto working = sums_gradient ? for_one_step(dst, src) : std::nullopt;
-  dst.copy_(working ? source->to(*working) : *source, non_blocking);
+  const Tensor wide = working ? source->to(*working).expand_as(dst) : *source;
+  dst.copy_(workarounds::rounding_once(wide, dst.scalar_type()), non_blocking);
 }
 
 }  // namespace assay::ops

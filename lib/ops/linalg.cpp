@@ -1,31 +1,96 @@
 #include "ops/workarounds/linalg.hpp"
 
+#include <ATen/ExpandUtils.h>
+
 #include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/explain.hpp"
 
 namespace assay::ops {
+namespace {
+
+void check_factor_dtype(const Tensor& t, const Tensor& model, Name name) {
+  if (t.defined() && t.scalar_type() != model.scalar_type()) {
+    check_same_float(t, model, name);
+  }
+}
+
+/// The dims before the last two.
+IntArrayRef batch_of(const Tensor& t) {
+  return t.sizes().slice(0, std::max<int64_t>(t.dim() - 2, 0));
+}
+
+/// Returns the batch that both broadcast to.
+std::vector<int64_t> check_batch(const Tensor& t, IntArrayRef batch, Name name) {
+  require(at::are_expandable(batch_of(t), batch), "expected ", name,
+          " to have batch dims that broadcast with ", batch, " but received shape ", t.sizes());
+  return at::infer_size(batch_of(t), batch);
+}
+
+void check_product(const Tensor& left, const Tensor& right, Name right_name) {
+  require(right.size(right.dim() == 1 ? 0 : -2) == left.size(-1), "expected ", right_name,
+          " to have ", left.size(-1), " rows but received shape ", right.sizes());
+  check_batch(right, batch_of(left), right_name);
+  check_factor_dtype(right, left, right_name);
+}
+
+void explain_addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2) {
+  check_rank(mat1, 2, 2, "mat1");
+  check_rank(mat2, 2, 2, "mat2");
+  check_product(mat1, mat2, "mat2");
+  check_broadcasts_to(bias, {mat1.size(0), mat2.size(1)}, "bias");
+  check_factor_dtype(bias, mat1, "bias");
+}
+
+void explain_linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
+  require(weight.size(-1) == input.size(-1), "expected weight to have width ", input.size(-1),
+          " but received shape ", weight.sizes());
+  check_factor_dtype(weight, input, "weight");
+  std::vector<int64_t> shape = input.sizes().slice(0, input.dim() - 1).vec();
+  if (weight.dim() == 2) {
+    shape.push_back(weight.size(0));
+  }
+  check_broadcasts_to(bias, shape, "bias");
+  check_factor_dtype(bias, input, "bias");
+}
+
+void explain_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                       const Tensor& attn_mask) {
+  std::vector<int64_t> scores = check_batch(key, batch_of(query), "key");
+  check_batch(value, scores, "value");
+  scores.insert(scores.end(), {query.size(-2), key.size(-2)});
+  check_broadcasts_to(attn_mask, scores, "attn_mask");
+}
+
+}  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
   check_min_rank(a, 1, "a");
   check_min_rank(b, 1, "b");
-  return workarounds::widen_half_product(at::matmul, a, b);
+  return explaining_failure([&] { return workarounds::widen_half_product(at::matmul, a, b); },
+                            [&] { check_product(a, b, "b"); });
 }
 
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, double beta,
              double alpha) {
   const ScalarType dtype = mat1.scalar_type();
-  return workarounds::addmm(bias, mat1, mat2, scalar_for(dtype, beta, "beta"),
-                            scalar_for(dtype, alpha, "alpha"));
+  const Scalar bias_factor = scalar_for(dtype, beta, "beta");
+  const Scalar product_factor = scalar_for(dtype, alpha, "alpha");
+  return explaining_failure(
+      [&] { return workarounds::addmm(bias, mat1, mat2, bias_factor, product_factor); },
+      [&] { explain_addmm(bias, mat1, mat2); });
 }
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   check_min_rank(input, 1, "input");
   check_rank(weight, 1, 2, "weight");
-  return workarounds::widen_half_product(at::linear, input, weight, bias);
+  return explaining_failure(
+      [&] { return workarounds::widen_half_product(at::linear, input, weight, bias); },
+      [&] { explain_linear(input, weight, bias); });
 }
 
 Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
@@ -84,9 +149,11 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
     require(!is_causal, "expected attn_mask or is_causal but received both");
     mask = at::atleast_2d(attn_mask);
   }
-  return workarounds::attention(
-      query, key, value, mask,
-      {dropout_p, is_causal, scale > 0 ? std::optional(scale) : std::nullopt});
+  const workarounds::AttentionSettings settings{dropout_p, is_causal,
+                                                scale > 0 ? std::optional(scale) : std::nullopt};
+  return explaining_failure(
+      [&] { return workarounds::attention(query, key, value, mask, settings); },
+      [&] { explain_attention(query, key, value, attn_mask); });
 }
 
 }  // namespace assay::ops

@@ -121,12 +121,14 @@ Tensor bce_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
 
 Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
   check_pointwise(pred, target, reduction);
-  check_same_float(target, pred, "target");
+  check_dtype(target, kFloats, "target");
   const auto [x, y] = promoted(pred, target);
-  if (workarounds_enabled()) {
-    return workarounds::bce_with_logits_loss(x, y, reduction);
-  }
-  return at::binary_cross_entropy_with_logits(x, y, /*weight=*/{}, /*pos_weight=*/{}, reduction);
+  const Tensor loss =
+      workarounds_enabled()
+          ? workarounds::bce_with_logits_loss(x, y, reduction)
+          : at::binary_cross_entropy_with_logits(x, y, /*weight=*/{}, /*pos_weight=*/{}, reduction);
+  // As in PyTorch, this loss has the dtype of its target, even if that is the narrower one.
+  return loss.to(loss_dtype(pred, target.scalar_type()));
 }
 
 Tensor smooth_l1_loss(const Tensor& pred, const Tensor& target, int64_t reduction, double beta) {

@@ -50,12 +50,16 @@ void check_scaler_value(const std::optional<Tensor>& t, TensorList params, Name 
   }
 }
 
-void check_adam(const AdamLists& lists, const AdamSettings& settings) {
+void check_numbers(const AdamSettings& settings) {
   check_not_negative(settings.lr, "lr");
   check_beta(settings.beta1, "beta1");
   check_beta(settings.beta2, "beta2");
   check_not_negative(settings.eps, "eps");
   check_not_negative(settings.weight_decay, "weight_decay");
+}
+
+void check_adam(const AdamLists& lists, const AdamSettings& settings) {
+  check_numbers(settings);
   check_scaler_value(settings.grad_scale, lists.params, "grad_scale");
   check_scaler_value(settings.found_inf, lists.params, "found_inf");
   for (int64_t i = 0; i < std::ssize(lists.params); ++i) {
@@ -69,7 +73,11 @@ void check_adam(const AdamLists& lists, const AdamSettings& settings) {
   destinations.add(lists.exp_avg_sqs, "exp_avg_sqs");
   if (settings.grad_scale) {
     destinations.add(lists.grads, "grads");
+  } else {
+    destinations.add_sources(lists.grads, "grads");
   }
+  destinations.add_source(settings.grad_scale.value_or(Tensor()), "grad_scale");
+  destinations.add_source(settings.found_inf.value_or(Tensor()), "found_inf");
   destinations.check_distinct();
 }
 
@@ -134,12 +142,20 @@ void fused_update(const AdamLists& lists, IntArrayRef steps, const AdamSettings&
 void adam_step(const Tensor& param, const Tensor& grad, const Tensor& exp_avg,
                const Tensor& exp_avg_sq, double lr, double beta1, double beta2, double eps,
                double weight_decay, int64_t step) {
-  // Checked here too, so that the messages have this function's names.
-  check_not_negative(lr, "lr");
+  const AdamSettings settings{Decay::kDecoupled,          lr, beta1, beta2, eps,
+                              std::max(weight_decay, 0.0)};
+  check_numbers(settings);
+  check_step(step, "step");
   check_like(grad, param, "grad");
   check_like(exp_avg, param, "exp_avg");
   check_like(exp_avg_sq, param, "exp_avg_sq");
-  adam_step_batched(param, grad, exp_avg, exp_avg_sq, lr, beta1, beta2, eps, weight_decay, step);
+  Destinations destinations;
+  destinations.add(param, "param");
+  destinations.add(exp_avg, "exp_avg");
+  destinations.add(exp_avg_sq, "exp_avg_sq");
+  destinations.add_source(grad, "grad");
+  destinations.check_distinct();
+  update_group({param, grad, exp_avg, exp_avg_sq}, step, settings);
 }
 
 void adam_step_batched(TensorList params, TensorList grads, TensorList exp_avgs,

@@ -135,7 +135,7 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, const Tensor& h_0, 
     return at::lstm(x, state, weights, /*has_biases=*/true, num_layers, /*dropout=*/0,
                     /*train=*/true, /*bidirectional=*/false, batch_first);
   };
-  return workarounds::widen_recurrence(layers, input, {h_0, c_0}, params);
+  return workarounds::widen_lstm(layers, input, {h_0, c_0}, params);
 }
 
 std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& h_0, TensorList params,

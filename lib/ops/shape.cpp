@@ -1,5 +1,6 @@
 #include "ops/workarounds/shape.hpp"
 
+#include <c10/util/accumulate.h>
 #include <c10/util/safe_numerics.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 
 #include "ops/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/explain.hpp"
 #include "ops/workarounds/tensor.hpp"
 
 namespace assay::ops {
@@ -21,6 +23,40 @@ void check_sizes_or_inferred(IntArrayRef shape) {
     sizes.push_back(size == -1 ? 1 : size);
   }
   check_sizes(sizes, "shape");
+}
+
+void explain_reshape(const Tensor& t, IntArrayRef shape) {
+  const auto inferred = std::ranges::count(shape, -1);
+  require(inferred <= 1, "expected shape to have at most one -1 but received ", shape);
+  const int64_t given = std::abs(c10::multiply_integers(shape));
+  require(inferred == 0 || given > 0, "expected shape to have no 0 beside a -1 but received ",
+          shape);
+  require(inferred == 0 ? given == t.numel() : t.numel() % given == 0, "expected shape to hold ",
+          t.numel(), " elements but received ", shape);
+}
+
+/// `at::cat`, for tensors that `name_of` names by their position.
+Tensor concatenate(TensorList tensors, int64_t dim, c10::function_ref<Name(int64_t)> name_of) {
+  const auto explain = [&] {
+    std::vector<int64_t> shape;
+    for (int64_t i = 0; i < std::ssize(tensors); ++i) {
+      const Tensor& t = tensors[i];
+      check_min_rank(t, 1, name_of(i));
+      // PyTorch skips an empty vector, whatever the other shapes are.
+      if (t.dim() == 1 && t.numel() == 0) {
+        continue;
+      }
+      if (shape.empty()) {
+        shape = t.sizes().vec();
+      }
+      check_rank(t, std::ssize(shape), std::ssize(shape), name_of(i));
+      const int64_t axis = check_dim(dim, t.dim(), "dim");
+      shape[axis] = t.size(axis);
+      check_shape(t, shape, name_of(i));
+    }
+  };
+  return explaining_failure([&] { return at::cat(workarounds::rounding_once(tensors), dim); },
+                            explain);
 }
 
 void check_repeats(const Tensor& t, IntArrayRef repeats, const char* name) {
@@ -68,7 +104,7 @@ void check_crops(const Tensor& t, IntArrayRef padding, bool wraps) {
 
 Tensor reshape(const Tensor& t, IntArrayRef shape) {
   check_sizes_or_inferred(shape);
-  return t.reshape(shape);
+  return explaining_failure([&] { return t.reshape(shape); }, [&] { explain_reshape(t, shape); });
 }
 
 Tensor flatten(const Tensor& t, int64_t start_dim, int64_t end_dim) {
@@ -142,11 +178,13 @@ Tensor roll(const Tensor& t, int64_t shift, int64_t dim) {
   return t.roll(shift % std::max<int64_t>(size_along(t, dim), 1), dim);
 }
 
-Tensor cat2(const Tensor& a, const Tensor& b, int64_t dim) { return ops::cat({a, b}, dim); }
+Tensor cat2(const Tensor& a, const Tensor& b, int64_t dim) {
+  return concatenate({a, b}, dim, [](int64_t i) { return Name(i == 0 ? "a" : "b"); });
+}
 
 Tensor cat(TensorList tensors, int64_t dim) {
   check_not_empty(tensors, "tensors");
-  return at::cat(workarounds::rounding_once(tensors), dim);
+  return concatenate(tensors, dim, [](int64_t i) { return Name("tensors", i); });
 }
 
 Tensor stack(TensorList tensors, int64_t dim) {

@@ -65,7 +65,7 @@ Tensor col2im(const Tensor& input, IntArrayRef output_size, IntArrayRef kernel_s
   const auto fold = [&](const Tensor& patches) {
     return at::col2im(patches, output_size, kernel_size, dilation, padding, stride);
   };
-  return workarounds::widen_half(fold, input);
+  return workarounds::widen_half<workarounds::AutocastOn::kNoDevice>(fold, input);
 }
 
 Tensor pixel_shuffle(const Tensor& input, int64_t factor) {
@@ -103,7 +103,7 @@ Tensor grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_
     const Tensor bounded = workarounds::bounded_grid(points, padding_mode == kReflection);
     return at::grid_sampler(image, bounded, mode, padding_mode, align_corners);
   };
-  return workarounds::widen_half(sample, input, grid);
+  return workarounds::widen_half<workarounds::AutocastOn::kEveryDevice>(sample, input, grid);
 }
 
 Tensor interpolate(const Tensor& input, IntArrayRef output_size, int64_t mode, bool align_corners) {

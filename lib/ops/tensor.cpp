@@ -60,7 +60,7 @@ bool is_channels_last(const Tensor& t) { return t.is_contiguous(at::MemoryFormat
 
 Tensor to_channels_last(const Tensor& t) {
   check_rank(t, 4, 4, "t");
-  return t.contiguous(at::MemoryFormat::ChannelsLast);
+  return t.to(t.options().memory_format(at::MemoryFormat::ChannelsLast));
 }
 
 }  // namespace assay::ops

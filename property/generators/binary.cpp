@@ -53,7 +53,13 @@ Arguments interpolation(Draw& draw) {
     domains["a"] = between(-largest, -largest / 2);
     domains["b"] = between(largest / 2, largest);
   }
-  return elementwise(domains)(draw);
+  Arguments args = elementwise(domains)(draw);
+  // Only a 0-d weight may have another dtype.
+  auto* tensor_weight = std::get_if<Operand>(&args.at("weight"));
+  if (const DType dtype = draw.mixed_dtype(); tensor_weight != nullptr && dtype != draw.dtype()) {
+    *tensor_weight = draw.tensor(Shape{}, domains.at("weight"), dtype);
+  }
+  return args;
 }
 
 }  // namespace

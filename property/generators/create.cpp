@@ -35,8 +35,12 @@ std::int64_t point_count(Draw& draw) {
 
 /// The two ends of a range. Mirrored ones cancel in the middle, and their span may overflow.
 std::pair<double, double> ends(Draw& draw) {
-  const double start = fill_value(draw, reals().strict());
-  const double end = fill_value(draw, reals().strict());
+  const auto held = [&] {
+    const double value = fill_value(draw, reals().strict());
+    return is_float(draw.dtype()) ? value : std::trunc(value) + 0.0;
+  };
+  const double start = held();
+  const double end = held();
   return {start, draw.percent(25) ? 0.0 - start : end};
 }
 

@@ -45,14 +45,16 @@ Arguments kl_div(Draw& draw) {
 }
 
 /// The targets are zeros and ones, or probabilities.
-Generator binary_cross_entropy(Domain pred, Domain target) {
-  return [pred = std::move(pred), target = std::move(target)](Draw& draw) -> Arguments {
-    const Shape shape = draw.shape({.each = kSummed});
-    const bool hard = draw.flag();
-    return {{"pred", draw.tensor(shape, pred)},
-            {"target", hard ? mask(draw, shape, draw.dtype()) : draw.tensor(shape, target)},
-            {"reduction", reduction(draw)}};
-  };
+Generator binary_cross_entropy(Domain pred, Domain target, bool mixes_dtypes = false) {
+  return
+      [pred = std::move(pred), target = std::move(target), mixes_dtypes](Draw& draw) -> Arguments {
+        const Shape shape = draw.shape({.each = kSummed});
+        const bool hard = draw.flag();
+        const DType dtype = mixes_dtypes ? draw.mixed_dtype() : draw.dtype();
+        return {{"pred", draw.tensor(shape, pred)},
+                {"target", hard ? mask(draw, shape, dtype) : draw.tensor(shape, target, dtype)},
+                {"reduction", reduction(draw)}};
+      };
 }
 
 std::size_t class_axis(const Shape& shape) { return shape.size() == 1 ? 0 : 1; }
@@ -184,7 +186,8 @@ void add_loss_family(Registry& ops) {
   ops.add("smooth_l1_loss", kSums | kScalar, smooth_l1);
   ops.add("bce_loss", kExtreme | kLong,
           binary_cross_entropy(unit_interval().strict(), unit_interval().strict()));
-  ops.add("bce_with_logits_loss", kSums, binary_cross_entropy(reals(), unit_interval()));
+  ops.add("bce_with_logits_loss", kSums,
+          binary_cross_entropy(reals(), unit_interval(), /*mixes_dtypes=*/true));
   ops.add("kl_div_loss", kSums, kl_div);
   ops.add("cross_entropy_loss", kSums | kScalar, cross_entropy);
   ops.add("nll_loss", kExtreme | kLong, nll);

@@ -1,7 +1,5 @@
 // An in-place op leaves in its tensor what the out-of-place op returns, and has its gradients.
 
-#include <cmath>
-
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {
@@ -40,21 +38,13 @@ Operand copied(Hearing& hearing) {
   return gathered(cast, broadcast_positions(cast.shape, target.shape), target.shape);
 }
 
-Operand filled(Hearing& hearing) {
-  Arguments args = hearing.test().args;
-  if (!is_float(hearing.test().dtype())) {
-    args["value"] = std::trunc(hearing.test().arg<double>("value"));
-  }
-  return hearing.result_of("full_like", args);
-}
-
 void hear(Hearing& hearing) {
   const Case& test = hearing.test();
   const Outcome own = hearing.run(test);
   if (test.op == "copy_") {
     hearing.compare(own, {"dst", copied(hearing)}, kHow);
   } else if (test.op == "fill_") {
-    hearing.compare(own, {"t", filled(hearing)}, kHow);
+    hearing.compare(own, {"t", hearing.result_of("full_like", test.args)}, kHow);
   } else if (test.op == "zero_") {
     hearing.compare(own, {"t", hearing.result_of("zeros_like", test.args)}, kHow);
   } else {

@@ -48,12 +48,31 @@ TEST_F(ValueChecks, RefuseZeroStridesGroupsAndFactors) {
 
 TEST_F(ValueChecks, RefuseADoubleThatAnIntegerTensorCannotHold) {
   AssayTensor t = tensor({1}, {1}, ASSAY_I32);
-  EXPECT_TRUE(refused(assay_full_like(t, 2.5, out()), "value to be a whole number"));
+  EXPECT_TRUE(refused(assay_full_like(t, NAN, out()), "value to be a whole number"));
   EXPECT_TRUE(refused(assay_masked_fill(t, t, 0x1p31, out()), "value to be a whole number"));
   EXPECT_TRUE(refused(assay_addcmul(t, t, t, NAN, out()), "value to be a whole number"));
   EXPECT_TRUE(refused(assay_arange(0, 2, 0.5, ASSAY_I64, ASSAY_CPU, 0, out()), "step"));
   EXPECT_EQ(values(call(assay_arange, 0, 2.5, 1, ASSAY_I64, ASSAY_CPU, 0)), (Values{0, 1, 2}));
   EXPECT_TRUE(refused(assay_randperm(258, ASSAY_BF16, ASSAY_CPU, 0, out()), "bf16"));
+}
+
+TEST_F(ValueChecks, TruncateAFillValueForAnIntegerTensor) {
+  AssayTensor t = tensor({1}, {1}, ASSAY_I32);
+  EXPECT_EQ(values(call(assay_full, Shape{1}.data(), 1, 2.7, ASSAY_I64, ASSAY_CPU, 0)), Values{2});
+  EXPECT_EQ(values(call(assay_full_like, t, -2.7)), Values{-2});
+  EXPECT_EQ(values(call(assay_masked_fill, t, t, 2.7)), Values{2});
+  EXPECT_EQ(values(call(assay_pad, t, Shape{1, 0}.data(), 2, -0.5)), (Values{0, 1}));
+}
+
+TEST_F(ValueChecks, AcceptTheMixedDtypesThatPyTorchDoes) {
+  AssayTensor half = tensor({2}, {0}, ASSAY_BF16);
+  EXPECT_EQ(assay_dtype(call(assay_bce_with_logits_loss, half, tensor({2}), 1)), ASSAY_F32);
+  EXPECT_EQ(assay_dtype(call(assay_bce_with_logits_loss, tensor({2}), half, 1)), ASSAY_BF16);
+  AssayTensor between =
+      call(assay_lerp_tensor, half, tensor({2}, {8}, ASSAY_BF16), tensor({}, {0.25}));
+  EXPECT_EQ(assay_dtype(between), ASSAY_BF16);
+  EXPECT_EQ(values(between), (Values{2, 2}));
+  EXPECT_TRUE(refused(assay_lerp_tensor(half, half, tensor({2}), out()), "weight to be bf16"));
 }
 
 TEST_F(ValueChecks, IntegerRemaindersDoNotTrap) {

@@ -104,7 +104,8 @@ Tensor gelu_tanh_without_overflow(const Tensor& t) {
 }
 
 Tensor prelu_with_wide_products(const Tensor& t, const Tensor& weight) {
-  return is_differentiated(weight) ? widen_half(at::prelu, t, weight) : at::prelu(t, weight);
+  return is_differentiated(weight) ? widen_half<AutocastOn::kEveryDevice>(at::prelu, t, weight)
+                                   : at::prelu(t, weight);
 }
 
 Tensor leaky_relu_with_any_slope(const Tensor& t, double negative_slope) {

@@ -57,7 +57,7 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
     }
     return convolve(image, kernel, offsets, padding);
   };
-  return widen_half(avoiding_crashes, input, weight, bias);
+  return widen_half<AutocastOn::kEveryDevice>(avoiding_crashes, input, weight, bias);
 }
 
 }  // namespace assay::ops::workarounds

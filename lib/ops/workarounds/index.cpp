@@ -88,7 +88,7 @@ Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& 
     }
     return mode == kMean ? bag_means(table, indices, offsets) : bag_maxima(table, indices, offsets);
   };
-  return widen_half(pool, weight);
+  return widen_half<AutocastOn::kNoDevice>(pool, weight);
 }
 
 }  // namespace assay::ops::workarounds

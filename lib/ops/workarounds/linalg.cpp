@@ -157,12 +157,13 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
     const Tensor pairs = input1.unsqueeze(-1) * input2.unsqueeze(-2);
     return widen_half_product(at::linear, pairs.flatten(-2), weight.flatten(1), bias);
   }
-  return widen_half(at::bilinear, input1, input2, weight, bias);
+  return widen_half<AutocastOn::kEveryDevice>(at::bilinear, input1, input2, weight, bias);
 }
 
 Tensor cdist(const Tensor& x, const Tensor& y, double p) {
   if (!workarounds_enabled() || under_autocast(x) || x.numel() == 0 || y.numel() == 0) {
-    return widen_half([p](const Tensor& a, const Tensor& b) { return at::cdist(a, b, p); }, x, y);
+    return widen_half<AutocastOn::kEveryDevice>(
+        [p](const Tensor& a, const Tensor& b) { return at::cdist(a, b, p); }, x, y);
   }
   const auto distances = [p](const Tensor& a, const Tensor& b) {
     return std::isinf(p) ? largest_differences(a, b) : direct_distances(a, b, p);
@@ -171,7 +172,7 @@ Tensor cdist(const Tensor& x, const Tensor& y, double p) {
 }
 
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps) {
-  if (!workarounds_enabled() || under_autocast(a)) {
+  if (!workarounds_enabled() || autocast_casts(AutocastOn::kCuda, a)) {
     return at::cosine_similarity(a, b, dim, eps);
   }
   const auto cosine = [&](const Tensor& left, const Tensor& right) {

@@ -9,7 +9,8 @@ namespace assay::ops::workarounds {
 /// `widen_half` for matrix products. CUDA keeps its halves, which the tensor cores need.
 template <class Body, class... Rest>
 auto widen_half_product(const Body& body, const Tensor& first, const Rest&... rest) {
-  return first.is_cuda() ? body(first, rest...) : widen_half(body, first, rest...);
+  return first.is_cuda() ? body(first, rest...)
+                         : widen_half<AutocastOn::kEveryDevice>(body, first, rest...);
 }
 
 /// libtorch holds beta and alpha in f32 at most, and refuses or loses those outside its range.

@@ -36,7 +36,7 @@ Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_si
   const auto in_bounds = [&](const Tensor& image) {
     return may_miss ? pool_padded_image(pool, image, padding) : pool(image, padding);
   };
-  return widen_half(in_bounds, input);
+  return widen_half<AutocastOn::kNoDevice>(in_bounds, input);
 }
 
 Tensor safe_average_pool(Pool pool, const Tensor& input, IntArrayRef window) {
@@ -54,7 +54,7 @@ Tensor safe_average_pool(Pool pool, const Tensor& input, IntArrayRef window) {
   };
   const bool drifts = input.scalar_type() == at::kFloat && may_inspect(input) &&
                       c10::multiply_integers(window) > kLongestPlainSum;
-  return drifts ? in_f64(pool, input) : widen_half(without_overflow, input);
+  return drifts ? in_f64(pool, input) : widen_half<AutocastOn::kNoDevice>(without_overflow, input);
 }
 
 bool pools_to_nothing(IntArrayRef output_size) {

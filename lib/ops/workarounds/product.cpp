@@ -144,7 +144,7 @@ Tensor product_in_range(const Tensor& t, Lanes lanes) {
     const Tensor careful = careful_product(lanes.dim ? x : x.reshape(-1), lanes.dim.value_or(0));
     return careful.to(result.dtype()).reshape(result.sizes());
   };
-  return widen_half(checked, t);
+  return widen_half<AutocastOn::kEveryDevice>(checked, t);
 }
 
 Tensor cumprod_without_division(const Tensor& t, int64_t dim) {

@@ -88,7 +88,7 @@ Tensor mean_in_range(const Tensor& t, Lanes lanes) {
     const Tensor result = plain(x);
     return may_retry(x) && has_non_finite(result) ? in_f64(careful, x) : result;
   };
-  return widen_half(checked, t);
+  return widen_half<AutocastOn::kNoDevice>(checked, t);
 }
 
 Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
@@ -109,7 +109,7 @@ Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
     const Tensor deviation = squared ? result.detach().sqrt() : result.detach();
     return spread_is_doubtful(deviation, x.detach(), lanes) ? in_f64(careful, x) : result;
   };
-  return widen_half(checked, t);
+  return widen_half<AutocastOn::kNoDevice>(checked, t);
 }
 
 Tensor norm_in_range(const Tensor& t, double p, Lanes lanes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ATen/autocast_mode.h>
+
 #include <algorithm>
 
 #include "ops/workarounds/linalg.hpp"
@@ -20,6 +22,19 @@ auto widen_recurrence(const Body& body, const Tensor& input, TensorList state, T
     return in_f64(body, input, state, params);
   }
   return widen_half_product(body, input, state, params);
+}
+
+/// The same for a whole LSTM. libtorch picks oneDNN for an f32 input before autocast casts it, and
+/// fails if this CPU has no such kernel for the half type. Cast first, the choice is a sound one.
+template <class Body>
+auto widen_lstm(const Body& body, const Tensor& input, TensorList state, TensorList params) {
+  if (!may_inspect(input) || !under_autocast(input) || input.scalar_type() != at::kFloat) {
+    return widen_recurrence(body, input, state, params);
+  }
+  const auto cast = [](const auto& tensors) {
+    return at::autocast::cached_cast(at::autocast::get_autocast_dtype(at::kCPU), tensors, at::kCPU);
+  };
+  return body(cast(input), cast(state), cast(params));
 }
 
 }  // namespace assay::ops::workarounds

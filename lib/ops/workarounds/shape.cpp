@@ -28,7 +28,9 @@ Tensor summing_gradient_in_f32(Tensor result) {
 
 Tensor pad_from_edges(const Tensor& t, IntArrayRef padding, const char* mode) {
   const auto pad = [&](const Tensor& input) { return at::pad(input, padding, mode); };
-  return t.requires_grad() && at::GradMode::is_enabled() ? widen_half(pad, t) : pad(t);
+  return t.requires_grad() && at::GradMode::is_enabled()
+             ? widen_half<AutocastOn::kEveryDevice>(pad, t)
+             : pad(t);
 }
 
 }  // namespace assay::ops::workarounds

@@ -51,7 +51,8 @@ std::vector<Tensor> rounding_once(TensorList tensors) {
 }
 
 Scalar fill_value(ScalarType dtype, double value) {
-  const Scalar checked = element_for(dtype, value, "value");
+  const Scalar checked =
+      element_for(dtype, at::isFloatingType(dtype) ? value : std::trunc(value), "value");
   if (!rounds_twice(at::kDouble, dtype)) {
     return checked;
   }

@@ -13,7 +13,7 @@ Tensor rounding_once(const Tensor& t, ScalarType dtype);
 /// The same for the tensors of a list and the dtype that they promote to.
 std::vector<Tensor> rounding_once(TensorList tensors);
 
-/// The same for the argument `value`, checked by `element_for`.
+/// The same for the argument `value`, checked by `element_for`. An integer dtype truncates it.
 Scalar fill_value(ScalarType dtype, double value);
 
 }  // namespace assay::ops::workarounds

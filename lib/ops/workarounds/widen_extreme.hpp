@@ -33,8 +33,8 @@ auto widen_extreme(const Suspicious& suspicious, const Body& body, const Tensor&
                    const Rest&... rest) {
   const auto with_retry = [&](const Tensor& wide_first, const auto&... wide_rest) {
     auto result = body(wide_first, wide_rest...);
-    if (wide_first.scalar_type() == at::kFloat && may_inspect(wide_first) && suspicious(result) &&
-        !under_autocast(wide_first)) [[unlikely]] {
+    if (wide_first.scalar_type() == at::kFloat && may_inspect(wide_first) && suspicious(result))
+        [[unlikely]] {
       result = in_f64(body, wide_first, wide_rest...);
     }
     return result;

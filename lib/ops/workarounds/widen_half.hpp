@@ -1,5 +1,7 @@
 #pragma once
 
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
 #include <tuple>
 #include <vector>
 
@@ -7,6 +9,17 @@
 #include "ops/workarounds/switch.hpp"
 
 namespace assay::ops::workarounds {
+
+/// The devices on which PyTorch's autocast casts an op, and so decides the dtype of its result.
+enum class AutocastOn : uint8_t { kNoDevice, kCuda, kEveryDevice };
+
+/// Whether autocast is on, and casts such an op on the device of `t`.
+inline bool autocast_casts(AutocastOn devices, const Tensor& t) {
+  const bool listed =
+      devices == AutocastOn::kEveryDevice || (devices == AutocastOn::kCuda && t.is_cuda());
+  return listed && under_autocast(t);
+}
+
 namespace detail {
 
 bool floats_are(ScalarType dtype, const Tensor& t);
@@ -39,15 +52,16 @@ std::tuple<Tensors...> cast_floats(ScalarType dtype, const std::tuple<Tensors...
 
 /// Returns `body(first, rest...)`. If the floating tensors among the arguments are all f16 or all
 /// bf16, the body gets them in f32, and its results and their gradients are rounded once.
-/// Mixed dtypes and calls under autocast reach the body unchanged, so libtorch's rules decide.
+/// Mixed dtypes, and calls that autocast casts, reach the body unchanged: libtorch's rules decide.
 /// The body gets copies, so it must not write to its arguments.
-template <class Body, class... Rest>
+template <AutocastOn kCastOn = AutocastOn::kCuda, class Body, class... Rest>
 auto widen_half(const Body& body, const Tensor& first, const Rest&... rest) {
   const ScalarType dtype = first.scalar_type();
-  if (!is_half(first) || !workarounds_enabled() || under_autocast(first) ||
+  if (!is_half(first) || !workarounds_enabled() || autocast_casts(kCastOn, first) ||
       !(detail::floats_are(dtype, rest) && ...)) {
     return body(first, rest...);
   }
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
   return detail::cast_floats(dtype, body(detail::cast_floats(at::kFloat, first),
                                          detail::cast_floats(at::kFloat, rest)...));
 }

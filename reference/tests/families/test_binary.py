@@ -18,6 +18,8 @@ class TestBinary(FamilyChecks):
         call("add", a=normal(), b=normal(2, 0)),
         call("lerp", a=normal(2, 3), b=normal(3), weight=0.7),
         call("lerp_tensor", a=normal(2, 1), b=normal(3), weight=normal(2, 3)),
+        # PyTorch takes 1 - weight in f32, so this weight leaves that exact.
+        call("lerp_tensor", a=normal(2), b=normal(2), weight=tensor(0.25, "f32")),
         call("addcmul", t=normal(3), t1=normal(2, 3), t2=normal(2, 1), value=-2.0),
         call("addcdiv", t=normal(3), t1=normal(2, 3), t2=uniform(1, 2, 2, 1), value=0.3),
     )

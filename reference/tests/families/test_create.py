@@ -29,6 +29,7 @@ class TestCreate(FamilyChecks):
         call("from_bytes", data=tensor([0x3FC00000], "i32"), shape=[], dtype=F32).gives(1.5),
         call("linspace", start=-3.0, end=3.0, steps=5, dtype=I32).gives([-3, -1, 0, 1, 3]),
         call("linspace", start=-1e308, end=1e308, steps=3, dtype=F64).gives([-1e308, 0, 1e308]),
+        call("full", shape=[1], value=-2.7, dtype=I32).gives([-2]),
         call("arange", start=1.0, end=5.5, step=2.0, dtype=I64).gives([1, 3, 5]),
         call("arange", start=2.0**53, end=2.0**53 + 2, step=1.0, dtype=I64).gives(
             [2**53, 2**53 + 1]
@@ -38,7 +39,7 @@ class TestCreate(FamilyChecks):
     invalid = (
         call("zeros", shape=[-1], dtype=F32),
         call("full", shape=[1], value=70000.0, dtype=F16),
-        call("full", shape=[1], value=0.5, dtype=I32),
+        call("full", shape=[1], value=float("nan"), dtype=I32),
         call("full", shape=[1], value=2.0**31, dtype=I32),
         call("from_blob", data=normal(2, dtype="f32"), shape=[2], dtype=F64),
         call("from_bytes", data=normal(3), shape=[2], dtype=F64),

@@ -34,6 +34,6 @@ class TestInplace(FamilyChecks):
     )
 
 
-def test_a_cast_to_a_half_type_may_round_twice():
+def test_a_cast_to_a_half_type_rounds_once():
     answer = ask(call("fill_", t=tensor([0], "f16"), value=1 + 2.0**-11 + 2.0**-40))["t"]
-    assert answer.want.tolist() == [[1 + 2.0**-10], [1]]
+    assert answer.want.tolist() == [1 + 2.0**-10]

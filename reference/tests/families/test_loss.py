@@ -99,7 +99,7 @@ class TestLoss(FamilyChecks):
         pair("l1_loss", normal(3), normal(3), 3),
         pair("smooth_l1_loss", normal(3), normal(3), beta=-1.0),
         pair("bce_loss", tensor([1.5]), tensor([1])),
-        pair("bce_with_logits_loss", normal(2), normal(2, dtype="f32")),
+        pair("bce_with_logits_loss", normal(2), tensor([0, 1], "i64")),
         pair("kl_div_loss", normal(2), normal(3), log_target=0),
         pair("nll_loss", normal(2, 3, 2), integers(0, 3, 2, 2), ignore_index=-100),
         cross_entropy(normal(1, 3), labels([3])),

@@ -188,8 +188,12 @@ def lerp(a: Tensor, b: Tensor, weight: float) -> Tensor:
 
 @op(ACCUMULATED, gradient="elementwise", loose_infinities=True)
 def lerp_tensor(a: Tensor, b: Tensor, weight: Tensor) -> Tensor:
-    m.same_float_dtype(a, b, weight)
-    return interpolate(a, b, weight)
+    m.same_float_dtype(a, b)
+    if weight.ndim > 0:
+        m.same_float_dtype(a, weight)
+    m.same_float_dtype(weight)
+    dtype = m.result_type(a, b, weight)
+    return interpolate(a.typed(dtype), b.typed(dtype), weight.typed(dtype))
 
 
 def _underflow_floor(dtype: DType, *factors: Tensor) -> Array:

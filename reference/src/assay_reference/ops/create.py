@@ -28,7 +28,9 @@ def _require_held(value: float, dtype: DType) -> None:
 
 
 def element(value: float, dtype: DType) -> Tensor:
-    """A double argument as it is stored in a tensor: rounded once, and never overflowing."""
+    """A double argument as it is stored in a tensor: rounded once or truncated, and in range."""
+    if not dtype.is_float:
+        value = float(np.trunc(value))
     _require_held(value, dtype)
     return m.constant(dtype.round(np.array(float(value))), dtype)
 

@@ -15,10 +15,10 @@ from assay_reference.arithmetic import (
     stored_as,
     with_scalar,
 )
-from assay_reference.declare import EXACT, Output, Result, Rule, op, ulp
+from assay_reference.declare import EXACT, Output, Result, op, ulp
 from assay_reference.dtypes import Array, DType
-from assay_reference.errors import require
 from assay_reference.maths import Tensor
+from assay_reference.ops.create import element
 from assay_reference.promotion import CONVERSION_ALLOWANCE
 
 
@@ -88,23 +88,12 @@ def _cast(source: Tensor, like: Tensor) -> Output:
     result = source.to(dtype)
     if not dtype.is_float:
         return Output(result, undefined=~_fits(exact_values(source), dtype))
-    if dtype.is_half and source.dtype.size > 2:
-        # A cast to a half type may go through f32, and round twice.
-        twice = dtype.round(m.F32.round(source.value))
-        if not np.array_equal(twice, result.value, equal_nan=True):
-            candidates = m.constant([result.value, twice], dtype)
-            return Output(result, rule=Rule("one_of"), candidates=candidates)
     return Output(result)
 
 
 @op(EXACT, signed_zeros=True)
 def fill_(t: Tensor, value: float) -> Result:
-    if t.dtype.is_float:
-        in_range = not t.dtype.largest < abs(value) < np.inf
-    else:
-        in_range = bool(_fits(np.array(value), t.dtype))
-    require(in_range, f"expected a value in the range of {t.dtype} but received {value}")
-    return {"t": _cast(m.constant(value, m.F64), t)}
+    return {"t": element(value, t.dtype).broadcast_to(t.shape)}
 
 
 @op(EXACT, gradient="everywhere", signed_zeros=True)

@@ -81,7 +81,9 @@ def bce_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
 
 @op(ACCUMULATED, gradient="elementwise")
 def bce_with_logits_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
-    m.same_float_dtype(pred, target)
+    m.same_float_dtype(pred)
+    # The loss has the dtype of the target, even if that is the narrower one.
+    pred = pred.typed(m.same_float_dtype(target))
     m.require_shape("target", target, pred.shape)
     # target softplus(-pred) + (1 - target) softplus(pred), with their common part taken out.
     miss = m.constant(pred > 0, pred.dtype) - target
