@@ -1,5 +1,6 @@
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <functional>
 
 #include "cli/check.hpp"
@@ -13,8 +14,13 @@ namespace {
 
 constexpr int kMostJobs = 256;
 constexpr std::int64_t kMostCases = 10'000'000;
-constexpr double kShortestSeconds = 0.001;
 constexpr double kLongestSeconds = 1e7;
+
+/// CLI::Range would let NaN through.
+std::string check_seconds(const std::string& text) {
+  const double seconds = std::strtod(text.c_str(), nullptr);
+  return seconds > 0 && seconds <= kLongestSeconds ? "" : "expected a positive number of seconds";
+}
 
 /// The chosen command, bound to its flags.
 using Action = std::function<Exit()>;
@@ -49,7 +55,7 @@ void add_subject_flags(CLI::App& command, SubjectFlags& flags) {
       ->option_text("FILE");
   command
       .add_option("--timeout", flags.timeout_seconds, "When one case counts as hung (default 60)")
-      ->check(CLI::Range(kShortestSeconds, kLongestSeconds))
+      ->check(check_seconds)
       ->option_text("SECONDS");
 }
 
@@ -85,7 +91,7 @@ void add_check(CLI::App& app, Action& action) {
   auto [command, flags] = add_command(app, "check", "Run the suites", check, action);
   add_suite_flags(command, flags);
   command.add_option("--time", flags.seconds, "Generate cases for this long")
-      ->check(CLI::Range(kShortestSeconds, kLongestSeconds))
+      ->check(check_seconds)
       ->excludes("--cases")
       ->option_text("SECONDS");
   command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");

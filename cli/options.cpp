@@ -1,6 +1,5 @@
 #include "cli/options.hpp"
 
-#include <fnmatch.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "cli/globs.hpp"
 #include "cli/installation.hpp"
 #include "harness/error.hpp"
 #include "reports/run.hpp"
@@ -16,25 +16,6 @@ namespace assay::cli {
 namespace {
 
 using Ops = std::vector<const Signature*>;
-
-/// Keeps the ops whose `field` matches any of the globs.
-void keep_matching(Ops& ops, const std::vector<std::string>& globs,
-                   std::string_view Signature::* field, std::string_view noun) {
-  const auto matches = [&](const std::string& glob, const Signature* op) {
-    return fnmatch(glob.c_str(), std::string(op->*field).c_str(), 0) == 0;
-  };
-  for (const std::string& glob : globs) {
-    if (std::ranges::none_of(ops, [&](const Signature* op) { return matches(glob, op); })) {
-      std::vector<std::string_view> names;
-      std::ranges::transform(ops, std::back_inserter(names), field);
-      throw Error("no {} matches '{}'; did you mean '{}'?", noun, glob, nearest_name(glob, names));
-    }
-  }
-  std::erase_if(ops, [&](const Signature* op) {
-    return !globs.empty() &&
-           std::ranges::none_of(globs, [&](const std::string& glob) { return matches(glob, op); });
-  });
-}
 
 Ops shard_of(const Ops& ops, const std::string& shard) {
   int index = -1;
@@ -101,8 +82,8 @@ Ops OpFlags::select() const {
       ops.push_back(&function);
     }
   }
-  keep_matching(ops, families, &Signature::family, "family");
-  keep_matching(ops, globs, &Signature::name, "op");
+  keep_matching(ops, families, "family", &Signature::family);
+  keep_matching(ops, globs, "op", &Signature::name);
   return shard.empty() ? ops : shard_of(ops, shard);
 }
 

@@ -10,27 +10,60 @@
 namespace assay::cli {
 namespace {
 
-Verdicts hold_to_law(Job& job, const property::laws::Law& law, const Case& test) {
-  Verdicts verdicts = hold(law, job.subject, job.reference, test);
+Verdicts hold_to_law(Job& job, const std::string& name, const Case& test) {
+  const property::laws::Law* law = property::laws::find_law(name);
+  if (law == nullptr) {
+    throw Error("check: no law is named '{}'", name);
+  }
+  Verdicts verdicts = hold(*law, job.subject, job.reference, test);
   if (verdicts.empty()) {
-    throw Error("check: the law {} says nothing about this call of {}", law.name, test.op);
+    throw Error("check: the law {} says nothing about this call of {}", name, test.op);
   }
   return verdicts;
 }
 
+Answer answer_to_valid_call(Reference& reference, const Case& test, Effort effort) {
+  const Signature& op = test.signature();
+  if (!op.supports(test.dtype())) {
+    throw Error("args.{}: {} does not take {}", op.dtype_param, op.name, name_of(test.dtype()));
+  }
+  Answer answer = reference.answer(test, effort);
+  if (answer.rejected) {
+    throw Error("this is no valid call of {}: {}", test.op, *answer.rejected);
+  }
+  return answer;
+}
+
+/// When a call is refused or a wanted output is missing, the file may be what is wrong.
+Verdicts judge_by_want(Job& job, const Case& test, const TypedWant& want) {
+  const Outcome outcome = job.subject.run(test);
+  const auto was_given = [&](const auto& entry) { return outcome.find(entry.first) != nullptr; };
+  const bool subject_answered = !outcome.problem || outcome.problem->status == Status::fail;
+  if (subject_answered && test.signature().kind == Kind::op &&
+      !std::ranges::all_of(want.values, was_given)) {
+    const Answer answer = answer_to_valid_call(job.reference, test, Effort::quick);
+    for (const auto& [name, values] : want.values) {
+      if (std::ranges::count(answer.outputs, name, &Expected::name) == 0) {
+        throw Error("want.{}: is no output of this call", name);
+      }
+    }
+  }
+  return judge(test, want, outcome);
+}
+
 Verdicts judge_typed(Job& job, const TypedCase& typed) {
   const Case& test = typed.test;
-  if (const property::laws::Law* law = property::laws::find_law(typed.check)) {
-    return hold_to_law(job, *law, test);
+  if (!typed.check.empty()) {
+    return hold_to_law(job, typed.check, test);
   }
   if (typed.want) {
-    return judge(test, *typed.want, job.subject.run(test));
+    return judge_by_want(job, test, *typed.want);
   }
-  const Answer answer = job.reference.answer(test, Effort::thorough);
-  if (answer.rejected) {
-    throw Error("args: this is no valid call of {}: {}", test.op, *answer.rejected);
+  if (test.signature().kind == Kind::random) {
+    throw Error("want: is needed, because {} is random and has no reference", test.op);
   }
-  return judge(test, answer, job.subject.run(test));
+  return judge(test, answer_to_valid_call(job.reference, test, Effort::thorough),
+               job.subject.run(test));
 }
 
 std::string details(const Verdict& verdict, const KnownFinding* known) {

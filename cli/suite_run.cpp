@@ -1,12 +1,12 @@
 #include "cli/suite_run.hpp"
 
 #include <fmt/chrono.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <iterator>
 
 #include "cases/golden_suite.hpp"
+#include "cli/globs.hpp"
 #include "cli/installation.hpp"
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
@@ -22,6 +22,8 @@ bool has_suite(const CheckFlags& flags, std::string_view name) {
 
 Settings settings_of(const CheckFlags& flags) {
   Settings settings{.seed = flags.seed, .cases = flags.cases, .thorough = flags.thorough};
+  const SubjectFlags& subject = flags.subject;
+  settings.complete_subject = subject.library.empty() && !subject.raw && subject.device == "cpu";
   for (const std::string& name : flags.dtypes) {
     settings.dtypes.push_back(dtype_named(name).value());
   }
@@ -41,12 +43,8 @@ std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DTyp
   if (has_suite(flags, "property")) {
     std::ranges::move(property::property_checks(ops), std::back_inserter(checks));
   }
-  std::erase_if(checks, [&](const Check& check) {
-    const auto matches = [&](const std::string& glob) {
-      return fnmatch(glob.c_str(), check.name.c_str(), 0) == 0;
-    };
-    return !flags.checks.empty() && std::ranges::none_of(flags.checks, matches);
-  });
+  keep_matching(checks, flags.checks, "check",
+                [](const Check& check) { return std::string_view(check.name); });
   if (checks.empty()) {
     throw Error("the filters leave nothing to check");
   }

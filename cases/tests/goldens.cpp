@@ -138,6 +138,8 @@ TEST(KnownFindings, AreNarrowerThanOrdinaryAndHideNoRegression) {
       return regime != Regime::ordinary && regime != Regime::layout && regime != Regime::threshold;
     };
     EXPECT_TRUE(std::ranges::any_of(finding.regimes, is_hard)) << finding.id;
+    EXPECT_TRUE(finding.magnitude > 0 || !finding.applies_to(DeviceType::cpu, "unknown"))
+        << finding.id;
     EXPECT_FALSE(finding.libtorch.empty()) << finding.id;
   }
   for (const Path& file : files_in(kCases / "regressions", ".json")) {

@@ -62,6 +62,8 @@ def test_the_goldens_are_safetensors():
         ("--op add --prefix other_", "is --prefix right?"),
         ("--op add --subject /dev/null", "cannot load the subject"),
         ("--shard 3/2", "--shard"),
+        ("--op add --check layout,nope", "no check matches 'nope'"),
+        ("--time nan", "--time"),
         ("--dtype f8", "--dtype"),
         ("--cases 5 --time 5", "excludes"),
     ],

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from driver import CASES, assay
 
 
@@ -41,8 +42,21 @@ def test_a_damaged_or_missing_file_is_refused(tmp_path):
     assert assay("replay", tmp_path / "absent.json").returncode == 2
 
 
-def test_an_invalid_call_is_no_failure_of_the_subject(tmp_path):
-    tensor = {"dtype": "f32", "shape": [2], "data": [1]}
-    done = assay("replay", case_file(tmp_path, op="softmax", args={"t": tensor, "dim": 3}))
+PAIR = {"dtype": "f32", "shape": [2], "data": [1]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"op": "softmax", "args": {"t": PAIR, "dim": 3}}, "no valid call of softmax"),
+        ({"upstream": PAIR, "want": {"grad.t": [0]}}, "no valid call of var"),
+        ({"args": {"t": PAIR | {"dtype": "i32"}}, "want": {"result": [0]}}, "does not take i32"),
+        ({"want": {"result[3]": [0]}}, "want.result[3]: is no output"),
+        ({"op": "rand_like"}, "want: is needed"),
+        ({"check": "layuot"}, "no law is named 'layuot'"),
+    ],
+)
+def test_a_mistake_in_the_file_is_no_failure_of_the_subject(tmp_path, fields, message):
+    done = assay("replay", case_file(tmp_path, **fields))
     assert done.returncode == 2
-    assert "no valid call of softmax" in done.stderr
+    assert message in done.stderr

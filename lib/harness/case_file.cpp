@@ -97,6 +97,9 @@ TypedCase typed_case_from_json(const Field& field) {
   if (const auto check = field.find("check")) {
     typed.check = check->text();
   }
+  if (field.find("want") && !typed.check.empty()) {
+    field["want"].fail("cannot go with `check`: a law does not compare with given values");
+  }
   if (field.find("want")) {
     typed.want = want_from_json(field, typed.test);
   } else if (field.find("rtol") || field.find("atol")) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "harness/case_json.hpp"
 
@@ -33,9 +34,19 @@ std::vector<std::string> choices(const Field& field, std::string_view key,
   return chosen;
 }
 
+double largest_input(const Case& test) {
+  double largest = 0;
+  for (const auto& input : operands_of(test)) {
+    for (const double value : input.operand->reals()) {
+      largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+    }
+  }
+  return largest;
+}
+
 KnownFinding finding_from_json(const Field& field) {
-  field.allow_only(
-      {"id", "reason", "ops", "dtypes", "devices", "directions", "regimes", "libtorch", "case"});
+  field.allow_only({"id", "reason", "ops", "dtypes", "devices", "directions", "regimes",
+                    "magnitude", "libtorch", "case"});
   KnownFinding finding{.id = field["id"].text(),
                        .reason = field["reason"].text(),
                        .devices = choices(field, "devices", {"cpu", "cuda", "sim"}),
@@ -54,12 +65,16 @@ KnownFinding finding_from_json(const Field& field) {
     }
     finding.regimes.push_back(*regime);
   }
+  if (const auto magnitude = field.find("magnitude")) {
+    finding.magnitude = magnitude->real();
+  }
   for (const Field& version : optional_items(field, "libtorch")) {
     finding.libtorch.push_back(version.text());
   }
   const Case& pinned = finding.pinned.test;
   if (!finding.covers(pinned, Direction::forward) && !finding.covers(pinned, pinned.direction())) {
-    field["case"].fail("is outside the finding's own ops, dtypes, directions or regimes");
+    field["case"].fail(
+        "is outside the finding's own ops, dtypes, directions, regimes or magnitude");
   }
   if (!finding.pinned.want) {
     field["case"].fail("needs `want`, so that it can be replayed without the reference");
@@ -71,7 +86,7 @@ KnownFinding finding_from_json(const Field& field) {
 
 bool KnownFinding::covers(const Case& test, Direction direction) const {
   if (!empty_or_holds(ops, test.op) || !empty_or_holds(dtypes, test.dtype()) ||
-      !empty_or_holds(directions, name_of(direction))) {
+      !empty_or_holds(directions, name_of(direction)) || largest_input(test) < magnitude) {
     return false;
   }
   const std::vector<Regime> present = regimes_of(test);

@@ -20,6 +20,8 @@ struct KnownFinding {
   std::vector<std::string> directions;
   /// A case must be in all of these.
   std::vector<Regime> regimes;
+  /// A case must have a finite input of at least this magnitude.
+  double magnitude = 0;
   /// Releases such as "2.11". A finding that names any is about libtorch and no other library.
   std::vector<std::string> libtorch;
   /// A minimal case that shows it. When that passes, the finding is reported as outdated.

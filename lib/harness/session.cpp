@@ -99,6 +99,10 @@ ResultKey Session::key(DType dtype, Direction direction) const {
 }
 
 void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
+  if (verdict.status == Status::unsupported && settings().complete_subject) {
+    add(dtype, {verdict.direction, Status::fail, "unsupported", verdict.message}, test);
+    return;
+  }
   const KnownFinding* known = test == nullptr ? nullptr : explanation(*test, verdict);
   const Status status = known == nullptr ? verdict.status : Status::known;
   const std::vector<Regime> regimes = test == nullptr ? std::vector<Regime>() : regimes_of(*test);

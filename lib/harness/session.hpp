@@ -35,6 +35,8 @@ struct Settings {
   /// Adds cases that take too long for every commit.
   bool thorough = false;
   bool shrink = true;
+  /// The subject promises every function in every dtype of its row, so `unsupported` is a failure.
+  bool complete_subject = false;
   /// The findings that apply to this subject and device.
   std::vector<KnownFinding> known;
 };

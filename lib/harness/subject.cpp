@@ -26,9 +26,13 @@ Outcome WorkerSubject::run(const Case& test) {
   message["do"] = "run";
   message["case"] = case_to_json(test, Encoding::binary);
   Outcome outcome = request(message);
-  // A lost worker cannot say how far it came.
-  if (outcome.problem && outcome.problem->status > Status::fail) {
-    outcome.problem->direction = test.direction();
+  // A lost worker cannot say how far it came, but a crash can be tried again without backward.
+  if (outcome.problem && outcome.problem->status > Status::fail && !test.upstream.empty()) {
+    Case forward = test;
+    forward.upstream.clear();
+    const bool crashes_forward = outcome.problem->status == Status::crash &&
+                                 run(forward).problem.value_or(Problem{}).status == Status::crash;
+    outcome.problem->direction = crashes_forward ? Direction::forward : Direction::backward;
   }
   return outcome;
 }
