@@ -30,7 +30,7 @@ std::vector<std::string> output_stems(const Case& test) {
       stems.push_back(fmt::format("grad.{}", param.name));
     }
   }
-  stems.erase(std::unique(stems.begin(), stems.end()), stems.end());
+  stems.erase(std::ranges::unique(stems).begin(), stems.end());
   return stems;
 }
 

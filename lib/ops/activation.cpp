@@ -12,7 +12,7 @@ Tensor mish(const Tensor& t) { return at::mish(t); }
 Tensor selu(const Tensor& t) { return at::selu(t); }
 Tensor hardswish(const Tensor& t) { return workarounds::hardswish_without_overflow(t); }
 Tensor hardsigmoid(const Tensor& t) { return workarounds::hardsigmoid_in_full_precision(t); }
-Tensor gelu(const Tensor& t) { return at::gelu(t); }
+Tensor gelu(const Tensor& t) { return workarounds::gelu_without_overflow(t); }
 Tensor gelu_tanh(const Tensor& t) { return workarounds::gelu_tanh_without_overflow(t); }
 Tensor tanh_op(const Tensor& t) { return workarounds::tanh_with_unrounded_slope(t); }
 Tensor elu(const Tensor& t, double alpha) { return workarounds::elu_with_any_alpha(t, alpha); }

@@ -71,6 +71,7 @@ class Execution {
  private:
   [[nodiscard]] std::vector<AssayTensor> output_handles() const {
     std::vector<AssayTensor> handles;
+    handles.reserve(results_.size());
     for (const CallResult& result : results_) {
       handles.push_back(std::get<TensorHandle>(result.value).get());
     }

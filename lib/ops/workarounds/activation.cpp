@@ -1,6 +1,6 @@
 #include "ops/workarounds/activation.hpp"
 
-#include <ATen/Parallel.h>
+#include <ATen/TensorIterator.h>
 
 #include <algorithm>
 #include <cmath>
@@ -36,19 +36,26 @@ bool sum_drifts(const Tensor& t, int64_t dim) {
 Tensor sigmoid_slope(const Tensor& x) { return x.sigmoid().mul_(x.neg().sigmoid_()); }
 
 /// One pass, like libtorch's kernel, but the ramp is scaled to 1 before it meets the input.
-Tensor hardswish_of_cpu_f32(const Tensor& t) {
-  constexpr int64_t kGrain = 32768;
+#ifdef __x86_64__
+[[gnu::target_clones("avx512f", "avx2", "default")]]
+#endif
+void hardswish_loop(const float* inputs, float* outputs, int64_t count) {
   constexpr auto kEnd = static_cast<float>(kRampEnd);
+  for (int64_t i = 0; i < count; ++i) {
+    const float ramp = (inputs[i] + kEnd) * (1 / (2 * kEnd));
+    outputs[i] = inputs[i] * std::min(std::max(ramp, 0.F), 1.F);
+  }
+}
+
+Tensor hardswish_of_cpu_f32(const Tensor& t) {
   const Tensor dense = t.is_non_overlapping_and_dense() ? t : t.contiguous();
   Tensor result = at::empty_like(dense);
-  const float* inputs = dense.const_data_ptr<float>();
-  auto* outputs = result.mutable_data_ptr<float>();
-  at::parallel_for(0, dense.numel(), kGrain, [=](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const float ramp = (inputs[i] + kEnd) * (1 / (2 * kEnd));
-      outputs[i] = inputs[i] * std::min(std::max(ramp, 0.F), 1.F);
-    }
-  });
+  // The iterator spreads the loop over libtorch's threads. Both tensors are one unbroken run.
+  at::TensorIterator::unary_op(result, dense)
+      .for_each([](char** data, const int64_t* /*strides*/, int64_t count) {
+        hardswish_loop(reinterpret_cast<const float*>(data[1]), reinterpret_cast<float*>(data[0]),
+                       count);
+      });
   return result;
 }
 
@@ -89,6 +96,20 @@ Tensor hardswish_without_overflow(const Tensor& t) {
     return at::hardswish(t);
   }
   return at::where(t > kRampEnd, t, at::hardswish(t));
+}
+
+Tensor gelu_without_overflow(const Tensor& t) {
+  constexpr double kLargestSafe = 0x1p126;
+  if (!may_inspect(t) || t.scalar_type() == at::kDouble) {
+    return at::gelu(t);
+  }
+  const auto checked = [](const Tensor& x) {
+    if (magnitudes_within(x, 0, kLargestSafe)) {
+      return at::gelu(x);
+    }
+    return at::where(x > kSaturation, x, at::gelu(x.clamp_max(kSaturation)));
+  };
+  return widen_half(checked, t);
 }
 
 Tensor gelu_tanh_without_overflow(const Tensor& t) {

@@ -15,6 +15,10 @@ Tensor tanh_with_unrounded_slope(const Tensor& t);
 /// libtorch multiplies by 6 before it divides by 6. In f32 on a device that is a known finding.
 Tensor hardswish_without_overflow(const Tensor& t);
 
+/// oneDNN's AVX-512 kernel doubles before it halves, which overflows, and makes NaN of infinity.
+/// Its conversion to bf16 flushes subnormals.
+Tensor gelu_without_overflow(const Tensor& t);
+
 /// libtorch's gradient is NaN where the input's square overflows. Mended on the CPU only.
 Tensor gelu_tanh_without_overflow(const Tensor& t);
 

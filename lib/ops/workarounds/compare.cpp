@@ -9,6 +9,8 @@ namespace assay::ops::workarounds {
 namespace {
 
 constexpr double kInt64Limit = 0x1p63;
+/// Round numbers from here on, like a mask of -1e9, stand for a size rather than a count.
+constexpr double kLargestCounted = 1e9;
 
 /// The sign of `integers - scalar`, found without rounding either.
 Tensor sign_of_difference(const Tensor& integers, double scalar) {
@@ -22,12 +24,15 @@ Tensor sign_of_difference(const Tensor& integers, double scalar) {
   return above.to(at::kInt) - below.to(at::kInt);
 }
 
-/// Whether converting a number to a floating dtype may give zero or an infinity.
-bool leaves_range(ScalarType dtype, double scalar) {
+/// Whether converting a number to a floating dtype may change more than its fraction: give zero, an
+/// infinity or another whole number.
+bool is_unholdable(ScalarType dtype, double scalar) {
   const auto is_outside = [size =
                                std::abs(scalar)]<class Float>(std::numeric_limits<Float> limits) {
+    const bool is_long_integer =
+        size > std::ldexp(1.0, limits.digits) && size == std::floor(size) && size < kLargestCounted;
     return size > 0 && (size < static_cast<double>(limits.denorm_min()) ||
-                        size > static_cast<double>(limits.max()));
+                        size > static_cast<double>(limits.max()) || is_long_integer);
   };
   switch (dtype) {
     case at::kHalf:
@@ -62,7 +67,7 @@ Tensor compare_with_any_scalar(ScalarComparison compare, const Tensor& t, double
     return compare(t, scalar);
   }
   if (t.is_floating_point()) {
-    const bool widens = std::isfinite(scalar) && leaves_range(t.scalar_type(), scalar);
+    const bool widens = std::isfinite(scalar) && is_unholdable(t.scalar_type(), scalar);
     return compare(widens ? t.detach().to(at::kDouble) : t, scalar);
   }
   return compare(sign_of_difference(t, scalar), 0);
