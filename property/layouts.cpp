@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace assay::property {
 namespace {
@@ -18,9 +19,9 @@ Integers natural_order(const Shape& shape) {
 Shape packed_strides(const Shape& extents, const Integers& order) {
   Shape strides(extents.size());
   std::int64_t stride = 1;
-  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
-    strides[*dim] = stride;
-    stride *= std::max<std::int64_t>(extents[*dim], 1);
+  for (const std::int64_t dim : std::views::reverse(order)) {
+    strides[dim] = stride;
+    stride *= std::max<std::int64_t>(extents[dim], 1);
   }
   return strides;
 }

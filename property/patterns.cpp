@@ -119,6 +119,7 @@ Arguments with_scalars(Draw& draw, Arguments args, const Domains& domains) {
 std::vector<Shape> broadcast_shapes(Draw& draw, const Shape& full, std::size_t count) {
   const auto whole_one = static_cast<std::size_t>(draw.integer(0, static_cast<int>(count) - 1));
   std::vector<Shape> shapes;
+  shapes.reserve(count);
   for (std::size_t index = 0; index < count; ++index) {
     shapes.push_back(index == whole_one ? full : draw.partner(full));
   }

@@ -22,7 +22,7 @@ void Terminal::show_progress(double share, std::string_view activity) {
   }
 }
 
-void Terminal::clear_progress() {
+void Terminal::clear_progress() const {
   if (interactive_) {
     fmt::print(stderr, "{}", kEraseLine);
   }

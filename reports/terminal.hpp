@@ -16,7 +16,7 @@ class Terminal {
   Terminal();
 
   void show_progress(double share, std::string_view activity);
-  void clear_progress();
+  void clear_progress() const;
 
   /// Prints the first failure of each op, direction and cause. The same in other dtypes or checks
   /// is only counted, for `summary_of_repeats`.

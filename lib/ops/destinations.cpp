@@ -17,7 +17,7 @@ bool strides_nest(const Tensor& t) {
       strides_and_sizes.emplace_back(t.stride(dim), t.size(dim));
     }
   }
-  std::sort(strides_and_sizes.begin(), strides_and_sizes.end());
+  std::ranges::sort(strides_and_sizes);
   int64_t reach = 0;
   for (const auto& [stride, size] : strides_and_sizes) {
     if (stride <= reach) {

@@ -13,7 +13,7 @@ using workarounds::Spread;
 
 int64_t along(const Tensor& t, int64_t dim) { return check_dim(dim, t.dim(), "dim"); }
 
-const Tensor& not_empty(const Tensor& t) {
+Tensor not_empty(const Tensor& t) {
   require(t.numel() > 0, "expected t to have an element but received shape ", t.sizes());
   return t;
 }

@@ -119,7 +119,7 @@ CtcLengths ctc_lengths(Draw& draw, const Operand& rows, std::int64_t frames) {
   const std::int64_t batch = rows.shape[0];
   const std::int64_t width = rows.shape[1];
   const DType dtype = draw.one_of({DType::i64, DType::i64, DType::i32});
-  const std::int64_t most_cut = draw.one_of<std::int64_t>({0, frames / 2, frames / 2, frames});
+  const auto most_cut = draw.one_of<std::int64_t>({0, frames / 2, frames / 2, frames});
   CtcLengths lengths{draw.indices({batch}, most_cut + 1, dtype),
                      draw.indices({batch}, width + 1, dtype)};
   const bool may_not_fit = draw.percent(5);

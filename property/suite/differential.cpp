@@ -41,7 +41,7 @@ Verdicts judge_by(const Session& session, const Case& test, const Answer& quick,
     }
     return verdicts;
   };
-  const Verdicts verdicts = judge_against(quick);
+  Verdicts verdicts = judge_against(quick);
   const auto is_news = [&](const Verdict& verdict) {
     return has_wrong_values(verdict) && !session.has_failed_so(test.dtype(), verdict);
   };

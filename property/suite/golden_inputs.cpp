@@ -100,7 +100,11 @@ double merit(const Candidate& candidate, const Traits& covered) {
   double gain = 0;
   for (const std::string& trait : candidate.traits) {
     const bool plain = trait.ends_with("in a plain case");
-    gain += covered.contains(trait) ? (plain ? 0.01 : 0) : (plain ? 2 : 1);
+    if (!covered.contains(trait)) {
+      gain += plain ? 2 : 1;
+    } else if (plain) {
+      gain += 0.01;
+    }
   }
   return gain / std::sqrt(candidate.cost);
 }

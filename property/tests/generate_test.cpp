@@ -55,6 +55,7 @@ TEST(Drafts, DependOnTheSeedAloneInAnyThread) {
   const auto calls = [] {
     const Target target = target_of("matmul", DType::f32, Direction::backward, Regime::layout);
     std::vector<Case> made;
+    made.reserve(200);
     for (std::uint64_t seed = 0; seed < 200; ++seed) {
       made.push_back(draft_of(target, seed, Scale::usual).call);
     }

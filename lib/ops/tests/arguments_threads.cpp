@@ -24,6 +24,7 @@ TEST_F(Threads, ReadOneTensorAtOnce) {
     }
   };
   std::vector<std::jthread> readers;
+  readers.reserve(kThreads);
   for (int i = 0; i < kThreads; ++i) {
     readers.emplace_back(read);
   }

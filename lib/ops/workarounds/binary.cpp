@@ -56,7 +56,7 @@ Tensor remainder_in_stages(Remainder remainder, const Tensor& a, const Tensor& b
   const Tensor dividend = a.detach();
   const Tensor divisor = b.detach();
   const Tensor multiple = divisor * kStage;
-  const Tensor rest = remainder(dividend.fmod(multiple * kStage).fmod(multiple), divisor);
+  Tensor rest = remainder(dividend.fmod(multiple * kStage).fmod(multiple), divisor);
   if (!needs_gradient(a) && !needs_gradient(b)) {
     return rest;
   }
@@ -112,7 +112,7 @@ Tensor exact_remainder(Remainder remainder, const Tensor& t, double divisor) {
 
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight) {
   const auto body = [weight](const Tensor& x, const Tensor& y) {
-    const Tensor result = at::lerp(x, y, weight);
+    Tensor result = at::lerp(x, y, weight);
     if (!may_have_overflowed(result)) {
       return result;
     }

@@ -105,7 +105,7 @@ Tensor wide_isclose(const Tensor& a, const Tensor& b, double rtol, double atol) 
     return a.eq(b).logical_or(integer_distance(a, b).le((right.abs() * rtol) + atol));
   }
   const Tensor left = a.detach().to(at::kDouble);
-  const Tensor close = at::isclose(left, right, rtol, atol);
+  Tensor close = at::isclose(left, right, rtol, atol);
   if (a.scalar_type() != at::kDouble) {
     return close;
   }

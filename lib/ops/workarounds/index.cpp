@@ -29,7 +29,7 @@ Tensor consecutive_like(const Tensor& indices) {
 
 /// libtorch divides after summing. Means that overflowed are redone on scaled-down rows.
 Tensor bag_means(const Tensor& weight, const Tensor& indices, const Tensor& offsets) {
-  const Tensor means = plain_bags(weight, indices, offsets, kMean);
+  Tensor means = plain_bags(weight, indices, offsets, kMean);
   if (!may_inspect(means) || !has_non_finite(means)) {
     return means;
   }
@@ -40,7 +40,7 @@ Tensor bag_means(const Tensor& weight, const Tensor& indices, const Tensor& offs
 
 /// libtorch drops a NaN that is not the first in its bag.
 Tensor bag_maxima(const Tensor& weight, const Tensor& indices, const Tensor& offsets) {
-  const Tensor maxima = plain_bags(weight, indices, offsets, kMax);
+  Tensor maxima = plain_bags(weight, indices, offsets, kMax);
   const Tensor table = weight.detach();
   // Sums keep NaN, and cost a fraction of the maxima.
   if (may_inspect(table) && !has_non_finite(plain_bags(table, indices, offsets, kSum))) {
@@ -64,7 +64,7 @@ Tensor safe_index(const Tensor& t, const Tensor& index) {
 }
 
 Tensor source_for(const Tensor& part, const Tensor& src) {
-  const Tensor source = rounding_once(src, part.scalar_type());
+  Tensor source = rounding_once(src, part.scalar_type());
   if (src.numel() == part.numel() || !is_tracked(src) || !workarounds_enabled()) {
     return source;
   }

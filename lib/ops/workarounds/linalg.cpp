@@ -82,7 +82,7 @@ Tensor direct_distances(const Tensor& x, const Tensor& y, double p) {
   if (p > kLargestUncheckedPower && !may_inspect(x)) {
     return rescaled_norm(differences(x, y), p);
   }
-  const Tensor result = at::cdist(x, y, p, kNeverExpandSquare);
+  Tensor result = at::cdist(x, y, p, kNeverExpandSquare);
   if (p == 0 || p == 1 || !may_inspect(x) || powers_fit(result, x, y, p)) {
     return result;
   }

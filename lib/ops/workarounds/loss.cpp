@@ -143,7 +143,7 @@ Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
 /// both.
 Tensor ctc_terms_of_any_size(const Tensor& log_probs, const CtcTargets& targets) {
   constexpr double kLargestLoss = 4096;
-  const Tensor losses = ctc_terms(log_probs, targets);
+  Tensor losses = ctc_terms(log_probs, targets);
   if (!is_tracked(log_probs) || !may_inspect(log_probs) || log_probs.numel() == 0) {
     return losses;
   }
@@ -219,7 +219,7 @@ Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t re
 
 Tensor kl_div_loss(const Tensor& pred, const Tensor& target, int64_t reduction, bool log_target) {
   const auto terms = [&](const Tensor& x, const Tensor& y) {
-    const Tensor losses = kl_div_terms(x, y, log_target);
+    Tensor losses = kl_div_terms(x, y, log_target);
     // Each term takes a logarithm or an exponential, beside which this look is cheap.
     if (!may_inspect(losses) || !has_non_finite(losses)) {
       return losses;

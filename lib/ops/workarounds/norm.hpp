@@ -25,10 +25,9 @@ struct RunningStatistics {
 /// Whether the layers below replace the plain calls for this input.
 bool corrects_norm_layers(const Tensor& input);
 
-std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine& affine,
-                                              double eps);
+std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine& given, double eps);
 
-Tensor group_norm(const Tensor& input, int64_t groups, const Affine& affine, double eps);
+Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, double eps);
 
 /// These two use the input's statistics, and blend them into the running ones.
 Tensor batch_norm(const Tensor& input, const Affine& affine, const RunningStatistics& running,
@@ -37,7 +36,7 @@ Tensor instance_norm(const Tensor& input, const Affine& affine, const RunningSta
                      double eps);
 
 /// batch_norm and instance_norm outside training, where they are the same.
-Tensor norm_by_running_statistics(const Tensor& input, const Affine& affine,
+Tensor norm_by_running_statistics(const Tensor& input, const Affine& given,
                                   const RunningStatistics& running, double eps);
 
 /// t / max(p-norm, floor), also where the powers in the norm leave the range of the dtype.

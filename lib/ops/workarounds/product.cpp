@@ -115,7 +115,7 @@ struct Cumprod : torch::autograd::Function<Cumprod> {
 
 /// In f64, without the dim.
 Tensor careful_product(const Tensor& t, int64_t dim) {
-  const Tensor products = unbounded_products(t, dim);
+  Tensor products = unbounded_products(t, dim);
   if (!t.requires_grad()) {
     return products;
   }

@@ -102,7 +102,7 @@ Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
     return rescaled(plain, squared ? 2 : 1, near_zero, largest_finite_magnitude(near_zero, lanes));
   };
   const auto checked = [&](const Tensor& x) {
-    const Tensor result = plain(x);
+    Tensor result = plain(x);
     if (!may_retry(x) || lanes.length(x) < 2) {
       return result;
     }

@@ -51,7 +51,7 @@ std::vector<Tensor> rounding_once(TensorList tensors) {
 }
 
 Scalar fill_value(ScalarType dtype, double value) {
-  const Scalar checked =
+  Scalar checked =
       element_for(dtype, at::isFloatingType(dtype) ? value : std::trunc(value), "value");
   if (!rounds_twice(at::kDouble, dtype)) {
     return checked;

@@ -14,8 +14,7 @@ bool floats_are(ScalarType dtype, const Tensor& t) {
 }
 
 bool floats_are(ScalarType dtype, TensorList tensors) {
-  return std::all_of(tensors.begin(), tensors.end(),
-                     [&](const Tensor& t) { return floats_are(dtype, t); });
+  return std::ranges::all_of(tensors, [&](const Tensor& t) { return floats_are(dtype, t); });
 }
 
 Tensor cast_floats(ScalarType dtype, const Tensor& t) { return is_float(t) ? t.to(dtype) : t; }

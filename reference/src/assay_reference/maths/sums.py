@@ -2,8 +2,6 @@
 
 from math import prod
 
-import numpy as np
-
 from assay_reference.dtypes import I64, Shape
 from assay_reference.errors import require
 from assay_reference.maths.dims import Dims, normalize_dims, reduced_shape
