@@ -15,7 +15,7 @@ target_compile_options(assay_ops PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preproce
 # These files loop over elements themselves, which GCC does not vectorise at -O2.
 set_source_files_properties(
   workarounds/activation.cpp workarounds/standardize.cpp workarounds/widen_extreme.cpp
-  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-Wno-maybe-uninitialized" SKIP_PRECOMPILE_HEADERS ON)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map")
 target_link_options(assay_ops PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined)
