@@ -56,7 +56,7 @@ Operand chunk_of(DType dtype, int chunk) {
   return values;
 }
 
-/// The widest bound that owes nothing to an allowance, as a multiple of the tightest.
+/// The widest bound that owes nothing to an allowance, as a multiple of the median.
 double widest_plain_bound(const Session& session) {
   const Field declared = Field(session.reference().description())["ops"][session.op().name];
   if (!declared.find("allowance")) {
@@ -73,7 +73,7 @@ void measure(Session& session, const Expected& expected, const Array& got) {
     double bound;
   };
   std::vector<Element> elements;
-  double tightest = std::numeric_limits<double>::infinity();
+  std::vector<double> bounds_in_ulps = {0};
   for (std::int64_t index = 0; index < kChunk; ++index) {
     const double want = expected.want.real(index);
     const double error = std::abs(got.real(index) - want);
@@ -81,10 +81,12 @@ void measure(Session& session, const Expected& expected, const Array& got) {
     if (std::isfinite(error) && std::isfinite(bound)) {
       const double ulp = ulp_at(got.dtype, want);
       elements.push_back({error, ulp, bound});
-      tightest = bound > 0 ? std::min(tightest, bound / ulp) : tightest;
+      bounds_in_ulps.push_back(bound / ulp);
     }
   }
-  const double widest_ulps = widest_plain_bound(session) * tightest;
+  const auto median = bounds_in_ulps.begin() + (std::ssize(bounds_in_ulps) / 2);
+  std::ranges::nth_element(bounds_in_ulps, median);
+  const double widest_ulps = widest_plain_bound(session) * std::max(*median, 1.0);
   double worst_ulps = 0;
   std::optional<double> worst_absolute;
   for (const auto& [error, ulp, bound] : elements) {

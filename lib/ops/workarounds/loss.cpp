@@ -151,7 +151,11 @@ Tensor ctc_terms_of_any_size(const Tensor& log_probs, const CtcTargets& targets)
   if (magnitudes_within(losses, 0, kLargestLoss) && peaks.max().item<double>() <= 1) {
     return losses;
   }
-  const Tensor shifted = ctc_terms(log_probs.to(at::kDouble) - peaks, targets);
+  // Raised any further, a frame would get a surplus that it did not have.
+  constexpr double kExpVanishes = -750;
+  const Tensor wide_peaks = peaks.to(at::kDouble);
+  const Tensor below_peaks = log_probs.to(at::kDouble) - wide_peaks;
+  const Tensor shifted = ctc_terms(below_peaks + wide_peaks.clamp(kExpVanishes, 0), targets);
   return with_gradient_of(shifted.to(losses.scalar_type()), losses.detach());
 }
 
