@@ -13,7 +13,7 @@ namespace {
 /// libtorch would refuse such an entry too, but perhaps after it has changed others.
 void check_each_modifiable(TensorList tensors, const char* name) {
   for (int64_t i = 0; i < std::ssize(tensors); ++i) {
-    check_modifiable(tensors[i], workarounds::needs_gradient(tensors[i]), {name, i});
+    check_modifiable(tensors[i], workarounds::is_differentiated(tensors[i]), {name, i});
   }
 }
 
@@ -32,7 +32,7 @@ std::vector<Tensor> checked_sources(TensorList a, TensorList b) {
   sources.reserve(b.size());
   for (int64_t i = 0; i < std::ssize(b); ++i) {
     const Name name{"b", i};
-    check_modifiable(a[i], workarounds::needs_gradient(b[i]), {"a", i});
+    check_modifiable(a[i], workarounds::is_differentiated(b[i]), {"a", i});
     check_broadcasts_to(b[i], a[i].sizes(), name);
     check_device(b[i], a[i].device(), name);
     if (!a[i].is_floating_point()) {

@@ -73,7 +73,7 @@ void copy_(const Tensor& dst, const Tensor& src, bool non_blocking) {
   check_broadcasts_to(src, dst.sizes(), "src");
   const auto source = safe_source(src, dst, "src");
   // The gradient of a broadcast source is summed in the source's dtype.
-  const bool sums_gradient = workarounds::needs_gradient(src) && src.numel() != dst.numel();
+  const bool sums_gradient = workarounds::is_differentiated(src) && src.numel() != dst.numel();
   const auto working = sums_gradient ? for_one_step(dst, src) : std::nullopt;
   const Tensor wide = working ? source->to(*working).expand_as(dst) : *source;
   dst.copy_(workarounds::rounding_once(wide, dst.scalar_type()), non_blocking);

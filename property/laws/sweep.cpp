@@ -17,7 +17,7 @@ constexpr int kF32Chunks = 1;
 constexpr int kThoroughF32Chunks = 64;
 // Enough copies of a value to put it into a vector body.
 constexpr std::int64_t kCopies = 64;
-// A bound that is this many times the op's tightest, in ulps, comes from an allowance. Bounds in
+// A bound that is this many times the op's median, in ulps, comes from an allowance. Bounds in
 // ulps are all alike, but derived ones vary with the op's condition.
 constexpr double kWidestPlainUlpBound = 1.25;
 constexpr double kWidestPlainDerivedBound = 8;

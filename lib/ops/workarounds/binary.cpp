@@ -57,7 +57,7 @@ Tensor remainder_in_stages(Remainder remainder, const Tensor& a, const Tensor& b
   const Tensor divisor = b.detach();
   const Tensor multiple = divisor * kStage;
   Tensor rest = remainder(dividend.fmod(multiple * kStage).fmod(multiple), divisor);
-  if (!needs_gradient(a) && !needs_gradient(b)) {
+  if (!is_differentiated(a) && !is_differentiated(b)) {
     return rest;
   }
   const Tensor quotient = ((dividend / divisor) - (rest / divisor)).round();
@@ -68,7 +68,7 @@ Tensor remainder_in_stages(Remainder remainder, const Tensor& a, const Tensor& b
 
 Tensor scaled_atan2(const Tensor& a, const Tensor& b) {
   const auto body = [](const Tensor& y, const Tensor& x) {
-    if (!workarounds_enabled() || (!needs_gradient(y) && !needs_gradient(x))) {
+    if (!workarounds_enabled() || (!is_differentiated(y) && !is_differentiated(x))) {
       return at::atan2(y, x);
     }
     // The angle is the same for any scale.
@@ -148,7 +148,7 @@ Tensor wide_range_addcdiv(const Tensor& t, const Tensor& t1, const Tensor& t2, d
   const auto formula = [value](Wide x, Wide y, Wide z) { return x + (value * y / z); };
   const auto body = [&](const Tensor& x, const Tensor& y, const Tensor& z) {
     const Tensor result =
-        needs_gradient(z) ? at::add(x, y / z, value) : at::addcdiv(x, y, z, value);
+        is_differentiated(z) ? at::add(x, y / z, value) : at::addcdiv(x, y, z, value);
     return may_have_overflowed(result) ? recompute_overflows(result, formula, x, y, z) : result;
   };
   return compute_in(for_formula({t, t1, t2}, value), body, t, t1, t2);

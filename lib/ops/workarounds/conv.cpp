@@ -18,7 +18,7 @@ bool all_one(IntArrayRef values) {
 /// For the weight gradient of a strided 1x1 kernel, oneDNN packs a channels_last image into a
 /// buffer that is too small unless the image has a whole block of channels.
 bool overruns_packed_image(const Tensor& weight, const Geometry& geometry) {
-  return wants_gradient(weight) && weight.size(1) < kChannelBlock &&
+  return is_differentiated(weight) && weight.size(1) < kChannelBlock &&
          all_one(weight.sizes().slice(2)) && !all_one(geometry.stride);
 }
 

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <c10/core/GradMode.h>
-
 #include <functional>
 
 #include "ops/types.hpp"
+#include "ops/workarounds/differentiated.hpp"
 
 namespace assay::ops::workarounds {
 
@@ -14,10 +13,5 @@ using ElementwiseGradient = std::function<Tensor(const Tensor& upstream, const T
 /// `function(t)`, differentiated by `gradient` instead of libtorch's formula.
 /// The graph keeps `gradient`, so it must capture by value.
 Tensor with_gradient(Elementwise function, ElementwiseGradient gradient, const Tensor& t);
-
-/// Whether a call on `t` is recorded for a backward pass.
-inline bool is_differentiated(const Tensor& t) {
-  return t.requires_grad() && c10::GradMode::is_enabled();
-}
 
 }  // namespace assay::ops::workarounds

@@ -1,11 +1,10 @@
 #include "ops/workarounds/index.hpp"
 
-#include <ATen/core/grad_mode.h>
-
 #include <algorithm>
 #include <bit>
 #include <limits>
 
+#include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/tensor.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
@@ -13,8 +12,6 @@ namespace assay::ops::workarounds {
 namespace {
 
 enum BagMode : uint8_t { kSum, kMean, kMax };
-
-bool is_tracked(const Tensor& t) { return t.requires_grad() && at::GradMode::is_enabled(); }
 
 Tensor plain_bags(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
                   int64_t mode) {
@@ -65,7 +62,7 @@ Tensor safe_index(const Tensor& t, const Tensor& index) {
 
 Tensor source_for(const Tensor& part, const Tensor& src) {
   Tensor source = rounding_once(src, part.scalar_type());
-  if (src.numel() == part.numel() || !is_tracked(src) || !workarounds_enabled()) {
+  if (src.numel() == part.numel() || !is_differentiated(src) || !workarounds_enabled()) {
     return source;
   }
   // A copy casts the gradient to the dtype of its source first, and then undoes the broadcast.
@@ -78,7 +75,7 @@ Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& 
     return plain_bags(weight, indices, offsets, mode);
   }
   // Widen the rows in use rather than a large table. A gradient is as large as the table anyway.
-  if (is_half(weight) && indices.numel() < weight.size(0) && !is_tracked(weight)) {
+  if (is_half(weight) && indices.numel() < weight.size(0) && !is_differentiated(weight)) {
     return workarounds::embedding_bag(weight.index_select(0, indices), consecutive_like(indices),
                                       offsets, mode);
   }

@@ -1,12 +1,12 @@
 #include "ops/workarounds/linalg.hpp"
 
 #include <ATen/ExpandUtils.h>
-#include <ATen/core/grad_mode.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -22,8 +22,6 @@ constexpr double kLargestUncheckedPower = 4;
 constexpr double kLargestRecomputedScore = 4096;
 /// Leaves room for a sum of such values, or a product with an ordinary one, in f32.
 constexpr double kLargestSafeValue = 0x1p80;
-
-bool needs_gradient(const Tensor& t) { return at::GradMode::is_enabled() && t.requires_grad(); }
 
 bool drifts(const Tensor& t, int64_t terms) {
   return t.scalar_type() == at::kFloat && !t.is_cuda() && terms > kLongestPlainSum;
@@ -75,7 +73,7 @@ Tensor rescaled_norm(const Tensor& t, double p) {
 Tensor direct_distances(const Tensor& x, const Tensor& y, double p) {
   const auto again = [p](const Tensor& a, const Tensor& b) { return direct_distances(a, b, p); };
   const bool narrow = x.scalar_type() == at::kFloat;
-  const bool sums_rows = needs_gradient(x) || needs_gradient(y);
+  const bool sums_rows = is_differentiated(x) || is_differentiated(y);
   if (drifts(x, x.size(-1)) || (sums_rows && drifts(x, std::max(x.size(-2), y.size(-2))))) {
     return in_f64(again, x, y);
   }
@@ -90,7 +88,7 @@ Tensor direct_distances(const Tensor& x, const Tensor& y, double p) {
 }
 
 Tensor largest_differences(const Tensor& x, const Tensor& y) {
-  const bool kernel_is_sound = !needs_gradient(x) && !needs_gradient(y) && may_inspect(x) &&
+  const bool kernel_is_sound = !is_differentiated(x) && !is_differentiated(y) && may_inspect(x) &&
                                !has_non_finite(x) && !has_non_finite(y);
   return kernel_is_sound ? at::cdist(x, y, kInfinity) : differences(x, y).abs().amax(-1);
 }
@@ -129,7 +127,8 @@ bool mask_within(const Tensor& mask, double highest) {
 
 bool suits_fused_kernel(const Tensor& query, const Tensor& key, const Tensor& value,
                         const Tensor& mask, const AttentionSettings& settings) {
-  const bool recomputes = needs_gradient(query) || needs_gradient(key) || needs_gradient(value);
+  const bool recomputes =
+      is_differentiated(query) || is_differentiated(key) || is_differentiated(value);
   const double highest = recomputes ? kLargestRecomputedScore : kLargestSafeValue;
   const double scale = settings.scale.value_or(1 / std::sqrt(query.size(-1)));
   return scores_within(query, key, scale, highest) &&

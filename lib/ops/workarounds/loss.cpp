@@ -1,11 +1,11 @@
 #include "ops/workarounds/loss.hpp"
 
 #include <ATen/ExpandUtils.h>
-#include <c10/core/GradMode.h>
 
 #include <cmath>
 #include <limits>
 
+#include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/lanes.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
@@ -60,8 +60,6 @@ Tensor reduce_with_retry(Loss terms, const Tensor& pred, const Tensor& target, i
   return with_retry(quick, careful, pred, target);
 }
 
-bool is_tracked(const Tensor& t) { return t.requires_grad() && c10::GradMode::is_enabled(); }
-
 /// Zeros whose derivative by `t` is `slope`, which may be infinite. Adding them mends a gradient.
 Tensor zeros_with_slope(const Tensor& t, const Tensor& slope) {
   const Tensor finite = t.nan_to_num();
@@ -90,7 +88,7 @@ Tensor bce_terms_with_exact_slopes(const Tensor& pred, const Tensor& target) {
 /// libtorch's gradient of the target multiplies by the upstream gradient too early, and so
 /// overflows or underflows.
 Tensor kl_div_terms(const Tensor& pred, const Tensor& target, bool log_target) {
-  if (!is_tracked(target)) {
+  if (!is_differentiated(target)) {
     return at::kl_div(pred, target, kNone, log_target);
   }
   const Tensor t = target.detach();
@@ -127,7 +125,7 @@ Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
     return at::ctc_loss(x, labels, targets.frame_counts, targets.label_counts, targets.blank,
                         kNone);
   };
-  if (!is_tracked(log_probs)) {
+  if (!is_differentiated(log_probs)) {
     return kernel(log_probs);
   }
   const Tensor values = log_probs.detach();
@@ -144,7 +142,7 @@ Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
 Tensor ctc_terms_of_any_size(const Tensor& log_probs, const CtcTargets& targets) {
   constexpr double kLargestLoss = 4096;
   Tensor losses = ctc_terms(log_probs, targets);
-  if (!is_tracked(log_probs) || !may_inspect(log_probs) || log_probs.numel() == 0) {
+  if (!is_differentiated(log_probs) || !may_inspect(log_probs) || log_probs.numel() == 0) {
     return losses;
   }
   const Tensor peaks = log_probs.detach().amax(2, /*keepdim=*/true).nan_to_num_(0, 0, 0);
@@ -202,7 +200,7 @@ Tensor bce_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
   const auto loss = [&](const Tensor& x, const Tensor& y) {
     // The kernel takes two scalar logarithms of each element, beside which this look is cheap.
     const double highest = x.scalar_type() == at::kDouble ? 1 - kMargin : std::nextafter(1.F, 0.F);
-    if ((is_tracked(x) || is_tracked(y)) && may_inspect(x) &&
+    if ((is_differentiated(x) || is_differentiated(y)) && may_inspect(x) &&
         !magnitudes_within(x, kMargin, highest)) {
       return in_f64(exact, x, y);
     }

@@ -25,7 +25,7 @@ Tensor pool_padded_image(PaddedPool pool, const Tensor& input, IntArrayRef paddi
 
 Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_size,
                      IntArrayRef padding, IntArrayRef dilation) {
-  if (!workarounds_enabled() || !wants_gradient(input)) {
+  if (!workarounds_enabled() || !is_differentiated(input)) {
     return pool(input, padding);
   }
   const IntArrayRef extent = image_extent(input, padding.size());

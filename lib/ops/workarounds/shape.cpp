@@ -1,10 +1,10 @@
 #include "ops/workarounds/shape.hpp"
 
-#include <ATen/core/grad_mode.h>
 #include <torch/csrc/autograd/function.h>
 
 #include <memory>
 
+#include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops::workarounds {
@@ -28,9 +28,7 @@ Tensor summing_gradient_in_f32(Tensor result) {
 
 Tensor pad_from_edges(const Tensor& t, IntArrayRef padding, const char* mode) {
   const auto pad = [&](const Tensor& input) { return at::pad(input, padding, mode); };
-  return t.requires_grad() && at::GradMode::is_enabled()
-             ? widen_half<AutocastOn::kEveryDevice>(pad, t)
-             : pad(t);
+  return is_differentiated(t) ? widen_half<AutocastOn::kEveryDevice>(pad, t) : pad(t);
 }
 
 }  // namespace assay::ops::workarounds

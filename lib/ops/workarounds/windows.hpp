@@ -2,8 +2,7 @@
 
 // What the workarounds for convolutions, pools and patches share.
 
-#include <c10/core/GradMode.h>
-
+#include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops::workarounds {
@@ -33,14 +32,10 @@ inline Tensor padded(const Tensor& t, IntArrayRef padding, double fill) {
   return at::constant_pad_nd(t, last_first, fill);
 }
 
-inline bool wants_gradient(const Tensor& t) {
-  return t.requires_grad() && c10::GradMode::is_enabled();
-}
-
 /// For an op that only moves values, but whose gradient sums the overlaps in the input's dtype.
 template <class Body>
 Tensor widen_half_for_gradient(const Body& body, const Tensor& input) {
-  return wants_gradient(input) ? widen_half(body, input) : body(input);
+  return is_differentiated(input) ? widen_half(body, input) : body(input);
 }
 
 }  // namespace assay::ops::workarounds

@@ -36,7 +36,8 @@ WorkingDtype for_formula(TensorList operands, double scalar) {
 }
 
 WorkingDtype for_one_step(const Tensor& a, const Tensor& b) {
-  const bool sums_gradient = (needs_gradient(a) || needs_gradient(b)) && a.sizes() != b.sizes();
+  const bool sums_gradient =
+      (is_differentiated(a) || is_differentiated(b)) && a.sizes() != b.sizes();
   if (a.scalar_type() == b.scalar_type() && !sums_gradient) {
     return std::nullopt;
   }
@@ -44,7 +45,7 @@ WorkingDtype for_one_step(const Tensor& a, const Tensor& b) {
 }
 
 WorkingDtype for_quotient(const Tensor& a, const Tensor& b) {
-  return needs_gradient(b) ? for_formula({a, b}) : for_one_step(a, b);
+  return is_differentiated(b) ? for_formula({a, b}) : for_one_step(a, b);
 }
 
 WorkingDtype for_addend(const Tensor& t, double scalar) {

@@ -3,20 +3,15 @@
 // Elementwise arithmetic in a dtype that holds all of its operands. libtorch converts them to the
 // result's dtype first, double scalars included, and runs the backward pass in that dtype too.
 
-#include <c10/core/GradMode.h>
-
 #include <optional>
 
 #include "ops/types.hpp"
+#include "ops/workarounds/differentiated.hpp"
 
 namespace assay::ops::workarounds {
 
 /// The dtype to compute in, or nothing where the plain call is right or is asked for.
 using WorkingDtype = std::optional<ScalarType>;
-
-inline bool needs_gradient(const Tensor& t) {
-  return t.requires_grad() && c10::GradMode::is_enabled();
-}
 
 /// For a formula of several steps: halves go to f32, and mixed dtypes to the widest. A `scalar`
 /// near or past the ends of f32's range takes floats to f64.

@@ -12,6 +12,10 @@ from assay_reference.dtypes import F32, F64, Array, DType, Shape
 
 # Prime, so that a tensor longer than the pool does not meet the same numbers in every run.
 POOL_SIZE = 2**19 - 1
+# Equal values have equal rounding errors, which a long sum does not average away. So the elements
+# of a large tensor also share one draw, of about the size of a real rounding error.
+SHARED_PART = 0.25
+FEWEST_SHARING = 64
 
 # Sums a multiplicative function, such as the square, of the clean run's terms.
 TermSum = Callable[[Callable[[Array], Array]], Array]
@@ -73,8 +77,12 @@ class Noise:
         """Multiplies the noisy runs by 1 + eps N(0,1)."""
         if self.runs == 0:
             return values
-        pool = _factor_pool(eps or self.eps, self._wide)
-        result: Array = values * self._draw(pool, (self.runs + 1, *values.shape[1:]))
+        eps = eps or self.eps
+        shape = values.shape[1:]
+        result: Array = values * self._draw(_factor_pool(eps, self._wide), (self.runs + 1, *shape))
+        if prod(shape) >= FEWEST_SHARING:
+            shared = _factor_pool(eps * SHARED_PART, self._wide)
+            result *= self._draw(shared, (self.runs + 1, *(1,) * len(shape)))
         result[0] = values[0]
         return result
 
