@@ -6,7 +6,6 @@
 
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
-#include "harness/judge.hpp"
 
 namespace assay::cases {
 namespace {
@@ -78,24 +77,39 @@ std::optional<std::string> output_drift(const Expected& stored, const Expected& 
   return std::nullopt;
 }
 
-/// The answer as if a subject had given it, rounded to each output's dtype.
-Outcome as_outcome(const Answer& answer) {
-  Outcome outcome;
-  for (const Expected& expected : answer.outputs) {
-    Array values = expected.want;
-    if (values.dtype != expected.dtype || values.size() != element_count(expected.shape)) {
-      values = Array::of(expected.dtype, expected.shape, expected.want.reals());
+/// Where typed values lie outside the reference's bound by more than their own tolerance.
+std::optional<std::string> disagreement(const TypedWant& typed, const Answer& answer) {
+  for (const auto& [name, values] : typed.values) {
+    const auto expected = std::ranges::find(answer.outputs, name, &Expected::name);
+    if (expected == answer.outputs.end()) {
+      return name + " is no output";
     }
-    values.shape = expected.shape;
-    outcome.outputs.push_back({expected.name, std::move(values)});
+    // With a rule, `want` is only one of the right answers.
+    const std::int64_t size = expected->rule || values.size() == 0 ? 0 : expected->want.size();
+    for (std::int64_t index = 0; index < size; ++index) {
+      const double given = values.real(index % values.size());
+      const double bound = expected->bound ? expected->bound->real(index) : 0;
+      const double rounding = is_float(expected->dtype) ? ulp_at(expected->dtype, given) : 0;
+      const double allowed = bound + rounding + typed.atol + (typed.rtol * std::abs(given));
+      if (std::isfinite(bound) && !within(given, expected->want.real(index), allowed)) {
+        return fmt::format("{}[{}] is typed as {} but is {}", name, index, given,
+                           expected->want.text(index));
+      }
+    }
   }
-  return outcome;
+  return std::nullopt;
+}
+
+/// By their text, in which a NaN argument equals itself.
+bool same_case(const Case& first, const Case& second) {
+  return case_file_text(first, "", "") == case_file_text(second, "", "");
 }
 
 Verification verify_op(Reference& reference, const Store& store, const Signature& op) {
   Verification found;
   const std::vector<Golden> goldens = store.goldens_of(op);
-  if (goldens.empty() || frozen_inputs(goldens, /*typed=*/true) != typed_inputs(store, op)) {
+  if (goldens.empty() || !std::ranges::equal(frozen_inputs(goldens, /*typed=*/true),
+                                             typed_inputs(store, op), same_case)) {
     found.problems.push_back(fmt::format("{}: has cases that are not frozen yet", op.name));
   }
   for (const Golden& golden : goldens) {
@@ -108,12 +122,9 @@ Verification verify_op(Reference& reference, const Store& store, const Signature
   for (const TypedCase& typed : store.typed_cases_of(op)) {
     if (typed.want) {
       ++found.cases;
-      const Outcome answered = as_outcome(valid_answer(reference, typed.test, Effort::quick));
-      const Verdicts verdicts = judge(typed.test, *typed.want, answered);
-      if (const Verdict* failed = first_failure(verdicts)) {
-        found.problems.push_back(
-            fmt::format("{}: the reference disagrees with the typed values: {}", label(typed.test),
-                        failed->message));
+      const Answer answer = valid_answer(reference, typed.test, Effort::quick);
+      if (const auto difference = disagreement(*typed.want, answer)) {
+        found.problems.push_back(fmt::format("{}: {}", label(typed.test), *difference));
       }
     }
   }

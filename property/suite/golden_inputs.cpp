@@ -149,13 +149,15 @@ Traits traits_of(const Case& test) {
     }
   }
 
-  const bool plain = non_finite.empty() && !traits.contains("empty");
+  const bool plain = non_finite.empty() && !traits.contains("empty") &&
+                     !traits.contains("subnormal") && !traits.contains("negative zero");
   // Infinities of both signs give NaN too, so each kind counts only on its own.
   if (non_finite.size() == 1) {
     traits.merge(non_finite);
   }
 
-  // NaN, or an empty tensor, hides what an argument does: each setting needs a plain case too.
+  // A special value or an empty tensor hides what an argument does: each setting needs a plain case
+  // too.
   Traits settings = {test.then.empty() ? "one call" : "a trajectory"};
   for (const auto& [name, param, operand] : inputs) {
     if (param != nullptr && param->differentiable && is_float(operand->dtype)) {
