@@ -47,8 +47,9 @@ std::string score(const std::vector<Fate>& fates, bool realistic) {
   std::string text =
       fmt::format("{}: {} of {} caught", realistic ? "realistic" : "generic", caught, planted);
   if (planted > 0) {
-    text +=
-        fmt::format(" ({:.1f}%)", 100 * static_cast<double>(caught) / static_cast<double>(planted));
+    // Rounded down, so that a survivor never reads as 100%.
+    const auto tenths = 1000 * caught / planted;
+    text += fmt::format(" ({}.{}%)", tenths / 10, tenths % 10);
   }
   if (const auto harmless = count(Fate::Kind::no_effect); harmless > 0) {
     text += fmt::format("; {} more cannot affect their op", harmless);
