@@ -115,7 +115,8 @@ def kl_div_loss(pred: Tensor, target: Tensor, reduction: int, log_target: int) -
     gap = log_probability - pred
     # In f32 a finite log-probability can already stand for a probability of 0.
     vanishes = probability < m.F32.smallest_normal
-    undefined = (vanishes & np.isinf(gap.value)) | (probability < 0)
+    endless = (np.isinf(log_probability.value) | np.isinf(pred.value)) & ~np.isnan(pred.value)
+    undefined = (vanishes & (endless | np.isinf(gap.value))) | (probability < 0)
     return _reduce(m.undefined_gradient(probability * gap, probability < 0), reduction, undefined)
 
 
