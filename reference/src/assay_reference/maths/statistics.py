@@ -9,7 +9,7 @@ from assay_reference.maths.functions import abs, exp, log, pow, sign, sqrt, squa
 from assay_reference.maths.gradients import share_spread, undefined_gradient, with_gradient
 from assay_reference.maths.movement import where
 from assay_reference.maths.sums import count, sum
-from assay_reference.tensor import Operand, Tensor, constant
+from assay_reference.tensor import Operand, Tensor, constant, unchanged
 
 
 def _finish(kept: Tensor, dims: Dims, keepdim: bool) -> Tensor:
@@ -28,9 +28,17 @@ def mean(t: Tensor, dims: Dims = None, keepdim: bool = False) -> Tensor:
     return sum(t, dims, keepdim) / count(t, dims)
 
 
+def _centre(t: Tensor, dims: Dims) -> Tensor:
+    """The mean with dims kept, corrected once so that a long constant tensor centres to zero."""
+    rough = mean(t, dims, keepdim=True)
+    residual = (t.value - rough.value).sum(normalize_dims(dims, t.ndim), keepdims=True)
+    correction = np.where(np.isfinite(residual), residual / max(count(t, dims), 1), 0)
+    return rough.moved(rough.runs + correction, unchanged)
+
+
 def variance(t: Tensor, dims: Dims = None, keepdim: bool = False, *, correction: int) -> Tensor:
     """The sum of squared deviations over n - correction."""
-    centred = t - mean(t, dims, keepdim=True)
+    centred = t - _centre(t, dims)
     freedom = max(count(t, dims) - correction, 0)
     kept = sum(square(centred), dims, keepdim=True) / freedom
     return _finish(with_gradient(kept, (t, lambda g, _: g * centred * 2 / freedom)), dims, keepdim)
@@ -38,7 +46,7 @@ def variance(t: Tensor, dims: Dims = None, keepdim: bool = False, *, correction:
 
 def standardize(t: Tensor, dims: Dims, eps: Operand) -> tuple[Tensor, Tensor, Tensor]:
     """(t - mean) rstd, then the mean and rstd = 1 / sqrt(biased variance + eps) with dims kept."""
-    centre = mean(t, dims, keepdim=True)
+    centre = _centre(t, dims)
     rstd = 1 / sqrt(variance(t, dims, keepdim=True, correction=0) + eps)
 
     def gradient(g: Tensor, y: Tensor) -> Tensor:
