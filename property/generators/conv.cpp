@@ -40,6 +40,18 @@ Convolution draw_shortcut(Draw& draw, std::size_t rank) {
   return {sizes[0], 1, sizes[1], sizes[2], counts, windows};
 }
 
+/// The reference holds every tap of every window, and a transposed image grows with its kernel.
+/// Beside a long axis that could take minutes, so the leading dims of the kernel give way.
+void keep_affordable(Integers& kernel, std::int64_t elements) {
+  constexpr std::int64_t kMostWork = 4'000'000;
+  for (std::size_t dim = 0; dim + 1 < kernel.size(); ++dim) {
+    const std::int64_t taps = harness::element_count(kernel);
+    if (elements * taps * taps > kMostWork) {
+      kernel[dim] = 1;
+    }
+  }
+}
+
 Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
   // The kernels for channels_last treat these two kinds of geometry apart.
   const int rare_percent = draw.in(Regime::layout) ? 25 : 5;
@@ -66,7 +78,10 @@ Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
 
   const Shape sizes = draw.shape_of(axes);
   const Shape counts(sizes.begin() + 4, sizes.end());
-  const Integers kernel = draw_kernel(draw, rank);
+  Integers kernel = draw_kernel(draw, rank);
+  if (draw.in(Regime::long_)) {
+    keep_affordable(kernel, harness::element_count(sizes));
+  }
   Windows windows = draw_windows(draw, kernel, counts);
   if (sliver) {
     make_sliver(draw, windows, counts.back());

@@ -15,7 +15,7 @@ POOL_SIZE = 2**19 - 1
 # Equal values have equal rounding errors, which a long sum does not average away. So the elements
 # of a large tensor also share one draw, of about the size of a real rounding error.
 SHARED_PART = 0.25
-FEWEST_SHARING = 64
+FEWEST_SHARING = 16
 
 # Sums a multiplicative function, such as the square, of the clean run's terms.
 TermSum = Callable[[Callable[[Array], Array]], Array]
@@ -90,7 +90,11 @@ class Noise:
         """Adds deviation N(0,1) to the noisy runs."""
         if self.runs == 0:
             return values
-        normals = self._draw(_normal_pool(), (self.runs + 1, *values.shape[1:]))
+        shape = values.shape[1:]
+        normals = self._draw(_normal_pool(), (self.runs + 1, *shape))
+        if prod(shape) >= FEWEST_SHARING:
+            shared = self._draw(_normal_pool(), (self.runs + 1, *(1,) * len(shape)))
+            normals = normals + SHARED_PART * shared
         result: Array = values + deviation * normals
         result[0] = values[0]
         return result
