@@ -58,6 +58,9 @@ std::optional<DType> dtype_with_code(std::int64_t code) {
 }
 
 double ulp_at(DType dtype, double value) {
+  if (std::isnan(value)) {
+    return value;
+  }
   const DTypeInfo& type = info(dtype);
   const double magnitude = std::clamp(std::abs(value), type.smallest_normal, type.largest);
   return std::ldexp(1.0, std::ilogb(magnitude) + 1 - type.digits);
