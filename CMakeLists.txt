@@ -17,10 +17,15 @@ include(cmake/Generate.cmake)
 
 include(cmake/Testing.cmake)
 
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
 add_subdirectory(lib/api)
 if(ASSAY_BUILD_OPS)
+  include(cmake/Torch.cmake)
   add_subdirectory(lib/ops)
+  add_subdirectory(lib/sim)
 endif()
-foreach(part lib/harness reference reports property cases cli)
+foreach(part lib/harness reference reports property cases e2e cli)
   add_subdirectory(${part})
 endforeach()

@@ -3,7 +3,8 @@ find_package(CLI11 REQUIRED)
 # A subject may bring a newer libstdc++ than the system's, as conda's libtorch does. That can only
 # be loaded if the worker has not loaded the system's first.
 add_executable(assay_worker worker/main.cpp)
-target_link_libraries(assay_worker PRIVATE assay_execution)
+target_link_libraries(assay_worker PRIVATE
+  assay_collective_probes assay_e2e_training assay_execution assay_runtime_probes)
 # AddressSanitizer needs the shared one from the start, to intercept exceptions.
 if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=address")
   target_link_options(assay_worker PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
@@ -13,16 +14,19 @@ set_target_properties(assay_worker PROPERTIES OUTPUT_NAME assay-worker)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(assay_cli ${sources})
 target_link_libraries(assay_cli PRIVATE
-  assay_cases assay_mutants assay_property_suite assay_reports CLI11::CLI11)
+  assay_cases assay_collective_suite assay_e2e_suite assay_mutants assay_property_suite
+  assay_reports assay_runtime_suite CLI11::CLI11)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
 set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS
   ASSAY_VERSION="${PROJECT_VERSION}"
   ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   ASSAY_PYTHON="${Python3_EXECUTABLE}")
 add_dependencies(assay_cli assay_worker)
-if(TARGET assay_ops)
-  add_dependencies(assay_cli assay_ops)
-endif()
+foreach(library assay_ops assay_sim)
+  if(TARGET ${library})
+    add_dependencies(assay_cli ${library})
+  endif()
+endforeach()
 
 if(ASSAY_BUILD_TESTS)
   add_subdirectory(tests)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/suite_run.hpp"
+#include "cli/suites.hpp"
 #include "harness/runner.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
@@ -17,7 +18,7 @@ Exit check(const CheckFlags& flags) {
     terminal.show_failure(run.report, key, failure);
   };
   const auto on_progress = [&](double share, const Check& done) {
-    terminal.show_progress(share, fmt::format("{} {}", done.suite, done.op->name));
+    terminal.show_progress(share, fmt::format("{} {}", done.suite, done.topic.name));
   };
   const auto budget = flags.seconds ? std::optional(Seconds(*flags.seconds)) : std::nullopt;
   run.perform([&] {
@@ -25,7 +26,7 @@ Exit check(const CheckFlags& flags) {
   });
   terminal.clear_progress();
   fmt::print("{}{}", terminal.summary_of_repeats(),
-             reports::summarize(run.ledger.results(), run.ops()));
+             reports::summarize(run.ledger.results(), topics_of(run.checks)));
   return run.conclude();
 }
 

@@ -8,13 +8,14 @@ namespace assay::cli {
 struct CheckFlags {
   SubjectFlags subject;
   OpFlags ops;
-  std::vector<std::string> suites = {"golden", "property"};
+  std::vector<std::string> suites = {"golden", "property", "e2e"};
   /// Globs over the names of checks. Empty: all.
   std::vector<std::string> checks;
   std::vector<std::string> dtypes;
   std::uint64_t seed = 1;
   std::optional<std::int64_t> cases;
   std::optional<double> seconds;
+  std::string weights;
   bool thorough = false;
   int jobs = default_jobs();
   std::string out;

@@ -10,7 +10,7 @@ namespace assay::cli {
 namespace {
 
 cases::Ops ops_with_goldens(const OpFlags& flags) {
-  cases::Ops ops = flags.select();
+  cases::Ops ops = ops_among(flags.select());
   std::erase_if(ops, [](const Signature* op) { return op->kind != Kind::op; });
   if (ops.empty()) {
     throw Error("random ops have no goldens");

@@ -17,6 +17,8 @@ Path worker_program() { return program_folder() / "assay-worker"; }
 
 Path op_library() { return program_folder().parent_path() / "lib" / "libassay.so"; }
 
+Path simulator() { return op_library().replace_filename("libassay_sim.so"); }
+
 Path cases_folder() { return Path(ASSAY_SOURCE_DIR) / "cases"; }
 
 Path reference_folder() { return Path(ASSAY_SOURCE_DIR) / "reference" / "src"; }

@@ -9,6 +9,7 @@ namespace assay::cli::installation {
 std::string_view version();
 std::filesystem::path worker_program();
 std::filesystem::path op_library();
+std::filesystem::path simulator();
 std::filesystem::path cases_folder();
 std::filesystem::path reference_folder();
 /// ASSAY_PYTHON if that is set, else the Python of the build.

@@ -8,6 +8,7 @@
 #include "cli/installation.hpp"
 #include "cli/mutate.hpp"
 #include "cli/replay.hpp"
+#include "cli/suites.hpp"
 
 namespace assay::cli {
 namespace {
@@ -43,7 +44,15 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
 
 void add_subject_flags(CLI::App& command, SubjectFlags& flags) {
   command.add_option("--device", flags.device, "Where to compute (default cpu)")
-      ->option_text("cpu|cuda[:N]");
+      ->option_text("cpu|cuda[:N]|sim");
+  command.add_option("--plugin", flags.plugin, "A PrivateUse1 back end to load as the device sim")
+      ->check(CLI::ExistingFile)
+      ->option_text("LIBRARY");
+  command.add_flag("--tf32", flags.tf32, "Let f32 products on CUDA use TF32");
+  command.add_flag("--deterministic", flags.deterministic, "Ask for deterministic algorithms");
+  command.add_option("--attention", flags.attention, "The only back end that attention may use")
+      ->check(CLI::IsMember({"math", "flash", "efficient", "cudnn"}))
+      ->option_text("math|flash|efficient|cudnn");
   command.add_flag("--raw", flags.raw, "Switch the workarounds off, to judge libtorch itself");
   command.add_option("--subject", flags.library, "Judge this library instead of Assay's own")
       ->check(CLI::ExistingFile)
@@ -70,8 +79,9 @@ void add_op_flags(CLI::App& command, OpFlags& flags, int& jobs) {
 }
 
 void add_suite_flags(CLI::App& command, CheckFlags& flags) {
-  add_list(command, "--suite", flags.suites, "NAME", "golden, property (default both)")
-      ->check(CLI::IsMember({"golden", "property"}));
+  add_list(command, "--suite", flags.suites, "NAME",
+           "golden, property, e2e (the default three), runtime, collective")
+      ->check(CLI::IsMember(kSuiteNames));
   add_list(command, "--check", flags.checks, "GLOB", "Only these checks, such as differential");
   add_op_flags(command, flags.ops, flags.jobs);
   add_list(command, "--dtype", flags.dtypes, "D", "Only these of f16, bf16, f32, f64, i32, i64")
@@ -94,6 +104,9 @@ void add_check(CLI::App& app, Action& action) {
       ->check(check_seconds)
       ->excludes("--cases")
       ->option_text("SECONDS");
+  command.add_option("--weights", flags.weights, "Also train this GPT-NeoX checkpoint")
+      ->check(CLI::ExistingDirectory)
+      ->option_text("DIR");
   command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");
 }
 

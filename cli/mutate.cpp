@@ -5,6 +5,7 @@
 
 #include "cli/installation.hpp"
 #include "cli/suite_run.hpp"
+#include "cli/suites.hpp"
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
 #include "property/mutants/hunt.hpp"
@@ -64,7 +65,7 @@ Exit mutate(const CheckFlags& flags) {
       mutants::read_explanations(installation::cases_folder() / "survivors.json");
   SuiteRun run(flags);
   run.settings.shrink = false;
-  const std::vector<const Signature*> ops = run.ops();
+  const std::vector<const Signature*> ops = ops_among(topics_of(run.checks));
   std::vector<std::vector<Fate>> fates_by_op(ops.size());
   reports::Terminal terminal;
   run.perform([&] {

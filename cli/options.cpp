@@ -15,9 +15,7 @@
 namespace assay::cli {
 namespace {
 
-using Ops = std::vector<const Signature*>;
-
-Ops shard_of(const Ops& ops, const std::string& shard) {
+std::vector<Topic> shard_of(const std::vector<Topic>& topics, const std::string& shard) {
   int index = -1;
   char slash = 0;
   int count = 0;
@@ -27,12 +25,23 @@ Ops shard_of(const Ops& ops, const std::string& shard) {
     throw Error("--shard: expected I/N with I from 1 to N but received '{}'", shard);
   }
   // Shard 0 is shard N, so that counting from 0 covers everything too.
-  Ops kept;
-  for (std::size_t position = (index + count - 1) % count; position < ops.size();
+  std::vector<Topic> kept;
+  for (std::size_t position = (index + count - 1) % count; position < topics.size();
        position += count) {
-    kept.push_back(ops[position]);
+    kept.push_back(topics[position]);
   }
   return kept;
+}
+
+Path plugin_of(const SubjectFlags& flags) {
+  const bool on_plugin = parse_device(flags.device).type == DeviceType::sim;
+  if (flags.plugin.empty()) {
+    return on_plugin ? installation::simulator() : Path();
+  }
+  if (!on_plugin) {
+    throw Error("--plugin needs --device sim, but the device is {}", flags.device);
+  }
+  return absolute(Path(flags.plugin));
 }
 
 }  // namespace
@@ -40,7 +49,14 @@ Ops shard_of(const Ops& ops, const std::string& shard) {
 JobOptions SubjectFlags::job_options() const {
   const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
   return {.worker_program = installation::worker_program(),
-          .subject = {path, prefix, parse_device(device), raw},
+          .subject = {.library = path,
+                      .prefix = prefix,
+                      .device = parse_device(device),
+                      .raw = raw,
+                      .plugin = plugin_of(*this),
+                      .tf32 = tf32,
+                      .deterministic = deterministic,
+                      .attention = attention},
           .reference = Reference::command(installation::python(), installation::reference_folder()),
           .timeout = Seconds(timeout_seconds)};
 }
@@ -64,27 +80,42 @@ std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) c
 std::string SubjectFlags::as_text() const {
   const SubjectFlags defaults;
   std::string text = raw ? "--raw " : "";
+  text += tf32 ? "--tf32 " : "";
+  text += deterministic ? "--deterministic " : "";
   const auto add = [&](std::string_view flag, const std::string& value, const std::string& usual) {
     if (value != usual) {
       text += fmt::format("{} {} ", flag, reports::shell_word(value));
     }
   };
   add("--device", device, defaults.device);
+  add("--plugin", plugin, defaults.plugin);
+  add("--attention", attention, defaults.attention);
   add("--subject", library, defaults.library);
   add("--prefix", prefix, defaults.prefix);
   return text;
 }
 
-Ops OpFlags::select() const {
-  Ops ops;
+std::vector<Topic> OpFlags::select(const std::vector<Topic>& others) const {
+  std::vector<Topic> topics;
   for (const Signature& function : signatures()) {
     if (function.kind != Kind::runtime) {
-      ops.push_back(&function);
+      topics.emplace_back(&function);
     }
   }
-  keep_matching(ops, families, "family", &Signature::family);
-  keep_matching(ops, globs, "op", &Signature::name);
-  return shard.empty() ? ops : shard_of(ops, shard);
+  topics.insert(topics.end(), others.begin(), others.end());
+  keep_matching(topics, families, "family", &Topic::family);
+  keep_matching(topics, globs, "op", &Topic::name);
+  return shard.empty() ? topics : shard_of(topics, shard);
+}
+
+std::vector<const Signature*> ops_among(const std::vector<Topic>& topics) {
+  std::vector<const Signature*> ops;
+  for (const Topic& topic : topics) {
+    if (topic.op != nullptr) {
+      ops.push_back(topic.op);
+    }
+  }
+  return ops;
 }
 
 int default_jobs() {

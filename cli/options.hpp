@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/jobs.hpp"
-#include "harness/known.hpp"
+#include "harness/session.hpp"
 
 namespace assay::cli {
 
@@ -20,7 +20,12 @@ struct SubjectFlags {
   std::string library;
   std::string prefix = "assay_";
   std::string device = "cpu";
+  /// Empty: Assay's simulated accelerator, if the device is `sim`.
+  std::string plugin;
   bool raw = false;
+  bool tf32 = false;
+  bool deterministic = false;
+  std::string attention;
   double timeout_seconds = 60;
   /// Empty: Assay's own known findings.
   std::vector<std::string> known;
@@ -40,9 +45,12 @@ struct OpFlags {
   /// "I/N".
   std::string shard;
 
-  /// Ops and random ops, in the table's order. Throws if a glob or family matches none.
-  [[nodiscard]] std::vector<const Signature*> select() const;
+  /// Chooses among the ops, in the table's order, and `others`. Throws if a glob or family
+  /// matches none.
+  [[nodiscard]] std::vector<Topic> select(const std::vector<Topic>& others = {}) const;
 };
+
+std::vector<const Signature*> ops_among(const std::vector<Topic>& topics);
 
 /// The number of cores that this process may use.
 int default_jobs();

@@ -3,52 +3,26 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
-#include <iterator>
 
-#include "cases/golden_suite.hpp"
-#include "cli/globs.hpp"
 #include "cli/installation.hpp"
-#include "harness/error.hpp"
+#include "cli/suites.hpp"
 #include "harness/interrupt.hpp"
-#include "property/suite/property_suite.hpp"
 #include "reports/results_file.hpp"
 
 namespace assay::cli {
 namespace {
 
-bool has_suite(const CheckFlags& flags, std::string_view name) {
-  return std::ranges::find(flags.suites, name) != flags.suites.end();
-}
-
 Settings settings_of(const CheckFlags& flags) {
-  Settings settings{.seed = flags.seed, .cases = flags.cases, .thorough = flags.thorough};
+  Settings settings{.seed = flags.seed,
+                    .device = parse_device(flags.subject.device),
+                    .cases = flags.cases,
+                    .thorough = flags.thorough};
   const SubjectFlags& subject = flags.subject;
   settings.complete_subject = subject.library.empty() && !subject.raw && subject.device == "cpu";
   for (const std::string& name : flags.dtypes) {
     settings.dtypes.push_back(dtype_named(name).value());
   }
   return settings;
-}
-
-std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DType>& dtypes) {
-  cases::Ops ops = flags.ops.select();
-  std::erase_if(ops, [&](const Signature* op) {
-    return !dtypes.empty() &&
-           std::ranges::none_of(dtypes, [&](DType dtype) { return op->supports(dtype); });
-  });
-  std::vector<Check> checks;
-  if (has_suite(flags, "golden")) {
-    checks = cases::golden_checks(installation::cases_folder(), ops);
-  }
-  if (has_suite(flags, "property")) {
-    std::ranges::move(property::property_checks(ops), std::back_inserter(checks));
-  }
-  keep_matching(checks, flags.checks, "check",
-                [](const Check& check) { return std::string_view(check.name); });
-  if (checks.empty()) {
-    throw Error("the filters leave nothing to check");
-  }
-  return checks;
 }
 
 Json environment_of(const CheckFlags& flags, Job& job) {
@@ -59,6 +33,10 @@ Json environment_of(const CheckFlags& flags, Job& job) {
                       {"build", job.subject.build()},
                       {"device", flags.subject.device},
                       {"raw", flags.subject.raw},
+                      {"plugin", flags.subject.job_options().subject.plugin.string()},
+                      {"tf32", flags.subject.tf32},
+                      {"deterministic", flags.subject.deterministic},
+                      {"attention", flags.subject.attention},
                       {"seed", flags.seed},
                       {"suites", flags.suites},
                       {"shard", flags.ops.shard},
@@ -80,16 +58,6 @@ SuiteRun::SuiteRun(const CheckFlags& flags)
   report = {flags.out.empty() ? reports::new_folder_in("out") : Path(flags.out),
             name_of(parse_device(flags.subject.device)), flags.subject.as_text()};
   reports::prepare_folder(report.folder);
-}
-
-std::vector<const Signature*> SuiteRun::ops() const {
-  std::vector<const Signature*> distinct;
-  for (const Check& check : checks) {
-    if (std::ranges::find(distinct, check.op) == distinct.end()) {
-      distinct.push_back(check.op);
-    }
-  }
-  return distinct;
 }
 
 void SuiteRun::perform(const std::function<void()>& work) {

@@ -17,9 +17,6 @@ class SuiteRun {
   /// Starts the first workers and makes the folder. Throws if the run cannot begin.
   explicit SuiteRun(const CheckFlags& flags);
 
-  /// The ops that the checks are about, each once.
-  [[nodiscard]] std::vector<const Signature*> ops() const;
-
   /// Does the work and writes the result files, also after Ctrl-C or an error.
   void perform(const std::function<void()>& work);
 

@@ -1,5 +1,8 @@
+#include <algorithm>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
+#include "harness/device.hpp"
 #include "reports/results_file.hpp"
 
 namespace assay::reports {
@@ -48,6 +51,13 @@ Json result_to_json(const Run& run, const ResultKey& key, const Result& result) 
   add_unless_empty("notes", result.notes);
   for (const auto& [name, value] : result.measured) {
     json["measured"][name] = real_to_json(value);
+  }
+  for (const auto& [name, values] : result.series) {
+    Json& series = json["series"][name] = Json::array();
+    std::ranges::transform(values, std::back_inserter(series), real_to_json);
+  }
+  if (parse_device(run.device).type != DeviceType::cpu && result.cases > 0) {
+    json["transfers"] = result.transfers ? Json(*result.transfers) : Json("not observed");
   }
   for (const auto& [regime, count] : result.regimes) {
     json["regimes"][std::string(name_of(regime))] = count.cases;

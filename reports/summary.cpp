@@ -34,13 +34,13 @@ struct Tally {
   std::int64_t not_run = 0;
   double worst_ratio = 0;
 
-  void add(const ResultKey& key, const Result& result) {
-    selected.insert(key.op);
+  void add(const std::string& topic, const Result& result) {
+    selected.insert(topic);
     if (result.cases > 0) {
-      covered.insert(key.op);
+      covered.insert(topic);
     }
     for (const Failure& failure : result.failures) {
-      failing.insert(key.op);
+      failing.insert(topic);
       failed += failure.count;
     }
     comparisons += result.cases;
@@ -111,16 +111,24 @@ std::string remarks(const Results& results) {
 
 }  // namespace
 
-std::string summarize(const Results& results, const std::vector<const Signature*>& selected_ops) {
+std::string summarize(const Results& results, const std::vector<Topic>& selected) {
   std::map<std::string, Tally> families;
   Tally total;
-  for (const Signature* op : selected_ops) {
-    families[std::string(op->family)].selected.emplace(op->name);
-    total.selected.emplace(op->name);
+  std::set<std::string, std::less<>> other_families;
+  // A model may have the name of an op.
+  const auto label = [&](std::string_view family, std::string_view name) {
+    return other_families.contains(family) ? fmt::format("{}/{}", family, name) : std::string(name);
+  };
+  for (const Topic& topic : selected) {
+    if (topic.op == nullptr) {
+      other_families.emplace(topic.family);
+    }
+    families[std::string(topic.family)].selected.insert(label(topic.family, topic.name));
+    total.selected.insert(label(topic.family, topic.name));
   }
   for (const auto& [key, result] : results) {
-    families[key.family].add(key, result);
-    total.add(key, result);
+    families[key.family].add(label(key.family, key.op), result);
+    total.add(label(key.family, key.op), result);
   }
 
   std::string text = fmt::format("{:<12}{:>9}{:>13}{:>8}{:>7}{:>9}{:>13}\n", "family", "ops",
@@ -133,8 +141,9 @@ std::string summarize(const Results& results, const std::vector<const Signature*
   std::set<std::string> uncovered;
   std::ranges::set_difference(total.selected, total.covered,
                               std::inserter(uncovered, uncovered.end()));
-  text += fmt::format("\n{} of {} ops covered by {} comparisons", total.covered.size(),
-                      total.selected.size(), total.comparisons);
+  text += fmt::format("\n{} of {} {} covered by {} comparisons", total.covered.size(),
+                      total.selected.size(), other_families.empty() ? "ops" : "topics",
+                      total.comparisons);
   text += uncovered.empty() ? "\n" : fmt::format("; not covered: {}\n", short_list(uncovered));
   if (!total.failing.empty()) {
     text += fmt::format("failing: {}\n", short_list(total.failing));

@@ -1,20 +1,27 @@
 // The process that holds a subject. The driver starts it; people don't.
 
 #include <cstdio>
-#include <string>
-#include <vector>
+#include <exception>
 
+#include "e2e/training/requests.hpp"
+#include "harness/execution/requests.hpp"
 #include "harness/execution/server.hpp"
+#include "property/collective/probes/requests.hpp"
+#include "property/runtime/probes/requests.hpp"
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() != 4) {
-    std::fputs("usage: assay-worker LIBRARY PREFIX DEVICE raw|workarounds\n", stderr);
+  using namespace assay;
+  if (argc != 2) {
+    std::fputs("assay-worker is started by assay\n", stderr);
     return 2;
   }
-  assay::harness::serve_subject({.library = arguments[0],
-                                 .prefix = arguments[1],
-                                 .device = assay::harness::parse_device(arguments[2]),
-                                 .raw = arguments[3] == "raw"});
+  try {
+    harness::serve_subject(harness::decode_subject_options(argv[1]),
+                           {harness::answer_request, property::runtime::answer_request,
+                            property::collective::answer_request, e2e::answer_request});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "assay-worker: %s\n", error.what());
+    return 2;
+  }
   return 0;
 }

@@ -40,6 +40,17 @@ Outcome outcome_from_json(const Field& field) {
   if (const auto damage = field.find("damage")) {
     outcome.damage = damage->texts();
   }
+  if (const auto transfers = field.find("transfers")) {
+    outcome.transfers.emplace();
+    for (const Field& item : transfers->items()) {
+      outcome.transfers->push_back({item["phase"].text(), item["kind"].text(),
+                                    item["source"].text(), item["count"].integer()});
+    }
+  }
+  if (const auto misplaced = field.find("misplaced")) {
+    outcome.misplaced = misplaced->texts();
+  }
+  outcome.device_lost = field.json().value("device_lost", false);
   return outcome;
 }
 
@@ -56,6 +67,18 @@ Json outcome_to_json(const Outcome& outcome) {
   }
   if (!outcome.damage.empty()) {
     json["damage"] = outcome.damage;
+  }
+  if (outcome.transfers) {
+    Json& transfers = json["transfers"] = Json::array();
+    for (const auto& [phase, kind, source, count] : *outcome.transfers) {
+      transfers.push_back({{"phase", phase}, {"kind", kind}, {"source", source}, {"count", count}});
+    }
+  }
+  if (!outcome.misplaced.empty()) {
+    json["misplaced"] = outcome.misplaced;
+  }
+  if (outcome.device_lost) {
+    json["device_lost"] = true;
   }
   return json;
 }

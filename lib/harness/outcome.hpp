@@ -23,6 +23,17 @@ struct Problem {
   std::string message;
 };
 
+/// Copies between host and device, or waits of the host, of one kind in one place.
+struct Transfer {
+  /// "forward", "backward" or "optimizer".
+  std::string phase;
+  /// "upload", "download" or "wait".
+  std::string kind;
+  /// What made it, such as "aten::item".
+  std::string source;
+  std::int64_t count = 1;
+};
+
 /// What a subject did with a case.
 struct Outcome {
   /// Named as in an Answer.
@@ -30,6 +41,12 @@ struct Outcome {
   std::optional<Problem> problem;
   /// What the call did that it must not: changed inputs, overwritten guards, leaked handles.
   std::vector<std::string> damage;
+  /// Empty: not observed, as on the CPU or by a subject without an observer.
+  std::optional<std::vector<Transfer>> transfers;
+  /// The names of the outputs that were not on the subject's device.
+  std::vector<std::string> misplaced;
+  /// The device no longer works in this process, so the worker must be replaced.
+  bool device_lost = false;
 
   /// Null if there is none of that name.
   [[nodiscard]] const Array* find(std::string_view name) const;

@@ -50,6 +50,8 @@ struct Result {
   std::int64_t elements = 0;
   std::int64_t unjudged = 0;
   double worst_ratio = 0;
+  /// Host transfers and waits, allowed or not. Empty: not observed.
+  std::optional<std::int64_t> transfers;
   /// Why cases were not run.
   std::string reason;
 
@@ -71,6 +73,8 @@ struct Result {
   std::set<std::string> known;
   /// The largest value seen of each named measurement, such as "ulp".
   std::map<std::string, double> measured;
+  /// Named curves, such as a training run's loss at each step.
+  std::map<std::string, std::vector<double>> series;
   std::vector<std::string> notes;
   std::vector<Failure> failures;
 };

@@ -40,7 +40,7 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
     if (!session.should_stop()) {
       check.run(session);
     } else if (first_round && !interrupted()) {
-      session.record(check.op->dtypes.front(),
+      session.record(check.topic.dtypes.front(),
                      {.status = Status::skip, .message = "the time budget ran out"});
     }
     const double checks_done = static_cast<double>(index + 1) / static_cast<double>(checks.size());

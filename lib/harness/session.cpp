@@ -14,6 +14,9 @@ void count_comparison(Result& result, const Verdict& verdict, const std::vector<
   result.elements += verdict.elements;
   result.unjudged += verdict.unjudged;
   result.worst_ratio = std::max(result.worst_ratio, verdict.worst_ratio);
+  if (verdict.transfers) {
+    result.transfers = result.transfers.value_or(0) + *verdict.transfers;
+  }
   for (const Regime regime : regimes) {
     result.regimes[regime] +=
         {.cases = 1, .elements = verdict.elements, .unjudged = verdict.unjudged};
@@ -39,7 +42,8 @@ bool Session::wants(DType dtype) const {
 }
 
 std::uint64_t Session::seed_for(std::string_view label) const {
-  return stable_hash(fmt::format("{} {} {} {}", settings().seed, check_->name, op().name, label));
+  return stable_hash(
+      fmt::format("{} {} {} {}", settings().seed, check_->name, check_->topic.name, label));
 }
 
 const KnownFinding* Session::explanation(const Case& test, const Verdict& verdict) const {
@@ -88,13 +92,23 @@ void Session::record_measurement(DType dtype, Direction direction, const std::st
   });
 }
 
+void Session::record_series(DType dtype, Direction direction, const std::string& name,
+                            std::vector<double> values) {
+  context_->ledger->update(key(dtype, direction),
+                           [&](Result& result) { result.series[name] = std::move(values); });
+}
+
 void Session::record_note(DType dtype, Direction direction, std::string note) {
   context_->ledger->update(key(dtype, direction),
                            [&](Result& result) { result.notes.push_back(std::move(note)); });
 }
 
 ResultKey Session::key(DType dtype, Direction direction) const {
-  return {check_->suite, std::string(op().family), std::string(op().name), check_->name, dtype,
+  return {check_->suite,
+          std::string(check_->topic.family),
+          std::string(check_->topic.name),
+          check_->name,
+          dtype,
           direction};
 }
 

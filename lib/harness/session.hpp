@@ -15,11 +15,26 @@ namespace assay::harness {
 
 class Session;
 
+/// What a check is about: an op, or something larger such as a model. Filters select by it.
+struct Topic {
+  Topic(const Signature* op) : family(op->family), name(op->name), dtypes(op->dtypes), op(op) {}
+  Topic(std::string_view family, std::string_view name, std::span<const DType> dtypes)
+      : family(family), name(name), dtypes(dtypes) {}
+
+  bool operator==(const Topic& other) const { return family == other.family && name == other.name; }
+
+  std::string_view family;
+  std::string_view name;
+  std::span<const DType> dtypes;
+  /// Null unless it is an op.
+  const Signature* op = nullptr;
+};
+
 /// The unit that suites are made of, that jobs take one at a time and that filters select.
 struct Check {
   std::string suite;
   std::string name;
-  const Signature* op;
+  Topic topic;
   std::function<void(Session&)> run;
   /// Each round brings new cases, so a run with a time budget comes back to it.
   bool endless = false;
@@ -28,6 +43,7 @@ struct Check {
 /// What the user chose for a whole run.
 struct Settings {
   std::uint64_t seed = 0;
+  Device device;
   /// Generated cases per op and check. Empty: each check's own default.
   std::optional<std::int64_t> cases;
   /// Empty: all.
@@ -61,13 +77,15 @@ class Session {
   [[nodiscard]] Subject& subject() const { return *context_->subject; }
   [[nodiscard]] Reference& reference() const { return *context_->reference; }
   [[nodiscard]] const Settings& settings() const { return *context_->settings; }
-  [[nodiscard]] const Signature& op() const { return *check_->op; }
+  /// Only for a check of an op.
+  [[nodiscard]] const Signature& op() const { return *check_->topic.op; }
   /// From 0.
   [[nodiscard]] std::int64_t round() const { return round_; }
   [[nodiscard]] bool should_stop() const { return context_->should_stop(); }
   [[nodiscard]] bool wants(DType dtype) const;
 
-  /// A seed that depends on the run's seed, the check's name, the op and `label`, and nothing else.
+  /// A seed that depends on the run's seed, the check's name, its topic and `label`, and nothing
+  /// else.
   [[nodiscard]] std::uint64_t seed_for(std::string_view label) const;
 
   /// The finding that explains a failed verdict, or null.
@@ -81,6 +99,8 @@ class Session {
   void record(DType dtype, const Verdict& verdict);
   void record_rejection(const Case& test, Direction direction, const std::string& reason);
   void record_measurement(DType dtype, Direction direction, const std::string& name, double value);
+  void record_series(DType dtype, Direction direction, const std::string& name,
+                     std::vector<double> values);
   void record_note(DType dtype, Direction direction, std::string note);
 
  private:

@@ -16,6 +16,7 @@ enum class Type : std::uint8_t {
   i32,
   i64,
   u64,
+  f32,
   f64,
   flag,
   dtype,
@@ -74,6 +75,8 @@ struct Signature {
   std::span<const DType> dtypes;
   /// The parameter whose dtype counts as the dtype of a call.
   std::string_view dtype_param;
+  /// The kinds of host transfer that a call on a device may make.
+  std::span<const std::string_view> transfers;
   std::string_view meaning;
 
   [[nodiscard]] bool supports(DType dtype) const;

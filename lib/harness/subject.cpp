@@ -9,8 +9,7 @@ namespace assay::harness {
 namespace {
 
 Command worker_command(const std::filesystem::path& program, const SubjectOptions& options) {
-  return {{program, options.library, options.prefix, name_of(options.device),
-           options.raw ? "raw" : "workarounds"},
+  return {{program, encode(options)},
           // Idle OpenMP threads would otherwise spin on the cores that the other workers need.
           {"OMP_WAIT_POLICY=PASSIVE"}};
 }

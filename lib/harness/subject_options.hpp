@@ -14,6 +14,18 @@ struct SubjectOptions {
   Device device;
   /// Switches the library's workarounds off.
   bool raw = false;
+  /// A PrivateUse1 back end, which is loaded after the library. Empty: none.
+  std::filesystem::path plugin;
+  /// Lets f32 products on CUDA use TF32.
+  bool tf32 = false;
+  /// Asks for deterministic algorithms.
+  bool deterministic = false;
+  /// The only back end that attention may use. Empty: any.
+  std::string attention;
 };
+
+/// The options as one argument of the worker's command line.
+std::string encode(const SubjectOptions& options);
+SubjectOptions decode_subject_options(const std::string& text);
 
 }  // namespace assay::harness

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Verdict {
   std::int64_t elements = 0;
   /// Elements whose bound is too wide to mean anything, or that the mathematics leaves undefined.
   std::int64_t unjudged = 0;
+  /// Host transfers and waits, allowed or not. Empty: not observed.
+  std::optional<std::int64_t> transfers;
 
   /// Keeps the first failure.
   void fail(std::string new_cause, std::string new_message) {

@@ -148,6 +148,8 @@ Json Worker::ask(const Json& request) {
   return exchange(request, timeout_);
 }
 
+void Worker::retire() { process_.reset(); }
+
 void Worker::ensure_started() {
   if (process_) {
     return;

@@ -35,6 +35,9 @@ class Worker {
   /// Throws WorkerLost.
   Json ask(const Json& request);
 
+  /// Ends the process, so that the next request goes to a fresh one.
+  void retire();
+
  private:
   class Process;
 

@@ -1,12 +1,14 @@
-include("${PROJECT_SOURCE_DIR}/cmake/Torch.cmake")
-
-assay_generate(op_declarations ops/declarations.hpp)
 assay_generate(entry_points ops/entry_points.cpp)
+set(generated "${ASSAY_GENERATED_DIR}/ops/entry_points.cpp")
+file(GLOB tables CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/lib/api/functions/*.tsv")
+foreach(table ${tables})
+  cmake_path(GET table STEM family)
+  assay_generate(op_declarations ops/declarations/${family}.hpp)
+  list(APPEND generated "${ASSAY_GENERATED_DIR}/ops/declarations/${family}.hpp")
+endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp abi/*.cpp workarounds/*.cpp)
-add_library(assay_ops SHARED ${sources}
-  "${ASSAY_GENERATED_DIR}/ops/declarations.hpp"
-  "${ASSAY_GENERATED_DIR}/ops/entry_points.cpp")
+file(GLOB sources CONFIGURE_DEPENDS *.cpp abi/*.cpp gpu/*.cpp ranks/*.cpp workarounds/*.cpp)
+add_library(assay_ops SHARED ${sources} ${generated})
 target_include_directories(assay_ops PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_link_libraries(assay_ops PUBLIC assay_api PRIVATE Assay::torch)
 target_precompile_headers(assay_ops PRIVATE <ATen/ATen.h>)
@@ -17,6 +19,9 @@ set_source_files_properties(
   workarounds/activation.cpp workarounds/standardize.cpp workarounds/widen_extreme.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-Wno-maybe-uninitialized" SKIP_PRECOMPILE_HEADERS ON)
 
+include(gpu/Cuda.cmake)
+include(ranks/Collectives.cmake)
+
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map")
 target_link_options(assay_ops PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined)
 set_target_properties(assay_ops PROPERTIES
@@ -26,5 +31,4 @@ set_target_properties(assay_ops PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON
   LINK_DEPENDS "${exports}")
 
-find_package(nlohmann_json REQUIRED)
 assay_add_unit_tests(ops assay_ops nlohmann_json::nlohmann_json)

@@ -1,7 +1,7 @@
 #include "ops/workarounds/activation.hpp"
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/activation.hpp"
 
 namespace assay::ops {
 

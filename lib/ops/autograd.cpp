@@ -1,3 +1,5 @@
+#include "ops/declarations/autograd.hpp"
+
 #include <ATen/autocast_mode.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/variable.h>
@@ -6,7 +8,6 @@
 
 #include "ops/abi/codes.hpp"
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
 #include "ops/workarounds/tensor.hpp"
 
 struct AssayAccumulatorOpaque {

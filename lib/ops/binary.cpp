@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/binary.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 
 namespace assay::ops {

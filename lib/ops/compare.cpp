@@ -1,7 +1,7 @@
 #include "ops/workarounds/compare.hpp"
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/compare.hpp"
 
 namespace assay::ops {
 namespace {

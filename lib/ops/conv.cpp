@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/conv.hpp"
 
 namespace assay::ops {
 namespace {

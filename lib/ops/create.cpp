@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/create.hpp"
 #include "ops/workarounds/shape.hpp"
 #include "ops/workarounds/tensor.hpp"
 

@@ -1,3 +1,5 @@
+#include "ops/declarations/device.hpp"
+
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
 #include <torch/version.h>
@@ -5,7 +7,6 @@
 #include <string>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
 #include "ops/workarounds/switch.hpp"
 
 #ifdef __GLIBC__

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/foreach.hpp"
 #include "ops/destinations.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/index.hpp"
 #include "ops/explain.hpp"
 #include "ops/workarounds/shape.hpp"
 #include "ops/workarounds/tensor.hpp"

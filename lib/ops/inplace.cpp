@@ -1,5 +1,6 @@
+#include "ops/declarations/inplace.hpp"
+
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
 #include "ops/destinations.hpp"
 #include "ops/workarounds/tensor.hpp"
 #include "ops/workarounds/working_dtype.hpp"

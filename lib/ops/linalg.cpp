@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/linalg.hpp"
 #include "ops/explain.hpp"
 
 namespace assay::ops {

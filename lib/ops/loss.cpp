@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/loss.hpp"
 #include "ops/workarounds/switch.hpp"
 
 namespace assay::ops {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/norm.hpp"
 #include "ops/destinations.hpp"
 #include "ops/workarounds/switch.hpp"
 

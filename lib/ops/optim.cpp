@@ -6,7 +6,8 @@
 
 #include "ops/adam_lists.hpp"
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/autograd.hpp"
+#include "ops/declarations/optim.hpp"
 #include "ops/destinations.hpp"
 
 namespace assay::ops {

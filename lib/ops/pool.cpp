@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/pool.hpp"
 #include "ops/workarounds/windows.hpp"
 
 namespace assay::ops {

@@ -4,7 +4,7 @@
 
 #include "ops/abi/codes.hpp"
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/random.hpp"
 
 namespace assay::ops {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/reduce.hpp"
 #include "ops/workarounds/product.hpp"
 
 namespace assay::ops {

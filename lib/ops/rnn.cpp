@@ -5,7 +5,7 @@
 #include <array>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/rnn.hpp"
 
 struct AssayRnnParamsOpaque {
   std::vector<at::Tensor> params;

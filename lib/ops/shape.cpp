@@ -7,7 +7,7 @@
 #include <array>
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/shape.hpp"
 #include "ops/explain.hpp"
 #include "ops/workarounds/tensor.hpp"
 

@@ -1,7 +1,7 @@
 #include "ops/workarounds/sort.hpp"
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/sort.hpp"
 
 namespace assay::ops {
 

@@ -1,7 +1,7 @@
 #include "ops/workarounds/spatial.hpp"
 
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/spatial.hpp"
 #include "ops/workarounds/windows.hpp"
 
 namespace assay::ops {

@@ -8,7 +8,7 @@
 #include "ops/abi/guard.hpp"
 #include "ops/abi/handles.hpp"
 #include "ops/checks.hpp"
-#include "ops/declarations.hpp"
+#include "ops/declarations/tensor.hpp"
 
 namespace assay::ops {
 

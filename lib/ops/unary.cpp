@@ -1,6 +1,6 @@
 #include "ops/workarounds/unary.hpp"
 
-#include "ops/declarations.hpp"
+#include "ops/declarations/unary.hpp"
 #include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops {

@@ -64,7 +64,7 @@ Findings run_until_failure(Subject& subject, Reference& reference, const Signatu
                                    findings.failed_check = key.suite + ' ' + key.check;
                                  }};
   for (const Check& check : checks) {
-    if (check.op == &op && !context.should_stop()) {
+    if (check.topic.op == &op && !context.should_stop()) {
       Session session(context, check, 0);
       check.run(session);
     }

@@ -10,17 +10,26 @@ HANDLE_TYPES = {
     "accumulator": "AssayAccumulator",
     "no_grad_guard": "AssayNoGradGuard",
     "autocast_guard": "AssayAutocastGuard",
+    "graph": "AssayGraph",
+    "event": "AssayEvent",
+    "stream": "AssayStream",
+    "comms": "AssayComms",
+    "rank_comm": "AssayRankComm",
+    "communicator": "AssayCommunicator",
 }
 C_TYPES = HANDLE_TYPES | {
     "i32": "int",
     "i64": "int64_t",
     "u64": "uint64_t",
+    "f32": "float",
     "f64": "double",
     "flag": "int",
     "bool": "bool",
     "dtype": "int",
     "bytes": "void",
+    "char": "char",
     "cstr": "char*",
+    "text": "const char*",
 }
 
 TEMPLATE = """\
@@ -62,7 +71,7 @@ def c_params(param: Param) -> list[tuple[str, str]]:
         return [("int", f"{param.name}_type"), ("int", f"{param.name}_index")]
     element = C_TYPES[param.type]
     if param.extent is None:
-        return [(element, param.name)]
+        return [(f"{element}*" if param.out else element, param.name)]
     pointer = (f"{element}*" if param.out else f"const {element}*", param.name)
     if not param.carries_length:
         return [pointer]
@@ -99,12 +108,16 @@ def c_declaration(function: Function) -> str:
     return f"/* {comment} */\n{c_prototype(function)};\n"
 
 
+def handle_typedef(name: str) -> str:
+    return f"typedef struct {name}Opaque* {name};"
+
+
 def render(functions: list[Function]) -> str:
     sections = [
         f"/* ---- {family} ---- */\n\n" + "".join(map(c_declaration, members))
         for family, members in groupby(functions, lambda function: function.family)
     ]
-    handles = [f"typedef struct {name}Opaque* {name};" for name in HANDLE_TYPES.values()]
+    handles = map(handle_typedef, HANDLE_TYPES.values())
     return TEMPLATE.format(handles="\n".join(handles), functions="\n".join(sections))
 
 

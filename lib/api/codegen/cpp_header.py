@@ -19,14 +19,25 @@ from codegen.cpp_signature import (
 )
 from codegen.table import Function, Param, write_output
 
-# Constructors, destructors and exceptions stand for these.
+# Constructors, destructors and exceptions stand for these, or functions with plainer arguments.
 WRAPPED_BY_HAND = (
     "autocast_guard_delete",
     "autocast_guard_new",
+    "communicator_free",
+    "cuda_device_name",
     "free_string",
     "free_tensor",
+    "gpu_event_delete",
+    "gpu_graph_delete",
+    "gpu_graph_pool",
+    "gpu_graph_pool_handle",
+    "gpu_stream_delete",
     "grad_accumulator_delete",
     "last_error",
+    "nccl_all_reduce",
+    "nccl_broadcast",
+    "nccl_destroy",
+    "nccl_destroy_rank",
     "no_grad_guard_delete",
     "no_grad_guard_new",
     "rnn_params_free",
@@ -37,6 +48,8 @@ NOT_METHODS = ("where",)
 FUNCTIONS_TEMPLATE = """\
 #pragma once
 
+#include <assay/gpu_handles.hpp>
+#include <assay/rank_handles.hpp>
 #include <assay/tensor.hpp>
 
 namespace assay::inline ASSAY_API_MODE {{

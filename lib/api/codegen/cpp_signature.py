@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 from codegen.table import Function, Param
 
-HANDLE_CLASSES = {"tensor": "Tensor", "rnn_params": "RnnParams", "accumulator": "Accumulator"}
+HANDLE_CLASSES = {
+    "tensor": "Tensor",
+    "rnn_params": "RnnParams",
+    "accumulator": "Accumulator",
+    "graph": "Graph",
+    "event": "Event",
+    "stream": "Stream",
+    "comms": "Comms",
+    "rank_comm": "RankComm",
+    "communicator": "Communicator",
+}
 ENUMS = {"dtype": "DType", "device_type": "DeviceType"}
 CPP_TYPES = {
     **HANDLE_CLASSES,
@@ -13,11 +23,13 @@ CPP_TYPES = {
     "i32": "int",
     "i64": "std::int64_t",
     "u64": "std::uint64_t",
+    "f32": "float",
     "f64": "double",
     "flag": "bool",
     "bool": "bool",
     "bytes": "std::byte",
     "cstr": "const char*",
+    "text": "const char*",
     "device": "Device",
 }
 

@@ -5,6 +5,8 @@ from codegen.c_header import HANDLE_TYPES, c_out_params, c_prototype, c_return_t
 from codegen.op_declarations import body_params, out_tensors
 from codegen.table import DTYPE_GROUPS, Function, Param, write_output
 
+LIST_READERS = {"tensor": "read_tensors", "bytes": "read_bytes", "char": "read_buffer"}
+
 TEMPLATE = """\
 #pragma GCC visibility push(default)
 #include <assay/assay.h>
@@ -13,7 +15,7 @@ TEMPLATE = """\
 #include "ops/abi/arguments.hpp"
 #include "ops/abi/guard.hpp"
 #include "ops/abi/results.hpp"
-#include "ops/declarations.hpp"
+{declarations}
 
 using namespace assay::ops;
 
@@ -28,11 +30,11 @@ def conversion(param: Param) -> str:
         return name
     if param.extent is not None:
         length = f"{name}_len" if param.carries_length else param.extent
-        reader = {"tensor": "read_tensors", "bytes": "read_bytes"}.get(param.type, "read_list")
+        reader = LIST_READERS.get(param.type, "read_list")
         return f'{reader}({name}, {length}, "{name}", "{length}")'
     if param.type == "tensor":
         return f"BorrowedTensor({name})" if param.optional else f'read_tensor({name}, "{name}")'
-    if param.type in HANDLE_TYPES and not param.optional:
+    if (param.type in HANDLE_TYPES or param.type == "text" or param.out) and not param.optional:
         return f'non_null({name}, "{name}")'
     if param.type == "device":
         return f"device_from_codes({name}_type, {name}_index)"
@@ -101,7 +103,11 @@ def definition(function: Function) -> str:
 
 
 def render(functions: list[Function]) -> str:
-    return TEMPLATE.format(definitions="\n".join(map(definition, functions)))
+    families = sorted({function.family for function in functions})
+    return TEMPLATE.format(
+        declarations="\n".join(f'#include "ops/declarations/{name}.hpp"' for name in families),
+        definitions="\n".join(map(definition, functions)),
+    )
 
 
 if __name__ == "__main__":

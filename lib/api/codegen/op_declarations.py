@@ -1,6 +1,10 @@
-"""Writes ops/declarations.hpp: the C++ function that lib/ops defines for each row."""
+"""Writes ops/declarations/<family>.hpp: the C++ function that lib/ops defines for each row.
+A family has a header of its own, so that a new row rebuilds one file."""
 
-from codegen.c_header import HANDLE_TYPES
+import sys
+from pathlib import Path
+
+from codegen.c_header import HANDLE_TYPES, handle_typedef
 from codegen.table import Function, Param, write_output
 
 VALUE_TYPES = HANDLE_TYPES | {
@@ -8,20 +12,31 @@ VALUE_TYPES = HANDLE_TYPES | {
     "i32": "int64_t",
     "i64": "int64_t",
     "u64": "uint64_t",
+    "f32": "float",
     "f64": "double",
     "flag": "bool",
     "bool": "bool",
     "dtype": "ScalarType",
     "device": "Device",
     "cstr": "const char*",
+    "text": "const char*",
 }
-LIST_TYPES = {"tensor": "TensorList", "i64": "IntArrayRef", "f64": "at::ArrayRef<double>"}
-BARE_POINTER_TYPES = {"bytes": "const void*", "i64": "const int64_t*"}
+LIST_TYPES = {
+    "tensor": "TensorList",
+    "i32": "at::ArrayRef<int>",
+    "i64": "IntArrayRef",
+    "f64": "at::ArrayRef<double>",
+    "char": "std::span<char>",
+}
+BARE_POINTER_TYPES = {
+    "bytes": "const void*",
+    "i64": "const int64_t*",
+    "tensor": "const AssayTensor*",
+    "stream": "const AssayStream*",
+}
 
 TEMPLATE = """\
 #pragma once
-
-#include <assay/assay.h>
 
 #include <cstddef>
 #include <span>
@@ -29,6 +44,8 @@ TEMPLATE = """\
 #include <vector>
 
 #include "ops/types.hpp"
+
+{handles}
 
 namespace assay::ops {{
 
@@ -54,6 +71,8 @@ def body_params(function: Function) -> list[Param]:
 
 
 def param_type(param: Param) -> str:
+    if param.extent is None and param.out:
+        return f"{VALUE_TYPES[param.type]}*"
     if param.extent is None:
         special = {"tensor": "const Tensor&", "cstr": "char*"}
         return special.get(param.type, VALUE_TYPES[param.type])
@@ -79,7 +98,10 @@ def declaration(function: Function) -> str:
 
 
 def render(functions: list[Function]) -> str:
-    return TEMPLATE.format(declarations="\n".join(map(declaration, functions)))
+    family = [function for function in functions if function.family == Path(sys.argv[1]).stem]
+    declarations = "\n".join(map(declaration, family))
+    handles = [handle_typedef(name) for name in HANDLE_TYPES.values() if name in declarations]
+    return TEMPLATE.format(handles="\n".join(handles), declarations=declarations)
 
 
 if __name__ == "__main__":

@@ -2,14 +2,13 @@
 
 import json
 
+from codegen.c_header import HANDLE_TYPES
 from codegen.table import Function, Param, write_output
 
-TYPE_NAMES = {
-    "bool": "flag",
-    "accumulator": "other_handle",
-    "no_grad_guard": "other_handle",
-    "autocast_guard": "other_handle",
-}
+OTHER_HANDLES = HANDLE_TYPES.keys() - {"tensor", "rnn_params"}
+TYPE_NAMES = {"bool": "flag", "char": "bytes", "text": "cstr"} | dict.fromkeys(
+    OTHER_HANDLES, "other_handle"
+)
 
 TEMPLATE = """\
 #include "harness/signature.hpp"
@@ -79,6 +78,7 @@ def render(functions: list[Function]) -> str:
             json.dumps(function.direct),
             span_of("DType", [f"DType::{dtype}" for dtype in function.dtypes]),
             json.dumps(function.dtype_param or ""),
+            span_of("std::string_view", [json.dumps(kind) for kind in function.transfers]),
             json.dumps(function.meaning),
         )
         rows.append("    {" + ", ".join(fields) + "},")

@@ -13,7 +13,7 @@ DTYPE_GROUPS = {"-": (), "float": FLOAT_DTYPES, "all": (*FLOAT_DTYPES, "i32", "i
 
 SIGNATURE = re.compile(r"\((?P<params>[^)]*)\) (?P<arrow>->|=>) (?P<results>.+)")
 PARAM = re.compile(
-    r"(?P<out>out )?(?P<type>\w+)(?P<marks>[?!^]*)(?:\[(?P<extent>[^\]]*)\])?(?: (?P<name>\w+))?"
+    r"(?P<out>out )?(?P<type>\w+)(?P<marks>[?!^]*)(?:\[(?P<extent>[^\]]*)\]\??)?(?: (?P<name>\w+))?"
 )
 
 
@@ -52,6 +52,8 @@ class Function:
     # The parameter whose dtype counts as the dtype of a call.
     dtype_param: str | None
     gradients: tuple[str, ...]
+    # The kinds of host transfer that a call on a device may make.
+    transfers: tuple[str, ...]
     meaning: str
 
 
@@ -75,6 +77,10 @@ def parse_params(text: str) -> tuple[Param, ...]:
     return tuple(parse_param(item) for item in items if item not in ("", "void"))
 
 
+def parse_names(text: str) -> tuple[str, ...]:
+    return () if text == "-" else tuple(text.split(","))
+
+
 def first_typed_param(params: tuple[Param, ...]) -> str | None:
     return next((param.name for param in params if param.type in ("tensor", "dtype")), None)
 
@@ -95,7 +101,8 @@ def parse_row(family: str, row: dict[str, str]) -> Function:
         direct=signature["arrow"] == "=>",
         dtypes=DTYPE_GROUPS.get(dtypes, tuple(dtypes.split(","))),
         dtype_param=named_param or first_typed_param(params),
-        gradients=() if row["gradients"] == "-" else tuple(row["gradients"].split(",")),
+        gradients=parse_names(row["gradients"]),
+        transfers=parse_names(row["transfers"]),
         meaning=row["meaning"],
     )
 

@@ -11,7 +11,7 @@
 #include "harness/channel.hpp"
 #include "harness/error.hpp"
 #include "harness/execution/execute.hpp"
-#include "harness/execution/requests.hpp"
+#include "harness/execution/switches.hpp"
 
 namespace assay::harness {
 namespace {
@@ -29,6 +29,13 @@ void require_essentials(const Library& library, const SubjectOptions& options) {
   if (!lacking.empty()) {
     throw Error("{} lacks {}, which every subject needs; is --prefix right?",
                 options.library.string(), fmt::join(lacking, ", "));
+  }
+}
+
+/// After the subject, so that the plug-in registers with the libtorch that the subject brought.
+void load_plugin(const std::filesystem::path& plugin) {
+  if (!plugin.empty() && dlopen(plugin.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
+    throw Error("cannot load the plug-in: {}", dlerror());
   }
 }
 
@@ -53,7 +60,8 @@ Json describe(const Library& library) {
   return {{"build", build}, {"missing", library.missing()}};
 }
 
-Json respond(const Tensors& tensors, const Field& request) {
+Json respond(const Tensors& tensors, const Field& request,
+             const std::vector<RequestHandler>& handlers) {
   const std::string& action = request["do"].text();
   if (action == "run") {
     return outcome_to_json(execute(tensors, case_from_json(request["case"])));
@@ -61,28 +69,27 @@ Json respond(const Tensors& tensors, const Field& request) {
   if (action == "describe") {
     return describe(tensors.library());
   }
-  if (const std::optional<Outcome> outcome = answer_request(tensors, request)) {
-    return outcome_to_json(*outcome);
+  for (const RequestHandler handler : handlers) {
+    if (const std::optional<Outcome> outcome = handler(tensors, request)) {
+      return outcome_to_json(*outcome);
+    }
   }
   request["do"].fail_expecting("a known request");
 }
 
-void serve(Channel& channel, const SubjectOptions& options) {
+void serve(Channel& channel, const SubjectOptions& options,
+           const std::vector<RequestHandler>& handlers) {
   Json request = channel.receive();
   const Library library(options.library, options.prefix);
   require_essentials(library, options);
-  if (options.raw) {
-    if (library.api().set_workarounds == nullptr) {
-      throw Error("--raw needs {}set_workarounds, which the subject lacks", options.prefix);
-    }
-    library.api().set_workarounds(0);
-  }
+  load_plugin(options.plugin);
+  apply_switches(library, options);
   const Tensors tensors(library, options.device);
   require_device(tensors);
   while (true) {
     Json reply;
     try {
-      reply = respond(tensors, Field(request));
+      reply = respond(tensors, Field(request), handlers);
     } catch (const Error& error) {
       reply = {{"error", error.what()}};
     }
@@ -93,12 +100,12 @@ void serve(Channel& channel, const SubjectOptions& options) {
 
 }  // namespace
 
-void serve_subject(const SubjectOptions& options) {
+void serve_subject(const SubjectOptions& options, const std::vector<RequestHandler>& handlers) {
   // Whatever the subject prints must stay out of the channel.
   Channel channel(dup(STDOUT_FILENO));
   dup2(STDERR_FILENO, STDOUT_FILENO);
   try {
-    serve(channel, options);
+    serve(channel, options, handlers);
   } catch (const Channel::Closed&) {
     return;
   } catch (const Error& error) {

@@ -41,6 +41,12 @@ at::ArrayRef<Item> read_list(const Item* items, int64_t length, const char* name
   return {items, static_cast<size_t>(length)};
 }
 
+inline std::span<char> read_buffer(char* buffer, int64_t length, const char* name,
+                                   const char* length_name) {
+  check_list(buffer, length, name, length_name);
+  return {buffer, static_cast<size_t>(length)};
+}
+
 std::span<std::byte> read_bytes(void* data, int64_t length, const char* name,
                                 const char* length_name);
 std::span<const std::byte> read_bytes(const void* data, int64_t length, const char* name,

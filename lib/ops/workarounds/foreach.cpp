@@ -1,6 +1,7 @@
 #include "ops/workarounds/foreach.hpp"
 
-#include "ops/declarations.hpp"
+#include "ops/declarations/inplace.hpp"
+#include "ops/declarations/reduce.hpp"
 #include "ops/workarounds/binary.hpp"
 #include "ops/workarounds/switch.hpp"
 #include "ops/workarounds/working_dtype.hpp"

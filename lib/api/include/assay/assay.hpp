@@ -11,9 +11,11 @@
 /// assay/library.hpp explains how to call a library that is loaded at run time.
 
 #include <assay/functions.hpp>
+#include <assay/gpu.hpp>
 #include <assay/guards.hpp>
 #include <assay/host.hpp>
 #include <assay/library.hpp>
 #include <assay/operators.hpp>
+#include <assay/ranks.hpp>
 #include <assay/tensor.hpp>
 #include <assay/types.hpp>

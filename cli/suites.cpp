@@ -1,0 +1,83 @@
+#include "cli/suites.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "cases/golden_suite.hpp"
+#include "cli/globs.hpp"
+#include "cli/installation.hpp"
+#include "e2e/suite.hpp"
+#include "harness/error.hpp"
+#include "property/collective/suite.hpp"
+#include "property/runtime/suite.hpp"
+#include "property/suite/property_suite.hpp"
+
+namespace assay::cli {
+namespace {
+
+void append(std::vector<Check>& checks, std::vector<Check> more) {
+  std::ranges::move(more, std::back_inserter(checks));
+}
+
+std::vector<Check> checks_beyond_ops(const CheckFlags& flags) {
+  std::vector<Check> checks;
+  if (has_suite(flags, "runtime")) {
+    append(checks, property::runtime::checks());
+  }
+  if (has_suite(flags, "e2e")) {
+    append(checks, e2e::checks({.workers = flags.subject.job_options(),
+                                .cases_folder = installation::cases_folder(),
+                                .weights = flags.weights,
+                                .thorough = flags.thorough}));
+  }
+  if (has_suite(flags, "collective")) {
+    append(checks, property::collective::checks(flags.subject.job_options()));
+  }
+  return checks;
+}
+
+bool has_any(const Topic& topic, const std::vector<DType>& dtypes) {
+  return dtypes.empty() || std::ranges::find_first_of(topic.dtypes, dtypes) != topic.dtypes.end();
+}
+
+}  // namespace
+
+bool has_suite(const CheckFlags& flags, std::string_view name) {
+  return std::ranges::find(flags.suites, name) != flags.suites.end();
+}
+
+std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DType>& dtypes) {
+  std::vector<Check> others = checks_beyond_ops(flags);
+  std::vector<Topic> topics = flags.ops.select(topics_of(others));
+  std::erase_if(topics, [&](const Topic& topic) { return !has_any(topic, dtypes); });
+  std::erase_if(others, [&](const Check& check) {
+    return std::ranges::count(topics, check.topic) == 0 || !has_any(check.topic, dtypes);
+  });
+
+  std::vector<Check> checks;
+  if (has_suite(flags, "golden")) {
+    checks = cases::golden_checks(installation::cases_folder(), ops_among(topics));
+  }
+  append(checks, std::move(others));
+  if (has_suite(flags, "property")) {
+    append(checks, property::property_checks(ops_among(topics)));
+  }
+  keep_matching(checks, flags.checks, "check",
+                [](const Check& check) { return std::string_view(check.name); });
+  if (checks.empty()) {
+    throw Error("the filters leave nothing to check");
+  }
+  return checks;
+}
+
+std::vector<Topic> topics_of(const std::vector<Check>& checks) {
+  std::vector<Topic> distinct;
+  for (const Check& check : checks) {
+    if (std::ranges::count(distinct, check.topic) == 0) {
+      distinct.push_back(check.topic);
+    }
+  }
+  return distinct;
+}
+
+}  // namespace assay::cli

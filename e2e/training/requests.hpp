@@ -1,0 +1,10 @@
+#pragma once
+
+#include "harness/execution/server.hpp"
+
+namespace assay::e2e {
+
+std::optional<harness::Outcome> answer_request(const harness::Tensors& tensors,
+                                               const harness::Field& request);
+
+}  // namespace assay::e2e
