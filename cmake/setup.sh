@@ -77,7 +77,8 @@ use_given_python() {
   python=$(realpath -s "$python")
   check_version "$python"
   local group missing
-  missing=$(for group in "$@"; do pins "$group"; done | "$python" -c '
+  # NVIDIA's wheels hold only headers, which CMake can also take from a toolkit.
+  missing=$(for group in "$@"; do pins "$group"; done | sed /^nvidia-/d | "$python" -c '
 import importlib.util, sys
 print(*(pin for pin in sys.stdin.read().split() if not importlib.util.find_spec(pin.split("=")[0])))')
   [[ -z $missing ]] || die "ASSAY_PYTHON: $python lacks these packages: $missing"
