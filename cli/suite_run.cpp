@@ -10,7 +10,6 @@
 #include "reports/results_file.hpp"
 
 namespace assay::cli {
-namespace {
 
 Settings settings_of(const CheckFlags& flags) {
   Settings settings{.seed = flags.seed,
@@ -47,8 +46,6 @@ Json environment_of(const CheckFlags& flags, Job& job) {
   return environment;
 }
 
-}  // namespace
-
 SuiteRun::SuiteRun(const CheckFlags& flags)
     : settings(settings_of(flags)),
       checks(select_checks(flags, settings.dtypes)),
@@ -72,8 +69,9 @@ void SuiteRun::perform(const std::function<void()>& work) {
   }
   environment_["seconds"] = Seconds(Clock::now() - start_).count();
   environment_["complete"] = !cut_short_;
-  reports::write_results_json(report, environment_, ledger.results());
-  reports::write_junit(report, ledger.results());
+  const std::vector<reports::Pass> passes = {{report, ledger.results()}};
+  reports::write_results_json(report.folder, environment_, passes);
+  reports::write_junit(report.folder, passes);
 }
 
 Exit SuiteRun::conclude() const {

@@ -11,6 +11,12 @@
 
 namespace assay::cli {
 
+/// All but the known findings, which depend on the subject's build.
+Settings settings_of(const CheckFlags& flags);
+
+/// The `environment` of results.json. Starts the job's workers.
+Json environment_of(const CheckFlags& flags, Job& job);
+
 /// What `check` and `mutate` share: the chosen checks, the workers, and the files at the end.
 class SuiteRun {
  public:

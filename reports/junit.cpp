@@ -64,22 +64,29 @@ void append_result(pugi::xml_node suite, const Run& run, const ResultKey& key,
   increment(suite, is_error ? "errors" : "failures");
 }
 
-}  // namespace
-
-void write_junit(const Run& run, const Results& results) {
-  pugi::xml_document document;
-  const pugi::xml_node root = append_counted(document, "testsuites", "assay");
+void append_pass(pugi::xml_node root, const Pass& pass) {
+  const std::string suffix = pass.switches.empty() ? "" : ' ' + pass.switches;
   pugi::xml_node suite;
-  for (const auto& [key, result] : results) {
-    const std::string name = key.suite + '.' + key.family;
+  for (const auto& [key, result] : pass.results) {
+    const std::string name = fmt::format("{}.{}{}", key.suite, key.family, suffix);
     if (name != suite.attribute("name").value()) {
       suite = append_counted(root, "testsuite", name);
     }
-    append_result(suite, run, key, result);
+    append_result(suite, pass.run, key, result);
+  }
+}
+
+}  // namespace
+
+void write_junit(const Path& folder, const std::vector<Pass>& passes) {
+  pugi::xml_document document;
+  const pugi::xml_node root = append_counted(document, "testsuites", "assay");
+  for (const Pass& pass : passes) {
+    append_pass(root, pass);
   }
   std::ostringstream text;
   document.save(text, "  ");
-  write_file(run.folder / "junit.xml", text.view());
+  write_file(folder / "junit.xml", text.view());
 }
 
 }  // namespace assay::reports

@@ -10,14 +10,16 @@ namespace {
 
 constexpr int kResultsFormat = 1;
 
-Json failure_to_json(const ResultKey& key, const Failure& failure) {
+Json failure_to_json(const Run& run, const ResultKey& key, const Failure& failure) {
   Json json = {{"status", name_of(failure.status)},
                {"cause", failure.cause},
                {"message", failure.message},
                {"count", failure.count}};
   if (failure.test) {
     json["arguments"] = describe_arguments(*failure.test);
-    json["case_file"] = failure_file(key, *failure.test).string();
+    const std::string file = failure_file(key, *failure.test);
+    json["case_file"] = file;
+    json["replay"] = "assay replay " + run.replay_flags + file;
     for (const Regime regime : regimes_of(*failure.test)) {
       json["regimes"].push_back(name_of(regime));
     }
@@ -25,7 +27,8 @@ Json failure_to_json(const ResultKey& key, const Failure& failure) {
   return json;
 }
 
-Json result_to_json(const Run& run, const ResultKey& key, const Result& result) {
+Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result) {
+  const Run& run = pass.run;
   Json json = {{"suite", key.suite},
                {"check", key.check},
                {"family", key.family},
@@ -46,6 +49,7 @@ Json result_to_json(const Run& run, const ResultKey& key, const Result& result) 
       json[name] = value;
     }
   };
+  add_unless_empty("switches", pass.switches);
   add_unless_empty("reason", result.reason);
   add_unless_empty("known", result.known);
   add_unless_empty("notes", result.notes);
@@ -63,20 +67,23 @@ Json result_to_json(const Run& run, const ResultKey& key, const Result& result) 
     json["regimes"][std::string(name_of(regime))] = count.cases;
   }
   for (const Failure& failure : result.failures) {
-    json["failures"].push_back(failure_to_json(key, failure));
+    json["failures"].push_back(failure_to_json(run, key, failure));
   }
   return json;
 }
 
 }  // namespace
 
-void write_results_json(const Run& run, const Json& environment, const Results& results) {
+void write_results_json(const Path& folder, const Json& environment,
+                        const std::vector<Pass>& passes) {
   Json document = {
       {"format", kResultsFormat}, {"environment", environment}, {"results", Json::array()}};
-  for (const auto& [key, result] : results) {
-    document["results"].push_back(result_to_json(run, key, result));
+  for (const Pass& pass : passes) {
+    for (const auto& [key, result] : pass.results) {
+      document["results"].push_back(result_to_json(pass, key, result));
+    }
   }
-  write_file(run.folder / "results.json",
+  write_file(folder / "results.json",
              document.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
 }
 

@@ -6,7 +6,10 @@
 namespace assay::harness {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 std::atomic<bool> signalled = false;
+std::atomic<Clock::time_point> last_moment = Clock::time_point::max();
 
 }  // namespace
 
@@ -18,6 +21,10 @@ void catch_interrupts() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
-bool interrupted() { return signalled; }
+void interrupt_at(Clock::time_point deadline) { last_moment = deadline; }
+
+bool interrupted() { return signalled || Clock::now() >= last_moment.load(); }
+
+bool interrupted_by_signal() { return signalled; }
 
 }  // namespace assay::harness

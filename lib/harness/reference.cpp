@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "harness/answer_json.hpp"
@@ -33,9 +34,14 @@ Reference::Reference(Command command, Seconds timeout) : worker_(std::move(comma
 
 Command Reference::command(const std::filesystem::path& python,
                            const std::filesystem::path& source_folder) {
+  std::string search_path = source_folder;
+  if (const char* inherited = std::getenv("PYTHONPATH");
+      inherited != nullptr && *inherited != '\0') {
+    search_path += fmt::format(":{}", inherited);
+  }
   // The driver already runs one reference a core.
   return {{python, "-P", "-m", "assay_reference"},
-          {"PYTHONPATH=" + source_folder.string(), "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"}};
+          {"PYTHONPATH=" + search_path, "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"}};
 }
 
 Answer Reference::answer(const Case& test, Effort effort,

@@ -10,8 +10,8 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
   const Clock::time_point start = Clock::now();
   const auto time_spent = [&] { return budget ? (Clock::now() - start) / *budget : 0.0; };
   const auto context_for = [&](Subject& subject, Job& job, bool keep_to_budget) {
-    const auto should_stop = [&time_spent, keep_to_budget] {
-      return interrupted() || (keep_to_budget && time_spent() >= 1);
+    const auto should_stop = [&observer, &time_spent, keep_to_budget] {
+      return interrupted() || observer.wants_stop() || (keep_to_budget && time_spent() >= 1);
     };
     return Session::Context{&subject,  &job.reference, &ledger,
                             &settings, should_stop,    observer.on_failure};
@@ -27,7 +27,7 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
   }
   jobs.run_while([&](Job& job, std::size_t index) {
     const bool first_round = index < checks.size();
-    if (!first_round && (endless.empty() || time_spent() >= 1)) {
+    if (observer.wants_stop() || (!first_round && (endless.empty() || time_spent() >= 1))) {
       return false;
     }
     const std::size_t repeat = index - checks.size();

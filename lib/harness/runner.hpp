@@ -14,6 +14,8 @@ struct RunObserver {
   std::function<void(const ResultKey&, const Failure&)> on_failure;
   /// The share of the run that is done, and what has just finished. From any thread.
   std::function<void(double, const Check&)> on_progress;
+  /// Once it says so, no check begins, and those that run are asked to stop. From any thread.
+  std::function<bool()> wants_stop = [] { return false; };
 };
 
 /// Runs each check once. With a time budget, the endless ones then go round until it is spent.
