@@ -29,6 +29,7 @@ Registry all_families() {
   add_shape_family(ops);
   add_sort_family(ops);
   add_spatial_family(ops);
+  add_step_family(ops);
   add_tensor_family(ops);
   add_unary_family(ops);
   return ops;

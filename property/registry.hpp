@@ -74,6 +74,7 @@ void add_rnn_family(Registry& ops);
 void add_shape_family(Registry& ops);
 void add_sort_family(Registry& ops);
 void add_spatial_family(Registry& ops);
+void add_step_family(Registry& ops);
 void add_tensor_family(Registry& ops);
 void add_unary_family(Registry& ops);
 

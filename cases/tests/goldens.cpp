@@ -108,9 +108,10 @@ TEST(Goldens, HaveEmptyAndScalarTensorsAndSpecialValuesForElementwiseOps) {
   }
 }
 
-TEST(Goldens, FollowEveryAdamThroughTwentySteps) {
+TEST(Goldens, FollowEveryOptimizerThroughTwentySteps) {
   for (const std::string_view name :
-       {"adam_step", "adam_step_batched", "fused_adam_", "fused_adamw_"}) {
+       {"adam_step", "adam_step_batched", "fused_adam_", "fused_adamw_", "capturable_sgd_",
+        "capturable_adam_", "capturable_adamw_"}) {
     std::vector<Golden> long_ones = all_goldens().at(&signature_of(name));
     std::erase_if(long_ones, [](const Golden& golden) { return golden.test.then.size() < 19; });
     const std::set<std::string> traits = traits_of(long_ones);
@@ -119,6 +120,8 @@ TEST(Goldens, FollowEveryAdamThroughTwentySteps) {
       EXPECT_THAT(traits, testing::IsSupersetOf(
                               {"a late parameter", "grad_scale present", "found_inf present"}))
           << name;
+    } else if (name.starts_with("capturable")) {
+      EXPECT_THAT(traits, testing::IsSupersetOf({"a late parameter", "found_inf present"})) << name;
     }
   }
 }

@@ -4,16 +4,14 @@
 
 #include <algorithm>
 
-#include "ops/adam_lists.hpp"
 #include "ops/checks.hpp"
 #include "ops/declarations/autograd.hpp"
 #include "ops/declarations/optim.hpp"
 #include "ops/destinations.hpp"
+#include "ops/update_lists.hpp"
 
 namespace assay::ops {
 namespace {
-
-enum class Decay { kL2, kDecoupled };
 
 struct AdamSettings {
   Decay decay;
@@ -28,11 +26,6 @@ struct AdamSettings {
 
 std::optional<Tensor> if_present(const Tensor& t) {
   return t.defined() ? std::optional(t) : std::nullopt;
-}
-
-void check_beta(double beta, Name name) {
-  require(beta >= 0 && beta < 1, "expected ", name, " to be at least 0 and below 1 but received ",
-          beta);
 }
 
 void check_step(int64_t step, Name name) {
@@ -53,44 +46,21 @@ void check_scaler_value(const std::optional<Tensor>& t, TensorList params, Name 
 
 void check_numbers(const AdamSettings& settings) {
   check_not_negative(settings.lr, "lr");
-  check_beta(settings.beta1, "beta1");
-  check_beta(settings.beta2, "beta2");
-  check_not_negative(settings.eps, "eps");
-  check_not_negative(settings.weight_decay, "weight_decay");
+  check_adam_numbers(settings.beta1, settings.beta2, settings.eps, settings.weight_decay);
 }
 
-void check_adam(const AdamLists& lists, const AdamSettings& settings) {
+void check_adam(const UpdateLists& lists, const AdamSettings& settings) {
   check_numbers(settings);
   check_scaler_value(settings.grad_scale, lists.params, "grad_scale");
   check_scaler_value(settings.found_inf, lists.params, "found_inf");
-  for (int64_t i = 0; i < std::ssize(lists.params); ++i) {
-    check_like(lists.grads[i], lists.params[i], {"grads", i});
-    check_like(lists.exp_avgs[i], lists.params[i], {"exp_avgs", i});
-    check_like(lists.exp_avg_sqs[i], lists.params[i], {"exp_avg_sqs", i});
-  }
-  Destinations destinations;
-  destinations.add(lists.params, "params");
-  destinations.add(lists.exp_avgs, "exp_avgs");
-  destinations.add(lists.exp_avg_sqs, "exp_avg_sqs");
-  if (settings.grad_scale) {
-    destinations.add(lists.grads, "grads");
-  } else {
-    destinations.add_sources(lists.grads, "grads");
-  }
+  Destinations destinations = checked_destinations(lists, settings.grad_scale.has_value());
   destinations.add_source(settings.grad_scale.value_or(Tensor()), "grad_scale");
   destinations.add_source(settings.found_inf.value_or(Tensor()), "found_inf");
   destinations.check_distinct();
 }
 
-/// The fused kernels leave the versions alone, which would hide an update from a graph in flight.
-void bump_versions(TensorList tensors) {
-  for (const Tensor& t : tensors) {
-    t.unsafeGetTensorImpl()->bump_version();
-  }
-}
-
 /// Updates checked entries that share a dtype and a device.
-void update_group(const AdamLists& lists, IntArrayRef steps, const AdamSettings& settings) {
+void update_group(const UpdateLists& lists, IntArrayRef steps, const AdamSettings& settings) {
   const at::NoGradGuard no_grad;
   // Steps are filled on the device, not uploaded, and neighbours with one step share a tensor.
   std::vector<Tensor> step_tensors;
@@ -105,37 +75,28 @@ void update_group(const AdamLists& lists, IntArrayRef steps, const AdamSettings&
                           const std::optional<Tensor>&, const std::optional<Tensor>&);
   const Kernel kernel =
       settings.decay == Decay::kL2 ? Kernel{at::_fused_adam_} : Kernel{at::_fused_adamw_};
-  const auto update = [&](const AdamLists& ready) {
-    kernel(ready.params, ready.grads, ready.exp_avgs, ready.exp_avg_sqs, /*max_exp_avg_sqs=*/{},
-           step_tensors, settings.lr, settings.beta1, settings.beta2, settings.weight_decay,
-           settings.eps, /*amsgrad=*/false, /*maximize=*/false, settings.grad_scale,
-           settings.found_inf);
+  const auto update = [&](const UpdateLists& ready) {
+    kernel(ready.params, ready.grads, ready.states[0].tensors, ready.states[1].tensors,
+           /*max_exp_avg_sqs=*/{}, step_tensors, settings.lr, settings.beta1, settings.beta2,
+           settings.weight_decay, settings.eps, /*amsgrad=*/false, /*maximize=*/false,
+           settings.grad_scale, settings.found_inf);
   };
   const bool writes_grads = settings.grad_scale.has_value();
   workarounds::with_matching_layouts(update, lists, writes_grads);
-  bump_versions(lists.params);
-  bump_versions(lists.exp_avgs);
-  bump_versions(lists.exp_avg_sqs);
+  bump_versions(lists);
   if (writes_grads) {
     bump_versions(lists.grads);
   }
 }
 
-void fused_update(const AdamLists& lists, IntArrayRef steps, const AdamSettings& settings) {
+void fused_update(const UpdateLists& lists, IntArrayRef steps, const AdamSettings& settings) {
   check_adam(lists, settings);
   for (int64_t i = 0; i < std::ssize(steps); ++i) {
     check_step(steps[i], {"steps", i});
   }
-  // On CUDA one call takes one dtype and one device.
-  const TensorList params = lists.params;
-  size_t start = 0;
-  for (size_t end = 1; end <= params.size(); ++end) {
-    if (end == params.size() || params[end].dtype() != params[start].dtype() ||
-        params[end].device() != params[start].device()) {
-      update_group(lists.slice(start, end - start), steps.slice(start, end - start), settings);
-      start = end;
-    }
-  }
+  for_each_run(lists.params, [&](size_t start, size_t count) {
+    update_group(lists.slice(start, count), steps.slice(start, count), settings);
+  });
 }
 
 }  // namespace
@@ -156,13 +117,13 @@ void adam_step(const Tensor& param, const Tensor& grad, const Tensor& exp_avg,
   destinations.add(exp_avg_sq, "exp_avg_sq");
   destinations.add_source(grad, "grad");
   destinations.check_distinct();
-  update_group({param, grad, exp_avg, exp_avg_sq}, step, settings);
+  update_group(adam_lists(param, grad, exp_avg, exp_avg_sq), step, settings);
 }
 
 void adam_step_batched(TensorList params, TensorList grads, TensorList exp_avgs,
                        TensorList exp_avg_sqs, at::ArrayRef<double> lrs, double beta1, double beta2,
                        double eps, double weight_decay, int64_t step) {
-  const AdamLists lists{params, grads, exp_avgs, exp_avg_sqs};
+  const UpdateLists lists = adam_lists(params, grads, exp_avgs, exp_avg_sqs);
   AdamSettings settings{Decay::kDecoupled,          /*lr=*/0, beta1, beta2, eps,
                         std::max(weight_decay, 0.0)};
   check_adam(lists, settings);
@@ -179,7 +140,7 @@ void adam_step_batched(TensorList params, TensorList grads, TensorList exp_avgs,
 void fused_adam_(TensorList params, TensorList grads, TensorList exp_avgs, TensorList exp_avg_sqs,
                  double lr, double beta1, double beta2, double eps, double weight_decay,
                  IntArrayRef steps, const Tensor& grad_scale, const Tensor& found_inf) {
-  fused_update({params, grads, exp_avgs, exp_avg_sqs}, steps,
+  fused_update(adam_lists(params, grads, exp_avgs, exp_avg_sqs), steps,
                {Decay::kL2, lr, beta1, beta2, eps, weight_decay, if_present(grad_scale),
                 if_present(found_inf)});
 }
@@ -187,7 +148,7 @@ void fused_adam_(TensorList params, TensorList grads, TensorList exp_avgs, Tenso
 void fused_adamw_(TensorList params, TensorList grads, TensorList exp_avgs, TensorList exp_avg_sqs,
                   double lr, double beta1, double beta2, double eps, double weight_decay,
                   IntArrayRef steps, const Tensor& grad_scale, const Tensor& found_inf) {
-  fused_update({params, grads, exp_avgs, exp_avg_sqs}, steps,
+  fused_update(adam_lists(params, grads, exp_avgs, exp_avg_sqs), steps,
                {Decay::kDecoupled, lr, beta1, beta2, eps, weight_decay, if_present(grad_scale),
                 if_present(found_inf)});
 }
@@ -207,13 +168,7 @@ double clip_grad_norm(TensorList params, double max_norm) {
     return 0;
   }
   const at::NoGradGuard no_grad;
-  const workarounds::ScaledNorm norm = workarounds::total_norm(grads);
-  if (norm.value() > max_norm) {
-    constexpr double kNormPadding = 1e-6;
-    const double padded = norm.relative + (kNormPadding / norm.scale);
-    workarounds::multiply_by_ratio(grads, max_norm / padded, norm.scale);
-  }
-  return norm.value();
+  return workarounds::clip_on_host(grads, max_norm);
 }
 
 }  // namespace assay::ops

@@ -1,4 +1,4 @@
-// A fused Adam step equals the same step composed of the subject's elementwise ops.
+// A fused part of a training step equals the same part composed of the subject's plainer ops.
 
 #include <cmath>
 
@@ -7,61 +7,91 @@
 namespace assay::property::laws {
 namespace {
 
-/// One parameter's tensors, in the working dtype.
-struct State {
-  Operand param;
-  Operand grad;
-  Operand exp_avg;
-  Operand exp_avg_sq;
-};
-
-/// One parameter's part of a call of any of the Adam ops.
+/// One parameter's part of a call of an optimizer or of `unscale_grads_`, in the working dtype.
 class UnfusedStep {
  public:
-  UnfusedStep(Hearing& hearing, std::size_t index)
-      : hearing_(&hearing), call_(&hearing.test()), index_(index) {}
+  UnfusedStep(Hearing& hearing, const Outcome& own, std::size_t index)
+      : hearing_(&hearing), own_(&own), call_(&hearing.test()), index_(index) {}
 
-  void compare_with(const Outcome& own) {
-    State state{tensor("param"), tensor("grad"), tensor("exp_avg"), tensor("exp_avg_sq")};
-    if (control("found_inf") != 1.0) {
-      if (const std::optional<double> scale = control("grad_scale")) {
+  void compare_adam() {
+    AdamState state{tensor("param"), tensor("grad"), tensor("exp_avg"), tensor("exp_avg_sq")};
+    if (!is_skipped()) {
+      if (const std::optional<double> scale = number("grad_scale")) {
         state.grad = with_scalar("div_scalar", state.grad, *scale);
       }
       update(state);
     }
-    compare(own, "param", state.param);
-    compare(own, "exp_avg", state.exp_avg);
-    compare(own, "exp_avg_sq", state.exp_avg_sq);
+    compare("param", state.param);
+    compare("exp_avg", state.exp_avg);
+    compare("exp_avg_sq", state.exp_avg_sq);
     if (call_->args.contains("grad_scale")) {
-      compare(own, "grad", state.grad);
+      compare("grad", state.grad);
     }
+  }
+
+  void compare_sgd() {
+    const Operand param = tensor("param");
+    Operand direction = decayed(tensor("grad"), param);
+    if (const double momentum = call_->arg<double>("momentum"); momentum != 0) {
+      const Operand buffer = tensor("momentum_buffer");
+      direction = with_tensor("add", scaled(buffer, momentum), direction);
+      compare("momentum_buffer", is_skipped() ? buffer : direction);
+    }
+    compare("param", is_skipped() ? param : with_tensor("sub", param, scaled(direction, lr())));
+  }
+
+  void compare_unscaling() {
+    compare("grad", with_scalar("div_scalar", tensor("grad"), *number("scale")));
   }
 
  private:
-  void update(State& state) {
+  struct AdamState {
+    Operand param;
+    Operand grad;
+    Operand exp_avg;
+    Operand exp_avg_sq;
+  };
+
+  void update(AdamState& state) {
     Operand grad = state.grad;
     const double decay = call_->arg<double>("weight_decay");
-    if (decay > 0 && call_->op == "fused_adam_") {
-      grad = with_tensor("add", grad, scaled(state.param, decay));
+    if (call_->op.ends_with("_adam_")) {
+      grad = decayed(grad, state.param);
     } else if (decay > 0) {
-      state.param = scaled(state.param, 1 - (argument<double>("lr") * decay));
+      state.param = scaled(state.param, 1 - (lr() * decay));
     }
     const double beta1 = call_->arg<double>("beta1");
     const double beta2 = call_->arg<double>("beta2");
-    const auto step = static_cast<double>(argument<std::int64_t>("step"));
     state.exp_avg = blended(state.exp_avg, grad, beta1);
     state.exp_avg_sq = blended(state.exp_avg_sq, with_tensor("mul", grad, grad), beta2);
-    const Operand mean = scaled(state.exp_avg, 1 / (1 - std::pow(beta1, step)));
-    const Operand mean_square = scaled(state.exp_avg_sq, 1 / (1 - std::pow(beta2, step)));
+    const Operand mean = scaled(state.exp_avg, 1 / (1 - std::pow(beta1, step())));
+    const Operand mean_square = scaled(state.exp_avg_sq, 1 / (1 - std::pow(beta2, step())));
     const Operand rms = hearing_->result_of("sqrt", {{"t", mean_square}});
     const Operand divisor = with_scalar("add_scalar", rms, call_->arg<double>("eps"));
-    const Operand change = scaled(with_tensor("div", mean, divisor), argument<double>("lr"));
+    const Operand change = scaled(with_tensor("div", mean, divisor), lr());
     state.param = with_tensor("sub", state.param, change);
   }
 
-  void compare(const Outcome& own, const std::string& name, const Operand& values) {
+  [[nodiscard]] bool is_capturable() const { return call_->signature().family == "step"; }
+
+  [[nodiscard]] bool is_skipped() const {
+    const double found_inf = number("found_inf").value_or(0);
+    return is_capturable() ? found_inf != 0 : found_inf == 1;
+  }
+
+  [[nodiscard]] double lr() const {
+    return is_capturable() ? *number("lr") : argument<double>("lr");
+  }
+
+  /// The number of this step, from 1.
+  [[nodiscard]] double step() const {
+    return is_capturable() ? argument<Operand>("step").reals().at(0) + 1
+                           : static_cast<double>(argument<std::int64_t>("step"));
+  }
+
+  void compare(const std::string& name, const Operand& values) {
     const std::string output = call_->args.contains(name) ? name : entry_name(name + "s", index_);
-    hearing_->compare(own, {output, converted(values, argument<Operand>(name).dtype)}, "unfused");
+    hearing_->compare(*own_, {output, converted(values, argument<Operand>(name).dtype)}, "unfused");
   }
 
   /// The argument `name`, or this parameter's entry of the list of those.
@@ -76,7 +106,8 @@ class UnfusedStep {
     return converted(operand, working_dtype(operand.dtype));
   }
 
-  [[nodiscard]] std::optional<double> control(const std::string& name) const {
+  /// The value of a tensor of one element, if the call has it.
+  [[nodiscard]] std::optional<double> number(const std::string& name) const {
     const auto value = call_->args.find(name);
     if (value == call_->args.end() || std::holds_alternative<Absent>(value->second)) {
       return std::nullopt;
@@ -94,26 +125,62 @@ class UnfusedStep {
 
   Operand scaled(const Operand& t, double factor) { return with_scalar("mul_scalar", t, factor); }
 
+  Operand decayed(const Operand& grad, const Operand& param) {
+    const double decay = call_->arg<double>("weight_decay");
+    return decay > 0 ? with_tensor("add", grad, scaled(param, decay)) : grad;
+  }
+
   Operand blended(const Operand& average, const Operand& value, double beta) {
     const Operand kept = scaled(average, beta);
     return with_tensor("add", kept, scaled(value, 1 - beta));
   }
 
   Hearing* hearing_;
+  const Outcome* own_;
   const Case* call_;
   std::size_t index_;
 };
 
-bool applies_to(const Signature& op) { return op.find_param("beta1") != nullptr; }
+/// `clip_grad_norm` reads the norm on the host, which `clip_grads_` must do without.
+void compare_clipping(Hearing& hearing, const Outcome& own) {
+  Operands params = hearing.test().arg<Operands>("grads");
+  for (Operand& param : params) {
+    param.grad = Array(param);
+  }
+  const Outcome on_host = hearing.run(
+      {"clip_grad_norm", {{"params", params}, {"max_norm", hearing.test().args.at("max_norm")}}});
+  const DType norm_dtype = hearing.output(own, "result").dtype;
+  hearing.compare(own, {"result", converted(hearing.output(on_host, "result"), norm_dtype)},
+                  "from clip_grad_norm");
+  for (std::size_t index = 0; index < params.size(); ++index) {
+    const Array& clipped = hearing.output(on_host, gradient_name(entry_name("params", index)));
+    hearing.compare(own, {entry_name("grads", index), clipped}, "from clip_grad_norm");
+  }
+}
+
+bool applies_to(const Signature& op) {
+  return op.find_param("grads") != nullptr || op.name == "adam_step";
+}
 
 bool fits(const Case& call) { return call.then.empty() && call.joins.empty() && is_tame(call); }
 
 void hear(Hearing& hearing) {
   const Case& test = hearing.test();
   const Outcome own = hearing.run(test);
-  const std::size_t count = test.args.contains("params") ? test.arg<Operands>("params").size() : 1;
+  if (test.op == "clip_grads_") {
+    compare_clipping(hearing, own);
+    return;
+  }
+  const std::size_t count = test.args.contains("grads") ? test.arg<Operands>("grads").size() : 1;
   for (std::size_t index = 0; index < count; ++index) {
-    UnfusedStep(hearing, index).compare_with(own);
+    UnfusedStep step(hearing, own, index);
+    if (test.op == "unscale_grads_") {
+      step.compare_unscaling();
+    } else if (test.op == "capturable_sgd_") {
+      step.compare_sgd();
+    } else {
+      step.compare_adam();
+    }
   }
 }
 

@@ -19,6 +19,10 @@ Fault after(std::function<void(const Case&, Outcome&)> change) {
   };
 }
 
+Fault mistaken_for(std::string other_op) {
+  return before([other_op = std::move(other_op)](Case& test) { test.op = other_op; });
+}
+
 Fault map_outputs(std::string prefix, std::function<double(const Case&, double)> map) {
   return after(
       [prefix = std::move(prefix), map = std::move(map)](const Case& test, Outcome& outcome) {

@@ -33,6 +33,9 @@ Fault before(std::function<void(Case&)> change);
 /// A fault that changes the outcome of a call that succeeded.
 Fault after(std::function<void(const Case&, Outcome&)> change);
 
+/// A fault that calls another op with the same arguments.
+Fault mistaken_for(std::string other_op);
+
 /// A fault that maps each element of the floating outputs whose names start with `prefix`.
 Fault map_outputs(std::string prefix, std::function<double(const Case&, double)> map);
 

@@ -5,6 +5,7 @@
 
 #include "property/mutants/mutant.hpp"
 #include "property/mutants/naive_formulas.hpp"
+#include "property/mutants/step_faults.hpp"
 
 namespace assay::mutants {
 namespace {
@@ -13,10 +14,6 @@ constexpr std::int64_t kMean = 1;
 constexpr std::int64_t kSum = 2;
 // Both bias corrections are 1 by then.
 constexpr std::int64_t kLateStep = 1'000'000;
-
-Fault mistaken_for(std::string other_op) {
-  return before([other_op = std::move(other_op)](Case& test) { test.op = other_op; });
-}
 
 /// Multiplies the result, and with it the gradients, by a factor that depends on the case.
 Fault scaled_by(double (*factor)(const Case&)) {
@@ -207,6 +204,7 @@ const std::vector<Mutant>& realistic_mutants() {
   static const std::vector<Mutant> all = [] {
     std::vector<Mutant> mutants = naive_formulas();
     std::ranges::move(misreadings(), std::back_inserter(mutants));
+    std::ranges::move(step_faults(), std::back_inserter(mutants));
     for (Mutant& mutant : mutants) {
       mutant.realistic = true;
     }

@@ -88,8 +88,9 @@ bool is_out_of_sight(const std::string& op, Regime regime) {
       {"as_strided", Regime::long_},
       // Its input must be its whole storage, which leaves a layout to the upstream gradient alone.
       {"as_strided", Regime::layout},
-      // It takes a single element.
+      // They take single elements.
       {"backward", Regime::threshold},
+      {"update_loss_scale_", Regime::threshold},
       // Zeros, which are special elsewhere, are its ordinary input.
       {"nonzero", Regime::ordinary}};
   return aims.contains({op, regime});

@@ -18,6 +18,11 @@ adam_op = op(
     loose_infinities=True,
     allowance="the moments and the step may be subnormal before the division",
 )
+clipping_op = op(
+    ACCUMULATED,
+    loose_infinities=True,
+    allowance="the factor jumps at norm = max_norm, and rounding decides on which side a norm lies",
+)
 
 
 class Entry(NamedTuple):
@@ -28,7 +33,7 @@ class Entry(NamedTuple):
     exp_avg: Tensor
     exp_avg_sq: Tensor
 
-    def check(self, step: int) -> None:
+    def check(self, step: float) -> None:
         m.same_float_dtype(*self)
         for tensor in self:
             m.require_shape("a gradient and moments", tensor, self.param.shape)
@@ -55,7 +60,7 @@ class Adam:
         sizes = (self.lr, self.eps, self.weight_decay)
         require(all(size >= 0 for size in sizes), "expected no negative lr, eps or weight_decay")
 
-    def update(self, entry: Entry, step: int) -> Entry:
+    def update(self, entry: Entry, step: float) -> Entry:
         param, grad, exp_avg, exp_avg_sq = entry
         lr, beta1, beta2 = m.scalar(self.lr), m.scalar(self.beta1), m.scalar(self.beta2)
         if self.weight_decay != 0 and self.decoupled:
@@ -98,7 +103,7 @@ def unscaled(entry: Entry, grad_scale: Tensor) -> Entry:
     return entry._replace(grad=entry.grad / divisor)
 
 
-def checked_entries(lists: Sequence[list[Tensor]], steps: list[int]) -> list[Entry]:
+def checked_entries(lists: Sequence[list[Tensor]], steps: Sequence[float]) -> list[Entry]:
     require(all(len(tensors) == len(steps) for tensors in lists), "expected lists of one length")
     entries = [Entry(*tensors) for tensors in zip(*lists, strict=True)]
     for entry, step in zip(entries, steps, strict=True):
@@ -195,26 +200,21 @@ def total_norm(grads: list[Tensor]) -> Tensor:
     return m.p_norm(m.concat(flat, 0), 2)
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    allowance="the factor jumps at norm = max_norm, and rounding decides on which side a norm lies",
-)
+def clipped(grad: Tensor, norm: Tensor, max_norm: float) -> Output | Tensor:
+    factor = m.scalar(max_norm) / (norm + m.precise(NORM_PADDING))
+    result = (grad * factor).typed(grad.dtype) if norm > max_norm else grad
+    undecided = abs(norm.value - max_norm) < 64 * norm.dtype.eps * max_norm
+    if not undecided:
+        return result
+    return Output(result, ACCUMULATED, floor=np.abs(grad.value * (1 - factor.value)))
+
+
+@clipping_op
 def clip_grad_norm(params: list[Tensor], max_norm: float) -> Result:
     require(max_norm >= 0, f"expected a max_norm of at least 0 but received {max_norm}")
-    norm = total_norm([param.grad for param in params if param.grad is not None])
-    factor = m.scalar(max_norm) / (norm + m.precise(NORM_PADDING))
-    undecided = abs(norm.value - max_norm) < 64 * norm.dtype.eps * max_norm
-
-    def clip(grad: Tensor | None) -> Output | Tensor | None:
-        if grad is None:
-            return None
-        result = (grad * factor).typed(grad.dtype) if norm > max_norm else grad
-        if not undecided:
-            return result
-        return Output(result, ACCUMULATED, floor=np.abs(grad.value * (1 - factor.value)))
-
+    grads = [param.grad for param in params]
+    norm = total_norm([grad for grad in grads if grad is not None])
     return {
         "result": Output(norm, as_double=True),
-        "grad.params": [clip(param.grad) for param in params],
+        "grad.params": [None if grad is None else clipped(grad, norm, max_norm) for grad in grads],
     }

@@ -1,0 +1,203 @@
+"""The parts of a training step whose rate, counts and loss scale are tensors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from assay_reference import accumulator
+from assay_reference import maths as m
+from assay_reference.declare import ACCUMULATED, EXACT, Output, Result, op, ulp
+from assay_reference.dtypes import DType
+from assay_reference.maths import Tensor, require
+from assay_reference.noise import accumulator_type
+from assay_reference.ops.optim import (
+    Adam,
+    adam_op,
+    by_list,
+    checked_entries,
+    clipped,
+    clipping_op,
+    total_norm,
+)
+
+LARGEST_INTERVAL = 2**31 - 1
+# Multiplying by the reciprocal rounds twice.
+UNSCALING_ULPS = 2
+
+
+def number(name: str, t: Tensor, dtype: DType = m.F32) -> float:
+    require(t.dtype is dtype and t.ndim == 0, f"expected {name} to be a 0-d {dtype} tensor")
+    return float(t.value)
+
+
+def not_negative(name: str, t: Tensor, dtype: DType = m.F32) -> float:
+    value = number(name, t, dtype)
+    require(value >= 0, f"expected {name} to be at least 0 but received {value}")
+    return value
+
+
+def loss_scale(scale: Tensor) -> float:
+    value = number("scale", scale)
+    require(0 < value < np.inf, f"expected a positive and finite scale but received {value}")
+    return value
+
+
+def is_set(found_inf: Tensor | None) -> bool:
+    return found_inf is not None and number("found_inf", found_inf) != 0
+
+
+def in_f32(value: float) -> float:
+    return float(m.F32.round(np.array(value)))
+
+
+def exactly(value: float) -> Output:
+    return Output(m.constant(in_f32(value), m.F32), EXACT)
+
+
+def unless_overflowed(t: Tensor) -> Tensor:
+    """A direction that has overflowed no longer says how far to move."""
+    return accumulator.unless_overflowing(t, np.abs(t.value))
+
+
+@op(ACCUMULATED, loose_infinities=True)
+def capturable_sgd_(
+    params: list[Tensor],
+    grads: list[Tensor],
+    momentum_buffers: list[Tensor],
+    lr: Tensor,
+    momentum: float,
+    weight_decay: float,
+    found_inf: Tensor | None,
+) -> Result:
+    require(momentum >= 0 and weight_decay >= 0, "expected no negative momentum or weight_decay")
+    require(len(grads) == len(params), "expected a gradient for each parameter")
+    require(
+        len(momentum_buffers) == (len(params) if momentum else 0),
+        "expected a buffer for each parameter, or none if momentum is 0",
+    )
+    for others in (grads, momentum_buffers):
+        for param, other in zip(params, others, strict=False):
+            m.same_float_dtype(param, other)
+            m.require_shape("a gradient and a buffer", other, param.shape)
+    rate = m.scalar(not_negative("lr", lr))
+    if is_set(found_inf):
+        return {"params": params, "momentum_buffers": momentum_buffers}
+
+    moved, buffers = [], []
+    for index, (param, grad) in enumerate(zip(params, grads, strict=True)):
+        direction = grad
+        if weight_decay:
+            direction = unless_overflowed(direction + param * m.scalar(weight_decay))
+        if momentum:
+            buffers.append(momentum_buffers[index] * m.scalar(momentum) + direction)
+            direction = unless_overflowed(buffers[-1])
+        moved.append(param - direction * rate)
+    return {"params": moved, "momentum_buffers": buffers}
+
+
+def counted_update(
+    adam: Adam, lists: Sequence[list[Tensor]], steps: list[Tensor], found_inf: Tensor | None
+) -> Result:
+    taken = [not_negative("steps", step) for step in steps]
+    counts = [in_f32(count + 1) for count in taken]
+    entries = checked_entries(lists, counts)
+    if is_set(found_inf):
+        counts = taken
+    else:
+        entries = list(map(adam.update, entries, counts))
+    updated = {name: tensors for name, tensors in by_list(entries).items() if name != "grads"}
+    return {**updated, "steps": [exactly(count) for count in counts]}
+
+
+@adam_op
+def capturable_adam_(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    steps: list[Tensor],
+    lr: Tensor,
+    beta1: float,
+    beta2: float,
+    eps: float,
+    weight_decay: float,
+    found_inf: Tensor | None,
+) -> Result:
+    adam = Adam(number("lr", lr), beta1, beta2, eps, weight_decay, decoupled=False)
+    return counted_update(adam, (params, grads, exp_avgs, exp_avg_sqs), steps, found_inf)
+
+
+@adam_op
+def capturable_adamw_(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    steps: list[Tensor],
+    lr: Tensor,
+    beta1: float,
+    beta2: float,
+    eps: float,
+    weight_decay: float,
+    found_inf: Tensor | None,
+) -> Result:
+    adam = Adam(number("lr", lr), beta1, beta2, eps, weight_decay, decoupled=True)
+    return counted_update(adam, (params, grads, exp_avgs, exp_avg_sqs), steps, found_inf)
+
+
+@clipping_op
+def clip_grads_(grads: list[Tensor], max_norm: float) -> Result:
+    require(len(grads) > 0, "expected at least one gradient")
+    require(max_norm >= 0, f"expected a max_norm of at least 0 but received {max_norm}")
+    norm = total_norm(grads)
+    # An f64 gradient among others is clipped by a norm that has only the digits of f32.
+    coarse = m.widen(norm, m.F32.eps * np.sqrt(sum(grad.size for grad in grads)) * norm.value)
+    return {
+        "result": norm,
+        "grads": [
+            clipped(grad, coarse if grad.dtype.eps < norm.dtype.eps else norm, max_norm)
+            for grad in grads
+        ],
+    }
+
+
+def overflows_within(t: Tensor, margin: float) -> bool:
+    """Whether an element is not finite in its dtype, once moved by this many roundings."""
+    factor = 1 + margin * accumulator_type(t.dtype).eps
+    return not np.isfinite(t.dtype.round(np.asarray(t.value * factor))).all()
+
+
+@op(ulp(UNSCALING_ULPS))
+def unscale_grads_(grads: list[Tensor], scale: Tensor) -> Result:
+    divisor = loss_scale(scale)
+    quotients = [grad / m.constant(divisor, m.same_float_dtype(grad)) for grad in grads]
+    # Only a scale below 1 can take a finite value to where rounding decides on an overflow.
+    margin = UNSCALING_ULPS if divisor < 1 else 0
+    surely = any(overflows_within(quotient, -margin) for quotient in quotients)
+    perhaps = any(overflows_within(quotient, margin) for quotient in quotients)
+    found_inf = Output(m.constant(surely, m.F32), EXACT, undefined=perhaps and not surely)
+    return {"result": found_inf, "grads": quotients}
+
+
+@op(EXACT)
+def update_loss_scale_(
+    scale: Tensor,
+    good_steps: Tensor,
+    found_inf: Tensor,
+    growth: float,
+    backoff: float,
+    interval: int,
+) -> Result:
+    require(growth >= 1 and 0 < backoff <= 1, "expected growth from 1, and backoff in (0, 1]")
+    require(1 <= interval <= LARGEST_INTERVAL, "expected an interval from 1 that i32 holds")
+    value = loss_scale(scale)
+    count = int(not_negative("good_steps", good_steps, m.I32)) + 1
+    if is_set(found_inf):
+        value, count = value * backoff, 0
+    elif count >= interval:
+        grown = in_f32(value * growth)
+        value, count = (grown if np.isfinite(grown) else value), 0
+    return {
+        "scale": exactly(max(value, m.F32.smallest_normal)),
+        "good_steps": m.constant(count, m.I32),
+    }
