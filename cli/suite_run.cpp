@@ -17,7 +17,8 @@ Settings settings_of(const CheckFlags& flags) {
                     .cases = flags.cases,
                     .thorough = flags.thorough};
   const SubjectFlags& subject = flags.subject;
-  settings.complete_subject = subject.library.empty() && !subject.raw && subject.device == "cpu";
+  settings.complete_subject = subject.library.empty() && !subject.raw && subject.device == "cpu" &&
+                              subject.attention.empty() && !subject.deterministic;
   for (const std::string& name : flags.dtypes) {
     settings.dtypes.push_back(dtype_named(name).value());
   }

@@ -64,6 +64,13 @@ def test_judging_nothing_is_no_success(tmp_path, flags):
     assert partial(tmp_path, flags).status == 2
 
 
+@pytest.mark.parametrize("switch", ["--tf32", "--deterministic", "--attention math"])
+def test_a_switch_that_the_subject_lacks_stops_the_run(tmp_path, switch):
+    run = partial(tmp_path, f"--suite golden --op exp {switch}")
+    assert run.status == 2
+    assert f"{switch.split()[0]} needs other_set_" in run.output
+
+
 def unstable(folder, flags):
     return check(folder, flags, "--subject", subject("unstable"))
 

@@ -1,10 +1,8 @@
 #include "ops/declarations/device.hpp"
 
 #include <ATen/Parallel.h>
-#include <ATen/Version.h>
-#include <torch/version.h>
 
-#include <string>
+#include <string_view>
 
 #include "ops/checks.hpp"
 #include "ops/workarounds/switch.hpp"
@@ -40,11 +38,33 @@ void set_workarounds(bool enable) {
   workarounds::switched_on.store(enable, std::memory_order_relaxed);
 }
 
-const char* build_info() {
-  static const std::string info =
-      c10::str(R"({"libtorch": ")", TORCH_VERSION_MAJOR, '.', TORCH_VERSION_MINOR, '.',
-               TORCH_VERSION_PATCH, R"(", "cpu_capability": ")", at::get_cpu_capability(), R"("})");
-  return info.c_str();
+void set_cudnn_benchmark(bool enable) { at::globalContext().setBenchmarkCuDNN(enable); }
+
+void set_tf32(bool enable) {
+  at::globalContext().setAllowTF32CuBLAS(enable);
+  at::globalContext().setAllowTF32CuDNN(enable);
+}
+
+void set_reduced_precision_sums(bool enable) {
+  at::globalContext().setAllowFP16ReductionCuBLAS(enable);
+  at::globalContext().setAllowBF16ReductionCuBLAS(enable);
+}
+
+void set_deterministic(bool enable) {
+  at::globalContext().setDeterministicAlgorithms(enable, /*warn_only=*/false);
+}
+
+void set_attention_backend(const char* name) {
+  const auto allows = [&](std::string_view backend) {
+    return backend == name || std::string_view("any") == name;
+  };
+  require(allows("math") || allows("flash") || allows("efficient") || allows("cudnn"),
+          "expected name to be math, flash, efficient, cudnn or any but received ", name);
+  at::Context& context = at::globalContext();
+  context.setSDPUseMath(allows("math"));
+  context.setSDPUseFlash(allows("flash"));
+  context.setSDPUseMemEfficient(allows("efficient"));
+  context.setSDPUseCuDNN(allows("cudnn"));
 }
 
 }  // namespace assay::ops

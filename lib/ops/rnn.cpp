@@ -2,7 +2,9 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include <algorithm>
 #include <array>
+#include <unordered_set>
 
 #include "ops/checks.hpp"
 #include "ops/declarations/rnn.hpp"
@@ -81,9 +83,19 @@ void check_sequence(CellKind kind, const Tensor& input, const Tensor& h_0, Tenso
                 "h_0");
 }
 
-/// Moves the weights into the one buffer that cuDNN wants.
+/// Moving a view would cut it off from its base, and a weight given twice cannot be in two places.
+/// Weights that were moved before share a storage, and a second move would spoil a backward pass.
+bool can_move(TensorList params) {
+  std::unordered_set<const c10::StorageImpl*> storages;
+  return std::ranges::all_of(params, [&](const Tensor& t) {
+    return t.is_leaf() && !t.is_view() &&
+           storages.insert(t.storage().unsafeGetStorageImpl()).second;
+  });
+}
+
+/// Moves the weights into the one buffer that cuDNN wants. Otherwise each call copies them there.
 void flatten_weights(CellKind kind, TensorList params, int64_t num_layers, bool batch_first) {
-  if (!params[0].is_cuda() || !at::cudnn_is_acceptable(params[0])) {
+  if (!params[0].is_cuda() || !at::cudnn_is_acceptable(params[0]) || !can_move(params)) {
     return;
   }
   const at::NoGradGuard no_grad;

@@ -40,6 +40,7 @@ ALIASES = {
     "norm_p_dim": "norm",
     "std_dim": "stddev",
     "std_op": "stddev",
+    "tensor_record_stream": "record_stream",
     "to_device": "to",
     "to_dtype": "to",
 }

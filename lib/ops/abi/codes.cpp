@@ -5,6 +5,7 @@
 
 #include "ops/dtypes.hpp"
 #include "ops/errors.hpp"
+#include "ops/gpu/require.hpp"
 
 namespace assay::ops {
 
@@ -58,11 +59,12 @@ int device_count(at::DeviceType type) {
 Device device_from_codes(int type, int index) {
   const at::DeviceType device_type = device_type_from_code(type);
   require(index >= 0, "expected device_index to be at least 0 but received ", index);
+  if (device_type == at::kCUDA) {
+    gpu::require_gpu();
+  }
   const int count = device_count(device_type);
   if (count == 0) {
-    throw Unsupported(device_type == at::kCUDA
-                          ? "device_type is 1 (cuda) but there is no CUDA device"
-                          : "device_type is 2 (plug-in) but no plug-in is loaded");
+    throw Unsupported("device_type is 2 (plug-in) but no plug-in is loaded");
   }
   require(index < count, "expected device_index to be below ", count, " but received ", index);
   if (device_type == at::kCPU) {

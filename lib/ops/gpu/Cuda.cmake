@@ -63,3 +63,18 @@ if(torch_cuda_library)
   # Naming the compiler's own folder again breaks libstdc++'s #include_next.
   list(REMOVE_ITEM cuda_includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 endif()
+
+if(ASSAY_HAS_CUDA)
+  assay_add_cuda_sources(gpu/cuda/backend.cpp)
+else()
+  target_sources(assay_ops PRIVATE gpu/absent/backend.cpp)
+endif()
+target_link_libraries(assay_ops PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+# The stubs hold just the calls that the default libtorch makes.
+if(ASSAY_BUILD_TESTS AND cudart_library MATCHES "\\.so\\.13$")
+  file(GLOB default_wheel "${torch_prefix}-2.11.0*.dist-info")
+  if(default_wheel)
+    add_subdirectory(tests/stub_driver)
+  endif()
+endif()

@@ -45,6 +45,8 @@ using RnnParams = Shared<AssayRnnParams, &Api::rnn_params_free>;
 /// Keeps a leaf's gradient accumulator alive.
 using Accumulator = Shared<AssayAccumulator, &Api::grad_accumulator_delete>;
 
+class Stream;
+
 // The structs of functions with several results, such as `SortResult`.
 #include <assay/detail/result_names.inc>
 

@@ -1,0 +1,194 @@
+// The op library's CUDA code and libtorch's, over a stub of CUDA's runtime. This shows which stream
+// and device are current and who holds memory. It shows nothing about values or timing.
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "../../../api/tests/support.hpp"
+#include "stub.hpp"
+
+namespace assay::test {
+namespace {
+
+constexpr std::int64_t kElements = std::int64_t{1} << 22;
+constexpr std::uint64_t kBytes = kElements * sizeof(float);
+
+Tensor block(int device = 0) { return empty({kElements}, DType::f32, Device::cuda(device)); }
+
+/// Launches one kernel, and tells where it went.
+const void* current_stream(int device = 0) {
+  block(device).fill_(1);
+  return stub_last_stream();
+}
+
+void draw() { rand({8}, DType::f32, Device::cuda()); }
+
+void fail_a_capture(const Graph& graph, GraphPool pool = {}) {
+  Capture capture(graph, pool);
+  block().fill_(1);
+  draw();
+  EXPECT_TRUE(refuses("[gpu_stream_synchronize]", [] { Stream::current(0).synchronize(); }));
+  EXPECT_TRUE(refuses("[gpu_graph_capture_end]", [&] { capture.finish(); }));
+}
+
+/// Every test must leave the generator usable, and give all memory back.
+class StubDriver : public testing::Test {
+ protected:
+  void TearDown() override {
+    EXPECT_EQ(get_current_device(), 0);
+    EXPECT_EQ(current_stream(), nullptr);
+    draw();
+    cuda_empty_cache();
+    EXPECT_EQ(cuda_alloc_bytes(0) + cuda_alloc_bytes(1), 0);
+  }
+};
+
+TEST_F(StubDriver, DescribesTheCards) {
+  const auto info = nlohmann::json::parse(build_info());
+  EXPECT_EQ(info.at("driver"), "580.1");
+  EXPECT_EQ(info.at("gpus").at(1).at("name"), "Stub \"9000\"");
+  EXPECT_EQ(info.at("gpus").at(1).at("capability"), "9.0");
+  std::array<char, 5> name{'x', 'x', 'x', 'x', 'x'};
+  EXPECT_EQ(assay_cuda_device_name(0, name.data(), name.size()), nullptr);
+  EXPECT_STREQ(name.data(), "Stub");
+  EXPECT_EQ(cuda_compute_capability(1).major, 9);
+  EXPECT_EQ(cuda_mem_info(1).used, cuda_mem_info(1).total / 4 * 3);
+  EXPECT_EQ(cuda_utilization(1), 42);
+  EXPECT_EQ(assay_cuda_utilization(0), -1);
+  EXPECT_TRUE(refuses("expected device_index", [] { cuda_synchronize(2); }));
+  cuda_synchronize(1);
+}
+
+TEST_F(StubDriver, CountsMemory) {
+  cuda_reset_peak_stats(1);
+  {
+    const Tensor held = block(1);
+    EXPECT_EQ(cuda_active_bytes(1), kBytes);
+    EXPECT_EQ(device_allocated_bytes(Device::cuda(1)), kBytes);
+    EXPECT_EQ(cuda_active_bytes(0), 0);
+  }
+  EXPECT_EQ(cuda_active_bytes(1), 0);
+  EXPECT_EQ(cuda_alloc_bytes(1), kBytes);
+  EXPECT_EQ(cuda_peak_active_bytes(1), kBytes);
+  EXPECT_EQ(cuda_peak_reserved_bytes(1), kBytes);
+  EXPECT_TRUE(refuses("[empty] out of memory: ",
+                      [] { empty({kElements, 1024}, DType::f32, Device::cuda()); }));
+}
+
+TEST_F(StubDriver, PinsMemory) {
+  const Tensor pinned = from_values({1.0, 2.0}).pin_memory();
+  EXPECT_TRUE(pinned.is_pinned());
+  EXPECT_FALSE(ones({2}).is_pinned());
+  EXPECT_EQ(values(pinned), (Doubles{1, 2}));
+  EXPECT_TRUE(refuses("[pin_memory] expected t", [] { block().pin_memory(); }));
+}
+
+TEST_F(StubDriver, StreamsBecomeCurrentWithoutTheirDevice) {
+  const Stream stream = Stream::create(1, Stream::Priority::high);
+  gpu_stream_set_current(stream);
+  EXPECT_EQ(get_current_device(), 0);
+  const void* raw = current_stream(1);
+  EXPECT_NE(raw, nullptr);
+  gpu_stream_restore_default(1);
+  EXPECT_EQ(current_stream(1), nullptr);
+  Stream::current(0).wait(stream);
+  EXPECT_TRUE(stub_has_waited(nullptr, raw));
+  block().record_stream(stream);
+  EXPECT_TRUE(refuses("expected t", [&] { ones({1}).record_stream(stream); }));
+}
+
+TEST_F(StubDriver, EventsCheckWhatTheyMeasure) {
+  const Event start = Event::create(Event::Timing::on);
+  const Event end = Event::create(Event::Timing::on);
+  EXPECT_TRUE(refuses("to have been recorded", [&] { end.milliseconds_since(start); }));
+  start.record();
+  end.record();
+  end.synchronize();
+  EXPECT_EQ(end.milliseconds_since(start), 2.5F);
+  EXPECT_TRUE(refuses("with timing", [&] { Event::create().milliseconds_since(start); }));
+  EXPECT_TRUE(refuses("device", [&] { start.record(Stream::create(1)); }));
+}
+
+TEST_F(StubDriver, ACaptureIsOrderedWithTheStreamThatItReplaces) {
+  const StreamGuard guard(Stream::create(0));
+  const void* before = current_stream();
+  const void* during = nullptr;
+  const Graph graph = Graph::capture([&] {
+    during = current_stream();
+    gpu_stream_restore_default(0);
+    set_current_device(1);
+  });
+  EXPECT_NE(during, before);
+  EXPECT_TRUE(stub_has_waited(during, before) && stub_has_waited(before, during));
+  EXPECT_EQ(get_current_device(), 0);
+  const int kernels = stub_kernels_run();
+  graph.replay();
+  EXPECT_EQ(stub_kernels_run(), kernels + 1);
+  EXPECT_EQ(stub_last_stream(), before);
+}
+
+TEST_F(StubDriver, GraphsInOnePoolReuseItsMemory) {
+  const Graph first = Graph::capture(draw, GraphPool::create());
+  const Graph second = Graph::capture([] { current_stream(); }, first.pool());
+  const std::uint64_t reserved = cuda_alloc_bytes(0);
+  const Graph third = Graph::capture([] { current_stream(); }, first.pool());
+  EXPECT_EQ(cuda_alloc_bytes(0), reserved);
+  const Graph apart = Graph::capture([] { current_stream(); });
+  EXPECT_EQ(cuda_alloc_bytes(0), reserved + kBytes);
+}
+
+TEST_F(StubDriver, AFailedCaptureCanBeTriedAgain) {
+  const StreamGuard guard(Stream::create(0));
+  const void* before = current_stream();
+  const Graph graph = Graph::create();
+  const GraphPool pool = GraphPool::create();
+  fail_a_capture(graph, pool);
+  EXPECT_EQ(current_stream(), before);
+  EXPECT_NO_THROW(draw());
+  EXPECT_NO_THROW(cuda_empty_cache());
+  EXPECT_TRUE(refuses("it is empty", [&] { graph.replay(); }));
+  Capture capture(graph, pool);
+  draw();
+  capture.finish();
+  graph.replay();
+}
+
+TEST_F(StubDriver, DeletingAGraphEndsItsCapture) {
+  for (const bool invalidated : {false, true}) {
+    const Graph graph = Graph::create();
+    gpu_graph_capture_begin(graph, 0, 0, 0);
+    current_stream();
+    if (invalidated) {
+      EXPECT_THROW(Stream::current(0).synchronize(), Error);
+    }
+  }
+}
+
+TEST_F(StubDriver, APoolThatHasEndedIsRefusedCleanly) {
+  const GraphPool pool = Graph::capture(draw).pool();
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_TRUE(refuses("pool that a graph still uses", [&] { Graph::capture(draw, pool); }));
+    cuda_empty_cache();
+  }
+}
+
+TEST_F(StubDriver, CallsOutOfOrderLeaveACaptureAlone) {
+  const Graph graph = Graph::create();
+  EXPECT_TRUE(refuses("no capture is under way", [&] { gpu_graph_capture_end(graph); }));
+  EXPECT_TRUE(refuses("expected mode", [&] { gpu_graph_capture_begin(graph, 0, 0, 3); }));
+  EXPECT_TRUE(refuses("id of a pool", [&] { gpu_graph_capture_begin(graph, 1, 1, 0); }));
+  Capture capture(graph);
+  draw();
+  EXPECT_TRUE(refuses("under way", [&] { gpu_graph_capture_begin(graph, 0, 0, 0); }));
+  EXPECT_TRUE(refuses("under way", [] { Graph::capture(draw); }));
+  EXPECT_TRUE(refuses("under way", [&] { graph.replay(); }));
+  std::thread([&] { EXPECT_TRUE(refuses("thread", [&] { graph.reset(); })); }).join();
+  capture.finish();
+  EXPECT_TRUE(refuses("reset it first", [&] { gpu_graph_capture_begin(graph, 0, 0, 0); }));
+  graph.reset();
+  EXPECT_TRUE(refuses("it is empty", [&] { graph.pool(); }));
+}
+
+}  // namespace
+}  // namespace assay::test
