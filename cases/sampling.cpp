@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/residency.hpp"
+
 namespace assay::cases {
 namespace {
 
@@ -23,6 +25,16 @@ void judge_experiment(Subject& subject, Case test, const Experiment& experiment,
   if (outcome.problem) {
     verdict = {Direction::forward, outcome.problem->status, "refused", outcome.problem->message};
     return;
+  }
+  // An experiment has one verdict for both directions.
+  Verdict backward{Direction::backward};
+  judge_residency(test, outcome, backward);
+  judge_residency(test, outcome, verdict);
+  if (verdict.transfers) {
+    *verdict.transfers += backward.transfers.value();
+  }
+  if (is_failure(backward.status)) {
+    verdict.fail(backward.cause, backward.message);
   }
   const Array* result = outcome.find("result");
   if (result == nullptr || result->dtype != experiment.result_dtype ||

@@ -25,8 +25,9 @@ Exit check(const CheckFlags& flags) {
     run_checks(run.jobs, run.checks, run.settings, budget, {on_failure, on_progress}, run.ledger);
   });
   terminal.clear_progress();
-  fmt::print("{}{}", terminal.summary_of_repeats(),
-             reports::summarize(run.ledger.results(), topics_of(run.checks)));
+  fmt::print("{}{}{}", terminal.summary_of_repeats(),
+             reports::summarize(run.ledger.results(), topics_of(run.checks)),
+             reports::summarize_transfers(run.ledger.results(), run.settings.device));
   return run.conclude();
 }
 

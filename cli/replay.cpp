@@ -4,6 +4,7 @@
 
 #include "harness/error.hpp"
 #include "harness/judge.hpp"
+#include "harness/residency.hpp"
 #include "property/laws/law.hpp"
 #include "reports/run.hpp"
 
@@ -72,7 +73,7 @@ std::string details(const Verdict& verdict, const KnownFinding* known) {
     return fmt::format("{} elements{}; the worst error is {:.2f} of its bound", verdict.elements,
                        verdict.unjudged > 0 ? unjudged : "", verdict.worst_ratio);
   }
-  if (verdict.status == Status::fail && known != nullptr) {
+  if (is_excusable(verdict) && known != nullptr) {
     return fmt::format("{}\nwithin the known finding {}: {}", verdict.message, known->id,
                        known->reason);
   }

@@ -151,4 +151,22 @@ std::string summarize(const Results& results, const std::vector<Topic>& selected
   return text;
 }
 
+std::string summarize_transfers(const Results& results, Device device) {
+  if (device.type == DeviceType::cpu) {
+    return "";
+  }
+  std::int64_t transfers = 0;
+  std::int64_t observed = 0;
+  std::int64_t unobserved = 0;
+  for (const auto& [key, result] : results) {
+    transfers += result.transfers.value_or(0);
+    (result.transfers ? observed : unobserved) += result.cases;
+  }
+  if (observed == 0) {
+    return "host transfers and waits: not observed\n";
+  }
+  return fmt::format("host transfers and waits: {} in {} comparisons{}\n", transfers, observed,
+                     unobserved > 0 ? fmt::format("; not observed in {} more", unobserved) : "");
+}
+
 }  // namespace assay::reports

@@ -11,4 +11,7 @@ namespace assay::reports {
 /// `selected` is what the run set out to cover.
 std::string summarize(const Results& results, const std::vector<Topic>& selected);
 
+/// One line with the count of host transfers and waits, or "not observed". Nothing on the CPU.
+std::string summarize_transfers(const Results& results, Device device);
+
 }  // namespace assay::reports

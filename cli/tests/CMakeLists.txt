@@ -23,14 +23,14 @@ endforeach()
 assay_add_test(mutate.quick mutate assay_cli mutate --jobs 1 --out "${results}/mutate"
   --op add,log1p,var,sum,matmul,softmax,lstm_cell,adam_step,cross_entropy_loss,dropout)
 
-foreach(subject faulty partial unstable)
+foreach(subject detouring faulty partial poisoning unstable)
   add_library(${subject}_subject MODULE subjects/${subject}.cpp)
   target_link_libraries(${subject}_subject PRIVATE assay_ops)
   set_target_properties(${subject}_subject PROPERTIES PREFIX "" OUTPUT_NAME ${subject}
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/subjects")
 endforeach()
 
-foreach(topic check subjects replay)
+foreach(topic check subjects replay transfers)
   assay_add_test(cli.${topic} cli Python3::Interpreter -B -m pytest -q -p no:cacheprovider
     "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
   set_tests_properties(cli.${topic} PROPERTIES ENVIRONMENT

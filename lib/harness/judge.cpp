@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "harness/residency.hpp"
 #include "harness/rules.hpp"
 
 namespace assay::harness {
@@ -180,7 +181,9 @@ Verdicts judge_directions(const Case& test, const Outcome& outcome,
         verdicts.push_back(verdict_on_problem(*problem, direction));
       }
     } else if (!problem || problem->status <= Status::fail) {
-      judge_outputs(verdicts.emplace_back(direction));
+      // First, so that wrong values, which a known finding may excuse, cannot hide a transfer.
+      judge_residency(test, outcome, verdicts.emplace_back(direction));
+      judge_outputs(verdicts.back());
     }
   }
   if (!outcome.damage.empty()) {

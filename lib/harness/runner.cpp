@@ -1,5 +1,6 @@
 #include "harness/runner.hpp"
 
+#include "harness/device_losses.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/transport.hpp"
 
@@ -25,6 +26,7 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
       endless.push_back(&check);
     }
   }
+  DeviceLosses losses;
   jobs.run_while([&](Job& job, std::size_t index) {
     const bool first_round = index < checks.size();
     if (observer.wants_stop() || (!first_round && (endless.empty() || time_spent() >= 1))) {
@@ -34,7 +36,9 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
     const Check& check = first_round ? checks[index] : *endless[repeat % endless.size()];
     const std::size_t round = first_round ? 0 : 1 + (repeat / endless.size());
 
-    SoundTransportOnly subject(job.subject, broken);
+    const Session::Context for_losses = context_for(job.subject, job, false);
+    LossReporter reporter(job.subject, losses, for_losses, check);
+    SoundTransportOnly subject(reporter, broken);
     const Session::Context context = context_for(subject, job, check.endless);
     Session session(context, check, static_cast<std::int64_t>(round));
     if (!session.should_stop()) {

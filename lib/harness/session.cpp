@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/hash.hpp"
+#include "harness/residency.hpp"
 
 namespace assay::harness {
 namespace {
@@ -47,8 +48,7 @@ std::uint64_t Session::seed_for(std::string_view label) const {
 }
 
 const KnownFinding* Session::explanation(const Case& test, const Verdict& verdict) const {
-  // A crash or a write out of bounds is never acceptable.
-  if (verdict.status != Status::fail || verdict.cause == "damage") {
+  if (!is_excusable(verdict)) {
     return nullptr;
   }
   return find_covering(settings().known, test, verdict.direction);

@@ -14,6 +14,44 @@ Command worker_command(const std::filesystem::path& program, const SubjectOption
           {"OMP_WAIT_POLICY=PASSIVE"}};
 }
 
+Outcome ask_once(Worker& worker, const Json& message) {
+  try {
+    const Json reply = worker.ask(message);
+    if (reply.contains("error")) {
+      throw Error("the subject's worker refused a request: {}", reply["error"].get<std::string>());
+    }
+    Outcome outcome = outcome_from_json(Field(reply));
+    if (outcome.device_lost) {
+      worker.retire();
+    }
+    return outcome;
+  } catch (const WorkerLost& lost) {
+    return {.problem = Problem{
+                lost.hung ? Status::timeout : Status::crash, Direction::forward,
+                fmt::format("the subject {}: {}", lost.hung ? "hung" : "crashed", lost.what())}};
+  }
+}
+
+/// Repeats a request after which the device was lost. A confirmed loss becomes a crash. One that
+/// does not come back becomes the last damage of the second outcome. Both keep `device_lost`.
+Outcome confirm_loss(Worker& fresh_worker, const Json& message, const std::string& first_error) {
+  Outcome again;
+  try {
+    again = ask_once(fresh_worker, message);
+  } catch (const Error& error) {
+    throw Error("the device was lost ({}), and then {}", first_error, error.what());
+  }
+  if (again.device_lost || (again.problem && again.problem->status == Status::crash)) {
+    Problem& problem = again.problem.value();
+    problem.status = Status::crash;
+    problem.message = "the device was lost, and again in a fresh worker: " + problem.message;
+  } else {
+    again.damage.push_back("the device was lost, but not again in a fresh worker: " + first_error);
+  }
+  again.device_lost = true;
+  return again;
+}
+
 }  // namespace
 
 WorkerSubject::WorkerSubject(const std::filesystem::path& worker_program,
@@ -26,7 +64,8 @@ Outcome WorkerSubject::run(const Case& test) {
   message["case"] = case_to_json(test, Encoding::binary);
   Outcome outcome = request(message);
   // A lost worker cannot say how far it came, but a crash can be tried again without backward.
-  if (outcome.problem && outcome.problem->status > Status::fail && !test.upstream.empty()) {
+  if (outcome.problem && outcome.problem->status > Status::fail && !outcome.device_lost &&
+      !test.upstream.empty()) {
     Case forward = test;
     forward.upstream.clear();
     const bool crashes_forward = outcome.problem->status == Status::crash &&
@@ -37,17 +76,11 @@ Outcome WorkerSubject::run(const Case& test) {
 }
 
 Outcome WorkerSubject::request(const Json& message) {
-  try {
-    const Json reply = worker_.ask(message);
-    if (reply.contains("error")) {
-      throw Error("the subject's worker refused a request: {}", reply["error"].get<std::string>());
-    }
-    return outcome_from_json(Field(reply));
-  } catch (const WorkerLost& lost) {
-    return {.problem = Problem{
-                lost.hung ? Status::timeout : Status::crash, Direction::forward,
-                fmt::format("the subject {}: {}", lost.hung ? "hung" : "crashed", lost.what())}};
+  Outcome outcome = ask_once(worker_, message);
+  if (outcome.device_lost) {
+    return confirm_loss(worker_, message, outcome.problem.value().message);
   }
+  return outcome;
 }
 
 const Json& WorkerSubject::build() { return worker_.description().at("build"); }

@@ -8,6 +8,20 @@
 #include "harness/judge.hpp"
 
 namespace assay::harness {
+namespace {
+
+/// The control for every count of zero: an observer that misses an upload would miss anything.
+void require_sighted_observer(const Session::Context& context, const Outcome& upload) {
+  if (!upload.problem && upload.misplaced.empty() && upload.transfers &&
+      upload.transfers->empty()) {
+    const Check check{"golden", "observer", &signature_of("from_blob")};
+    Session(context, check, 0)
+        .record(DType::f32, {Direction::forward, Status::fail, "blind observer",
+                             "the subject's observer saw no transfer in an upload"});
+  }
+}
+
+}  // namespace
 
 std::vector<DType> find_broken_transport(const Session::Context& context) {
   constexpr std::array kValues = {1.0, -2.0, 3.25, 0.0, 100.0, -7.5};
@@ -21,7 +35,13 @@ std::vector<DType> find_broken_transport(const Session::Context& context) {
                      {"shape", values.shape},
                      {"dtype", static_cast<std::int64_t>(dtype)}}};
     const Answer answer{{Expected{"result", dtype, values.shape, values}}};
-    const Verdicts verdicts = judge(test, answer, session.subject().run(test));
+    Outcome outcome = session.subject().run(test);
+    if (dtype == DType::f32) {
+      require_sighted_observer(context, outcome);
+    }
+    // A needless transfer is for from_blob's own checks, and no reason to skip the others.
+    outcome.transfers.reset();
+    const Verdicts verdicts = judge(test, answer, outcome);
     if (first_failure(verdicts) != nullptr) {
       broken.push_back(dtype);
       if (session.wants(dtype)) {

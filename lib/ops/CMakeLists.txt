@@ -14,6 +14,8 @@ target_link_libraries(assay_ops PUBLIC assay_api PRIVATE Assay::torch)
 target_precompile_headers(assay_ops PRIVATE <ATen/ATen.h>)
 # -fpch-preprocess lets ccache see the precompiled header.
 target_compile_options(assay_ops PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+# Some of libtorch's classes have another layout without NDEBUG, which Release defines itself.
+target_compile_definitions(assay_ops PRIVATE $<$<NOT:$<CONFIG:Release>>:NDEBUG>)
 # These files loop over elements themselves, which GCC does not vectorise at -O2.
 set_source_files_properties(
   workarounds/activation.cpp workarounds/standardize.cpp workarounds/widen_extreme.cpp

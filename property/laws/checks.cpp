@@ -1,5 +1,6 @@
 #include "property/laws/checks.hpp"
 
+#include "harness/residency.hpp"
 #include "property/laws/invalid.hpp"
 #include "property/laws/law.hpp"
 #include "property/laws/sweep.hpp"
@@ -14,7 +15,7 @@ constexpr std::int64_t kMostElements = 4096;
 // wants.
 constexpr int kDraftsPerCase = 8;
 
-/// Notes a known finding that covers one of the calls that a law makes.
+/// Notes a known finding that covers one of the calls that a law makes, and their transfers.
 class WatchedSubject : public Subject {
  public:
   explicit WatchedSubject(const Session& session) : session_(&session) {}
@@ -25,16 +26,26 @@ class WatchedSubject : public Subject {
         finding_ = find_covering(session_->settings().known, test, direction);
       }
     }
-    return session_->subject().run(test);
+    Outcome outcome = session_->subject().run(test);
+    for (const Direction direction : {Direction::forward, Direction::backward}) {
+      if (const auto count = count_transfers(outcome, direction)) {
+        transfers_[direction] = transfers_[direction].value_or(0) + *count;
+      }
+    }
+    return outcome;
   }
 
   Outcome request(const Json& message) override { return session_->subject().request(message); }
 
   [[nodiscard]] const KnownFinding* finding() const { return finding_; }
+  [[nodiscard]] std::optional<std::int64_t> transfers(Direction direction) {
+    return transfers_[direction];
+  }
 
  private:
   const Session* session_;
   const KnownFinding* finding_ = nullptr;
+  std::map<Direction, std::optional<std::int64_t>> transfers_;
 };
 
 Draft prepared(const Law& law, Draft draft) {
@@ -66,8 +77,9 @@ Trial try_law(const Law& law, const Session& session, const Draft& draft) {
   }
   // The session explains a failure by the case alone, but the fault may be in another call.
   for (Verdict& verdict : trial.verdicts) {
-    if (verdict.status == Status::fail && verdict.cause != "damage" &&
-        subject.finding() != nullptr && session.explanation(trial.test, verdict) == nullptr) {
+    verdict.transfers = subject.transfers(verdict.direction);
+    if (is_excusable(verdict) && subject.finding() != nullptr &&
+        session.explanation(trial.test, verdict) == nullptr) {
       verdict = {.direction = verdict.direction,
                  .status = Status::skip,
                  .message = "a call is within the known finding " + subject.finding()->id};

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "harness/residency.hpp"
 #include "harness/rules.hpp"
 
 namespace assay::property::laws {
@@ -111,11 +112,19 @@ Operand Hearing::result_of(std::string op, Arguments args) {
 }
 
 void Hearing::require_clean(const Case& call, const Outcome& outcome) {
-  if (!outcome.problem && outcome.damage.empty()) {
+  Verdict forward{Direction::forward};
+  Verdict backward{Direction::backward};
+  judge_residency(call, outcome, forward);
+  judge_residency(call, outcome, backward);
+  const Verdict& residency = is_failure(forward.status) ? forward : backward;
+  if (!outcome.problem && outcome.damage.empty() && !is_failure(residency.status)) {
     return;
   }
   const std::string where =
       call == *test_ ? "" : fmt::format("\nin {}  {}", call.op, describe_arguments(call));
+  if (is_failure(residency.status)) {
+    adjourn({residency.direction, Status::fail, residency.cause, residency.message + where});
+  }
   if (!outcome.damage.empty()) {
     adjourn({call.direction(), Status::fail, "damage", outcome.damage.front() + where});
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/execution/placed_arguments.hpp"
+#include "harness/execution/transfer_watch.hpp"
 
 namespace assay::harness {
 namespace {
@@ -23,7 +24,9 @@ class Execution {
         arguments_.replace(test_.then[index - 1]);
       }
       const CValues values = arguments_.c_values(index);
-      results_ = Call(tensors_, test_.signature(), values).run();
+      Call call(tensors_, test_.signature(), values);
+      observe(test_.signature().family == "optim" ? "optimizer" : "forward",
+              [&] { results_ = call.run(); });
       read_modified();
       if (overwrite_input) {
         fill_first_input();
@@ -36,7 +39,7 @@ class Execution {
     for (const auto& [name, value] : results_) {
       const auto* tensor = std::get_if<TensorHandle>(&value);
       outputs.push_back(
-          {name, tensor != nullptr ? tensors_.download(tensor->get()) : std::get<Array>(value)});
+          {name, tensor != nullptr ? read_back(name, tensor->get()) : std::get<Array>(value)});
     }
     outcome_.outputs.insert(outcome_.outputs.begin(), outputs.begin(), outputs.end());
   }
@@ -53,9 +56,11 @@ class Execution {
     }
     const Library& library = tensors_.library();
     if (upstream.size() == 1 && library.api().backward_with != nullptr) {
-      library.call(&Api::backward_with, outputs.front(), upstream.front().get());
+      observe("backward",
+              [&] { library.call(&Api::backward_with, outputs.front(), upstream.front().get()); });
     } else {
-      library.call(&Api::backward, weighted_sum(outputs, upstream).get());
+      const TensorHandle total = weighted_sum(outputs, upstream);
+      observe("backward", [&] { library.call(&Api::backward, total.get()); });
     }
     for (const Entry* entry : arguments_.entries()) {
       if (arguments_.wants_gradient(*entry)) {
@@ -69,6 +74,18 @@ class Execution {
   }
 
  private:
+  /// Only the subject's own work goes through here, not the uploads and read-backs around it.
+  void observe(std::string_view phase, const std::function<void()>& work) {
+    watch_transfers(tensors_, phase, outcome_.transfers, work);
+  }
+
+  Array read_back(const std::string& name, AssayTensor output) {
+    if (!is_on_device(tensors_, output)) {
+      outcome_.misplaced.push_back(name);
+    }
+    return tensors_.download(output);
+  }
+
   [[nodiscard]] std::vector<AssayTensor> output_handles() const {
     std::vector<AssayTensor> handles;
     handles.reserve(results_.size());
@@ -107,7 +124,7 @@ class Execution {
   void read_modified() {
     for (const Entry* entry : arguments_.entries()) {
       if (entry->param->modified) {
-        add_output(entry->name, tensors_.download(entry->placed.get()));
+        add_output(entry->name, read_back(entry->name, entry->placed.get()));
       } else if (entry->param->grad_modified) {
         read_gradient(*entry);
       }
@@ -115,8 +132,9 @@ class Execution {
   }
 
   void read_gradient(const Entry& entry) {
-    if (std::optional<Array> gradient = entry.placed.gradient()) {
-      add_output(gradient_name(entry.name), std::move(*gradient));
+    if (const TensorHandle gradient = entry.placed.gradient_handle()) {
+      const std::string name = gradient_name(entry.name);
+      add_output(name, read_back(name, gradient.get()));
     }
   }
 

@@ -10,6 +10,7 @@
 #include "harness/case_json.hpp"
 #include "harness/channel.hpp"
 #include "harness/error.hpp"
+#include "harness/execution/device_health.hpp"
 #include "harness/execution/execute.hpp"
 #include "harness/execution/switches.hpp"
 
@@ -40,13 +41,8 @@ void load_plugin(const std::filesystem::path& plugin) {
 }
 
 void require_device(const Tensors& tensors) {
-  if (tensors.device().type == DeviceType::cpu) {
-    return;
-  }
-  try {
-    (void)tensors.upload(Array::zeros(DType::f32, {1}));
-  } catch (const Refusal& refusal) {
-    throw Error("the subject cannot use {}: {}", name_of(tensors.device()), refusal.what());
+  if (const std::optional<std::string> error = device_error(tensors)) {
+    throw Error("the subject cannot use {}: {}", name_of(tensors.device()), *error);
   }
 }
 
@@ -60,21 +56,43 @@ Json describe(const Library& library) {
   return {{"build", build}, {"missing", library.missing()}};
 }
 
-Json respond(const Tensors& tensors, const Field& request,
-             const std::vector<RequestHandler>& handlers) {
-  const std::string& action = request["do"].text();
-  if (action == "run") {
-    return outcome_to_json(execute(tensors, case_from_json(request["case"])));
-  }
-  if (action == "describe") {
-    return describe(tensors.library());
+Outcome carry_out(const Tensors& tensors, const Field& request,
+                  const std::vector<RequestHandler>& handlers) {
+  if (request["do"].text() == "run") {
+    return execute(tensors, case_from_json(request["case"]));
   }
   for (const RequestHandler handler : handlers) {
-    if (const std::optional<Outcome> outcome = handler(tensors, request)) {
-      return outcome_to_json(*outcome);
+    if (std::optional<Outcome> outcome = handler(tensors, request)) {
+      return std::move(*outcome);
     }
   }
   request["do"].fail_expecting("a known request");
+}
+
+/// The request's own error is the better message: it was the first.
+Outcome lost_device(std::optional<Problem> first, const std::string& error) {
+  if (!first || first->status != Status::fail) {
+    first = Problem{Status::fail, Direction::forward, error};
+  }
+  return {.problem = std::move(first), .device_lost = true};
+}
+
+Json respond(const Tensors& tensors, const Field& request,
+             const std::vector<RequestHandler>& handlers) {
+  if (request["do"].text() == "describe") {
+    return describe(tensors.library());
+  }
+  Outcome outcome;
+  try {
+    outcome = carry_out(tensors, request, handlers);
+  } catch (const std::runtime_error& thrown) {
+    if (!device_error(tensors)) {
+      throw;
+    }
+    return outcome_to_json(lost_device(std::nullopt, thrown.what()));
+  }
+  const std::optional<std::string> error = device_error(tensors);
+  return outcome_to_json(error ? lost_device(outcome.problem, *error) : outcome);
 }
 
 void serve(Channel& channel, const SubjectOptions& options,

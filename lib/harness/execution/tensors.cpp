@@ -119,8 +119,12 @@ void PlacedOperand::require_gradient(bool will_be_modified) {
   }
 }
 
+TensorHandle PlacedOperand::gradient_handle() const {
+  return tensors_->make(&Api::grad, tensor_.get());
+}
+
 std::optional<Array> PlacedOperand::gradient() const {
-  const TensorHandle grad = tensors_->make(&Api::grad, tensor_.get());
+  const TensorHandle grad = gradient_handle();
   return grad ? std::optional(tensors_->download(grad.get())) : std::nullopt;
 }
 

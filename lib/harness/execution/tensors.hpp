@@ -50,6 +50,8 @@ class PlacedOperand {
 
   /// An op cannot modify a leaf that requires a gradient, so it gets a clone of one.
   void require_gradient(bool will_be_modified);
+  /// Null if there is none.
+  [[nodiscard]] TensorHandle gradient_handle() const;
   [[nodiscard]] std::optional<Array> gradient() const;
 
   /// What has changed that should not have: guard values, and the elements unless `modified`.
