@@ -1,21 +1,27 @@
 """Runs every linter over the repository, or over the files given. Start it with `./run lint`."""
 
 import argparse
-import functools
 import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 IGNORED_FOLDER = re.compile(r"build(-.*)?|out|\.git|\.venv.*|.*_cache|__pycache__")
 CPP_SUFFIXES = (".c", ".cpp", ".h", ".hpp")
-TYPED_FOLDERS = (ROOT / "lib/api/codegen", ROOT / "reference/src")
+TYPED_FOLDERS = (ROOT / "lib/api/codegen", ROOT / "reference/src", ROOT / "cli/host.py")
 GCC_PCH_FLAGS = ("-Winvalid-pch", "-fpch-preprocess")
+COMMON_HEADERS = ROOT / ".ci/common_headers.hpp"
+FILES_WORTH_A_PCH = 3
+WORKFLOWS = ROOT / ".github/workflows"
 
 
 def files_under(path: Path) -> list[Path]:
@@ -45,24 +51,35 @@ def take_option(flags: list[str], option: str) -> str:
     return flags.pop(position)
 
 
-@functools.cache
-def precompile(header: str, flags: tuple[str, ...], folder: str) -> str:
-    """Precompiles a header for Clang, which cannot read GCC's. It saves two thirds of the time."""
-    output = str(Path(header).with_name("lint.pch"))
-    command = ["clang++-22", *flags, "-w", "-fpch-instantiate-templates", "-xc++-header", header]
-    subprocess.run([*command, "-o", output], cwd=folder, check=True)
-    return output
+@dataclass(frozen=True)
+class Compilation:
+    """How some files are compiled, in flags that Clang takes."""
 
+    flags: tuple[str, ...]
+    counts_on_precompiled_header: bool
 
-def tidy_command(entry: dict[str, str]) -> list[str]:
-    """The clang-tidy call for one entry of compile_commands.json."""
-    flags = [flag for flag in shlex.split(entry["command"])[1:] if flag not in GCC_PCH_FLAGS]
-    take_option(flags, "-o")
-    take_option(flags, "-c")
-    if any(flag.endswith("cmake_pch.hxx") for flag in flags):
-        header = take_option(flags, "-include")
-        flags += ["-include-pch", precompile(header, tuple(flags), entry["directory"])]
-    return ["clang-tidy-22", "--quiet", entry["file"], "--", *flags]
+    @staticmethod
+    def of(entry: dict[str, str], generated: Path) -> "Compilation":
+        """Reads an entry of compile_commands.json."""
+        flags = [flag for flag in shlex.split(entry["command"])[1:] if flag not in GCC_PCH_FLAGS]
+        take_option(flags, "-o")
+        take_option(flags, "-c")
+        # Clang cannot read GCC's precompiled header, and gets one of its own.
+        precompiled = any(flag.endswith("cmake_pch.hxx") for flag in flags)
+        if precompiled:
+            take_option(flags, "-include")
+        # Nothing is reported in generated headers, so it is a waste to search them.
+        return Compilation((*flags, "-isystem", str(generated)), precompiled)
+
+    def tidy_commands(self, files: list[Path], scratch: Path) -> list[list[str]]:
+        flags = list(self.flags)
+        is_cpp = all(file.suffix == ".cpp" for file in files)
+        if self.counts_on_precompiled_header or (is_cpp and len(files) >= FILES_WORTH_A_PCH):
+            output = str(Path(tempfile.mkdtemp(dir=scratch), "common.pch"))
+            precompile = ["-w", "-fpch-instantiate-templates", "-xc++-header", str(COMMON_HEADERS)]
+            subprocess.run(["clang++-22", *flags, *precompile, "-o", output], check=True)
+            flags += ["-include-pch", output]
+        return [["clang-tidy-22", "--quiet", str(file), "--", *flags] for file in files]
 
 
 def passes_quietly(command: list[str]) -> bool:
@@ -80,10 +97,21 @@ def clang_tidy_passes(files: list[Path], build_dir: Path, jobs: int) -> bool:
             print(f"lint: clang-tidy SKIPPED {file}: this build does not compile it")
     sources = [file for file in files if file in compiled]
     print(f"lint: clang-tidy on {len(sources)} files", flush=True)
-    commands = [tidy_command(compiled[source]) for source in sources]
-    with ThreadPoolExecutor(jobs) as pool:
-        outcomes = list(pool.map(passes_quietly, commands))
+    groups = defaultdict(list)
+    for source in sources:
+        groups[Compilation.of(compiled[source], build_dir.absolute() / "generated")].append(source)
+    with tempfile.TemporaryDirectory(dir=build_dir) as scratch, ThreadPoolExecutor(jobs) as pool:
+        batches = pool.map(lambda how: how.tidy_commands(groups[how], Path(scratch)), groups)
+        outcomes = list(pool.map(passes_quietly, [call for batch in batches for call in batch]))
     return all(outcomes)
+
+
+def actionlint_passes(workflows: list[Path]) -> bool:
+    """./run adds the actionlint that it installs to the PATH."""
+    if workflows and shutil.which("actionlint") is None:
+        print("lint: actionlint SKIPPED: it is not on the PATH, and micromamba did not supply it")
+        return True
+    return passes("actionlint", ["actionlint"], workflows)
 
 
 def main() -> int:
@@ -100,8 +128,9 @@ def main() -> int:
     cpp = [file for file in files if file.suffix in CPP_SUFFIXES]
     python = [file for file in files if file.suffix == ".py"]
     typed = [file for file in python if any(map(file.is_relative_to, TYPED_FOLDERS))]
-    if not cpp and not python:
-        parser.error("found no C++ or Python file to lint")
+    workflows = [file for file in files if file.parent == WORKFLOWS]
+    if not cpp and not python and not workflows:
+        parser.error("found no C++ file, Python file or workflow to lint")
 
     module = [sys.executable, "-m"]
     commands = {
@@ -111,6 +140,8 @@ def main() -> int:
         "mypy": ([*module, "mypy", "--config-file", ".mypy.ini", "--no-error-summary"], typed),
     }
     failed = [label for label, command in commands.items() if not passes(label, *command)]
+    if not actionlint_passes(workflows):
+        failed.append("actionlint")
     if not clang_tidy_passes(cpp, args.build_dir, args.jobs):
         failed.append("clang-tidy")
     print(f"lint: FAILED {', '.join(failed)}" if failed else "lint: passed")
