@@ -29,3 +29,5 @@ endif()
 foreach(part lib/harness reference reports property cases e2e cli)
   add_subdirectory(${part})
 endforeach()
+
+include(cmake/Install.cmake)

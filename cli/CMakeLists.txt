@@ -11,16 +11,13 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=address")
 endif()
 set_target_properties(assay_worker PROPERTIES OUTPUT_NAME assay-worker)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp nightly/*.cpp)
 add_executable(assay_cli ${sources})
 target_link_libraries(assay_cli PRIVATE
   assay_cases assay_collective_suite assay_e2e_suite assay_mutants assay_property_suite
   assay_reports assay_runtime_suite CLI11::CLI11)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
-set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS
-  ASSAY_VERSION="${PROJECT_VERSION}"
-  ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  ASSAY_PYTHON="${Python3_EXECUTABLE}")
+set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS ASSAY_VERSION="${PROJECT_VERSION}")
 add_dependencies(assay_cli assay_worker)
 foreach(library assay_ops assay_sim)
   if(TARGET ${library})
@@ -30,4 +27,5 @@ endforeach()
 
 if(ASSAY_BUILD_TESTS)
   add_subdirectory(tests)
+  include(tests/Nightly.cmake)
 endif()

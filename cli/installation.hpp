@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <string_view>
 
-// Where the parts of this build are.
+// Where the parts of Assay are. A build folder and an installation both have bin, lib and
+// share/assay, and everything is found relative to the program.
 namespace assay::cli::installation {
 
 std::string_view version();
@@ -12,7 +13,12 @@ std::filesystem::path op_library();
 std::filesystem::path simulator();
 std::filesystem::path cases_folder();
 std::filesystem::path reference_folder();
-/// ASSAY_PYTHON if that is set, else the Python of the build.
+/// ASSAY_PYTHON if that is set, else the Python of the build, or python3 once installed.
 std::filesystem::path python();
+
+/// An installed op library names no folder for libtorch. This lets the processes started from now
+/// on find the one of `python()`, and throws if that is not the libtorch of the build. It changes
+/// the environment, so the first call must come before any thread.
+void expose_libtorch();
 
 }  // namespace assay::cli::installation

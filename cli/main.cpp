@@ -1,4 +1,3 @@
-
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <functional>
@@ -7,6 +6,7 @@
 #include "cli/golden.hpp"
 #include "cli/installation.hpp"
 #include "cli/mutate.hpp"
+#include "cli/nightly.hpp"
 #include "cli/replay.hpp"
 #include "cli/suites.hpp"
 
@@ -43,17 +43,11 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
 }
 
 void add_subject_flags(CLI::App& command, SubjectFlags& flags) {
-  command.add_option("--device", flags.device, "Where to compute (default cpu)")
+  command.add_option("--device", flags.device, "Where to compute (default " + flags.device + ")")
       ->option_text("cpu|cuda[:N]|sim");
   command.add_option("--plugin", flags.plugin, "A PrivateUse1 back end to load as the device sim")
       ->check(CLI::ExistingFile)
       ->option_text("LIBRARY");
-  command.add_flag("--tf32", flags.tf32, "Let f32 products on CUDA use TF32");
-  command.add_flag("--deterministic", flags.deterministic, "Ask for deterministic algorithms");
-  command.add_option("--attention", flags.attention, "The only back end that attention may use")
-      ->check(CLI::IsMember({"math", "flash", "efficient", "cudnn"}))
-      ->option_text("math|flash|efficient|cudnn");
-  command.add_flag("--raw", flags.raw, "Switch the workarounds off, to judge libtorch itself");
   command.add_option("--subject", flags.library, "Judge this library instead of Assay's own")
       ->check(CLI::ExistingFile)
       ->option_text("LIBRARY");
@@ -66,6 +60,15 @@ void add_subject_flags(CLI::App& command, SubjectFlags& flags) {
       .add_option("--timeout", flags.timeout_seconds, "When one case counts as hung (default 60)")
       ->check(check_seconds)
       ->option_text("SECONDS");
+}
+
+void add_switches(CLI::App& command, SubjectFlags& flags) {
+  command.add_flag("--tf32", flags.tf32, "Let f32 products on CUDA use TF32");
+  command.add_flag("--deterministic", flags.deterministic, "Ask for deterministic algorithms");
+  command.add_option("--attention", flags.attention, "The only back end that attention may use")
+      ->check(CLI::IsMember(kAttentionBackEnds))
+      ->option_text("math|flash|efficient|cudnn");
+  command.add_flag("--raw", flags.raw, "Switch the workarounds off, to judge libtorch itself");
 }
 
 void add_op_flags(CLI::App& command, OpFlags& flags, int& jobs) {
@@ -93,7 +96,14 @@ void add_suite_flags(CLI::App& command, CheckFlags& flags) {
       ->check(CLI::Range(std::int64_t{1}, kMostCases))
       ->option_text("N");
   add_subject_flags(command, flags.subject);
+  add_switches(command, flags.subject);
   command.add_option("--out", flags.out, "Folder for the results (default: a new one in out/)")
+      ->option_text("DIR");
+}
+
+void add_weights(CLI::App& command, std::string& folder) {
+  command.add_option("--weights", folder, "Also train this GPT-NeoX checkpoint")
+      ->check(CLI::ExistingDirectory)
       ->option_text("DIR");
 }
 
@@ -104,10 +114,23 @@ void add_check(CLI::App& app, Action& action) {
       ->check(check_seconds)
       ->excludes("--cases")
       ->option_text("SECONDS");
-  command.add_option("--weights", flags.weights, "Also train this GPT-NeoX checkpoint")
-      ->check(CLI::ExistingDirectory)
-      ->option_text("DIR");
+  add_weights(command, flags.weights);
   command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");
+}
+
+void add_nightly(CLI::App& app, Action& action) {
+  auto [command, flags] =
+      add_command(app, "nightly", "Run every suite on the GPU, within a time", run_nightly, action);
+  command.add_option("--out", flags.out, "Folder for the results")->required()->option_text("DIR");
+  command.add_option("--time", flags.seconds, "End within this time (default 480)")
+      ->check(check_seconds)
+      ->option_text("SECONDS");
+  command.add_option("--seed", flags.seed, "Seed of the generated cases (default: drawn)")
+      ->check(CLI::NonNegativeNumber)
+      ->option_text("N");
+  add_op_flags(command, flags.ops, flags.jobs);
+  add_subject_flags(command, flags.subject);
+  add_weights(command, flags.weights);
 }
 
 void add_mutate(CLI::App& app, Action& action) {
@@ -122,6 +145,7 @@ void add_replay(CLI::App& app, Action& action) {
       ->required()
       ->option_text("CASE.json...");
   add_subject_flags(command, flags.subject);
+  add_switches(command, flags.subject);
 }
 
 void add_golden(CLI::App& app, Action& action) {
@@ -144,6 +168,7 @@ Exit run(int argc, char** argv) {
   app.require_subcommand(1);
   Action action;
   add_check(app, action);
+  add_nightly(app, action);
   add_replay(app, action);
   add_mutate(app, action);
   add_golden(app, action);

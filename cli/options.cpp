@@ -47,6 +47,10 @@ Path plugin_of(const SubjectFlags& flags) {
 }  // namespace
 
 JobOptions SubjectFlags::job_options() const {
+  // Another library brings its own libtorch, which must not be replaced.
+  if (library.empty()) {
+    installation::expose_libtorch();
+  }
   const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
   return {.worker_program = installation::worker_program(),
           .subject = {.library = path,

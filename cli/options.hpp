@@ -14,6 +14,8 @@ using namespace harness;
 
 enum class Exit : std::uint8_t { held = 0, failed = 1, could_not_run = 2 };
 
+inline const std::vector<std::string> kAttentionBackEnds = {"math", "flash", "efficient", "cudnn"};
+
 /// Which library is judged, and how it is run.
 struct SubjectFlags {
   /// Empty: Assay's own op library.

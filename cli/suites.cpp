@@ -46,7 +46,7 @@ bool has_suite(const CheckFlags& flags, std::string_view name) {
   return std::ranges::find(flags.suites, name) != flags.suites.end();
 }
 
-std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DType>& dtypes) {
+std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DType>& dtypes) {
   std::vector<Check> others = checks_beyond_ops(flags);
   std::vector<Topic> topics = flags.ops.select(topics_of(others));
   std::erase_if(topics, [&](const Topic& topic) { return !has_any(topic, dtypes); });
@@ -64,6 +64,11 @@ std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DTyp
   }
   keep_matching(checks, flags.checks, "check",
                 [](const Check& check) { return std::string_view(check.name); });
+  return checks;
+}
+
+std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DType>& dtypes) {
+  std::vector<Check> checks = matching_checks(flags, dtypes);
   if (checks.empty()) {
     throw Error("the filters leave nothing to check");
   }

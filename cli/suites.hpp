@@ -12,7 +12,10 @@ inline const std::vector<std::string> kSuiteNames = {"golden", "property", "e2e"
 
 bool has_suite(const CheckFlags& flags, std::string_view name);
 
-/// The checks of the chosen suites that the filters leave. Throws if there are none.
+/// The checks of the chosen suites that the filters leave.
+std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DType>& dtypes);
+
+/// The same, but throws if there are none.
 std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DType>& dtypes);
 
 /// What the checks are about, each once and in their order.

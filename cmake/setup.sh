@@ -27,6 +27,7 @@ build_packages=(
   libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/format.h libpugixml-dev:pugixml.hpp
   libgloo-dev:gloo/context.h
 )
+test_packages=(strace:strace)
 lint_packages=(clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22)
 
 has_header() {
@@ -111,6 +112,28 @@ use_venv() {
   rm -f "$venv-unfinished"
 }
 
+# ---- conda-forge, for what neither Debian nor its makers package ----
+
+# conda_install FOLDER PACKAGE...: fails, and says why, if they cannot be had.
+conda_install() {
+  local folder=$1 stamp=$1/installed.txt
+  shift
+  [[ ! -f $stamp || $(< "$stamp") != "$*" ]] || return 0
+  has micromamba || { say "there is no micromamba to install $*" && return 1; }
+  say "installing into $folder: $*"
+  rm -rf "$folder"
+  micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@" ||
+    { say "could not install $*" && return 1; }
+  echo "$*" > "$stamp"
+} >&2
+
+# The lint reports a skip if this finds none.
+provide_actionlint() {
+  if ! has actionlint && conda_install "$venv-actionlint" actionlint=1.7.12; then
+    PATH=$venv-actionlint/bin:$PATH
+  fi
+}
+
 # ---- CMake ----
 
 configure() {
@@ -136,6 +159,7 @@ lock() {
 set_up() {
   [[ -z $torch_prefix || -d $torch_prefix ]] || die "ASSAY_TORCH_PREFIX: $torch_prefix is not a folder"
   local packages=("${build_packages[@]}") groups=(reference)
+  [[ $1 != test ]] || packages+=("${test_packages[@]}")
   [[ $1 != lint ]] || packages+=("${lint_packages[@]}")
   [[ $1 == assay ]] || groups+=("$1")
   [[ -n $torch_prefix || $preset == harness ]] || groups+=(torch)

@@ -1,0 +1,160 @@
+#include "cli/nightly.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+#include <span>
+
+#include "cli/nightly/stage_run.hpp"
+#include "cli/suite_run.hpp"
+#include "cli/suites.hpp"
+#include "harness/error.hpp"
+#include "harness/interrupt.hpp"
+#include "reports/summary.hpp"
+
+namespace assay::cli {
+namespace {
+
+using namespace nightly;
+
+// The end of the budget is kept for ending: its first half lets the checks finish their cases, and
+// its second ends the workers and writes the files.
+constexpr double kReservedShare = 0.1;
+constexpr Seconds kLongestReserve{20};
+
+CheckFlags flags_of_the_night(const NightlyFlags& flags) {
+  return {.subject = flags.subject,
+          .suites = kSuiteNames,
+          .seed = flags.seed ? *flags.seed : std::random_device()(),
+          .weights = flags.weights,
+          .thorough = true,
+          .jobs = flags.jobs,
+          .out = flags.out};
+}
+
+/// The checks of all suites that the user's filters leave. Empty if there are no filters.
+std::vector<Check> wanted_checks(CheckFlags night, const OpFlags& filters) {
+  if (filters.globs.empty() && filters.families.empty() && filters.shard.empty()) {
+    return {};
+  }
+  night.ops = filters;
+  return select_checks(night, {});
+}
+
+/// Starts one worker. If the subject or its device is not there, the files say so and this throws.
+void begin(CheckFlags night, Journal& journal) {
+  // No reference is started yet: one that cannot start only ends the stages that need it.
+  night.suites = {};
+  try {
+    Jobs jobs(night.subject.job_options(), 1);
+    journal.environment.update(environment_of(night, jobs.first()));
+  } catch (const std::exception& error) {
+    const std::string reason =
+        interrupted() ? "the run ended before the subject had started" : error.what();
+    journal.progress = {
+        {.stage = "start", .seed = night.seed, .status = Status::crash, .reason = reason}};
+    journal.save();
+    throw Error("{}", reason);
+  }
+}
+
+void print_progress(const Progress& progress) {
+  fmt::print("stage {:<20}{:>5} of {:<5} checks{:>7.1f} s{}\n", progress.stage, progress.finished,
+             progress.checks, progress.seconds,
+             progress.status == Status::pass ? "" : "  " + progress.reason);
+  std::fflush(stdout);
+}
+
+std::string describe_pass(const reports::Pass& pass) {
+  std::int64_t comparisons = 0;
+  std::int64_t known = 0;
+  std::int64_t failed = 0;
+  for (const auto& [key, result] : pass.results) {
+    comparisons += result.cases;
+    known += result.known_cases;
+    for (const Failure& failure : result.failures) {
+      failed += failure.count;
+    }
+  }
+  return fmt::format("with {}: {} comparisons, {} failed, {} known\n", pass.switches, comparisons,
+                     failed, known);
+}
+
+void print_summary(const Journal& journal, const std::vector<reports::Pass>& passes,
+                   const std::vector<Check>& checks) {
+  fmt::print("\n{}", reports::summarize(passes.front().results, topics_of(checks)));
+  for (const reports::Pass& pass : std::span(passes).subspan(1)) {
+    fmt::print("{}", describe_pass(pass));
+  }
+  const auto passing =
+      journal.environment.value("regressions_passing_raw", std::vector<std::string>());
+  if (!passing.empty()) {
+    fmt::print("regression cases that pass without their workarounds on this device: {}\n",
+               fmt::join(passing, ", "));
+  }
+}
+
+Exit exit_status(const std::vector<reports::Pass>& passes, const std::vector<Progress>& stages) {
+  Status worst = Status::skip;
+  for (const reports::Pass& pass : passes) {
+    for (const auto& [key, result] : pass.results) {
+      worst = std::max(worst, result.status);
+    }
+  }
+  std::string problem;
+  if (interrupted_by_signal()) {
+    problem = "interrupted; the results so far are kept";
+  } else if (const auto broken = std::ranges::find(stages, Status::crash, &Progress::status);
+             broken != stages.end()) {
+    problem = fmt::format("the stage {} could not run: {}", broken->stage, broken->reason);
+  } else if (!was_run(worst)) {
+    problem = "no comparison could be made";
+  }
+  if (!problem.empty()) {
+    fmt::print(stderr, "assay: {}\n", problem);
+  }
+  if (is_failure(worst)) {
+    return Exit::failed;
+  }
+  return problem.empty() ? Exit::held : Exit::could_not_run;
+}
+
+}  // namespace
+
+Exit run_nightly(const NightlyFlags& flags) {
+  const Clock::time_point start = Clock::now();
+  const Seconds budget(flags.seconds);
+  const Seconds reserve = std::min(kReservedShare * budget, kLongestReserve);
+  const CheckFlags night = flags_of_the_night(flags);
+  const std::vector<Stage> stages = plan(night);
+  const std::vector<Check> wanted = wanted_checks(night, flags.ops);
+
+  Journal journal(night, stages);
+  catch_interrupts();
+  interrupt_at(after(start, budget - (reserve / 2)));
+  begin(night, journal);
+  journal.environment.update(
+      {{"suites", night.suites}, {"shard", flags.ops.shard}, {"budget", flags.seconds}});
+  journal.save();
+  fmt::print("seed {}, {} s on {}\n", night.seed, flags.seconds, night.subject.device);
+  std::fflush(stdout);
+
+  StageRunner runner(journal, topics_of(wanted), after(start, budget - reserve));
+  for (std::size_t index = 0; index < stages.size(); ++index) {
+    journal.progress[index] = runner.run(stages[index]);
+    journal.save();
+    print_progress(journal.progress[index]);
+  }
+  journal.environment["complete"] = !interrupted_by_signal();
+  journal.save();
+
+  const std::vector<reports::Pass> passes = journal.passes();
+  print_summary(journal, passes, runner.planned());
+  fmt::print("seed {}, {:.1f} s, results in {}\n", night.seed,
+             Seconds(Clock::now() - start).count(), night.out);
+  std::fflush(stdout);
+  return exit_status(passes, journal.progress);
+}
+
+}  // namespace assay::cli

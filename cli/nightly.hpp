@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/check.hpp"
+
+namespace assay::cli {
+
+struct NightlyFlags {
+  SubjectFlags subject = {.device = "cuda"};
+  OpFlags ops;
+  /// Empty: drawn.
+  std::optional<std::uint64_t> seed;
+  double seconds = 480;
+  std::string weights;
+  int jobs = default_jobs();
+  std::string out;
+};
+
+/// `assay nightly`.
+Exit run_nightly(const NightlyFlags& flags);
+
+}  // namespace assay::cli

@@ -1,0 +1,122 @@
+#include "cli/nightly/journal.hpp"
+
+#include <algorithm>
+
+#include "cli/nightly/regressions.hpp"
+#include "cli/nightly/rulings.hpp"
+
+namespace assay::cli::nightly {
+namespace {
+
+constexpr Seconds kSavingInterval{5};
+
+std::string switches_of(const SubjectFlags& subject) {
+  if (subject.raw) {
+    return "--raw";
+  }
+  return subject.attention.empty() ? "" : "--attention " + subject.attention;
+}
+
+/// So that a reader of junit.xml alone sees a stage that did not finish.
+void add_unfinished(Results& results, const Progress& progress) {
+  if (progress.status == Status::pass) {
+    return;
+  }
+  Result& result =
+      results[{"nightly", "stages", progress.stage, "finished", DType::f32, Direction::forward}];
+  result.status = progress.status;
+  result.reason = progress.reason;
+  if (is_failure(progress.status)) {
+    result.failures.push_back({progress.status, "could not run", progress.reason});
+  }
+}
+
+Json progress_to_json(const Progress& progress) {
+  Json json = {{"name", progress.stage},
+               {"seed", progress.seed},
+               {"checks", progress.checks},
+               {"finished", progress.finished},
+               {"seconds", progress.seconds}};
+  if (progress.status != Status::pass) {
+    json[is_failure(progress.status) ? "error" : "cut_short"] = progress.reason;
+  }
+  return json;
+}
+
+}  // namespace
+
+Results Book::snapshot() {
+  // The ledger holds its lock only while it updates a result, so update one that is no check's.
+  const ResultKey nothing{};
+  Results results = ledger.update(nothing, [&](const Result&) { return ledger.results(); });
+  results.erase(nothing);
+  return results;
+}
+
+Journal::Journal(const CheckFlags& night, const std::vector<Stage>& stages)
+    : folder_(night.out), on_cuda_(parse_device(night.subject.device).type == DeviceType::cuda) {
+  reports::prepare_folder(folder_);
+  book_for(night.subject);
+  for (const Stage& stage : stages) {
+    progress.push_back({stage.name, stage.flags.seed});
+  }
+}
+
+Book& Journal::book_for(const SubjectFlags& subject) {
+  const std::string switches = switches_of(subject);
+  if (const auto open = std::ranges::find(books_, switches, &Book::switches);
+      open != books_.end()) {
+    return *open;
+  }
+  Book& book = books_.emplace_back();
+  book.run = {folder_, name_of(parse_device(subject.device)), subject.as_text()};
+  book.switches = switches;
+  if (subject.raw) {
+    book.baseline = books_.front().snapshot();
+  }
+  return book;
+}
+
+std::vector<reports::Pass> Journal::passes() {
+  std::vector<reports::Pass> passes;
+  for (Book& book : books_) {
+    Results results = book.snapshot();
+    excuse_worked_around(results, book.baseline);
+    if (on_cuda_) {
+      require_gpu(results);
+    }
+    passes.push_back({book.run, std::move(results), book.switches});
+  }
+  return passes;
+}
+
+void Journal::save() {
+  const std::scoped_lock lock(saving_);
+  write_files();
+}
+
+void Journal::save_now_and_then() {
+  const std::unique_lock lock(saving_, std::try_to_lock);
+  if (lock && Clock::now() - saved_ >= kSavingInterval) {
+    write_files();
+  }
+}
+
+void Journal::write_files() {
+  std::vector<reports::Pass> all = passes();
+  environment["seconds"] = Seconds(Clock::now() - start_).count();
+  environment["stages"] = Json::array();
+  for (const Progress& stage : progress) {
+    environment["stages"].push_back(progress_to_json(stage));
+    add_unfinished(all.front().results, stage);
+  }
+  if (const auto raw = std::ranges::find(all, "--raw", &reports::Pass::switches);
+      raw != all.end()) {
+    environment["regressions_passing_raw"] = passing_regressions(raw->results);
+  }
+  reports::write_results_json(folder_, environment, all);
+  reports::write_junit(folder_, all);
+  saved_ = Clock::now();
+}
+
+}  // namespace assay::cli::nightly

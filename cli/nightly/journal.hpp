@@ -1,0 +1,69 @@
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "cli/nightly/plan.hpp"
+#include "reports/results_file.hpp"
+
+namespace assay::cli::nightly {
+
+/// The results of the stages that run the subject with the same switches.
+struct Book {
+  /// Safe while checks are running.
+  Results snapshot();
+
+  reports::Run run;
+  std::string switches;
+  /// Only for the raw pass: what its cases gave with the workarounds on.
+  Results baseline;
+  Ledger ledger;
+};
+
+/// How far a stage came.
+struct Progress {
+  std::string stage;
+  std::uint64_t seed = 0;
+  std::size_t checks = 0;
+  std::size_t finished = 0;
+  double seconds = 0;
+  /// `pass` once it has done all its checks, whatever they found; `crash` if it could not run.
+  Status status = Status::skip;
+  std::string reason = "the run ended before this stage did";
+};
+
+/// All that a night has found so far, and its two files.
+class Journal {
+ public:
+  /// Makes the folder.
+  Journal(const CheckFlags& night, const std::vector<Stage>& stages);
+
+  /// The book of those switches, which is opened on first use. Between stages only.
+  Book& book_for(const SubjectFlags& subject);
+
+  /// The results with the night's rulings applied, the plain pass first.
+  std::vector<reports::Pass> passes();
+
+  void save();
+  /// Saves unless that has just been done. From any thread.
+  void save_now_and_then();
+
+  Json environment = {{"complete", false}};
+  /// One for each stage. Between stages only.
+  std::vector<Progress> progress;
+
+ private:
+  void write_files();
+
+  Path folder_;
+  bool on_cuda_;
+  std::list<Book> books_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point saved_ = start_;
+  std::mutex saving_;
+};
+
+}  // namespace assay::cli::nightly

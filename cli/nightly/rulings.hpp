@@ -1,0 +1,18 @@
+#pragma once
+
+#include "harness/result.hpp"
+
+// Where a night reads a result differently from `assay check`.
+namespace assay::cli::nightly {
+
+/// Whether a raw failure is libtorch's alone: `plain` ran the same cases with the workarounds on,
+/// and none of them failed.
+bool is_worked_around(const harness::ResultKey& key, const harness::Results& plain);
+
+/// Turns the raw failures that are worked around into `known`, and keeps their messages as notes.
+void excuse_worked_around(harness::Results& raw, const harness::Results& plain);
+
+/// Turns skips for want of a card into failures, for a night that was given one.
+void require_gpu(harness::Results& results);
+
+}  // namespace assay::cli::nightly

@@ -1,0 +1,123 @@
+"""`assay nightly`: stages, passes, the budget, and what survives an early end."""
+
+import json
+import shlex
+import shutil
+import signal
+import subprocess
+from xml.etree import ElementTree
+
+from driver import ASSAY, BUILD, CASES, Run, assay, subject
+
+STAGES = ["runtime", "golden", "e2e", "collective", "property", "raw", "search"]
+
+
+def nightly(folder, flags, *more, **environment):
+    done = assay("nightly", "--out", folder, "--jobs", 1, *flags.split(), *more, **environment)
+    return Run(done.returncode, done.stdout + done.stderr, folder)
+
+
+def stopped_after(stage, stop, folder, flags, program=ASSAY):
+    """A night with time to spare, which is sent the signal once it has reported the stage."""
+    command = [program, "nightly", "--out", folder, "--jobs", "1", "--time", "3000", *flags.split()]
+    output = ""
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        for line in process.stdout:
+            output += line
+            if line.startswith(f"stage {stage} "):
+                process.send_signal(stop)
+    return Run(process.returncode, output, folder)
+
+
+def stages_of(run):
+    return {stage["name"]: stage for stage in run.document["environment"]["stages"]}
+
+
+def junit_of(run):
+    return ElementTree.parse(run.folder / "junit.xml").getroot()
+
+
+def build_with_own_cases(folder):
+    """The build, with a copy of the cases that a test may change."""
+    shutil.copytree(BUILD / "share", folder / "share", symlinks=True)
+    (folder / "share/assay/cases").unlink()
+    shutil.copytree(CASES, folder / "share/assay/cases")
+    (folder / "lib").symlink_to(BUILD / "lib")
+    (folder / "bin").mkdir()
+    (folder / "bin/assay-worker").symlink_to(BUILD / "bin/assay-worker")
+    return shutil.copy(ASSAY, folder / "bin")
+
+
+def add_regression(folder, name, want):
+    tensor = {"dtype": "f32", "shape": [1], "data": [2]}
+    case = {"format": 1, "op": "neg", "args": {"t": tensor}, "want": {"result": [want]}}
+    (folder / f"share/assay/cases/regressions/{name}.json").write_text(json.dumps(case))
+
+
+def test_without_a_gpu_the_night_fails_and_replaces_the_last_nights_results(tmp_path):
+    (tmp_path / "results.json").write_text("last night")
+    run = nightly(tmp_path, "", CUDA_VISIBLE_DEVICES="")
+    assert run.status == 2
+    assert "cannot use cuda" in run.output
+    assert run.statuses() == {"crash"}
+    assert junit_of(run).get("errors") == "1"
+    assert (tmp_path / "earlier/results.json").read_text() == "last night"
+
+
+def test_raw_faults_are_known_and_ctrl_c_keeps_the_results(tmp_path):
+    run = stopped_after("raw", signal.SIGINT, tmp_path, "--device cpu --op eq_scalar --seed 1")
+    assert run.status == 2, run.output
+    assert run.document["environment"]["complete"] is False
+    assert list(stages_of(run)) == STAGES
+    plain, raw = run.results(check="regression:eq-scalar-large-integer")
+    assert (plain.get("switches"), plain["status"]) == (None, "pass")
+    assert (raw["switches"], raw["status"], raw["known"]) == ("--raw", "known", ["worked-around"])
+    assert run.document["environment"]["regressions_passing_raw"] == []
+    assert "FAIL" not in run.output
+
+    junit = junit_of(run)
+    assert (junit.get("failures"), junit.get("errors")) == ("0", "0")
+    names = [(test.get("classname"), test.get("name")) for test in junit.iter("testcase")]
+    assert len(set(names)) == len(names) == len(run.results())
+
+
+def test_what_fails_both_ways_fails_and_a_needless_workaround_is_named(tmp_path):
+    program = build_with_own_cases(tmp_path)
+    add_regression(tmp_path, "always-wrong", want=7)
+    add_regression(tmp_path, "mended", want=-2)
+    flags = "--device sim --op neg --seed 1"
+    run = stopped_after("raw", signal.SIGTERM, tmp_path / "out", flags, program)
+    assert run.status == 1, run.output
+    assert run.document["environment"]["regressions_passing_raw"] == ["mended"]
+    (raw,) = run.results(check="regression:always-wrong", switches="--raw")
+    assert raw["status"] == "fail"
+    (failure,) = raw["failures"]
+    assert shlex.split(failure["replay"])[2:-1] == ["--raw", "--device", "sim"]
+    assert (run.folder / failure["case_file"]).exists()
+
+
+def test_a_killed_night_keeps_its_finished_stages(tmp_path):
+    run = stopped_after("golden", signal.SIGKILL, tmp_path, "--device cpu --op neg")
+    assert run.document["environment"]["complete"] is False
+    assert run.statuses(suite="golden") == {"pass"}
+    assert run.statuses(suite="nightly", op="search") == {"skip"}
+    assert f"seed {run.document['environment']['seed']}," in run.output
+
+
+def test_a_stage_that_cannot_run_does_not_stop_the_later_ones(tmp_path):
+    run = nightly(tmp_path, "--device cpu --op rand", ASSAY_PYTHON="/no/python")
+    assert run.status == 2
+    assert "/no/python" in stages_of(run)["property"]["error"]
+    assert run.statuses(suite="property") == {"skip"}
+    assert run.statuses(switches="--raw") == {"pass"}
+
+
+def test_the_budget_ends_a_hung_case_and_reports_the_rest_as_skipped(tmp_path):
+    flags = "--device cpu --op ceil --time 12 --timeout 3000"
+    run = nightly(tmp_path, flags, "--subject", subject("unstable"))
+    assert run.document["environment"]["complete"] is True
+    assert stages_of(run)["golden"]["cut_short"] == "the time budget ran out"
+    left_out = {(row["status"], row["reason"]) for row in run.results(suite="property")}
+    assert left_out == {("skip", "the time budget ran out")}
