@@ -83,7 +83,9 @@ std::string describe_pass(const reports::Pass& pass) {
 
 void print_summary(const Journal& journal, const std::vector<reports::Pass>& passes,
                    const std::vector<Check>& checks) {
-  fmt::print("\n{}", reports::summarize(passes.front().results, topics_of(checks)));
+  const reports::Pass& plain = passes.front();
+  fmt::print("\n{}{}", reports::summarize(plain.results, topics_of(checks)),
+             reports::summarize_transfers(plain.results, parse_device(plain.run.device)));
   for (const reports::Pass& pass : std::span(passes).subspan(1)) {
     fmt::print("{}", describe_pass(pass));
   }

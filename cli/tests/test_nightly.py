@@ -107,11 +107,20 @@ def test_a_killed_night_keeps_its_finished_stages(tmp_path):
 
 
 def test_a_stage_that_cannot_run_does_not_stop_the_later_ones(tmp_path):
+    program = build_with_own_cases(tmp_path)
+    (tmp_path / "share/assay/cases/golden/unary.safetensors").unlink()
+    flags = "--device cpu --op neg --seed 1"
+    run = stopped_after("property", signal.SIGINT, tmp_path / "out", flags, program)
+    assert "neg has no golden cases" in stages_of(run)["golden"]["error"]
+    assert run.statuses(suite="nightly", op="golden") == {"crash"}
+    assert run.statuses(suite="golden") == {"skip"}
+    assert run.statuses(suite="property") == {"pass"}
+
+
+def test_a_night_with_a_stage_that_cannot_run_does_not_pass(tmp_path):
     run = nightly(tmp_path, "--device cpu --op rand", ASSAY_PYTHON="/no/python")
     assert run.status == 2
-    assert "/no/python" in stages_of(run)["property"]["error"]
-    assert run.statuses(suite="property") == {"skip"}
-    assert run.statuses(switches="--raw") == {"pass"}
+    assert "the stage property could not run" in run.output
 
 
 def test_the_budget_ends_a_hung_case_and_reports_the_rest_as_skipped(tmp_path):
