@@ -115,8 +115,14 @@ double largest_row_norm(const Tensor& t) {
 bool scores_within(const Tensor& query, const Tensor& key, double scale, double highest) {
   // The largest elements give a crude bound, which is cheap and mostly enough.
   const double element = std::sqrt(highest / (scale * static_cast<double>(query.size(-1))));
-  return (magnitudes_within(query, 0, element) && magnitudes_within(key, 0, element)) ||
-         largest_row_norm(query) * largest_row_norm(key) * scale <= highest;
+  if (magnitudes_within(query, 0, element) && magnitudes_within(key, 0, element)) {
+    return true;
+  }
+  // A kernel may scale either one before it meets the other, however small that is.
+  const double query_norm = largest_row_norm(query);
+  const double key_norm = largest_row_norm(key);
+  return std::max(query_norm, key_norm) <= kLargestSafeValue &&
+         query_norm * key_norm * scale <= highest;
 }
 
 /// Only a row's largest entry counts: the others may hide their keys with any number.
@@ -136,6 +142,22 @@ bool suits_fused_kernel(const Tensor& query, const Tensor& key, const Tensor& va
          (!mask.defined() || mask_within(mask, highest));
 }
 
+/// libtorch's unfused attention scales query and key first, so a scale above 1 can overflow them.
+Tensor attention_scaled_last(const Tensor& query, const Tensor& key, const Tensor& value,
+                             const Tensor& mask, const AttentionSettings& settings) {
+  Tensor scores = at::matmul(query, key.mT()) * settings.scale.value_or(1);
+  if (mask.defined()) {
+    scores = scores + mask;
+  }
+  if (settings.is_causal) {
+    const Tensor pairs =
+        at::ones({scores.size(-2), scores.size(-1)}, key.options().dtype(at::kBool));
+    scores = scores.masked_fill(pairs.triu(1), -kInfinity);
+  }
+  const Tensor weights = at::_safe_softmax(scores, -1);
+  return at::matmul(at::dropout(weights, settings.dropout_p, /*train=*/true), value);
+}
+
 }  // namespace
 
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
@@ -143,6 +165,10 @@ Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const S
   const auto sum = [&](const Tensor& term, const Tensor& a, const Tensor& b) {
     return at::addmm(term, a, b, beta, alpha);
   };
+  // The f32 kernel takes a NaN alpha for 1.
+  if (workarounds_enabled() && std::isnan(alpha.toDouble())) {
+    return at::addmm(bias, mat1, mat2, beta, 0) + at::mm(mat1, mat2) * alpha;
+  }
   const bool one_dtype = bias.dtype() == mat1.dtype() && mat2.dtype() == mat1.dtype();
   if (workarounds_enabled() && one_dtype && (leaves_f32(beta) || leaves_f32(alpha))) {
     return in_f64(sum, bias, mat1, mat2);
@@ -194,6 +220,9 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
                                             settings.is_causal, settings.scale);
   };
   const auto unfused = [&](const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& bias) {
+    if (settings.scale > 1.0) {
+      return attention_scaled_last(q, k, v, bias, settings);
+    }
     return std::get<0>(at::_scaled_dot_product_attention_math(
         q, k, v, optional(bias), settings.dropout_p, settings.is_causal,
         /*dropout_mask=*/std::nullopt, settings.scale));

@@ -182,7 +182,9 @@ def softplus(t: Tensor, beta: float, threshold: float) -> Output:
     curve = m.with_gradient(
         _may_flush(m.softplus(scaled)) / sharpness, (t, lambda g, _: g * m.sigmoid(scaled))
     )
-    return Output(m.where(scaled > threshold, t, curve), undefined=either_side)
+    # With an infinite beta the curve is inf / inf, whose limit is t.
+    indeterminate = np.isinf(beta) & np.isposinf(scaled.value) & ~(scaled.value > threshold)
+    return Output(m.where(scaled > threshold, t, curve), undefined=either_side | indeterminate)
 
 
 @op(ACCUMULATED, gradient="masked")

@@ -7,9 +7,10 @@ import numpy as np
 from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.declare import ACCUMULATED, Output, op
-from assay_reference.dtypes import Array
+from assay_reference.dtypes import Array, Shape
 from assay_reference.maths import Tensor, require
 from assay_reference.noise import accumulator_type
+from assay_reference.tensor import unchanged, zeros
 
 ORDER_ALLOWANCE = "three factors may be multiplied in any order, and the first two may underflow"
 UNIT_ALLOWANCE = "an element of a normalised vector may be subnormal"
@@ -177,11 +178,23 @@ def cdist(x: Tensor, y: Tensor, p: float) -> Output:
     return Output(m.p_norm(difference, p, -1), undefined=uncountable)
 
 
-def unit_vectors(t: Tensor, dim: int, eps: float) -> Tensor:
+def unit_vectors(t: Tensor, dim: int, eps: float, shape: Shape) -> Tensor:
+    """The normalised vectors along `dim`, repeated to `shape`."""
     norm = m.p_norm(t, 2, dim, keepdim=True)
     at_kink = np.abs(norm.value - eps) <= 64 * accumulator_type(t.dtype).eps * eps
     floored = m.where(norm < eps, m.scalar(eps), m.undefined_gradient(norm, at_kink))
-    return accumulator.may_underflow(t / floored)
+    units = accumulator.may_underflow(t / floored)
+    if units.shape == shape:
+        return units
+
+    def rounding_of_each_copy(g: Tensor, _: Tensor) -> Tensor:
+        """A kernel may differentiate the copies one by one, before their gradients cancel."""
+        along = np.abs(g.value * units.value).sum(dim, keepdims=True) * np.abs(units.value)
+        size = (np.abs(g.value) + along) / floored.value
+        return m.widen(zeros(shape, g.dtype), accumulator_type(t.dtype).eps * size)
+
+    copies = units.broadcast_to(shape)
+    return m.with_gradient(copies, (copies, unchanged), (t, rounding_of_each_copy))
 
 
 @op(ACCUMULATED, loose_infinities=True, allowance=UNIT_ALLOWANCE)
@@ -193,7 +206,7 @@ def cosine_similarity(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
     # A vector that is repeated along another dim is normalised once: its copies round alike.
     along = tuple(size if index == axis else 1 for index, size in enumerate(shape))
     vectors = [t.typed(dtype).broadcast_to(m.broadcast_shapes(t.shape, along)) for t in (a, b)]
-    left, right = (unit_vectors(t, dim, eps) for t in vectors)
+    left, right = (unit_vectors(t, dim, eps, shape) for t in vectors)
     return m.sum(left * right, dim)
 
 
