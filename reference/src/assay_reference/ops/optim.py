@@ -46,6 +46,11 @@ def interpolate(start: Tensor, end: Tensor, weight: Tensor) -> Tensor:
     return accumulator.unless_overflowing(result, np.abs(start.value) + np.abs(end.value))
 
 
+def descend(param: Tensor, change: Tensor) -> Tensor:
+    """A change that overflows may cancel against the parameter, which no kernel can follow."""
+    return accumulator.unless_overflowing(param - change, np.abs(change.value))
+
+
 @dataclass(frozen=True)
 class Adam:
     lr: float
@@ -73,7 +78,7 @@ class Adam:
 
         stride = accumulator.may_underflow(exp_avg * (lr / (1 - m.pow(beta1, step))))
         rms = m.sqrt(m.abs(exp_avg_sq) / (1 - m.pow(beta2, step)))
-        param = param - stride / (rms + m.scalar(self.eps))
+        param = descend(param, stride / (rms + m.scalar(self.eps)))
         # A state that has overflowed no longer says how far to move.
         reach = np.maximum(np.abs(stride.value), exp_avg_sq.value)
         return Entry(accumulator.unless_overflowing(param, reach), entry.grad, exp_avg, exp_avg_sq)

@@ -17,6 +17,7 @@ from assay_reference.ops.optim import (
     checked_entries,
     clipped,
     clipping_op,
+    descend,
     total_norm,
 )
 
@@ -91,7 +92,7 @@ def capturable_sgd_(
         if momentum:
             buffers.append(momentum_buffers[index] * m.scalar(momentum) + direction)
             direction = unless_overflowed(buffers[-1])
-        moved.append(param - direction * rate)
+        moved.append(descend(param, direction * rate))
     return {"params": moved, "momentum_buffers": buffers}
 
 
