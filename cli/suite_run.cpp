@@ -10,6 +10,30 @@
 #include "reports/results_file.hpp"
 
 namespace assay::cli {
+namespace {
+
+std::optional<Launch> launch_of(const CheckFlags& flags) {
+  return has_suite(flags, "collective") ? launch_in_environment() : std::nullopt;
+}
+
+/// Every rank is given the same command line, but needs a GPU and a folder of its own.
+CheckFlags for_own_rank(CheckFlags flags) {
+  const std::optional<Launch> launch = launch_of(flags);
+  if (!launch) {
+    return flags;
+  }
+  // The job's worker is the rank, and all ranks must take the checks in one order.
+  flags.jobs = 1;
+  if (flags.subject.device == "cuda") {
+    flags.subject.device = name_of(Device{DeviceType::cuda, launch->local_rank});
+  }
+  if (launch->rank > 0 && !flags.out.empty()) {
+    flags.out = Path(flags.out) / fmt::format("rank-{}", launch->rank);
+  }
+  return flags;
+}
+
+}  // namespace
 
 Settings settings_of(const CheckFlags& flags) {
   Settings settings{.seed = flags.seed,
@@ -47,12 +71,18 @@ Json environment_of(const CheckFlags& flags, Job& job) {
   return environment;
 }
 
-SuiteRun::SuiteRun(const CheckFlags& flags)
+SuiteRun::SuiteRun(const CheckFlags& flags) : SuiteRun(for_own_rank(flags), launch_of(flags)) {}
+
+SuiteRun::SuiteRun(const CheckFlags& flags, const std::optional<Launch>& launch)
     : settings(settings_of(flags)),
       checks(select_checks(flags, settings.dtypes)),
       jobs(flags.subject.job_options(), flags.jobs) {
   settings.known = flags.subject.known_findings(jobs.first().subject);
   environment_ = environment_of(flags, jobs.first());
+  if (launch) {
+    environment_["rank"] = launch->rank;
+    environment_["ranks"] = launch->size;
+  }
   report = {flags.out.empty() ? reports::new_folder_in("out") : Path(flags.out),
             name_of(parse_device(flags.subject.device)), flags.subject.as_text()};
   reports::prepare_folder(report.folder);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/check.hpp"
+#include "harness/launch.hpp"
 #include "reports/run.hpp"
 
 namespace assay::cli {
@@ -20,7 +21,8 @@ Json environment_of(const CheckFlags& flags, Job& job);
 /// What `check` and `mutate` share: the chosen checks, the workers, and the files at the end.
 class SuiteRun {
  public:
-  /// Starts the first workers and makes the folder. Throws if the run cannot begin.
+  /// Starts the first workers and makes the folder. Throws if the run cannot begin. With the
+  /// collective suite under torchrun, the run is one rank's.
   explicit SuiteRun(const CheckFlags& flags);
 
   /// Does the work and writes the result files, also after Ctrl-C or an error.
@@ -36,6 +38,8 @@ class SuiteRun {
   Ledger ledger;
 
  private:
+  SuiteRun(const CheckFlags& flags, const std::optional<Launch>& launch);
+
   Clock::time_point start_ = Clock::now();
   Json environment_;
   std::optional<std::string> cut_short_;

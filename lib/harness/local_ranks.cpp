@@ -1,0 +1,86 @@
+#include "harness/local_ranks.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <future>
+#include <nlohmann/json.hpp>
+
+#include "harness/error.hpp"
+
+namespace assay::harness {
+namespace {
+
+std::filesystem::path make_private_folder() {
+  std::string path = absolute(std::filesystem::temp_directory_path()) / "assay-ranks-XXXXXX";
+  if (mkdtemp(path.data()) == nullptr) {
+    throw Error("cannot make {}: {}", path, std::generic_category().message(errno));
+  }
+  return path;
+}
+
+/// Calls `task(rank)` on a thread for each rank. An exception is thrown on once all have ended.
+void on_each_rank(int count, const std::function<void(int)>& task) {
+  std::vector<std::future<void>> threads;
+  threads.reserve(count);
+  for (int rank = 0; rank < count; ++rank) {
+    threads.push_back(std::async(std::launch::async, task, rank));
+  }
+  for (std::future<void>& thread : threads) {
+    thread.get();
+  }
+}
+
+}  // namespace
+
+LocalRanks::LocalRanks(JobOptions options, int count)
+    : options_(std::move(options)), count_(count) {}
+
+LocalRanks::~LocalRanks() {
+  workers_.clear();
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+std::vector<Outcome> LocalRanks::request_each(std::vector<Json> messages) {
+  if (folder_.empty()) {
+    folder_ = make_private_folder();
+  }
+  if (workers_.empty()) {
+    start_workers();
+  }
+  const std::string rendezvous = fmt::format("file://{}/{}", folder_.string(), requests_++);
+  std::vector<Outcome> outcomes(count_);
+  on_each_rank(count_, [&](int rank) {
+    Json& message = messages.at(rank);
+    add_membership(message, {rendezvous, rank, count_, rank_timeout_seconds(options_.timeout)});
+    outcomes[rank] = workers_[rank]->request(message);
+  });
+  const auto failed = [](const Outcome& outcome) {
+    return outcome.device_lost || (outcome.problem && is_failure(outcome.problem->status));
+  };
+  if (std::ranges::any_of(outcomes, failed)) {
+    workers_.clear();
+  }
+  return outcomes;
+}
+
+std::vector<Outcome> LocalRanks::request(const Json& message) {
+  return request_each(std::vector<Json>(count_, message));
+}
+
+void LocalRanks::start_workers() {
+  std::vector<std::unique_ptr<WorkerSubject>> workers(count_);
+  on_each_rank(count_, [&](int rank) {
+    SubjectOptions subject = options_.subject;
+    if (subject.device.type == DeviceType::cuda && count_ > 1) {
+      subject.device.index = rank;
+    }
+    workers[rank] =
+        std::make_unique<WorkerSubject>(options_.worker_program, subject, options_.timeout);
+    // Loading libtorch must not count against the time-out of a rank that is ready.
+    workers[rank]->build();
+  });
+  workers_ = std::move(workers);
+}
+
+}  // namespace assay::harness
