@@ -1,6 +1,7 @@
 """Host transfers, residency and device errors, planted on the simulated device."""
 
 import json
+import re
 
 import pytest
 from driver import assay, check, subject
@@ -23,7 +24,8 @@ def detours(tmp_path_factory):
     }
     finding = {"id": "wrong-neg", "reason": "a test", "ops": ["neg"], "case": case}
     (folder / "known.json").write_text(json.dumps({"format": 1, "findings": [finding]}))
-    flags = ON_SIM + "--suite golden --op exp,sin,neg,floor,zeros_like,rand_like,cos,nonzero"
+    ops = "exp,sin,neg,floor,ceil,adam_step,zeros_like,rand_like,cos,nonzero"
+    flags = f"{ON_SIM} --suite golden --op {ops}"
     return check(folder, flags, "--known", folder / "known.json", "--subject", subject("detouring"))
 
 
@@ -36,6 +38,7 @@ def detours(tmp_path_factory):
         ("sin", "backward", "backward: 1 download by MulBackward0 > aten::to > aten::copy_"),
         ("neg", "forward", "forward: 1 download by aten::item > aten::_local_scalar_dense"),
         ("floor", "forward", "forward: 1 wait by aten::nonzero"),
+        ("ceil", "forward", "forward: 1 wait by device_synchronize"),
         ("rand_like", "forward", "forward: 1 download by aten::item > aten::_local_scalar_dense"),
     ],
 )
@@ -43,6 +46,11 @@ def test_a_detour_is_named(detours, op, direction, line):
     (failure,) = failures(detours, op=op, direction=direction)
     assert failure["cause"] == "host transfer"
     assert line in failure["message"].splitlines()
+
+
+def test_a_detour_in_an_optimizer_has_that_phase(detours):
+    (failure,) = failures(detours, op="adam_step")
+    assert re.match(r"optimizer: \d+ downloads? by aten::item", failure["message"])
 
 
 def test_an_output_left_on_the_host_is_named(detours):

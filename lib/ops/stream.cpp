@@ -6,6 +6,7 @@
 #include "ops/declarations/event.hpp"
 #include "ops/gpu/handles.hpp"
 #include "ops/gpu/require.hpp"
+#include "ops/observer.hpp"
 
 // libtorch's events change the current device, and do not change it back when they fail. Hence the
 // device guards.
@@ -46,7 +47,10 @@ void gpu_stream_restore_default(int64_t device_index) {
 
 int64_t gpu_stream_device_index(AssayStream s) { return s->stream.device_index(); }
 
-void gpu_stream_synchronize(AssayStream s) { s->stream.synchronize(); }
+void gpu_stream_synchronize(AssayStream s) {
+  const AnnouncedWait wait("gpu_stream_synchronize");
+  s->stream.synchronize();
+}
 
 bool gpu_stream_query(AssayStream s) { return s->stream.query(); }
 
@@ -75,7 +79,10 @@ void gpu_event_record(AssayEvent e) {
 
 void gpu_event_record_on_stream(AssayEvent e, AssayStream s) { record(e->event, s->stream); }
 
-void gpu_event_synchronize(AssayEvent e) { e->event.synchronize(); }
+void gpu_event_synchronize(AssayEvent e) {
+  const AnnouncedWait wait("gpu_event_synchronize");
+  e->event.synchronize();
+}
 
 bool gpu_event_query(AssayEvent e) { return e->event.query(); }
 

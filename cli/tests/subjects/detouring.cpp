@@ -54,6 +54,21 @@ char* assay_floor(AssayTensor t, AssayTensor* result) {
   return next(assay_floor, "assay_floor")(t, result);
 }
 
+/// Waits for the device.
+char* assay_ceil(AssayTensor t, AssayTensor* result) {
+  char* error = assay_device_synchronize(assay_device_type(t), assay_device_index(t));
+  return error != nullptr ? error : next(assay_ceil, "assay_ceil")(t, result);
+}
+
+/// Reads a number in an optimizer.
+char* assay_adam_step(AssayTensor param, AssayTensor grad, AssayTensor exp_avg,
+                      AssayTensor exp_avg_sq, double lr, double beta1, double beta2, double eps,
+                      double weight_decay, std::int64_t step) {
+  result_of(assay_neg, grad);
+  return next(assay_adam_step, "assay_adam_step")(param, grad, exp_avg, exp_avg_sq, lr, beta1,
+                                                  beta2, eps, weight_decay, step);
+}
+
 /// Leaves its result on the host, where it also makes it.
 char* assay_zeros_like(AssayTensor t, AssayTensor* result) {
   std::vector<std::int64_t> shape;

@@ -12,6 +12,10 @@ namespace {
 
 using Entry = PlacedArguments::Entry;
 
+std::string_view phase_of_call(const Signature& op) {
+  return op.family == "optim" || op.family == "step" ? "optimizer" : "forward";
+}
+
 /// The state of one case between its first upload and its last read-back.
 class Execution {
  public:
@@ -25,8 +29,7 @@ class Execution {
       }
       const CValues values = arguments_.c_values(index);
       Call call(tensors_, test_.signature(), values);
-      observe(test_.signature().family == "optim" ? "optimizer" : "forward",
-              [&] { results_ = call.run(); });
+      observe(phase_of_call(test_.signature()), [&] { results_ = call.run(); });
       read_modified();
       if (overwrite_input) {
         fill_first_input();

@@ -15,17 +15,22 @@ Verdict verdict_on(const std::string& op, const Outcome& outcome, Direction dire
 Outcome with(Transfer transfer) { return {.transfers = std::vector{std::move(transfer)}}; }
 
 TEST(Residency, ARowAllowsAKindInOneDirectionOnly) {
-  const Outcome forward = with({"forward", "wait", "aten::nonzero", 2});
-  const Outcome backward = with({"backward", "wait", "aten::nonzero"});
-  EXPECT_EQ(verdict_on("nonzero", forward, Direction::forward).status, Status::pass);
-  EXPECT_EQ(verdict_on("nonzero", backward, Direction::backward).status, Status::fail);
-  EXPECT_EQ(verdict_on("prod", backward, Direction::backward).status, Status::pass);
-  EXPECT_EQ(verdict_on("prod", forward, Direction::backward).transfers, 0);
-  EXPECT_EQ(
-      verdict_on("prod", forward, Direction::forward).message,
-      "forward: 2 waits by aten::nonzero\nof host transfers, prod may make only backward:wait");
-  EXPECT_EQ(verdict_on("nonzero", with({"forward", "upload", "x"}), Direction::forward).status,
-            Status::fail);
+  const auto status = [](const std::string& phase, const std::string& kind, Direction direction) {
+    return verdict_on("ctc_loss", with({phase, kind, "aten::copy_"}), direction).status;
+  };
+  EXPECT_EQ(status("forward", "download", Direction::forward), Status::pass);
+  EXPECT_EQ(status("forward", "wait", Direction::forward), Status::fail);
+  EXPECT_EQ(status("backward", "upload", Direction::backward), Status::pass);
+  EXPECT_EQ(status("backward", "download", Direction::backward), Status::fail);
+}
+
+TEST(Residency, ATransferIsChargedToItsOwnDirection) {
+  const Outcome outcome = with({"forward", "wait", "aten::nonzero", 2});
+  EXPECT_EQ(verdict_on("median", outcome, Direction::backward).transfers, 0);
+  const Verdict forward = verdict_on("median", outcome, Direction::forward);
+  EXPECT_EQ(forward.transfers, 2);
+  EXPECT_EQ(forward.message,
+            "forward: 2 waits by aten::nonzero\nof host transfers, median may make only upload");
 }
 
 TEST(Residency, AGradientOnTheHostFailsInBackward) {

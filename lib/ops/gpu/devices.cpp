@@ -10,6 +10,7 @@
 #include "ops/gpu/backend.hpp"
 #include "ops/gpu/nvml.hpp"
 #include "ops/gpu/require.hpp"
+#include "ops/observer.hpp"
 
 namespace assay::ops {
 namespace {
@@ -54,6 +55,7 @@ void device_synchronize(Device device) {
   if (device.is_cpu()) {
     return;
   }
+  const AnnouncedWait wait("device_synchronize");
   // libtorch does not restore the current device when the wait fails.
   const c10::DeviceGuard guard(device);
   c10::impl::getDeviceGuardImpl(device.type())->synchronizeDevice(device.index());

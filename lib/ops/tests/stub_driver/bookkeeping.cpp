@@ -165,6 +165,18 @@ TEST_F(StubDriver, DeletingAGraphEndsItsCapture) {
   }
 }
 
+// libtorch's sync debug mode warns in each of these, which must not count a second time.
+TEST_F(StubDriver, TheObserverCountsEachWaitOnce) {
+  observer_start();
+  EXPECT_EQ(from_values({3.0}).to_device(Device::cuda()).item<double>(), 3);
+  Stream::current(0).synchronize();
+  observer_stop();
+  EXPECT_EQ(nlohmann::json::parse(observer_report()), nlohmann::json::parse(R"([
+      {"kind": "upload", "source": "aten::to > aten::copy_", "count": 1},
+      {"kind": "download", "source": "aten::to > aten::copy_", "count": 1},
+      {"kind": "wait", "source": "gpu_stream_synchronize", "count": 1}])"));
+}
+
 TEST_F(StubDriver, APoolThatHasEndedIsRefusedCleanly) {
   const GraphPool pool = Graph::capture(draw).pool();
   for (int attempt = 0; attempt < 2; ++attempt) {

@@ -4,6 +4,7 @@
 #include <driver_types.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <set>
 #include <utility>
 
@@ -91,6 +92,10 @@ int cudaMalloc(void** memory, size_t bytes) {
 }
 int cudaFree(void* memory) {
   std::free(memory);
+  return cudaSuccess;
+}
+int cudaMemcpyAsync(void* to, const void* from, size_t bytes) {
+  std::memcpy(to, from, bytes);
   return cudaSuccess;
 }
 int cudaHostAlloc(void** memory, size_t bytes) {
