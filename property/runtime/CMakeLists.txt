@@ -6,3 +6,23 @@ target_link_libraries(assay_runtime_probes PUBLIC assay_execution PRIVATE fmt::f
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(assay_runtime_suite STATIC ${sources})
 target_link_libraries(assay_runtime_suite PUBLIC assay_harness)
+
+if(NOT ASSAY_BUILD_TESTS OR NOT ASSAY_BUILD_OPS)
+  return()
+endif()
+assay_add_unit_tests(runtime assay_runtime_probes assay_ops)
+
+function(assay_add_gpu_test name)
+  assay_add_test(gpu.${name} gpu assay_cli check --device cuda --jobs 1
+    --out "${PROJECT_BINARY_DIR}/test-results/gpu.${name}" ${ARGN})
+  set_tests_properties(gpu.${name} PROPERTIES
+    RESOURCE_LOCK gpu SKIP_REGULAR_EXPRESSION "cannot use cuda: .*there is no CUDA device")
+endfunction()
+
+assay_add_gpu_test(runtime --suite runtime)
+assay_add_gpu_test(golden --suite golden)
+assay_add_gpu_test(property --suite property)
+foreach(backend math flash efficient cudnn)
+  assay_add_gpu_test(attention.${backend}
+    --suite golden,property --op scaled_dot_product_attention --attention ${backend})
+endforeach()
