@@ -1,4 +1,5 @@
 #include <ATen/Version.h>
+#include <dlfcn.h>
 #include <torch/version.h>
 
 #include <fstream>
@@ -41,6 +42,13 @@ Json cudnn_version() {
   return hooks.hasCuDNN() ? Json(dotted(hooks.versionRuntimeCuDNN())) : Json();
 }
 
+/// Of the NCCL that is loaded, which libtorch may have brought even if this build lacks its header.
+Json nccl_version() {
+  const auto get_version = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "ncclGetVersion"));
+  int version = 0;
+  return get_version != nullptr && get_version(&version) == 0 ? Json(dotted(version)) : Json();
+}
+
 Json driver_version() {
   const auto version = device_count(at::kCUDA) > 0 ? gpu::nvml::driver_version() : std::nullopt;
   return version ? Json(*version) : Json();
@@ -64,7 +72,8 @@ std::string describe_build() {
                      {"cpu_capability", at::get_cpu_capability()},
                      {"cuda", cuda_version()},
                      {"cudnn", cudnn_version()},
-                     {"driver", driver_version()},
+                     {"nccl", nccl_version()},
+      {"driver", driver_version()},
                      {"gpus", gpus()}};
   return info.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }

@@ -123,7 +123,7 @@ void cuda_empty_cache() {
 
 Tensor pin_memory(const Tensor& t) {
   check_device(t, at::kCPU, "t");
-  // Before CUDA has started, libtorch takes no memory for pinned.
+  // Starts CUDA: until then, libtorch reports all memory as not pinned.
   gpu::current_device();
   return t.pin_memory();
 }

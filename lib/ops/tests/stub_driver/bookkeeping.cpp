@@ -46,6 +46,9 @@ class StubDriver : public testing::Test {
 
 TEST_F(StubDriver, DescribesTheCards) {
   const auto info = nlohmann::json::parse(build_info());
+  EXPECT_EQ(info.at("cuda"), "13.0");
+  EXPECT_TRUE(info.at("cudnn").get<std::string>().starts_with("9."));
+  EXPECT_TRUE(info.at("nccl").get<std::string>().starts_with("2."));
   EXPECT_EQ(info.at("driver"), "580.1");
   EXPECT_EQ(info.at("gpus").at(1).at("name"), "Stub \"9000\"");
   EXPECT_EQ(info.at("gpus").at(1).at("capability"), "9.0");

@@ -24,5 +24,8 @@ int nvmlDeviceGetUtilizationRates(void*, unsigned* rates) {
 
 // libtorch asks for these when it words an out-of-memory error.
 int nvmlDeviceGetHandleByPciBusId_v2() { return 0; }
+int nvmlDeviceGetNvLinkRemoteDeviceType() { return 0; }
+int nvmlDeviceGetNvLinkRemotePciInfo_v2() { return 0; }
+int nvmlSystemGetCudaDriverVersion_v2() { return 0; }
 int nvmlDeviceGetComputeRunningProcesses(void*, unsigned* count) { return *count = 0; }
 }
