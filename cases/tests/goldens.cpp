@@ -134,15 +134,23 @@ TEST(Goldens, StayUnderTwelveMiB) {
   EXPECT_LT(size, 12 << 20);
 }
 
+bool spares_ordinary_values(const Trigger& trigger) {
+  const auto is_met_in = [&](DType dtype) {
+    const Operand ordinary{Array::of(dtype, {5}, Reals{0, 0x1p-11, 1, -1, 63})};
+    return trigger.is_met_by({"neg", {{"t", ordinary}}});
+  };
+  return trigger.is_given() && !is_met_in(DType::f32) && !is_met_in(DType::f64);
+}
+
 TEST(KnownFindings, AreNarrowerThanOrdinaryAndHideNoRegression) {
   const std::vector<KnownFinding> findings = read_known_findings(kCases / "known");
   for (const KnownFinding& finding : findings) {
     const auto is_hard = [](Regime regime) {
       return regime != Regime::ordinary && regime != Regime::layout && regime != Regime::threshold;
     };
-    EXPECT_TRUE(std::ranges::any_of(finding.regimes, is_hard)) << finding.id;
-    EXPECT_TRUE(finding.magnitude > 0 || !finding.applies_to(DeviceType::cpu, "unknown"))
-        << finding.id;
+    const bool needs_rare_value = spares_ordinary_values(finding.trigger);
+    EXPECT_TRUE(needs_rare_value || std::ranges::any_of(finding.regimes, is_hard)) << finding.id;
+    EXPECT_TRUE(needs_rare_value || !finding.applies_to(DeviceType::cpu, "unknown")) << finding.id;
     EXPECT_FALSE(finding.libtorch.empty()) << finding.id;
   }
   for (const Path& file : files_in(kCases / "regressions", ".json")) {

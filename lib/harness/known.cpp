@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "harness/case_json.hpp"
 
@@ -34,19 +35,42 @@ std::vector<std::string> choices(const Field& field, std::string_view key,
   return chosen;
 }
 
-double largest_input(const Case& test) {
-  double largest = 0;
-  for (const auto& input : operands_of(test)) {
-    for (const double value : input.operand->reals()) {
-      largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-    }
+std::vector<double> reals_of(const std::vector<Field>& items) {
+  std::vector<double> reals;
+  reals.reserve(items.size());
+  for (const Field& item : items) {
+    reals.push_back(item.real());
   }
-  return largest;
+  return reals;
+}
+
+std::optional<Trigger::Limit> limit_from_json(const std::optional<Field>& field) {
+  if (!field) {
+    return std::nullopt;
+  }
+  if (!field->json().is_object()) {
+    return Trigger::Limit{field->real(), field->real()};
+  }
+  field->allow_only({"f64", "other"});
+  return Trigger::Limit{(*field)["f64"].real(), (*field)["other"].real()};
+}
+
+bool has_scalar_among(const Case& test, const std::string& name,
+                      const std::vector<double>& listed) {
+  const auto found = test.args.find(name);
+  if (found == test.args.end()) {
+    return false;
+  }
+  if (const auto* integer = std::get_if<std::int64_t>(&found->second)) {
+    return empty_or_holds(listed, static_cast<double>(*integer));
+  }
+  const auto* real = std::get_if<double>(&found->second);
+  return real != nullptr && empty_or_holds(listed, *real);
 }
 
 KnownFinding finding_from_json(const Field& field) {
   field.allow_only({"id", "reason", "ops", "dtypes", "devices", "directions", "regimes",
-                    "magnitude", "libtorch", "case"});
+                    "magnitude", "tiny", "holds", "args", "libtorch", "case"});
   KnownFinding finding{.id = field["id"].text(),
                        .reason = field["reason"].text(),
                        .devices = choices(field, "devices", {"cpu", "cuda", "sim"}),
@@ -65,8 +89,13 @@ KnownFinding finding_from_json(const Field& field) {
     }
     finding.regimes.push_back(*regime);
   }
-  if (const auto magnitude = field.find("magnitude")) {
-    finding.magnitude = magnitude->real();
+  finding.trigger = {.magnitude = limit_from_json(field.find("magnitude")),
+                     .tiny = limit_from_json(field.find("tiny")),
+                     .holds = reals_of(optional_items(field, "holds"))};
+  if (const auto args = field.find("args")) {
+    for (const std::string& name : args->keys()) {
+      finding.args[name] = reals_of((*args)[name].items());
+    }
   }
   for (const Field& version : optional_items(field, "libtorch")) {
     finding.libtorch.push_back(version.text());
@@ -74,7 +103,7 @@ KnownFinding finding_from_json(const Field& field) {
   const Case& pinned = finding.pinned.test;
   if (!finding.covers(pinned, Direction::forward) && !finding.covers(pinned, pinned.direction())) {
     field["case"].fail(
-        "is outside the finding's own ops, dtypes, directions, regimes or magnitude");
+        "is outside the finding's own ops, dtypes, directions, regimes, values or args");
   }
   if (!finding.pinned.want) {
     field["case"].fail("needs `want`, so that it can be replayed without the reference");
@@ -84,9 +113,28 @@ KnownFinding finding_from_json(const Field& field) {
 
 }  // namespace
 
+bool Trigger::is_met_by(const Case& test) const {
+  const auto range = test.dtype() == DType::f64 ? &Limit::f64 : &Limit::other;
+  const auto sets_off = [&](double value) {
+    const double size = std::abs(value);
+    const auto is_value = [&](double held) {
+      return held == value || (std::isnan(held) && std::isnan(value));
+    };
+    return (magnitude && std::isfinite(size) && size >= (*magnitude).*range) ||
+           (tiny && size > 0 && size <= (*tiny).*range) || std::ranges::any_of(holds, is_value);
+  };
+  return std::ranges::any_of(operands_of(test), [&](const Named<const Operand>& input) {
+    return std::ranges::any_of(input.operand->reals(), sets_off);
+  });
+}
+
 bool KnownFinding::covers(const Case& test, Direction direction) const {
+  const auto has_argument = [&](const auto& entry) {
+    return has_scalar_among(test, entry.first, entry.second);
+  };
   if (!empty_or_holds(ops, test.op) || !empty_or_holds(dtypes, test.dtype()) ||
-      !empty_or_holds(directions, name_of(direction)) || largest_input(test) < magnitude) {
+      !empty_or_holds(directions, name_of(direction)) || !std::ranges::all_of(args, has_argument) ||
+      (trigger.is_given() && !trigger.is_met_by(test))) {
     return false;
   }
   const std::vector<Regime> present = regimes_of(test);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,25 @@
 #include "harness/regime.hpp"
 
 namespace assay::harness {
+
+/// The values that set a fault off. If any is given, a case needs an input element that is one.
+struct Trigger {
+  /// f64 has a range of its own. The other dtypes are computed in that of f32.
+  struct Limit {
+    double f64;
+    double other;
+  };
+
+  /// Finite, and at least this large.
+  std::optional<Limit> magnitude;
+  /// Not zero, and at most this large.
+  std::optional<Limit> tiny;
+  /// Equal to one of these. NaN counts as equal to NaN.
+  std::vector<double> holds;
+
+  [[nodiscard]] bool is_given() const { return magnitude || tiny || !holds.empty(); }
+  [[nodiscard]] bool is_met_by(const Case& test) const;
+};
 
 /// A wrong result that is understood and not worked around. An empty list matches anything.
 struct KnownFinding {
@@ -20,8 +40,9 @@ struct KnownFinding {
   std::vector<std::string> directions;
   /// A case must be in all of these.
   std::vector<Regime> regimes;
-  /// A case must have a finite input of at least this magnitude.
-  double magnitude = 0;
+  Trigger trigger;
+  /// Each of these scalar arguments must have one of the listed values.
+  std::map<std::string, std::vector<double>> args;
   /// Releases such as "2.11". A finding that names any is about libtorch and no other library.
   std::vector<std::string> libtorch;
   /// A minimal case that shows it. When that passes, the finding is reported as outdated.

@@ -105,16 +105,38 @@ TEST_F(StoredFile, AKnownFindingCoversOnlyWhatItNames) {
       "dtypes": ["f32"], "devices": ["cpu"], "directions": ["forward"], "regimes": ["layout"],
       "libtorch": ["2.1"], "case": )" +
                        strided + "}]}");
-  KnownFinding finding = read_known_findings(path).at(0);
+  const KnownFinding finding = read_known_findings(path).at(0);
   EXPECT_TRUE(finding.covers(finding.pinned.test, Direction::forward));
   EXPECT_FALSE(finding.covers(finding.pinned.test, Direction::backward));
   EXPECT_FALSE(finding.covers(read(neg_of(kPlain)).test, Direction::forward));
-  finding.magnitude = 3;
-  EXPECT_FALSE(finding.covers(finding.pinned.test, Direction::forward));
   EXPECT_TRUE(finding.applies_to(DeviceType::cpu, "2.1.2"));
   EXPECT_FALSE(finding.applies_to(DeviceType::cpu, "2.11.0"));
   EXPECT_FALSE(finding.applies_to(DeviceType::cpu, ""));
   EXPECT_FALSE(finding.applies_to(DeviceType::cuda, "2.1.2"));
+}
+
+TEST_F(StoredFile, AKnownFindingNeedsOneOfItsValuesAndAllOfItsArgs) {
+  const auto power = [](const std::string& dtype, const std::string& value, int exponent = 2) {
+    return fmt::format(R"({{"format": 1, "op": "pow_scalar", "want": {{"result": [0]}}, "args": {{
+        "t": {{"dtype": "{}", "shape": [2], "data": [1, {}]}}, "exponent": {}}}}})",
+                       dtype, value, exponent);
+  };
+  write_file(path, R"({"format": 1, "findings": [{"id": "a", "reason": "b", "ops": ["pow_scalar"],
+      "magnitude": {"f64": 1e150, "other": 1e18}, "tiny": 1e-18, "holds": ["nan"],
+      "args": {"exponent": [2, 3]}, "case": )" +
+                       power("f32", "1e20") + "}]}");
+  const KnownFinding finding = read_known_findings(path).at(0);
+  const auto covers = [&](const std::string& text) {
+    return finding.covers(read(text).test, Direction::forward);
+  };
+  EXPECT_TRUE(covers(power("f32", "-1e20")));
+  EXPECT_TRUE(covers(power("f64", "1e200")));
+  EXPECT_TRUE(covers(power("f32", "1e-20")));
+  EXPECT_TRUE(covers(power("f32", R"("nan")")));
+  EXPECT_FALSE(covers(power("f64", "1e20")));
+  EXPECT_FALSE(covers(power("f32", "0")));
+  EXPECT_FALSE(covers(power("f32", R"("inf")")));
+  EXPECT_FALSE(covers(power("f32", "1e20", 4)));
 }
 
 }  // namespace
