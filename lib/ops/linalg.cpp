@@ -71,6 +71,10 @@ void explain_attention(const Tensor& query, const Tensor& key, const Tensor& val
 Tensor matmul(const Tensor& a, const Tensor& b) {
   check_min_rank(a, 1, "a");
   check_min_rank(b, 1, "b");
+  if (workarounds::lacks_product_kernel(a)) {
+    check_product(a, b, "b");
+    return workarounds::integer_matmul(a, b);
+  }
   return explaining_failure([&] { return workarounds::widen_half_product(at::matmul, a, b); },
                             [&] { check_product(a, b, "b"); });
 }
@@ -80,6 +84,10 @@ Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, double 
   const ScalarType dtype = mat1.scalar_type();
   const Scalar bias_factor = scalar_for(dtype, beta, "beta");
   const Scalar product_factor = scalar_for(dtype, alpha, "alpha");
+  if (workarounds::lacks_product_kernel(mat1)) {
+    explain_addmm(bias, mat1, mat2);
+    return at::add(bias * bias_factor, workarounds::integer_matmul(mat1, mat2), product_factor);
+  }
   return explaining_failure(
       [&] { return workarounds::addmm(bias, mat1, mat2, bias_factor, product_factor); },
       [&] { explain_addmm(bias, mat1, mat2); });
@@ -88,6 +96,11 @@ Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, double 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   check_min_rank(input, 1, "input");
   check_rank(weight, 1, 2, "weight");
+  if (workarounds::lacks_product_kernel(input)) {
+    explain_linear(input, weight, bias);
+    const Tensor product = workarounds::integer_matmul(input, weight.t());
+    return bias.defined() ? product + bias : product;
+  }
   return explaining_failure(
       [&] { return workarounds::widen_half_product(at::linear, input, weight, bias); },
       [&] { explain_linear(input, weight, bias); });

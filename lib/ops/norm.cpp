@@ -83,10 +83,11 @@ Tensor group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight,
           " channels but received ", num_groups);
   check_per_channel(input, input.size(1), {{weight, "weight"}, {bias, "bias"}});
   check_not_negative(eps, "eps");
+  const Tensor scale = workarounds::weight_for({weight, bias});
   if (workarounds::corrects_norm_layers(input)) {
-    return workarounds::group_norm(input, num_groups, {weight, bias}, eps);
+    return workarounds::group_norm(input, num_groups, {scale, bias}, eps);
   }
-  return at::group_norm(input, num_groups, weight, bias, eps);
+  return at::group_norm(input, num_groups, scale, bias, eps);
 }
 
 Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -99,11 +100,12 @@ Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
   if (training) {
     check_several_samples(input.size(0) * spatial_size(input), input);
   }
+  const Tensor scale = workarounds::weight_for({weight, bias});
   if (workarounds::corrects_norm_layers(input)) {
     const auto layer = training ? workarounds::batch_norm : workarounds::norm_by_running_statistics;
-    return layer(input, {weight, bias}, {running_mean, running_var, momentum}, eps);
+    return layer(input, {scale, bias}, {running_mean, running_var, momentum}, eps);
   }
-  return at::batch_norm(input, weight, bias, running_mean, running_var, training, momentum, eps,
+  return at::batch_norm(input, scale, bias, running_mean, running_var, training, momentum, eps,
                         /*cudnn_enabled=*/true);
 }
 
@@ -117,13 +119,14 @@ Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bi
   if (use_input_stats) {
     check_several_samples(spatial_size(input), input);
   }
+  const Tensor scale = workarounds::weight_for({weight, bias});
   if (workarounds::corrects_norm_layers(input)) {
     const auto layer =
         use_input_stats ? workarounds::instance_norm : workarounds::norm_by_running_statistics;
-    return layer(input, {weight, bias}, {running_mean, running_var, momentum}, eps);
+    return layer(input, {scale, bias}, {running_mean, running_var, momentum}, eps);
   }
-  return at::instance_norm(input, weight, bias, running_mean, running_var, use_input_stats,
-                           momentum, eps, /*cudnn_enabled=*/false);
+  return at::instance_norm(input, scale, bias, running_mean, running_var, use_input_stats, momentum,
+                           eps, /*cudnn_enabled=*/false);
 }
 
 Tensor normalize(const Tensor& t, double p, int64_t dim) {

@@ -39,7 +39,8 @@ Tensor randint(int64_t low, int64_t high, IntArrayRef shape, ScalarType dtype, D
 Tensor randperm(int64_t n, ScalarType dtype, Device device) {
   check_sizes(n, "n");
   check_counts_to(dtype, n - 1, "n - 1");
-  return at::randperm(n, at::dtype(dtype).device(device));
+  const ScalarType drawn = workarounds::dtype_for_permutation(dtype, device);
+  return at::randperm(n, at::dtype(drawn).device(device)).to(dtype);
 }
 
 Tensor multinomial(const Tensor& probs, int64_t num_samples, bool replacement) {

@@ -27,13 +27,22 @@ Tensor var(const Tensor& t) { return workarounds::spread_in_range(Spread::varian
 Tensor count_nonzero(const Tensor& t) { return at::count_nonzero(t); }
 Tensor std_op(const Tensor& t) { return workarounds::spread_in_range(Spread::deviation, t, {}); }
 Tensor norm(const Tensor& t) { return workarounds::norm_in_range(t, 2, {}); }
-Tensor min(const Tensor& t) { return at::min(not_empty(t)); }
-Tensor max(const Tensor& t) { return at::max(not_empty(t)); }
 Tensor any(const Tensor& t) { return as_mask(at::any(t), t); }
 Tensor all(const Tensor& t) { return as_mask(at::all(t), t); }
 
+Tensor min(const Tensor& t) {
+  return workarounds::select_without_wait([](const Tensor& x) { return x.min(); }, not_empty(t));
+}
+
+Tensor max(const Tensor& t) {
+  return workarounds::select_without_wait([](const Tensor& x) { return x.max(); }, not_empty(t));
+}
+
 /// The median of no floats is NaN. Integers have no such value.
-Tensor median(const Tensor& t) { return at::median(t.is_floating_point() ? t : not_empty(t)); }
+Tensor median(const Tensor& t) {
+  return workarounds::select_without_wait([](const Tensor& x) { return x.median(); },
+                                          t.is_floating_point() ? t : not_empty(t));
+}
 
 Tensor sum_dim(const Tensor& t, int64_t dim, bool keepdim) {
   return workarounds::sum_in_range(t, along(t, dim), keepdim);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <span>
 
+#include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 
@@ -14,12 +15,6 @@ namespace {
 
 /// Holds the product of any three doubles.
 using Wide = long double;
-
-/// `carrier` with other values and its own gradient, which must not depend on the result.
-Tensor with_values(const Tensor& carrier, const Tensor& values) {
-  carrier.detach().copy_(values);
-  return carrier;
-}
 
 bool may_have_overflowed(const Tensor& result) {
   return may_inspect(result) && has_non_finite(result);
@@ -44,7 +39,7 @@ Tensor recompute_overflows(const Tensor& result, const Formula& formula, const T
                                               zs.const_data_ptr<double>()[i]));
     }
   }
-  return with_values(result, repaired);
+  return with_gradient_of(result, repaired.to(result.scalar_type()));
 }
 
 Wide interpolate(Wide a, Wide b, Wide weight) { return a + (weight * (b - a)); }
@@ -61,7 +56,7 @@ Tensor remainder_in_stages(Remainder remainder, const Tensor& a, const Tensor& b
     return rest;
   }
   const Tensor quotient = ((dividend / divisor) - (rest / divisor)).round();
-  return with_values(a - (quotient * b), rest);
+  return with_gradient_of(a - (quotient * b), rest);
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ Tensor bag_maxima(const Tensor& weight, const Tensor& indices, const Tensor& off
 }  // namespace
 
 Tensor safe_index(const Tensor& t, const Tensor& index) {
-  if (!workarounds_enabled() || !index.is_cpu()) {
+  if (!workarounds_enabled() || index.is_cuda()) {
     return index;
   }
   const bool narrower =

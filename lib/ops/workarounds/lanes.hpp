@@ -27,14 +27,4 @@ struct Lanes {
   }
 };
 
-/// `value`, with the gradient of `carrier`, which has its shape and dtype.
-inline Tensor with_gradient_of(const Tensor& carrier, const Tensor& value) {
-  if (!carrier.requires_grad()) {
-    return value;
-  }
-  Tensor result = carrier.clone();
-  result.detach().copy_(value);
-  return result;
-}
-
 }  // namespace assay::ops::workarounds

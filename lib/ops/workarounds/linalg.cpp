@@ -7,12 +7,12 @@
 #include <limits>
 
 #include "ops/workarounds/differentiated.hpp"
+#include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int64_t kNeverExpandSquare = 2;
 /// The CPU's norms and distances add term after term, which drifts in f32 beyond this length.
 constexpr int64_t kLongestPlainSum = 4096;
@@ -160,6 +160,31 @@ Tensor attention_scaled_last(const Tensor& query, const Tensor& key, const Tenso
 
 }  // namespace
 
+bool lacks_product_kernel(const Tensor& t) {
+  return workarounds_enabled() && !t.is_cpu() && !t.is_floating_point();
+}
+
+Tensor integer_matmul(const Tensor& a, const Tensor& b) {
+  if (b.dim() == 1) {
+    return integer_matmul(a, b.unsqueeze(-1)).squeeze(-1);
+  }
+  if (a.dim() == 1) {
+    return integer_matmul(a.unsqueeze(0), b).squeeze(-2);
+  }
+  const auto partial_sum = [&](int64_t start, int64_t end) {
+    const Tensor terms =
+        a.slice(-1, start, end).unsqueeze(-1) * b.slice(-2, start, end).unsqueeze(-3);
+    return terms.sum(-2, /*keepdim=*/false, terms.scalar_type());
+  };
+  constexpr int64_t kMostTermsAtOnce = int64_t{1} << 22;
+  Tensor total = partial_sum(0, 0);
+  const int64_t step = 1 + (kMostTermsAtOnce / (total.numel() + 1));
+  for (int64_t start = 0; start < a.size(-1); start += step) {
+    total.add_(partial_sum(start, start + step));
+  }
+  return total;
+}
+
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha) {
   const auto sum = [&](const Tensor& term, const Tensor& a, const Tensor& b) {
@@ -197,7 +222,7 @@ Tensor cdist(const Tensor& x, const Tensor& y, double p) {
 }
 
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps) {
-  if (!workarounds_enabled() || autocast_casts(AutocastOn::kCuda, a)) {
+  if (!workarounds_enabled() || autocast_casts(AutocastOn::kAccelerators, a)) {
     return at::cosine_similarity(a, b, dim, eps);
   }
   const auto cosine = [&](const Tensor& left, const Tensor& right) {

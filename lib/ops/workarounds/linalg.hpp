@@ -13,6 +13,12 @@ auto widen_half_product(const Body& body, const Tensor& first, const Rest&... re
                          : widen_half<AutocastOn::kEveryDevice>(body, first, rest...);
 }
 
+/// Whether `t` holds integers on a device. CUDA has no matrix product for them.
+bool lacks_product_kernel(const Tensor& t);
+
+/// `matmul` from elementwise products, for factors whose shapes have been checked.
+Tensor integer_matmul(const Tensor& a, const Tensor& b);
+
 /// libtorch holds beta and alpha in f32 at most, and refuses or loses those outside its range.
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha);

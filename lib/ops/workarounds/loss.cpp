@@ -3,10 +3,9 @@
 #include <ATen/ExpandUtils.h>
 
 #include <cmath>
-#include <limits>
 
-#include "ops/workarounds/differentiated.hpp"
-#include "ops/workarounds/lanes.hpp"
+#include "ops/workarounds/gradient.hpp"
+#include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -14,7 +13,8 @@ namespace {
 
 constexpr int64_t kNone = at::Reduction::None;
 constexpr int64_t kMean = at::Reduction::Mean;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// binary_cross_entropy clamps its logarithms here.
+constexpr double kLogFloor = -100;
 
 using Loss = c10::function_ref<Tensor(const Tensor& pred, const Tensor& target)>;
 
@@ -62,27 +62,39 @@ Tensor reduce_with_retry(Loss terms, const Tensor& pred, const Tensor& target, i
 
 /// Zeros whose derivative by `t` is `slope`, which may be infinite. Adding them mends a gradient.
 Tensor zeros_with_slope(const Tensor& t, const Tensor& slope) {
-  const Tensor finite = t.nan_to_num();
-  Tensor zeros = finite - finite.detach();
-  if (zeros.requires_grad()) {
-    zeros.register_hook([slope](const Tensor& g) { return g.defined() ? g * slope : g; });
-  }
-  return zeros;
+  const auto zeros = [](const Tensor& x) { return at::zeros_like(x); };
+  const auto gradient = [slope](const Tensor& g, const Tensor& /*x*/) { return g * slope; };
+  return with_gradient(zeros, gradient, t);
 }
 
-/// libtorch's gradient divides by at least 1e-12, and that of the target ignores the log's floor.
+/// libtorch's gradient of the target ignores the floor under the logarithms.
+Tensor bce_terms_with_floored_slope(const Tensor& pred, const Tensor& target) {
+  const Tensor p = pred.detach();
+  const Tensor slope = (-p).log1p().clamp_min(kLogFloor) - p.log().clamp_min(kLogFloor);
+  return at::binary_cross_entropy(pred, target.detach(), /*weight=*/{}, kNone) +
+         zeros_with_slope(target, slope);
+}
+
+/// That of the prediction also divides by at least 1e-12.
 Tensor bce_terms_with_exact_slopes(const Tensor& pred, const Tensor& target) {
-  constexpr double kLogFloor = -100;
   constexpr double kSlopeAtEnds = 1e12;
   const Tensor p = pred.detach();
   const Tensor t = target.detach();
-  const Tensor log_yes = p.log().clamp_min(kLogFloor);
-  const Tensor log_no = (-p).log1p().clamp_min(kLogFloor);
-  const Tensor inside = at::where(log_yes > kLogFloor, (p - t) / (p * (1 - p)), 1 - t);
+  const Tensor inside = at::where(p.log() > kLogFloor, (p - t) / (p * (1 - p)), 1 - t);
   // At 0 and 1 the slope is not defined, and libtorch's pushes a wrong prediction back.
   const Tensor slope = at::where((p == 0) | (p == 1), (p - t) * kSlopeAtEnds, inside);
-  return at::binary_cross_entropy(p, t, /*weight=*/{}, kNone) + zeros_with_slope(pred, slope) +
-         zeros_with_slope(target, log_no - log_yes);
+  return bce_terms_with_floored_slope(p, target) + zeros_with_slope(pred, slope);
+}
+
+bool needs_exact_bce_slopes(const Tensor& pred) {
+  constexpr double kMargin = 2e-12;
+  const bool wide = pred.scalar_type() == at::kDouble;
+  // Only f64 has values that near to 1, where they are no rarity.
+  if (works_blind(pred)) {
+    return wide;
+  }
+  // The kernel takes two scalar logarithms of each element, beside which this look is cheap.
+  return !magnitudes_within(pred, kMargin, wide ? 1 - kMargin : std::nextafter(1.F, 0.F));
 }
 
 /// libtorch's gradient of the target multiplies by the upstream gradient too early, and so
@@ -116,6 +128,13 @@ Tensor cross_entropy_shares(const Tensor& pred, const Tensor& target, int64_t re
   return losses / divisor(kept, reduction);
 }
 
+/// A mask of shape [frames, samples, 1].
+Tensor frames_in_use(const Tensor& log_probs, const CtcTargets& targets) {
+  const Tensor frame_counts = at::tensor(targets.frame_counts).to(log_probs.device());
+  const Tensor frame = at::arange(log_probs.size(0), frame_counts.options()).unsqueeze(1);
+  return (frame < frame_counts).unsqueeze(2);
+}
+
 /// The loss of each sample. libtorch's gradient is that of the logits behind a log_softmax: it has
 /// exp(log_probs) added in every frame of the sample. It is also NaN where log_probs is -inf.
 Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
@@ -129,9 +148,7 @@ Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
     return kernel(log_probs);
   }
   const Tensor values = log_probs.detach();
-  const Tensor frame_counts = at::tensor(targets.frame_counts).to(values.device());
-  const Tensor frame = at::arange(values.size(0), frame_counts.options()).unsqueeze(1);
-  const Tensor surplus = at::where((frame < frame_counts).unsqueeze(2), values.exp(), 0);
+  const Tensor surplus = at::where(frames_in_use(values, targets), values.exp(), 0);
   return kernel(log_probs.masked_fill(values.isneginf(), -kInfinity)) -
          zeros_with_slope(log_probs, surplus).sum(IntArrayRef{0, 2});
 }
@@ -141,11 +158,17 @@ Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
 /// both.
 Tensor ctc_terms_of_any_size(const Tensor& log_probs, const CtcTargets& targets) {
   constexpr double kLargestLoss = 4096;
-  Tensor losses = ctc_terms(log_probs, targets);
-  if (!is_differentiated(log_probs) || !may_inspect(log_probs) || log_probs.numel() == 0) {
-    return losses;
+  if (!is_differentiated(log_probs) || log_probs.numel() == 0) {
+    return ctc_terms(log_probs, targets);
   }
   const Tensor peaks = log_probs.detach().amax(2, /*keepdim=*/true).nan_to_num_(0, 0, 0);
+  // Without a look, only frames above 0 are shifted, which leaves true log-probabilities alone.
+  if (works_blind(log_probs)) {
+    const Tensor excess = peaks.clamp_min(0);
+    const Tensor shifts = at::where(frames_in_use(log_probs, targets), excess, 0);
+    return ctc_terms(log_probs - excess, targets) - shifts.sum(IntArrayRef{0, 2});
+  }
+  Tensor losses = ctc_terms(log_probs, targets);
   if (magnitudes_within(losses, 0, kLargestLoss) && peaks.max().item<double>() <= 1) {
     return losses;
   }
@@ -193,16 +216,15 @@ Tensor smooth_l1_loss(const Tensor& pred, const Tensor& target, int64_t reductio
 }
 
 Tensor bce_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
-  constexpr double kMargin = 2e-12;
   const auto exact = [&](const Tensor& x, const Tensor& y) {
     return reduce(bce_terms_with_exact_slopes(x, y), reduction);
   };
   const auto loss = [&](const Tensor& x, const Tensor& y) {
-    // The kernel takes two scalar logarithms of each element, beside which this look is cheap.
-    const double highest = x.scalar_type() == at::kDouble ? 1 - kMargin : std::nextafter(1.F, 0.F);
-    if ((is_differentiated(x) || is_differentiated(y)) && may_inspect(x) &&
-        !magnitudes_within(x, kMargin, highest)) {
+    if ((is_differentiated(x) || is_differentiated(y)) && needs_exact_bce_slopes(x)) {
       return in_f64(exact, x, y);
+    }
+    if (is_differentiated(y) && works_blind(x)) {
+      return reduce(bce_terms_with_floored_slope(x, y), reduction);
     }
     return at::binary_cross_entropy(x, y, /*weight=*/{}, reduction);
   };

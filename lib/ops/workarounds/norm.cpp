@@ -104,7 +104,7 @@ Step training_step(const Tensor& input, const Affine& affine, double share, doub
   const RunningStatistics shares{input.new_zeros({input.size(1)}), input.new_zeros({input.size(1)}),
                                  share};
   const auto [output, mean, rstd] = batch_kernel(input, affine, shares, /*training=*/true, eps);
-  if (statistics_are_moderate(mean, rstd) && values_are_moderate(affine.weight) &&
+  if (statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight) &&
       (share == 0 || std::abs(share) > kLeastShare)) {
     return {output, shares.mean, shares.variance};
   }
@@ -147,6 +147,11 @@ Tensor normalize_rescaled(const Tensor& t, double p, int64_t dim, double floor) 
 
 }  // namespace
 
+Tensor weight_for(const Affine& affine) {
+  const bool is_missing = affine.bias.defined() && !affine.weight.defined();
+  return is_missing && workarounds_enabled() ? at::ones_like(affine.bias) : affine.weight;
+}
+
 bool corrects_norm_layers(const Tensor& input) {
   // CUDA has kernels of its own, whose statistics cannot be looked at without waiting.
   const bool on_device = !under_autocast(input) && (is_half(input) || !input.is_cuda());
@@ -160,7 +165,7 @@ std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine&
   auto [output, mean, rstd] =
       at::native_layer_norm(wide, {input.size(-1)}, affine.weight, affine.bias, eps);
   if (input.numel() > 0 &&
-      !(statistics_are_moderate(mean, rstd) && values_are_moderate(affine.weight))) {
+      !(statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight))) {
     const Standardized standard = standardize_rescaled(wide, -1, eps);
     output = apply_affine(standard.values, affine, 0);
     mean = standard.mean;
@@ -180,14 +185,10 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
   const Tensor wide = as_rows(widened(input));
   const int64_t batch = input.size(0);
   const int64_t channels = input.size(1);
-  Affine affine = widened_beside(wide, given);
-  // The backward pass fails for a bias without a weight.
-  if (affine.bias.defined() && !affine.weight.defined()) {
-    affine.weight = at::ones_like(affine.bias);
-  }
+  const Affine affine = widened_beside(wide, given);
   auto [output, mean, rstd] = at::native_group_norm(wide, affine.weight, affine.bias, batch,
                                                     channels, wide.size(2), groups, eps);
-  if (!(statistics_are_moderate(mean, rstd) && values_are_moderate(affine.weight))) {
+  if (!(statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight))) {
     const Standardized standard = standardize_rescaled(wide.view({batch, groups, -1}), -1, eps);
     output = apply_channel_affine(standard.values.view(wide.sizes()), affine);
   }
@@ -258,7 +259,10 @@ Tensor normalize(const Tensor& t, double p, int64_t dim, double floor) {
     const Tensor norms =
         steady_vector_norm(x, p, {.dim = at::maybe_wrap_dim(dim, x.dim()), .keepdim = true});
     // With a negative p a moderate norm says nothing about the largest value.
-    if (p != 0 && may_inspect(x) && (p < 0 || !norms_are_moderate(norms, p))) {
+    const bool looks_extreme = may_inspect(x) && (p < 0 || !norms_are_moderate(norms, p));
+    // Without a look, assume the worst of the uncommon orders: ordinary values overflow high ones.
+    const bool may_be_extreme = works_blind(x) && p != 2 && !under_autocast(x);
+    if (p != 0 && (looks_extreme || may_be_extreme)) {
       return in_f64([&](const Tensor& wide) { return normalize_rescaled(wide, p, dim, floor); }, x);
     }
     return x / norms.clamp_min(floor);

@@ -22,6 +22,10 @@ struct RunningStatistics {
   double momentum;
 };
 
+/// The weight, or ones for a bias without one: the backward pass of group_norm then fails, and on
+/// CUDA so do those of batch_norm and instance_norm.
+Tensor weight_for(const Affine& affine);
+
 /// Whether the layers below replace the plain calls for this input.
 bool corrects_norm_layers(const Tensor& input);
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <limits>
 
+#include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/windows.hpp"
 
@@ -13,8 +13,7 @@ namespace {
 Tensor pool_padded_image(PaddedPool pool, const Tensor& input, IntArrayRef padding) {
   // The plain call checks the arguments, and knows which windows ceil_mode drops.
   const Tensor plain = pool(input.detach(), padding);
-  Tensor result = pool(padded(input, padding, -std::numeric_limits<double>::infinity()),
-                       std::vector<int64_t>(padding.size(), 0));
+  Tensor result = pool(padded(input, padding, -kInfinity), std::vector<int64_t>(padding.size(), 0));
   for (int64_t dim = -std::ssize(padding); dim < 0; ++dim) {
     result = result.narrow(dim, 0, plain.size(dim));
   }
@@ -52,7 +51,7 @@ Tensor safe_average_pool(Pool pool, const Tensor& input, IntArrayRef window) {
     const auto scale = static_cast<double>(2 * std::bit_ceil(pixels));
     return at::where(means.isfinite(), means, pool(image / scale) * scale);
   };
-  const bool drifts = input.scalar_type() == at::kFloat && may_inspect(input) &&
+  const bool drifts = input.scalar_type() == at::kFloat && workarounds_enabled() &&
                       c10::multiply_integers(window) > kLongestPlainSum;
   return drifts ? in_f64(pool, input) : widen_half<AutocastOn::kNoDevice>(without_overflow, input);
 }

@@ -1,19 +1,16 @@
 #include "ops/workarounds/product.hpp"
 
-#include <torch/csrc/autograd/custom_function.h>
-
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
-
-using torch::autograd::AutogradContext;
-using torch::autograd::variable_list;
 
 /// A real number with a double's digits and no end to its range.
 class Unbounded {
@@ -99,19 +96,12 @@ Tensor cumprod_gradient(const Tensor& t, int64_t dim, const Tensor& upstream) {
   return gradients.movedim(-1, dim);
 }
 
-struct Cumprod : torch::autograd::Function<Cumprod> {
-  static Tensor forward(AutogradContext* context, const Tensor& t, int64_t dim) {
-    context->save_for_backward({t});
-    context->saved_data["dim"] = dim;
-    return at::cumprod(t, dim);
-  }
-
-  static variable_list backward(AutogradContext* context, const variable_list& upstream) {
-    const Tensor t = context->get_saved_variables()[0];
-    const int64_t dim = context->saved_data["dim"].toInt();
-    return {cumprod_gradient(t, dim, upstream[0]).to(t.dtype()), {}};
-  }
-};
+Tensor careful_cumprod(const Tensor& t, int64_t dim) {
+  const auto gradient = [dim](const Tensor& g, const Tensor& x) {
+    return cumprod_gradient(x, dim, g).to(x.dtype());
+  };
+  return with_gradient([dim](const Tensor& x) { return x.cumprod(dim); }, gradient, t);
+}
 
 /// In f64, without the dim.
 Tensor careful_product(const Tensor& t, int64_t dim) {
@@ -133,9 +123,60 @@ bool comfortably_in_range(const Tensor& products) {
   return magnitudes_within(products, 1 / highest, highest);
 }
 
+/// The product of the factors before each one, along the last dim.
+Tensor products_before(const Tensor& rows) {
+  return at::constant_pad_nd(rows, {1, 0}, 1).narrow(-1, 0, rows.size(-1)).cumprod(-1);
+}
+
+/// `pull_back` for a device. Each round doubles the stretch of later gradients that each one holds.
+Tensor pull_back_by_doubling(const Tensor& rows, const Tensor& upstream) {
+  const auto ahead = [](const Tensor& t, int64_t distance) { return t.slice(-1, distance); };
+  const Tensor after = upstream.clone(at::MemoryFormat::Contiguous);
+  const int64_t length = rows.size(-1);
+  Tensor links = ahead(rows, 1);
+  for (int64_t reach = 1; reach < length; reach *= 2) {
+    after.narrow(-1, 0, length - reach).add_(links * ahead(after, reach));
+    if (2 * reach < length) {
+      links = links.narrow(-1, 0, length - (2 * reach)) * ahead(links, reach);
+    }
+  }
+  return products_before(rows) * after;
+}
+
+/// `function(rows)` in f64, for `t` with `dim` moved to the end. libtorch's gradients of products
+/// wait for the device, to learn whether a factor is zero; `gradient` takes their place.
+Tensor on_device_rows(UnaryFunction function, GradientFormula gradient, const Tensor& t,
+                      int64_t dim) {
+  const Tensor rows = at::atleast_1d(t).movedim(dim, -1).to(at::kDouble);
+  const bool is_raised = is_half(t) && under_autocast(t);
+  return with_gradient(function, std::move(gradient), rows)
+      .to(is_raised ? at::kFloat : t.scalar_type());
+}
+
+Tensor device_product(const Tensor& t, Lanes lanes) {
+  const auto multiply = [](const Tensor& rows) { return rows.prod(-1); };
+  const auto gradient = [](const Tensor& g, const Tensor& rows) {
+    return products_before(rows) * products_before(rows.flip(-1)).flip(-1) * g.unsqueeze(-1);
+  };
+  const int64_t dim = lanes.dim.value_or(0);
+  const Tensor products = on_device_rows(multiply, gradient, lanes.dim ? t : t.reshape(-1), dim);
+  return lanes.keepdim && t.dim() > 0 ? products.unsqueeze(dim) : products;
+}
+
+Tensor device_cumprod(const Tensor& t, int64_t dim) {
+  const auto multiply = [](const Tensor& rows) { return rows.cumprod(-1); };
+  const auto gradient = [](const Tensor& g, const Tensor& rows) {
+    return pull_back_by_doubling(rows, g);
+  };
+  return on_device_rows(multiply, gradient, t, dim).movedim(-1, dim).reshape(t.sizes());
+}
+
 }  // namespace
 
 Tensor product_in_range(const Tensor& t, Lanes lanes) {
+  if (works_blind(t) && t.numel() > 0) {
+    return device_product(t, lanes);
+  }
   const auto checked = [&](const Tensor& x) {
     Tensor result = lanes.dim ? at::prod(x, *lanes.dim, lanes.keepdim) : at::prod(x);
     if (!may_inspect(x) || lanes.length(x) < 2 || comfortably_in_range(result)) {
@@ -148,11 +189,14 @@ Tensor product_in_range(const Tensor& t, Lanes lanes) {
 }
 
 Tensor cumprod_without_division(const Tensor& t, int64_t dim) {
+  if (works_blind(t) && t.numel() > 0) {
+    return device_cumprod(t, dim);
+  }
   const auto checked = [&](const Tensor& x) {
     const Tensor result = at::cumprod(x, dim);
     const bool divides = result.requires_grad() && x.numel() > 1;
     const bool retry = divides && may_inspect(x) && !comfortably_in_range(result);
-    return retry ? Cumprod::apply(x, dim) : result;
+    return retry ? careful_cumprod(x, dim) : result;
   };
   return widen_half(checked, t);
 }

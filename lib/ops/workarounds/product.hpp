@@ -2,7 +2,7 @@
 
 #include "ops/workarounds/lanes.hpp"
 
-// Each takes half types through `widen_half`, and is libtorch's own call when switched off.
+// Each is libtorch's own call when switched off. On a device, each computes in f64 and never waits.
 namespace assay::ops::workarounds {
 
 /// libtorch's partial products leave the range, and its gradient divides what is left of them.

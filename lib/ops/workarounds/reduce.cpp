@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "ops/workarounds/gradient.hpp"
+#include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/vector_norm.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// A look costs next to nothing at this many sums, or at sums of this many terms.
 constexpr int64_t kSmallResult = 64;
@@ -120,9 +119,9 @@ Tensor norm_in_range(const Tensor& t, double p, Lanes lanes) {
     return rescaled(plain, 1, x, dominant(x, lanes));
   };
   const auto checked = [&](const Tensor& x) {
-    // Without a look at the result, assume the worst of high powers: ordinary values overflow them.
-    if (takes_powers && std::abs(p) > 2 && workarounds_enabled() && !x.is_cpu() && x.numel() > 0) {
-      return careful(x);
+    // Without a look, assume the worst of the uncommon orders: ordinary values overflow high ones.
+    if (takes_powers && p != 2 && works_blind(x) && x.numel() > 0) {
+      return under_autocast(x) ? careful(x) : in_f64(careful, x);
     }
     const Tensor result = plain(x);
     const bool retry = takes_powers && may_retry(x) && norm_is_doubtful(result, p);
@@ -142,6 +141,18 @@ Tensor logsumexp_with_normalised_gradient(const Tensor& t, int64_t dim, bool kee
     return total.log() + peak.reshape(total.sizes());
   };
   return widen_half(body, t);
+}
+
+Tensor select_without_wait(UnaryFunction select, const Tensor& t) {
+  if (!works_blind(t) || t.is_cuda()) {
+    return select(t);
+  }
+  const Tensor chosen = select(t.detach());
+  const auto share_among_ties = [chosen](const Tensor& g, const Tensor& x) {
+    const Tensor ties = (x == chosen) | (x.isnan() & chosen.isnan());
+    return at::where(ties, g / ties.sum(), 0);
+  };
+  return with_gradient([&](const Tensor& /*x*/) { return chosen.clone(); }, share_among_ties, t);
 }
 
 std::tuple<Tensor, Tensor> median_within_bounds(const Tensor& t, int64_t dim, bool keepdim) {

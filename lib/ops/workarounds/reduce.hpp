@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/lanes.hpp"
 
 // Each is libtorch's own call when switched off. Those that do arithmetic widen half types.
@@ -23,6 +24,9 @@ Tensor norm_in_range(const Tensor& t, double p, Lanes lanes);
 
 /// libtorch's gradient exp(t - result) is only as good as the rounded result.
 Tensor logsumexp_with_normalised_gradient(const Tensor& t, int64_t dim, bool keepdim);
+
+/// `select(t)`, which is one of its values. Except on CUDA, libtorch's gradient reads it back.
+Tensor select_without_wait(UnaryFunction select, const Tensor& t);
 
 /// libtorch takes a stride of 0 along `dim` for 1, and reads past the end of `t`.
 std::tuple<Tensor, Tensor> median_within_bounds(const Tensor& t, int64_t dim, bool keepdim);

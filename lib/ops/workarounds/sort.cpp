@@ -1,13 +1,10 @@
 #include "ops/workarounds/sort.hpp"
 
-#include <limits>
-
+#include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 enum class Rounding : uint8_t { down, up };
 

@@ -12,6 +12,8 @@ constexpr double kLeastRstd = 0x1p-20;
 constexpr double kLargestRstd = 0x1p21;
 /// In standard deviations.
 constexpr double kLargestMean = 1024;
+/// With a smaller eps, a constant of everyday size turns into noise.
+constexpr double kLeastBlindEps = 1e-7;
 constexpr double kLeastValue = 0x1p-80;
 constexpr double kLargestValue = 0x1p30;
 
@@ -78,9 +80,9 @@ Standardized standardize_rescaled(const Tensor& input, IntArrayRef dims, double 
           .rstd = rstd.detach() / scale / shrink};
 }
 
-bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd) {
+bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd, double eps) {
   if (!may_inspect(mean)) {
-    return true;
+    return mean.is_cuda() || eps >= kLeastBlindEps;
   }
   const auto check =
       mean.scalar_type() == at::kDouble ? means_are_moderate<double> : means_are_moderate<float>;

@@ -18,8 +18,8 @@ Standardized standardize_rescaled(const Tensor& input, IntArrayRef dims, double 
 
 /// Whether libtorch's kernels can be trusted with these statistics. They cube rstd, and expand
 /// (x - mean) rstd into two products, whose roundings swamp a nearly constant input.
-/// Statistics that are not on the CPU are not read, and pass.
-bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd);
+/// Statistics that are not on the CPU are not read. On a plug-in, a tiny `eps` alone fails them.
+bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd, double eps);
 
 /// Whether the values of an optional tensor are zero or far from the ends of the range of f32.
 /// Values that are not on the CPU are not read, and pass.

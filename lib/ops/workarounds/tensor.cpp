@@ -4,17 +4,15 @@
 
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "ops/dtypes.hpp"
+#include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/switch.hpp"
 
 // An inexact f32 is moved to the neighbour whose last bit is set. That is never a midpoint of a
 // half type, so the second rounding still sees on which side the value lay.
 namespace assay::ops::workarounds {
 namespace {
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 bool rounds_twice(ScalarType from, ScalarType to) {
   // Integers overflow f16 long before f32 has to round them.
@@ -60,7 +58,7 @@ Scalar fill_value(ScalarType dtype, double value) {
   if (value == nearest || std::bit_cast<uint32_t>(nearest) % 2 == 1) {
     return checked;
   }
-  return std::nextafter(nearest, value > nearest ? kInfinity : -kInfinity);
+  return std::nexttoward(nearest, value);
 }
 
 }  // namespace assay::ops::workarounds

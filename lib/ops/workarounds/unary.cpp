@@ -42,7 +42,7 @@ double stored_like(const Tensor& t, double value) {
   }
 }
 
-Tensor integers_through_f64(Elementwise function, const Tensor& t) {
+Tensor integers_through_f64(UnaryFunction function, const Tensor& t) {
   return function(t.to(at::kDouble)).to(at::kFloat);
 }
 
@@ -108,11 +108,11 @@ Tensor within(const Tensor& t, std::optional<double> min, std::optional<double> 
 
 }  // namespace
 
-Tensor widen_half_gradient(Elementwise function, const Tensor& t) {
+Tensor widen_half_gradient(UnaryFunction function, const Tensor& t) {
   return is_differentiated(t) ? widen_half(function, t) : function(t);
 }
 
-Tensor keep_integer_phase(Elementwise function, const Tensor& t) {
+Tensor keep_integer_phase(UnaryFunction function, const Tensor& t) {
   if (t.is_floating_point() || !workarounds_enabled()) {
     return function(t);
   }

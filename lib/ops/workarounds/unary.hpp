@@ -3,15 +3,15 @@
 #include <optional>
 
 #include "ops/types.hpp"
-#include "ops/workarounds/elementwise_gradient.hpp"
+#include "ops/workarounds/gradient.hpp"
 
 namespace assay::ops::workarounds {
 
 /// `widen_half`, for a function that libtorch gets right in half types except for its gradient.
-Tensor widen_half_gradient(Elementwise function, const Tensor& t);
+Tensor widen_half_gradient(UnaryFunction function, const Tensor& t);
 
 /// `function(t)`. libtorch rounds integers to f32 first, which shifts the phase past 2^24.
-Tensor keep_integer_phase(Elementwise function, const Tensor& t);
+Tensor keep_integer_phase(UnaryFunction function, const Tensor& t);
 
 /// libtorch's gradient adds 1 to the result, which cancels for a negative input.
 Tensor expm1_with_exact_slope(const Tensor& t);

@@ -3,8 +3,8 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <cmath>
-#include <limits>
 
+#include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/switch.hpp"
 
 namespace assay::ops::workarounds {
@@ -58,7 +58,7 @@ Tensor slopes(const Tensor& t, const Tensor& norm, double p) {
   if (p == 1) {
     return t.sign();
   }
-  Tensor ratio = t / norm.masked_fill(norm == 0, std::numeric_limits<double>::infinity());
+  Tensor ratio = t / norm.masked_fill(norm == 0, kInfinity);
   if (p == 2) {
     return ratio;
   }

@@ -9,6 +9,11 @@ inline bool may_inspect(const Tensor& t) {
   return workarounds_enabled() && t.is_cpu() && t.is_floating_point();
 }
 
+/// Whether the workarounds are on, but have to do without the values of `t`.
+inline bool works_blind(const Tensor& t) {
+  return workarounds_enabled() && !t.is_cpu() && t.is_floating_point();
+}
+
 /// Whether every magnitude in a CPU tensor lies in [lowest, highest]. NaN does not.
 bool magnitudes_within(const Tensor& t, double lowest, double highest);
 

@@ -11,12 +11,13 @@
 namespace assay::ops::workarounds {
 
 /// The devices on which PyTorch's autocast casts an op, and so decides the dtype of its result.
-enum class AutocastOn : uint8_t { kNoDevice, kCuda, kEveryDevice };
+/// Plug-ins are taken to follow CUDA.
+enum class AutocastOn : uint8_t { kNoDevice, kAccelerators, kEveryDevice };
 
 /// Whether autocast is on, and casts such an op on the device of `t`.
 inline bool autocast_casts(AutocastOn devices, const Tensor& t) {
   const bool listed =
-      devices == AutocastOn::kEveryDevice || (devices == AutocastOn::kCuda && t.is_cuda());
+      devices == AutocastOn::kEveryDevice || (devices == AutocastOn::kAccelerators && !t.is_cpu());
   return listed && under_autocast(t);
 }
 
@@ -54,7 +55,7 @@ std::tuple<Tensors...> cast_floats(ScalarType dtype, const std::tuple<Tensors...
 /// bf16, the body gets them in f32, and its results and their gradients are rounded once.
 /// Mixed dtypes, and calls that autocast casts, reach the body unchanged: libtorch's rules decide.
 /// The body gets copies, so it must not write to its arguments.
-template <AutocastOn kCastOn = AutocastOn::kCuda, class Body, class... Rest>
+template <AutocastOn kCastOn = AutocastOn::kAccelerators, class Body, class... Rest>
 auto widen_half(const Body& body, const Tensor& first, const Rest&... rest) {
   const ScalarType dtype = first.scalar_type();
   if (!is_half(first) || !workarounds_enabled() || autocast_casts(kCastOn, first) ||

@@ -1,6 +1,6 @@
 #pragma once
 
-// Elementwise arithmetic in a dtype that holds all of its operands. libtorch converts them to the
+// UnaryFunction arithmetic in a dtype that holds all of its operands. libtorch converts them to the
 // result's dtype first, double scalars included, and runs the backward pass in that dtype too.
 
 #include <optional>

@@ -1,4 +1,4 @@
-#include "ops/workarounds/elementwise_gradient.hpp"
+#include "ops/workarounds/gradient.hpp"
 
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -13,13 +13,13 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 struct Formula : torch::CustomClassHolder {
-  explicit Formula(ElementwiseGradient gradient) : gradient(std::move(gradient)) {}
+  explicit Formula(GradientFormula gradient) : gradient(std::move(gradient)) {}
 
-  ElementwiseGradient gradient;
+  GradientFormula gradient;
 };
 
-struct ElementwiseFormula : torch::autograd::Function<ElementwiseFormula> {
-  static Tensor forward(AutogradContext* context, const Tensor& t, Elementwise function,
+struct WithFormula : torch::autograd::Function<WithFormula> {
+  static Tensor forward(AutogradContext* context, const Tensor& t, UnaryFunction function,
                         const c10::intrusive_ptr<Formula>& formula) {
     context->save_for_backward({t});
     context->saved_data["formula"] = c10::IValue::make_capsule(formula);
@@ -37,11 +37,20 @@ struct ElementwiseFormula : torch::autograd::Function<ElementwiseFormula> {
 
 }  // namespace
 
-Tensor with_gradient(Elementwise function, ElementwiseGradient gradient, const Tensor& t) {
+Tensor with_gradient(UnaryFunction function, GradientFormula gradient, const Tensor& t) {
   if (!is_differentiated(t) || !workarounds_enabled()) {
     return function(t);
   }
-  return ElementwiseFormula::apply(t, function, c10::make_intrusive<Formula>(std::move(gradient)));
+  return WithFormula::apply(t, function, c10::make_intrusive<Formula>(std::move(gradient)));
+}
+
+Tensor with_gradient_of(const Tensor& carrier, const Tensor& value) {
+  if (!carrier.requires_grad()) {
+    return value;
+  }
+  Tensor result = carrier.clone();
+  result.detach().copy_(value);
+  return result;
 }
 
 }  // namespace assay::ops::workarounds
