@@ -7,3 +7,7 @@ set_target_properties(assay_sim PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
   INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(ASSAY_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()
