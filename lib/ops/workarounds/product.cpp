@@ -174,7 +174,7 @@ Tensor device_cumprod(const Tensor& t, int64_t dim) {
 }  // namespace
 
 Tensor product_in_range(const Tensor& t, Lanes lanes) {
-  if (works_blind(t) && t.numel() > 0) {
+  if (works_blind(t)) {
     return device_product(t, lanes);
   }
   const auto checked = [&](const Tensor& x) {
@@ -189,7 +189,7 @@ Tensor product_in_range(const Tensor& t, Lanes lanes) {
 }
 
 Tensor cumprod_without_division(const Tensor& t, int64_t dim) {
-  if (works_blind(t) && t.numel() > 0) {
+  if (works_blind(t)) {
     return device_cumprod(t, dim);
   }
   const auto checked = [&](const Tensor& x) {
