@@ -9,3 +9,7 @@ if(ASSAY_HAS_NCCL)
 else()
   target_sources(assay_ops PRIVATE ranks/nccl/absent.cpp)
 endif()
+
+if(ASSAY_HAS_NCCL AND TARGET assay_stub_cuda)
+  add_subdirectory(tests/stub_nccl)
+endif()

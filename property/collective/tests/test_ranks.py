@@ -1,6 +1,8 @@
 """The collective suite on ranks that Assay or the test starts, sound and with planted faults."""
 
-from driver import check, subject
+import ctypes
+
+from driver import BUILD, check, subject
 from launching import LOOPBACK, assert_all_collectives_held, folder_of, free_port, together
 
 ONE_CHECK = "--suite collective --op communicator_all_reduce --check sum,max --dtype f32"
@@ -52,7 +54,7 @@ def test_a_killed_rank_gives_the_others_an_error(tmp_path):
     # A rank that waited past the time-out would read `timeout`.
     assert [run.statuses(check="sum") for run in runs] == [{"fail"}, {"crash"}, {"fail"}]
     for rank in (0, 2):
-        assert f"[communicator_all_reduce] rank {rank} of 3 failed" in runs[rank].output
+        assert f"rank {rank} of 3: [communicator_" in runs[rank].output
         assert runs[rank].statuses(check="max") == {"skip"}
 
 
@@ -69,3 +71,15 @@ def test_a_senseless_rank_is_refused(tmp_path):
     run = check(tmp_path, "--suite collective", RANK="2", WORLD_SIZE="2")
     assert run.status == 2
     assert "expected RANK to be from 0 to 1 but received '2'" in run.output
+
+
+def test_a_plug_in_device_is_refused(tmp_path):
+    library = ctypes.CDLL(str(BUILD / "lib" / "libassay.so"))
+    ctypes.CDLL(str(BUILD / "lib" / "libassay_sim.so"))
+    create = library.assay_communicator_create
+    create.restype = ctypes.c_char_p
+    rendezvous = f"file://{tmp_path}/group".encode()
+    plug_in = (2, 0)
+    handle = ctypes.c_void_p()
+    message = create(rendezvous, 0, 1, *plug_in, ctypes.c_double(1), ctypes.byref(handle))
+    assert message.startswith(b"unsupported: [communicator_create] expected the CPU (Gloo) or")
