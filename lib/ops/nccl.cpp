@@ -133,7 +133,17 @@ AssayComms nccl_init(at::ArrayRef<int> devlist) {
       ranks::join_nccl(ranks::make_unique_id(), devices, 0, size, kTimeout)};
 }
 
-void nccl_destroy(AssayComms c) { delete c; }
+void nccl_destroy(AssayComms c) {
+  if (c == nullptr) {
+    return;
+  }
+  for (const auto& rank : c->ranks) {
+    if (rank != nullptr) {
+      rank->begin_leaving();
+    }
+  }
+  delete c;
+}
 
 int64_t nccl_size(AssayComms c) { return std::ssize(c->ranks); }
 

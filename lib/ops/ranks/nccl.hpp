@@ -32,6 +32,10 @@ class NcclRank {
   /// Ends the kernels that wait for a peer. A call in flight on another thread fails first.
   virtual void abort() = 0;
 
+  /// Starts the destructor's work. A rank may wait there for its peers, so one thread that
+  /// destroys several calls this on all of them first.
+  virtual void begin_leaving() = 0;
+
   /// The code of a reduction that sums `scalar` times each f32 element.
   virtual int create_premul_sum(float scalar) = 0;
   virtual bool has_premul_sum(int op) = 0;

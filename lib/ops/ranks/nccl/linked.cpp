@@ -65,11 +65,15 @@ class LinkedRank final : public NcclRank {
   LinkedRank(Device device, int size, Timeout timeout)
       : NcclRank(device, size), timeout_(timeout) {}
 
+  /// ncclCommDestroy alone would wait for ever for a kernel whose peer is dead.
   ~LinkedRank() override {
-    try {
-      finalize();
-    } catch (const std::exception&) {
-      abort_now();
+    begin_leaving();
+    when_settled_or_abort([&] { ncclCommDestroy(std::exchange(comm_, nullptr)); });
+  }
+
+  void begin_leaving() override {
+    if (!std::exchange(is_leaving_, true)) {
+      when_settled_or_abort([&] { check(ncclCommFinalize(comm_), "ncclCommFinalize"); });
     }
   }
 
@@ -187,19 +191,22 @@ class LinkedRank final : public NcclRank {
     }
   }
 
-  /// ncclCommDestroy alone would wait for ever for a kernel whose peer is dead.
-  void finalize() {
+  template <class Step>
+  void when_settled_or_abort(const Step& step) noexcept {
     if (comm_ == nullptr) {
       return;
     }
-    const c10::cuda::CUDAGuard on_device(device());
-    settle();
-    check(ncclCommFinalize(comm_), "ncclCommFinalize");
-    settle();
-    ncclCommDestroy(std::exchange(comm_, nullptr));
+    try {
+      const c10::cuda::CUDAGuard on_device(device());
+      settle();
+      step();
+    } catch (const std::exception&) {
+      abort_now();
+    }
   }
 
   Timeout timeout_;
+  bool is_leaving_ = false;
   std::atomic<bool> abort_wanted_ = false;
   std::mutex mutex_;
   ncclComm_t comm_ = nullptr;
