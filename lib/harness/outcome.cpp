@@ -36,6 +36,9 @@ Outcome outcome_from_json(const Field& field) {
     outcome.problem = {unsupported ? Status::unsupported : Status::fail,
                        in_backward ? Direction::backward : Direction::forward,
                        (*problem)["message"].text()};
+    if (problem->json().value("skipped", false)) {
+      outcome.problem->status = Status::skip;
+    }
   }
   if (const auto damage = field.find("damage")) {
     outcome.damage = damage->texts();
@@ -62,6 +65,7 @@ Json outcome_to_json(const Outcome& outcome) {
   }
   if (outcome.problem) {
     json["problem"] = {{"unsupported", outcome.problem->status == Status::unsupported},
+                       {"skipped", outcome.problem->status == Status::skip},
                        {"in_backward", outcome.problem->direction == Direction::backward},
                        {"message", outcome.problem->message}};
   }

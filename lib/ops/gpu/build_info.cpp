@@ -73,7 +73,7 @@ std::string describe_build() {
                      {"cuda", cuda_version()},
                      {"cudnn", cudnn_version()},
                      {"nccl", nccl_version()},
-      {"driver", driver_version()},
+                     {"driver", driver_version()},
                      {"gpus", gpus()}};
   return info.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }

@@ -16,7 +16,7 @@ bool is_cuda_build() { return !nlohmann::json::parse(build_info()).at("cuda").is
 
 void expect_each_refuses(const Calls& calls, const std::string& text) {
   for (const auto& [name, call] : calls) {
-    EXPECT_TRUE(refuses(std::string("[").append(name).append("] ").append(text), call));
+    EXPECT_TRUE(refuses(std::string("[").append(name).append("] ").append(text), std::cref(call)));
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "mock_gpu.hpp"
 #include "property/runtime/names.hpp"
 
@@ -57,7 +59,10 @@ TEST(Probes, EachCatchesItsPlantedFaults) {
 
 TEST(Probes, ARaceThatCannotShowIsSkipped) {
   for (const std::string_view probe : {"event_order", "record_stream", "pinned_copies"}) {
-    EXPECT_EQ(result_of(probe, mock_gpu(Fault::synchronous)).status, Status::skip) << probe;
+    const harness::Json reply =
+        harness::outcome_to_json({.problem = result_of(probe, mock_gpu(Fault::synchronous))});
+    EXPECT_EQ(harness::outcome_from_json(harness::Field(reply)).problem->status, Status::skip)
+        << probe;
   }
 }
 
