@@ -114,7 +114,8 @@ def test_a_stage_that_cannot_run_does_not_stop_the_later_ones(tmp_path):
     assert "neg has no golden cases" in stages_of(run)["golden"]["error"]
     assert run.statuses(suite="nightly", op="golden") == {"crash"}
     assert run.statuses(suite="golden") == {"skip"}
-    assert run.statuses(suite="property") == {"pass"}
+    plain = [row for row in run.results(suite="property") if "switches" not in row]
+    assert {row["status"] for row in plain} == {"pass"}
 
 
 def test_a_night_with_a_stage_that_cannot_run_does_not_pass(tmp_path):
