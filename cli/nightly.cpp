@@ -33,13 +33,13 @@ CheckFlags flags_of_the_night(const NightlyFlags& flags) {
           .out = flags.out};
 }
 
-/// The checks of all suites that the user's filters leave. Empty if there are no filters.
-std::vector<Check> wanted_checks(CheckFlags night, const OpFlags& filters) {
+/// What the user's filters leave of all suites. Empty if there are no filters.
+std::vector<Topic> wanted_topics(CheckFlags night, const OpFlags& filters) {
   if (filters.globs.empty() && filters.families.empty() && filters.shard.empty()) {
     return {};
   }
   night.ops = filters;
-  return select_checks(night, {});
+  return topics_of(select_checks(night, {}));
 }
 
 /// Starts one worker. If the subject or its device is not there, the files say so and this throws.
@@ -82,9 +82,9 @@ std::string describe_pass(const reports::Pass& pass) {
 }
 
 void print_summary(const Journal& journal, const std::vector<reports::Pass>& passes,
-                   const std::vector<Check>& checks) {
+                   const std::vector<Topic>& topics) {
   const reports::Pass& plain = passes.front();
-  fmt::print("\n{}{}", reports::summarize(plain.results, topics_of(checks)),
+  fmt::print("\n{}{}", reports::summarize(plain.results, topics),
              reports::summarize_transfers(plain.results, parse_device(plain.run.device)));
   for (const reports::Pass& pass : std::span(passes).subspan(1)) {
     fmt::print("{}", describe_pass(pass));
@@ -130,7 +130,7 @@ Exit run_nightly(const NightlyFlags& flags) {
   const Seconds reserve = std::min(kReservedShare * budget, kLongestReserve);
   const CheckFlags night = flags_of_the_night(flags);
   const std::vector<Stage> stages = plan(night);
-  const std::vector<Check> wanted = wanted_checks(night, flags.ops);
+  const std::vector<Topic> wanted = wanted_topics(night, flags.ops);
 
   Journal journal(night, stages);
   catch_interrupts();
@@ -142,7 +142,7 @@ Exit run_nightly(const NightlyFlags& flags) {
   fmt::print("seed {}, {} s on {}\n", night.seed, flags.seconds, night.subject.device);
   std::fflush(stdout);
 
-  StageRunner runner(journal, topics_of(wanted), after(start, budget - reserve));
+  StageRunner runner(journal, wanted, after(start, budget - reserve));
   for (std::size_t index = 0; index < stages.size(); ++index) {
     journal.progress[index] = runner.run(stages[index]);
     journal.save();

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "cli/nightly/rulings.hpp"
 #include "cli/suite_run.hpp"
+#include "cli/suites.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/runner.hpp"
 #include "reports/terminal.hpp"
@@ -59,7 +61,7 @@ Progress StageRunner::run(const Stage& stage) {
       error = thrown.what();
     }
   }
-  planned_.insert(planned_.end(), checks.begin(), checks.end());
+  std::ranges::copy(topics_of(checks), std::back_inserter(planned_));
 
   Progress progress{.stage = stage.name,
                     .seed = stage.flags.seed,

@@ -20,8 +20,8 @@ class StageRunner {
   /// Records as skipped what it does not finish. An error ends the stage and is not thrown.
   Progress run(const Stage& stage);
 
-  /// The checks of all stages so far, finished or not.
-  [[nodiscard]] const std::vector<Check>& planned() const { return planned_; }
+  /// What the stages so far set out to check. The checks are not kept: some own processes.
+  [[nodiscard]] const std::vector<Topic>& planned() const { return planned_; }
 
  private:
   /// The switches, suite, check, family and topic.
@@ -39,7 +39,7 @@ class StageRunner {
   Journal* journal_;
   std::vector<Topic> topics_;
   Clock::time_point end_;
-  std::vector<Check> planned_;
+  std::vector<Topic> planned_;
   std::mutex mutex_;
   std::set<CheckId> finished_;
 };
