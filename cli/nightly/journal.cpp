@@ -47,7 +47,7 @@ Json progress_to_json(const Progress& progress) {
 
 Results Book::snapshot() {
   // The ledger holds its lock only while it updates a result, so update one that is no check's.
-  const ResultKey nothing{};
+  const ResultKey nothing{.dtype = DType::f32, .direction = Direction::forward};
   Results results = ledger.update(nothing, [&](const Result&) { return ledger.results(); });
   results.erase(nothing);
   return results;
