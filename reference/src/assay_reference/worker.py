@@ -15,8 +15,11 @@ from assay_reference.answer import answer
 from assay_reference.case import Message
 from assay_reference.declare import all_ops
 from assay_reference.errors import Rejected
+from assay_reference.training.run import train
 
 LENGTH = struct.Struct("<Q")
+# The requests that are answered with outputs.
+QUESTIONS = {"answer": answer, "train": train}
 
 
 def describe() -> Message:
@@ -32,9 +35,10 @@ def respond(frame: bytes) -> bytes:
     """Never raises: one bad case must not end the worker."""
     try:
         request = msgpack.unpackb(frame)
-        if request["do"] not in ("describe", "answer"):
-            raise ValueError(f"expected describe or answer but received {request['do']!r}")
-        reply = describe() if request["do"] == "describe" else {"outputs": answer(request)}
+        action = request["do"]
+        if action != "describe" and action not in QUESTIONS:
+            raise ValueError(f"expected describe, answer or train but received {action!r}")
+        reply = describe() if action == "describe" else {"outputs": QUESTIONS[action](request)}
         return bytes(msgpack.packb(reply))
     except Rejected as rejection:
         return bytes(msgpack.packb({"rejected": str(rejection)}))

@@ -1,0 +1,1 @@
+"""Whole training runs of the six models, with bounds from noisy runs of the trajectory."""
