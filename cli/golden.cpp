@@ -1,7 +1,12 @@
 #include "cli/golden.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "cases/freeze.hpp"
 #include "cli/installation.hpp"
+#include "e2e/suite.hpp"
+#include "e2e/trajectory.hpp"
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
 #include "property/suite/golden_inputs.hpp"
@@ -9,32 +14,69 @@
 namespace assay::cli {
 namespace {
 
-cases::Ops ops_with_goldens(const OpFlags& flags) {
-  cases::Ops ops = ops_among(flags.select());
-  std::erase_if(ops, [](const Signature* op) { return op->kind != Kind::op; });
-  if (ops.empty()) {
+/// What the flags select, of all that has stored answers.
+struct Selection {
+  cases::Ops ops;
+  std::vector<const nn::Recipe*> models;
+};
+
+Selection select(const OpFlags& flags) {
+  std::vector<Topic> all_models;
+  std::ranges::transform(nn::recipes(), std::back_inserter(all_models), e2e::topic_of);
+  Selection selection;
+  for (const Topic& topic : flags.select(all_models)) {
+    if (topic.op == nullptr) {
+      selection.models.push_back(&nn::recipe_named(topic.name));
+    } else if (topic.op->kind == Kind::op) {
+      selection.ops.push_back(topic.op);
+    }
+  }
+  if (selection.ops.empty() && selection.models.empty()) {
     throw Error("random ops have no goldens");
   }
-  return ops;
+  return selection;
+}
+
+void for_each_model(Jobs& jobs, const Selection& selection,
+                    const std::function<void(const nn::Recipe&, std::size_t)>& task) {
+  jobs.run_each(selection.models.size(),
+                [&](Job&, std::size_t index) { task(*selection.models[index], index); });
+  if (interrupted()) {
+    throw Error("interrupted");
+  }
 }
 
 }  // namespace
 
 Exit refresh_goldens(const GoldenFlags& flags) {
-  const cases::Ops ops = ops_with_goldens(flags.ops);
-  Jobs jobs(SubjectFlags().job_options(), flags.jobs);
+  const Selection selection = select(flags.ops);
+  const JobOptions workers = SubjectFlags().job_options();
+  Jobs jobs(workers, flags.jobs);
   catch_interrupts();
-  cases::refresh_goldens(jobs, installation::cases_folder(), ops, property::golden_inputs,
+  cases::refresh_goldens(jobs, installation::cases_folder(), selection.ops, property::golden_inputs,
                          flags.regenerate);
-  fmt::print("refreshed the goldens of {} ops\n", ops.size());
+  for_each_model(jobs, selection, [&](const nn::Recipe& model, std::size_t) {
+    e2e::refresh_trajectories(workers, installation::cases_folder(), model);
+  });
+  fmt::print("refreshed the goldens of {} ops and the trajectories of {} models\n",
+             selection.ops.size(), selection.models.size());
   return Exit::held;
 }
 
 Exit verify_goldens(const GoldenFlags& flags) {
-  Jobs jobs(SubjectFlags().job_options(), flags.jobs);
+  const Selection selection = select(flags.ops);
+  const JobOptions workers = SubjectFlags().job_options();
+  Jobs jobs(workers, flags.jobs);
   catch_interrupts();
-  const auto [count, problems] =
-      cases::verify_goldens(jobs, installation::cases_folder(), ops_with_goldens(flags.ops));
+  auto [count, problems] = cases::verify_goldens(jobs, installation::cases_folder(), selection.ops);
+  std::vector<cases::Verification> by_model(selection.models.size());
+  for_each_model(jobs, selection, [&](const nn::Recipe& model, std::size_t index) {
+    by_model[index] = e2e::verify_trajectories(workers, installation::cases_folder(), model);
+  });
+  for (const cases::Verification& found : by_model) {
+    count += found.cases;
+    problems.insert(problems.end(), found.problems.begin(), found.problems.end());
+  }
   for (const std::string& problem : problems) {
     fmt::print("{}\n", problem);
   }

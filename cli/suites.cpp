@@ -28,7 +28,8 @@ std::vector<Check> checks_beyond_ops(const CheckFlags& flags) {
     append(checks, e2e::checks({.workers = flags.subject.job_options(),
                                 .cases_folder = installation::cases_folder(),
                                 .weights = flags.weights,
-                                .thorough = flags.thorough}));
+                                .thorough = flags.thorough,
+                                .asked_for = flags.ops.globs}));
   }
   if (has_suite(flags, "collective")) {
     append(checks, property::collective::checks(flags.subject.job_options()));

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "e2e/nn/settings.hpp"
+#include "e2e/nn/values.hpp"
+
+namespace assay::nn {
+
+class Model;
+class NamedTensors;
+
+/// All that defines a training run. Only `build` needs a tensor library.
+struct Recipe {
+  std::string name;
+  WeightPlan plan;
+  /// The one batch that every step trains on.
+  std::function<std::vector<Values>(std::uint64_t seed)> batch;
+  std::function<std::unique_ptr<Model>(const NamedTensors& weights)> build;
+  OptimizerSettings optimizer;
+  int steps = 10;
+  /// A limit for clipping, which the gradients exceed at some steps and not at others.
+  double max_norm = 1;
+};
+
+/// The `build` of a model that needs nothing but its weights.
+template <class ModelType>
+std::unique_ptr<Model> build(const NamedTensors& weights) {
+  return std::make_unique<ModelType>(weights);
+}
+
+/// mlp, transformer, cnn, lstm, vae and pythia.
+const std::vector<Recipe>& recipes();
+
+/// One of `recipes()`, or the full shape `pythia-70m`. Throws for any other name.
+const Recipe& recipe_named(std::string_view name);
+
+}  // namespace assay::nn

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <assay/assay.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "e2e/nn/values.hpp"
+
+namespace assay::nn {
+
+/// A model's weights, or a batch, in the order in which they were added.
+class NamedTensors {
+ public:
+  void add(std::string name, Tensor tensor);
+  void upload(const Values& values, Device device);
+
+  /// Throws if there is none of that name.
+  const Tensor& operator[](std::string_view name) const;
+  /// An undefined tensor if there is none of that name.
+  [[nodiscard]] Tensor find(std::string_view name) const;
+
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  [[nodiscard]] const std::vector<Tensor>& tensors() const { return tensors_; }
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<Tensor> tensors_;
+};
+
+/// Layers over weights that it shares with a NamedTensors.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  /// A 0-d f32 tensor: the mean over the batch's first dim.
+  [[nodiscard]] virtual Tensor loss(const NamedTensors& batch) const = 0;
+};
+
+}  // namespace assay::nn

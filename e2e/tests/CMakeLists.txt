@@ -1,0 +1,21 @@
+assay_add_unit_tests(e2e assay_e2e_suite assay_e2e_training assay_models assay_ops
+  SOURCES trainer.cpp verdicts.cpp)
+
+add_executable(assay_evaluate_checkpoint evaluate_checkpoint.cpp)
+target_link_libraries(assay_evaluate_checkpoint PRIVATE assay_e2e_training assay_models assay_ops)
+
+set(results "${PROJECT_BINARY_DIR}/test-results")
+foreach(device cpu sim)
+  assay_add_test(e2e.${device} e2e assay_cli check --suite e2e --device ${device} --jobs 1
+    --out "${results}/e2e.${device}")
+endforeach()
+assay_add_gpu_test(e2e --suite e2e)
+
+foreach(topic checkpoint suite)
+  assay_add_test(e2e.${topic} e2e Python3::Interpreter -B -m pytest -q -p no:cacheprovider
+    "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
+  # pytest exits with 5 if it skipped the file, as it does in a Python without torch.
+  set_tests_properties(e2e.${topic} PROPERTIES SKIP_RETURN_CODE 5 ENVIRONMENT
+    "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/cli/tests")
+endforeach()
+set_tests_properties(e2e.suite PROPERTIES LABELS "e2e;mutate")
