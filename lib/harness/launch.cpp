@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <limits>
-#include <string_view>
+#include <string>
 
 #include "harness/error.hpp"
 
@@ -11,7 +11,7 @@ namespace assay::harness {
 namespace {
 
 int number_in(const char* variable, int lowest, int highest) {
-  const std::string_view text = std::getenv(variable);
+  const std::string text = std::getenv(variable);
   const char* end = text.data() + text.size();
   int number = -1;
   if (std::from_chars(text.data(), end, number).ptr != end || number < lowest || number > highest) {

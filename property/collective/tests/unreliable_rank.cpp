@@ -30,15 +30,15 @@ AssayTensor wrong_memory(AssayTensor t) {
 
 }  // namespace
 
-char* assay_communicator_all_reduce(AssayCommunicator c, const AssayTensor* tensors, int count,
-                                    int op) {
+char* assay_communicator_all_reduce(AssayCommunicator c, const AssayTensor* tensors,
+                                    int tensors_len, int op) {
   if (assay_communicator_rank(c) == 1 && has_fault("killed")) {
     std::raise(SIGKILL);
   }
   if (assay_communicator_rank(c) == 1 && has_fault("frozen")) {
     std::raise(SIGSTOP);
   }
-  std::vector<AssayTensor> passed(tensors, tensors + count);
+  std::vector<AssayTensor> passed(tensors, tensors + tensors_len);
   std::vector<AssayTensor> views;
   for (AssayTensor& tensor : passed) {
     if (auto* const view = wrong_memory(tensor)) {
@@ -46,7 +46,7 @@ char* assay_communicator_all_reduce(AssayCommunicator c, const AssayTensor* tens
     }
   }
   char* error = next(assay_communicator_all_reduce, "assay_communicator_all_reduce")(
-      c, passed.data(), count, op);
+      c, passed.data(), tensors_len, op);
   for (auto* const view : views) {
     assay_free_tensor(view);
   }

@@ -73,7 +73,7 @@ TEST_F(OverStubNccl, AGroupUsesEachRanksDeviceAndDefaultStream) {
 TEST_F(OverStubNccl, AGroupRefusesBeforeItQueuesAnything) {
   const Comms group = nccl_init({0, 1});
   const auto with_second = [&](const Tensor& t) {
-    return [&group, t] { nccl_broadcast(group, {on_gpu(0), t}, {}, 0); };
+    return [&] { nccl_broadcast(group, {on_gpu(0), t}, {}, 0); };
   };
   EXPECT_TRUE(refuses("tensors[1]", with_second(on_gpu(0))));
   EXPECT_TRUE(refuses("tensors[1]", with_second(on_gpu(1, DType::i32))));
@@ -111,7 +111,7 @@ TEST_F(OverStubNccl, APremulsumCodeIsForItsOwnRankAndF32) {
   const RankComm rank = lone_rank(0);
   const int op = nccl_redop_premulsum_create_rank(rank, 0.5F);
   const auto reduce = [&](const RankComm& on, DType dtype) {
-    return [=] { nccl_all_reduce_rank(on, {on_gpu(0, dtype)}, {}, op); };
+    return [&on, dtype, op] { nccl_all_reduce_rank(on, {on_gpu(0, dtype)}, {}, op); };
   };
   EXPECT_TRUE(refuses("f64", reduce(rank, DType::f64)));
   EXPECT_TRUE(refuses("expected op", reduce(lone_rank(0), DType::f32)));
