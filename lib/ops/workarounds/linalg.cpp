@@ -255,10 +255,12 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
   const auto checked = [&](const Tensor& q, const Tensor& k, const Tensor& v) {
     const Tensor bias = detail::cast_floats(q.scalar_type(), mask);
     const bool empty = q.numel() == 0 || k.numel() == 0;
-    const bool suspect = empty || (may_inspect(q) && !suits_fused_kernel(q, k, v, bias, settings));
+    const bool suspect = empty || (works_blind(q) ? settings.scale > 1.0
+                                                  : !suits_fused_kernel(q, k, v, bias, settings));
     return suspect ? in_f64(unfused, q, k, v, bias) : plain(q, k, v, bias);
   };
-  if (!workarounds_enabled() || under_autocast(query) || query.is_cuda()) {
+  const bool has_cuda_kernel = query.is_cuda() && query.scalar_type() != at::kDouble;
+  if (!workarounds_enabled() || under_autocast(query) || has_cuda_kernel) {
     return plain(query, key, value, mask);
   }
   return widen_half(checked, query, key, value);
