@@ -1,6 +1,7 @@
 #include "ops/declarations/nccl.hpp"
 
 #include <ATen/core/grad_mode.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/StreamGuard.h>
 
 #include <algorithm>
@@ -12,13 +13,13 @@
 #include "ops/ranks/nccl.hpp"
 
 struct AssayCommsOpaque {
-  /// Null where a rank has been split off.
-  assay::ops::ranks::NcclRanks ranks;
+  /// Each keeps all of them alive. Null where a rank has been split off.
+  std::vector<std::shared_ptr<assay::ops::ranks::NcclRank>> ranks;
   std::mutex mutex;
 };
 
 struct AssayRankCommOpaque {
-  std::unique_ptr<assay::ops::ranks::NcclRank> rank;
+  std::shared_ptr<assay::ops::ranks::NcclRank> rank;
 };
 
 namespace assay::ops {
@@ -49,6 +50,8 @@ c10::Stream stream_on(Device device, AssayStream given, c10::Stream otherwise, N
 void hand_over(const NcclShare& share) {
   const c10::Stream current = cuda().getStream(share.stream.device());
   if (current != share.stream) {
+    // libtorch's events do not restore the current device when they fail.
+    const c10::DeviceGuard guard(current.device());
     c10::Event produced(at::kCUDA);
     produced.record(current);
     produced.block(share.stream);
@@ -129,23 +132,23 @@ AssayComms nccl_init(at::ArrayRef<int> devlist) {
     devices.push_back(gpu::cuda_device(index, "devlist"));
   }
   const int size = static_cast<int>(devices.size());
-  return new AssayCommsOpaque{
-      ranks::join_nccl(ranks::make_unique_id(), devices, 0, size, kTimeout)};
+  const auto joined = std::make_shared<ranks::JoinedRanks>(
+      ranks::join_nccl(ranks::make_unique_id(), devices, 0, size, kTimeout));
+  auto group = std::make_unique<AssayCommsOpaque>();
+  for (const auto& rank : joined->ranks()) {
+    group->ranks.emplace_back(joined, rank.get());
+  }
+  return group.release();
 }
 
-void nccl_destroy(AssayComms c) {
-  if (c == nullptr) {
-    return;
-  }
-  for (const auto& rank : c->ranks) {
-    if (rank != nullptr) {
-      rank->begin_leaving();
-    }
-  }
-  delete c;
-}
+void nccl_destroy(AssayComms c) { delete c; }
 
-int64_t nccl_size(AssayComms c) { return std::ssize(c->ranks); }
+int64_t nccl_size(AssayComms c) {
+  if (c == nullptr && !gpu::built_with_cuda()) {
+    return 0;
+  }
+  return std::ssize(non_null(c, "c")->ranks);
+}
 
 void nccl_all_reduce(AssayComms c, const AssayTensor* tensors, const AssayStream* streams,
                      int64_t op) {

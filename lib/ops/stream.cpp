@@ -2,6 +2,7 @@
 
 #include "ops/declarations/stream.hpp"
 
+#include "ops/abi/arguments.hpp"
 #include "ops/checks.hpp"
 #include "ops/declarations/event.hpp"
 #include "ops/gpu/handles.hpp"
@@ -52,7 +53,12 @@ void gpu_stream_synchronize(AssayStream s) {
   s->stream.synchronize();
 }
 
-bool gpu_stream_query(AssayStream s) { return s->stream.query(); }
+bool gpu_stream_query(AssayStream s) {
+  if (s == nullptr && !gpu::built_with_cuda()) {
+    return true;
+  }
+  return non_null(s, "s")->stream.query();
+}
 
 void gpu_stream_wait_event(AssayStream s, AssayEvent e) {
   const c10::DeviceGuard guard(s->stream.device());
@@ -84,7 +90,12 @@ void gpu_event_synchronize(AssayEvent e) {
   e->event.synchronize();
 }
 
-bool gpu_event_query(AssayEvent e) { return e->event.query(); }
+bool gpu_event_query(AssayEvent e) {
+  if (e == nullptr && !gpu::built_with_cuda()) {
+    return true;
+  }
+  return non_null(e, "e")->event.query();
+}
 
 float gpu_event_elapsed_time(AssayEvent start, AssayEvent end) {
   check_measurable(start->event, "start");

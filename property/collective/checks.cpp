@@ -119,7 +119,8 @@ void check_results(Session& session, Ranks& ranks, Route route, Operation operat
       continue;
     }
     // The large tensor is slow to make and to send, and one dtype shows what it can.
-    const bool thorough = session.settings().thorough && dtype == DType::f32 && size > 1;
+    const bool changes_values = size > 1 || operation == Operation::weighted_sum;
+    const bool thorough = session.settings().thorough && dtype == DType::f32 && changes_values;
     run_trials(session, ranks, {route, operation, dtype, size, 0, 0, thorough});
     session.record_measurement(dtype, Direction::forward, "ranks", size);
   }

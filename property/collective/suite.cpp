@@ -95,6 +95,7 @@ void add_nccl(SuiteBuilder& suite) {
   suite.add_nccl_rules("nccl_redop_premulsum_create_rank", "premulsum_refusals");
   suite.add_nccl_rules("nccl_abort_rank", "abort");
   suite.add_nccl_rules("nccl_abort_rank", "abort_in_flight", /*gpus=*/2);
+  suite.add_nccl_rules("nccl_abort_rank", "abort_kernel", /*gpus=*/2);
 }
 
 }  // namespace

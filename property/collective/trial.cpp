@@ -33,7 +33,8 @@ std::vector<View> views(bool thorough) {
       {{5, 7}, {{1, 5}}},
       {{4, 5}, {{8, 1}, /*offset=*/1}},
       {{2, 3, 2, 4}, {{24, 1, 12, 3}}},
-      {{4099}, {{1}}},
+      // Shows a fault of NCCL on a lone rank: its two blocks take 2048 elements each.
+      {{4097}, {{1}}},
   };
   if (thorough) {
     all.push_back({{(1 << 20) + 3}, {{1}}});

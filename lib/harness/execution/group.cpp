@@ -2,10 +2,23 @@
 
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <string_view>
 
 #include "harness/execution/execute.hpp"
 
 namespace assay::harness {
+namespace {
+
+bool meets_on_this_host(const Membership& membership) {
+  if (membership.rendezvous.starts_with("file://")) {
+    return true;
+  }
+  const char* const address = std::getenv("MASTER_ADDR");
+  const std::string_view host = address == nullptr ? "" : address;
+  return host == "127.0.0.1" || host == "localhost";
+}
+
+}  // namespace
 
 void add_membership(Json& request, const Membership& membership) {
   request["group"] = {{"rendezvous", membership.rendezvous},
@@ -21,7 +34,7 @@ Membership membership_in(const Field& request) {
 }
 
 Owned<AssayCommunicator> join_group(const Tensors& tensors, const Membership& membership) {
-  if (membership.rendezvous.starts_with("file://")) {
+  if (meets_on_this_host(membership)) {
     keep_nccl_on_loopback();
   }
   const Library& library = tensors.library();

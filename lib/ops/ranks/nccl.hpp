@@ -4,6 +4,7 @@
 
 #include <c10/core/Stream.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <memory>
@@ -31,6 +32,7 @@ class NcclRank {
 
   /// Ends the kernels that wait for a peer. A call in flight on another thread fails first.
   virtual void abort() = 0;
+  virtual bool is_aborted() = 0;
 
   /// Starts the destructor's work. A rank may wait there for its peers, so one thread that
   /// destroys several calls this on all of them first.
@@ -47,6 +49,35 @@ class NcclRank {
 };
 
 using NcclRanks = std::vector<std::unique_ptr<NcclRank>>;
+
+/// Ranks that joined together. They leave together too, as NCCL may make each wait for the rest.
+class JoinedRanks {
+ public:
+  explicit JoinedRanks(NcclRanks ranks) : ranks_(std::move(ranks)) {}
+  JoinedRanks(const JoinedRanks&) = delete;
+  JoinedRanks& operator=(const JoinedRanks&) = delete;
+
+  ~JoinedRanks() {
+    for (const auto& rank : ranks_) {
+      if (!any_is_aborted()) {
+        rank->begin_leaving();
+      }
+    }
+    // An aborted rank would never come to meet the others.
+    if (any_is_aborted()) {
+      std::ranges::for_each(ranks_, &NcclRank::abort);
+    }
+  }
+
+  [[nodiscard]] const NcclRanks& ranks() const { return ranks_; }
+
+ private:
+  [[nodiscard]] bool any_is_aborted() const {
+    return std::ranges::any_of(ranks_, &NcclRank::is_aborted);
+  }
+
+  NcclRanks ranks_;
+};
 
 /// One rank's part in a collective.
 struct NcclShare {

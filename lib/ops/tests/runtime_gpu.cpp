@@ -81,14 +81,12 @@ TEST_F(RuntimeGpu, SomeRowsHaveANeutralAnswer) {
 
 TEST_F(RuntimeGpu, NullHandlesAreRefused) {
   expect_each_refuses({{"gpu_stream_device_index", [] { Stream().device_index(); }},
-                       {"gpu_stream_query", [] { Stream().is_idle(); }},
                        {"gpu_stream_set_current", [] { gpu_stream_set_current({}); }},
                        {"gpu_stream_synchronize", [] { Stream().synchronize(); }},
                        {"gpu_stream_wait_event", [] { Stream().wait(Event()); }},
                        {"tensor_record_stream", [] { ones({1}).record_stream({}); }}},
                       "expected s to be non-null");
-  expect_each_refuses({{"gpu_event_query", [] { Event().is_complete(); }},
-                       {"gpu_event_record", [] { Event().record(); }},
+  expect_each_refuses({{"gpu_event_record", [] { Event().record(); }},
                        {"gpu_event_record_on_stream", [] { Event().record(Stream()); }},
                        {"gpu_event_synchronize", [] { Event().synchronize(); }}},
                       "expected e to be non-null");
@@ -99,6 +97,18 @@ TEST_F(RuntimeGpu, NullHandlesAreRefused) {
                        {"gpu_graph_reset", [] { Graph().reset(); }}},
                       "expected g to be non-null");
   EXPECT_TRUE(refuses("expected start", [] { Event().milliseconds_since(Event()); }));
+}
+
+TEST_F(RuntimeGpu, OnlyACpuBuildAnswersQueriesOnNull) {
+  const bool refused = is_cuda_build();
+  EXPECT_EQ(c_api().gpu_stream_query(nullptr), refused ? -1 : 1);
+  EXPECT_EQ(c_api().gpu_event_query(nullptr), refused ? -1 : 1);
+  EXPECT_EQ(c_api().nccl_size(nullptr), refused ? -1 : 0);
+  if (refused) {
+    EXPECT_TRUE(refuses("expected s to be non-null", [] { Stream().is_idle(); }));
+    EXPECT_TRUE(refuses("expected e to be non-null", [] { Event().is_complete(); }));
+    EXPECT_TRUE(refuses("expected c to be non-null", [] { nccl_size({}); }));
+  }
 }
 
 TEST_F(RuntimeGpu, BadArgumentsAreNamedBeforeTheMissingGpu) {

@@ -130,7 +130,6 @@ TEST_F(RuntimeNccl, NullHandlesAreRefusedOrIgnored) {
   };
   EXPECT_TRUE(refused(c_api().nccl_all_reduce(nullptr, nullptr, nullptr, 0)));
   EXPECT_TRUE(refused(c_api().nccl_broadcast(nullptr, nullptr, nullptr, 0)));
-  EXPECT_TRUE(refuses("non-null", [] { nccl_size({}); }));
   EXPECT_TRUE(refuses("non-null", [] { nccl_split_rank({}, 0); }));
   EXPECT_TRUE(refuses("non-null", [] { nccl_all_reduce_rank({}, {}, {}, 0); }));
   EXPECT_TRUE(refuses("non-null", [] { nccl_broadcast_rank({}, {}, {}, 0); }));

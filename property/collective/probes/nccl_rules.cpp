@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <future>
 #include <map>
 
@@ -68,26 +69,45 @@ class Rules {
     library_->raise(all_reduce(lone_rank().get(), tensor.get(), kSum));
   }
 
-  /// Rank 1 never calls, so rank 0 waits either in the call or in its kernel. Without the abort
-  /// this would hang.
-  void abort_in_flight() {
+  /// A first collective waits on the host, to connect to its peers.
+  void abort_in_flight() { abort_abandoned_call(init_nccl_group(*tensors_, 2).get()); }
+
+  /// Once the ranks are connected the call returns, and it is the kernel that waits.
+  void abort_kernel() {
     const Owned<AssayComms> group = init_nccl_group(*tensors_, 2);
-    const Owned<AssayRankComm> waiting = split_nccl_rank(*library_, group.get(), 0);
-    const Owned<AssayRankComm> absent = split_nccl_rank(*library_, group.get(), 1);
-    const Tensors on_first_gpu(*library_, {DeviceType::cuda, 0});
-    const TensorHandle tensor = on_first_gpu.upload(Array::zeros(DType::f32, {4}));
-    std::future<char*> call = std::async(
-        std::launch::async, [&] { return all_reduce(waiting.get(), tensor.get(), kSum); });
+    const TensorHandle first = zeros_on_gpu(0);
+    const TensorHandle second = zeros_on_gpu(1);
+    const std::array handles = {first.get(), second.get()};
+    library_->call(&Api::nccl_all_reduce, group.get(), handles.data(), nullptr, kSum);
+    (void)gpu(0).download(first.get());
+    (void)gpu(1).download(second.get());
+    abort_abandoned_call(group.get());
+  }
+
+ private:
+  /// Rank 1 never calls, so without the abort rank 0's call or the download would hang.
+  void abort_abandoned_call(AssayComms group) {
+    const Owned<AssayRankComm> waiting = split_nccl_rank(*library_, group, 0);
+    const Owned<AssayRankComm> absent = split_nccl_rank(*library_, group, 1);
+    const TensorHandle tensor = zeros_on_gpu(0);
+    const auto reduce = [&] { return all_reduce(waiting.get(), tensor.get(), kSum); };
+    std::future<char*> call = std::async(std::launch::async, reduce);
     call.wait_for(std::chrono::seconds(1));
     library_->call(&Api::nccl_abort_rank, waiting.get());
     library_->call(&Api::nccl_abort_rank, absent.get());
     if (char* message = call.get()) {
       library_->get (&Api::free_string)(message);
     }
-    (void)on_first_gpu.download(tensor.get());
+    (void)gpu(0).download(tensor.get());
+    expect_refusal("a call after the abort", reduce());
   }
 
- private:
+  [[nodiscard]] Tensors gpu(int index) const { return {*library_, {DeviceType::cuda, index}}; }
+
+  [[nodiscard]] TensorHandle zeros_on_gpu(int index) const {
+    return gpu(index).upload(Array::zeros(DType::f32, {4}));
+  }
+
   [[nodiscard]] TensorHandle zeros(DType dtype) const {
     return tensors_->upload(Array::zeros(dtype, {4}));
   }
@@ -129,7 +149,8 @@ void probe_nccl_rules(const Tensors& tensors, std::string_view name, Outcome& ou
       {"group_refusals", &Rules::group_refusals},
       {"premulsum_refusals", &Rules::premulsum_refusals},
       {"abort", &Rules::abort},
-      {"abort_in_flight", &Rules::abort_in_flight}};
+      {"abort_in_flight", &Rules::abort_in_flight},
+      {"abort_kernel", &Rules::abort_kernel}};
   Rules rules(tensors, outcome);
   (rules.*by_name.at(name))();
 }

@@ -19,6 +19,10 @@ namespace {
 static_assert(int{kSum} == ncclSum && int{kProd} == ncclProd && int{kMax} == ncclMax &&
               int{kMin} == ncclMin && int{kAvg} == ncclAvg);
 
+/// Before 2.29.7, NCCL's PreMulSum on a lone rank rounds each block's share of the elements down,
+/// and leaves the last few unscaled. It is right for multiples of this many f32, and for fewer.
+constexpr size_t kLoneRankBlock = 4096;
+
 bool is_error(ncclResult_t result) { return result != ncclSuccess && result != ncclInProgress; }
 
 void check(ncclResult_t result, const char* step) {
@@ -93,6 +97,11 @@ class LinkedRank final : public NcclRank {
     abort_now();
   }
 
+  bool is_aborted() override {
+    const std::scoped_lock lock(mutex_);
+    return comm_ == nullptr;
+  }
+
   int create_premul_sum(float scalar) override {
     const auto lock = claim();
     ncclRedOp_t op{};
@@ -142,10 +151,18 @@ class LinkedRank final : public NcclRank {
     if (collective.kind == Collective::Kind::broadcast) {
       check(ncclBroadcast(data, data, count, dtype, collective.argument, comm_, cuda_stream),
             "ncclBroadcast");
-    } else {
-      const auto op = static_cast<ncclRedOp_t>(collective.argument);
-      check(ncclAllReduce(data, data, count, dtype, op, comm_, cuda_stream), "ncclAllReduce");
+      return;
     }
+    const auto op = static_cast<ncclRedOp_t>(collective.argument);
+    const auto all_reduce = [&](size_t first, size_t length) {
+      void* const part = static_cast<std::byte*>(data) + first * tensor.element_size();
+      if (length > 0) {
+        check(ncclAllReduce(part, part, length, dtype, op, comm_, cuda_stream), "ncclAllReduce");
+      }
+    };
+    const size_t tail = size() == 1 && premul_sums_.contains(op) ? count % kLoneRankBlock : 0;
+    all_reduce(0, count - tail);
+    all_reduce(count - tail, tail);
   }
 
   /// Waits until NCCL's own thread has carried out the last call: a collective is then queued.

@@ -47,6 +47,7 @@ class OverStubNccl : public testing::Test {
     EXPECT_EQ(get_current_device(), 0);
     nccl_.fault = Fault::none;
     nccl_.aborts = 0;
+    nccl_.misuses = 0;
     nccl_.collectives.clear();
     std::filesystem::remove(file_);
   }
@@ -119,6 +120,56 @@ TEST_F(OverStubNccl, APremulsumCodeIsForItsOwnRankAndF32) {
   EXPECT_EQ(nccl_.collectives.at(0).argument, op);
   nccl_redop_destroy_rank(rank, op);
   EXPECT_TRUE(refuses("expected op", reduce(rank, DType::f32)));
+}
+
+TEST_F(OverStubNccl, ALoneRanksPremulsumGoesInWholeBlocksAndARest) {
+  using Parts = std::vector<std::pair<std::ptrdiff_t, std::size_t>>;
+  const auto parts_of = [&](const RankComm& rank, std::int64_t count, int op) {
+    nccl_.collectives.clear();
+    nccl_all_reduce_rank(rank, {empty({count}, DType::f32, Device::cuda(0))}, {}, op);
+    Parts parts;
+    for (const StubNccl::Collective& part : nccl_.collectives) {
+      const auto* const start = static_cast<const float*>(nccl_.collectives.front().data);
+      parts.emplace_back(static_cast<const float*>(part.data) - start, part.count);
+    }
+    return parts;
+  };
+  const RankComm lone = lone_rank(0);
+  const int op = nccl_redop_premulsum_create_rank(lone, 0.5F);
+  EXPECT_EQ(parts_of(lone, 4097, op), (Parts{{0, 4096}, {4096, 1}}));
+  EXPECT_EQ(parts_of(lone, 8192, op), (Parts{{0, 8192}}));
+  EXPECT_EQ(parts_of(lone, 4095, op), (Parts{{0, 4095}}));
+  EXPECT_EQ(parts_of(lone, 4097, kSum), (Parts{{0, 4097}}));
+
+  const RankComm paired = nccl_split_rank(nccl_init({0, 1}), 0);
+  const int paired_op = nccl_redop_premulsum_create_rank(paired, 0.5F);
+  EXPECT_EQ(parts_of(paired, 4097, paired_op), (Parts{{0, 4097}}));
+}
+
+TEST_F(OverStubNccl, TheRanksOfAGroupLeaveWithTheirLastHandle) {
+  Comms group = nccl_init({0, 1});
+  RankComm first = nccl_split_rank(group, 0);
+  group = {};
+  EXPECT_EQ(nccl_.live_communicators, 2);
+  first = {};
+  EXPECT_EQ(nccl_.live_communicators, 0);
+
+  group = nccl_init({0, 1});
+  first = nccl_split_rank(group, 0);
+  RankComm second = nccl_split_rank(group, 1);
+  group = {};
+  first = {};
+  second = {};
+  EXPECT_EQ(nccl_.aborts, 0);
+}
+
+TEST_F(OverStubNccl, NoRankWaitsToLeaveWithOneThatWasAborted) {
+  {
+    const Comms group = nccl_init({0, 1});
+    nccl_abort_rank(nccl_split_rank(group, 1));
+    EXPECT_EQ(nccl_.aborts, 1);
+  }
+  EXPECT_EQ(nccl_.aborts, 2);
 }
 
 TEST_F(OverStubNccl, AFailureInsideTheGroupClosesItAndAborts) {

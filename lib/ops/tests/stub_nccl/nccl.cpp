@@ -4,12 +4,15 @@
 #include <nccl.h>
 
 #include <cstring>
+#include <memory>
 #include <mutex>
 
 #include "stub.hpp"
 
 struct ncclComm {
   int device = 0;
+  /// How many ranks of the group have not been finalized.
+  std::shared_ptr<int> staying;
   /// An operation is in progress until it has been polled this often.
   int polls_left = 0;
   bool is_finalized = false;
@@ -88,15 +91,22 @@ ncclResult_t ncclGroupEnd() {
   return result;
 }
 
-ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int, ncclUniqueId id, int,
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank,
                                     ncclConfig_t* config) {
   forbid(config->blocking != 0 || id.internal[0] != 1);
   ++stub_nccl().live_communicators;
-  *comm = new ncclComm{current_device()};
+  // The tests join a group's ranks in order, on one thread.
+  thread_local std::shared_ptr<int> staying;
+  if (rank == 0) {
+    staying = std::make_shared<int>(size);
+  }
+  *comm = new ncclComm{current_device(), staying};
   return begin_operation(*comm);
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  // Finalizing may wait for the peers, so on one thread this wait would never end.
+  forbid(comm->is_finalized && *comm->staying > 0);
   if (stub_nccl().fault == Fault::peer_is_gone) {
     *state = ncclRemoteError;
   } else if (comm->polls_left == 0) {
@@ -132,6 +142,7 @@ ncclResult_t ncclRedOpDestroy(ncclRedOp_t, ncclComm_t) { return ncclSuccess; }
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
   forbid(comm->polls_left > 0);
   comm->is_finalized = true;
+  --*comm->staying;
   return begin_operation(comm);
 }
 
