@@ -134,6 +134,23 @@ TEST(Fused, CatchesEpsInsideTheRoot) {
   expect_caught(kFused, test, inside, "param values");
 }
 
+TEST(Fused, CatchesAWrongBufferOrGradient) {
+  const Operands grads = {tensor({3}), tensor({2})};
+  const Case sgd{"capturable_sgd_",
+                 {{"params", grads},
+                  {"grads", grads},
+                  {"momentum_buffers", grads},
+                  {"lr", tensor({}, {0.1})},
+                  {"momentum", 0.9},
+                  {"weight_decay", 0.1},
+                  {"found_inf", Absent{}}}};
+  expect_caught(kFused, sgd, scaling("momentum_buffers[1]"), "momentum_buffers values");
+  const Case clip{"clip_grads_", {{"grads", grads}, {"max_norm", 0.1}}};
+  expect_caught(kFused, clip, scaling("grads[1]"), "grads values");
+  const Case unscale{"unscale_grads_", {{"grads", grads}, {"scale", tensor({}, {3.0})}}};
+  expect_caught(kFused, unscale, scaling("grads[1]"), "grads values");
+}
+
 TEST(Unrolled, CatchesAWrongStateOrWeightGradient) {
   const Operands layer = {tensor({8, 2}), tensor({8, 2}), tensor({8}), tensor({8})};
   Operands weights = layer;
