@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <functional>
 #include <string>
@@ -9,13 +7,10 @@
 #include <vector>
 
 #include "harness/error.hpp"
+#include "harness/glob.hpp"
 #include "harness/signature.hpp"
 
 namespace assay::cli {
-
-inline bool matches(const std::string& glob, std::string_view name) {
-  return fnmatch(glob.c_str(), std::string(name).c_str(), 0) == 0;
-}
 
 /// Keeps the items whose name matches any of the globs; no globs keep all. A glob that matches
 /// nothing is an error, which suggests the nearest name.
@@ -31,15 +26,16 @@ void keep_matching(std::vector<Item>& items, const std::vector<std::string>& glo
     names.push_back(std::invoke(name_of_item, item));
   }
   for (const std::string& glob : globs) {
-    if (std::ranges::none_of(names, [&](std::string_view name) { return matches(glob, name); })) {
+    if (std::ranges::none_of(names,
+                             [&](std::string_view name) { return harness::matches(glob, name); })) {
       throw harness::Error("no {} matches '{}'; did you mean '{}'?", noun, glob,
                            harness::nearest_name(glob, names));
     }
   }
   std::erase_if(items, [&](const Item& item) {
     const std::string_view name = std::invoke(name_of_item, item);
-    return std::ranges::none_of(globs,
-                                [&](const std::string& glob) { return matches(glob, name); });
+    return std::ranges::none_of(
+        globs, [&](const std::string& glob) { return harness::matches(glob, name); });
   });
 }
 

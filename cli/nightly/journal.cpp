@@ -45,14 +45,6 @@ Json progress_to_json(const Progress& progress) {
 
 }  // namespace
 
-Results Book::snapshot() {
-  // The ledger holds its lock only while it updates a result, so update one that is no check's.
-  const ResultKey nothing{.dtype = DType::f32, .direction = Direction::forward};
-  Results results = ledger.update(nothing, [&](const Result&) { return ledger.results(); });
-  results.erase(nothing);
-  return results;
-}
-
 Journal::Journal(const CheckFlags& night, const std::vector<Stage>& stages)
     : folder_(night.out), on_cuda_(parse_device(night.subject.device).type == DeviceType::cuda) {
   reports::prepare_folder(folder_);
@@ -72,7 +64,7 @@ Book& Journal::book_for(const SubjectFlags& subject) {
   book.run = {folder_, name_of(parse_device(subject.device)), subject.as_text()};
   book.switches = switches;
   if (subject.raw) {
-    book.baseline = books_.front().snapshot();
+    book.baseline = books_.front().ledger.snapshot();
   }
   return book;
 }
@@ -80,7 +72,7 @@ Book& Journal::book_for(const SubjectFlags& subject) {
 std::vector<reports::Pass> Journal::passes() {
   std::vector<reports::Pass> passes;
   for (Book& book : books_) {
-    Results results = book.snapshot();
+    Results results = book.ledger.snapshot();
     excuse_worked_around(results, book.baseline);
     if (on_cuda_) {
       require_gpu(results);

@@ -13,9 +13,6 @@ namespace assay::cli::nightly {
 
 /// The results of the stages that run the subject with the same switches.
 struct Book {
-  /// Safe while checks are running.
-  Results snapshot();
-
   reports::Run run;
   std::string switches;
   /// Only for the raw pass: what its cases gave with the workarounds on.

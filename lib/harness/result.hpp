@@ -91,6 +91,12 @@ class Ledger {
     return change(results_[key]);
   }
 
+  /// A copy, which may be taken while checks are running.
+  [[nodiscard]] Results snapshot() {
+    const std::scoped_lock lock(mutex_);
+    return results_;
+  }
+
   /// Not while checks are running.
   [[nodiscard]] const Results& results() const { return results_; }
 

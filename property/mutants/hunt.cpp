@@ -1,11 +1,10 @@
 #include "property/mutants/hunt.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "harness/case_json.hpp"
 #include "harness/error.hpp"
+#include "harness/glob.hpp"
 #include "harness/interrupt.hpp"
 
 namespace assay::mutants {
@@ -79,7 +78,7 @@ Findings run_until_failure(Subject& subject, Reference& reference, const Signatu
 
 void explain_survivor(Fate& fate, bool had_effect, const std::vector<Explanation>& explanations) {
   const auto names_fault = [&](const std::string& glob) {
-    return fnmatch(glob.c_str(), fate.fault.c_str(), 0) == 0;
+    return harness::matches(glob, fate.fault);
   };
   const auto found = std::ranges::find_if(explanations, [&](const Explanation& explanation) {
     return std::ranges::count(explanation.ops, fate.op->name) > 0 &&
