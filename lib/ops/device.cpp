@@ -65,6 +65,8 @@ void set_attention_backend(const char* name) {
   context.setSDPUseFlash(allows("flash"));
   context.setSDPUseMemEfficient(allows("efficient"));
   context.setSDPUseCuDNN(allows("cudnn"));
+  // Left on, CUDA's search ends at this one with an error that does not say what is wrong.
+  context.setSDPUseOverrideable(allows("any"));
 }
 
 }  // namespace assay::ops

@@ -144,6 +144,12 @@ void gpu_graph_delete(AssayGraph g) {
 }
 
 void gpu_graph_pool(AssayGraph g, uint64_t* pool_hi, uint64_t* pool_lo) {
+  if (g == nullptr) {
+    // A CPU-only build can make no graph, so null is all that its callers have.
+    require(!gpu::built_with_cuda(), "expected g to be non-null but received NULL");
+    *pool_hi = *pool_lo = 0;
+    return;
+  }
   check_captured(g);
   std::tie(*pool_hi, *pool_lo) = g->recording->pool();
 }

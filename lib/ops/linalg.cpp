@@ -9,6 +9,7 @@
 #include "ops/checks.hpp"
 #include "ops/declarations/linalg.hpp"
 #include "ops/explain.hpp"
+#include "ops/workarounds/attention.hpp"
 
 namespace assay::ops {
 namespace {
@@ -101,9 +102,8 @@ Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
     const Tensor product = workarounds::integer_matmul(input, weight.t());
     return bias.defined() ? product + bias : product;
   }
-  return explaining_failure(
-      [&] { return workarounds::widen_half_product(at::linear, input, weight, bias); },
-      [&] { explain_linear(input, weight, bias); });
+  return explaining_failure([&] { return workarounds::linear(input, weight, bias); },
+                            [&] { explain_linear(input, weight, bias); });
 }
 
 Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,

@@ -84,7 +84,7 @@ Tensor group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight,
   check_per_channel(input, input.size(1), {{weight, "weight"}, {bias, "bias"}});
   check_not_negative(eps, "eps");
   const Tensor scale = workarounds::weight_for({weight, bias});
-  if (workarounds::corrects_norm_layers(input)) {
+  if (workarounds::corrects_group_norm(input, eps)) {
     return workarounds::group_norm(input, num_groups, {scale, bias}, eps);
   }
   return at::group_norm(input, num_groups, scale, bias, eps);

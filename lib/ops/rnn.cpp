@@ -85,10 +85,11 @@ void check_sequence(CellKind kind, const Tensor& input, const Tensor& h_0, Tenso
 
 /// Moving a view would cut it off from its base, and a weight given twice cannot be in two places.
 /// Weights that were moved before share a storage, and a second move would spoil a backward pass.
+/// libtorch moves a weight through a flat view, which only a contiguous one has.
 bool can_move(TensorList params) {
   std::unordered_set<const c10::StorageImpl*> storages;
   return std::ranges::all_of(params, [&](const Tensor& t) {
-    return t.is_leaf() && !t.is_view() &&
+    return t.is_leaf() && !t.is_view() && t.is_contiguous() &&
            storages.insert(t.storage().unsafeGetStorageImpl()).second;
   });
 }
@@ -102,6 +103,16 @@ void flatten_weights(CellKind kind, TensorList params, int64_t num_layers, bool 
   at::_cudnn_rnn_flatten_weight(params, kParamsPerLayer, input_size(params), kind.mode,
                                 hidden_size(params), /*proj_size=*/0, num_layers, batch_first,
                                 /*bidirectional=*/false);
+}
+
+/// cuDNN's layers refuse other states and weights. Flattened weights are contiguous, and stay put.
+std::vector<Tensor> contiguous_on_cuda(TensorList tensors) {
+  std::vector<Tensor> laid_out;
+  laid_out.reserve(tensors.size());
+  for (const Tensor& t : tensors) {
+    laid_out.push_back(t.is_cuda() ? t.contiguous() : t);
+  }
+  return laid_out;
 }
 
 TensorList cached_params(CellKind kind, AssayRnnParams rp, int64_t num_layers) {
@@ -144,7 +155,8 @@ std::tuple<Tensor, Tensor, Tensor> lstm(const Tensor& input, const Tensor& h_0, 
     flatten_weights(kLstm, params, num_layers, batch_first);
   }
   const auto layers = [&](const Tensor& x, TensorList state, TensorList weights) {
-    return at::lstm(x, state, weights, /*has_biases=*/true, num_layers, /*dropout=*/0,
+    return at::lstm(x, contiguous_on_cuda(state), contiguous_on_cuda(weights), /*has_biases=*/true,
+                    num_layers, /*dropout=*/0,
                     /*train=*/true, /*bidirectional=*/false, batch_first);
   };
   return workarounds::widen_lstm(layers, input, {h_0, c_0}, params);
@@ -157,10 +169,11 @@ std::tuple<Tensor, Tensor> gru(const Tensor& input, const Tensor& h_0, TensorLis
     flatten_weights(kGru, params, num_layers, batch_first);
   }
   const auto layers = [&](const Tensor& x, TensorList state, TensorList weights) {
-    return at::gru(x, state[0], weights, /*has_biases=*/true, num_layers, /*dropout=*/0.0,
+    return at::gru(x, contiguous_on_cuda(state)[0], contiguous_on_cuda(weights),
+                   /*has_biases=*/true, num_layers, /*dropout=*/0.0,
                    /*train=*/true, /*bidirectional=*/false, batch_first);
   };
-  return workarounds::widen_recurrence(layers, input, h_0, params);
+  return workarounds::widen_layers(layers, input, h_0, params);
 }
 
 std::tuple<Tensor, Tensor, Tensor> lstm_cached(const Tensor& input, const Tensor& h_0,

@@ -92,7 +92,6 @@ TEST_F(RuntimeGpu, NullHandlesAreRefused) {
                       "expected e to be non-null");
   expect_each_refuses({{"gpu_graph_capture_begin", [] { gpu_graph_capture_begin({}, 0, 0, 0); }},
                        {"gpu_graph_capture_end", [] { gpu_graph_capture_end({}); }},
-                       {"gpu_graph_pool", [] { Graph().pool(); }},
                        {"gpu_graph_replay", [] { Graph().replay(); }},
                        {"gpu_graph_reset", [] { Graph().reset(); }}},
                       "expected g to be non-null");
@@ -108,6 +107,14 @@ TEST_F(RuntimeGpu, OnlyACpuBuildAnswersQueriesOnNull) {
     EXPECT_TRUE(refuses("expected s to be non-null", [] { Stream().is_idle(); }));
     EXPECT_TRUE(refuses("expected e to be non-null", [] { Event().is_complete(); }));
     EXPECT_TRUE(refuses("expected c to be non-null", [] { nccl_size({}); }));
+  }
+}
+
+TEST_F(RuntimeGpu, ANullGraphHasThePoolZeroOnlyInACpuBuild) {
+  if (is_cuda_build()) {
+    EXPECT_TRUE(refuses("[gpu_graph_pool] expected g to be non-null", [] { Graph().pool(); }));
+  } else {
+    EXPECT_EQ(Graph().pool(), GraphPool());
   }
 }
 

@@ -42,8 +42,12 @@ bool may_miss_image(const Tensor& input, const Tensor& weight, const Geometry& g
 
 Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& weight,
                         const Tensor& bias, const Geometry& geometry) {
-  if (!workarounds_enabled() || input.is_cuda()) {
+  if (!workarounds_enabled() || (input.is_cuda() && !bias.defined())) {
     return convolve(input, weight, bias, geometry.padding);
+  }
+  if (input.is_cuda()) {
+    // cuDNN sums in f32, but its result is rounded before libtorch adds the bias.
+    return widen_half<AutocastOn::kEveryDevice>(convolve, input, weight, bias, geometry.padding);
   }
   const auto avoiding_crashes = [&](Tensor image, Tensor kernel, const Tensor& offsets) {
     std::vector<int64_t> padding = geometry.padding.vec();

@@ -3,6 +3,7 @@
 #include "ops/declarations/inplace.hpp"
 #include "ops/declarations/reduce.hpp"
 #include "ops/workarounds/binary.hpp"
+#include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/switch.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 
@@ -66,8 +67,10 @@ void lerp_each(TensorList a, TensorList b, double weight) {
 }
 
 std::vector<Tensor> norm_of_each(TensorList tensors, double ord) {
-  // Only CUDA has a kernel for the whole list; elsewhere libtorch loops too.
-  if (!workarounds_enabled() || tensors.front().is_cuda()) {
+  // Only CUDA has a kernel for the whole list, and only for these orders; otherwise libtorch loops.
+  const bool has_list_kernel =
+      tensors.front().is_cuda() && (ord == 1 || ord == 2 || ord == kInfinity);
+  if (!workarounds_enabled() || has_list_kernel) {
     return at::_foreach_norm(tensors, ord);
   }
   std::vector<Tensor> norms;

@@ -18,10 +18,6 @@ constexpr int64_t kNeverExpandSquare = 2;
 constexpr int64_t kLongestPlainSum = 4096;
 /// Higher powers of ordinary values can leave the range of f32.
 constexpr double kLargestUncheckedPower = 4;
-/// exp(score - logsumexp) has the rounding error of a score: up to here, under a part in 4,000.
-constexpr double kLargestRecomputedScore = 4096;
-/// Leaves room for a sum of such values, or a product with an ordinary one, in f32.
-constexpr double kLargestSafeValue = 0x1p80;
 
 bool drifts(const Tensor& t, int64_t terms) {
   return t.scalar_type() == at::kFloat && !t.is_cuda() && terms > kLongestPlainSum;
@@ -108,56 +104,6 @@ Tensor unit_vectors(const Tensor& t, int64_t dim, double eps) {
   return scaled / at::linalg_vector_norm(scaled, 2, dim, /*keepdim=*/true).clamp_min(floor);
 }
 
-double largest_row_norm(const Tensor& t) {
-  return at::linalg_vector_norm(t.detach(), 2, -1).max().item<double>();
-}
-
-bool scores_within(const Tensor& query, const Tensor& key, double scale, double highest) {
-  // The largest elements give a crude bound, which is cheap and mostly enough.
-  const double element = std::sqrt(highest / (scale * static_cast<double>(query.size(-1))));
-  if (magnitudes_within(query, 0, element) && magnitudes_within(key, 0, element)) {
-    return true;
-  }
-  // A kernel may scale either one before it meets the other, however small that is.
-  const double query_norm = largest_row_norm(query);
-  const double key_norm = largest_row_norm(key);
-  return std::max(query_norm, key_norm) <= kLargestSafeValue &&
-         query_norm * key_norm * scale <= highest;
-}
-
-/// Only a row's largest entry counts: the others may hide their keys with any number.
-bool mask_within(const Tensor& mask, double highest) {
-  const Tensor peaks = mask.detach().amax(-1);
-  return magnitudes_within(peaks.masked_fill(peaks.isneginf(), 0), 0, highest);
-}
-
-bool suits_fused_kernel(const Tensor& query, const Tensor& key, const Tensor& value,
-                        const Tensor& mask, const AttentionSettings& settings) {
-  const bool recomputes =
-      is_differentiated(query) || is_differentiated(key) || is_differentiated(value);
-  const double highest = recomputes ? kLargestRecomputedScore : kLargestSafeValue;
-  const double scale = settings.scale.value_or(1 / std::sqrt(query.size(-1)));
-  return scores_within(query, key, scale, highest) &&
-         magnitudes_within(value, 0, kLargestSafeValue) &&
-         (!mask.defined() || mask_within(mask, highest));
-}
-
-/// libtorch's unfused attention scales query and key first, so a scale above 1 can overflow them.
-Tensor attention_scaled_last(const Tensor& query, const Tensor& key, const Tensor& value,
-                             const Tensor& mask, const AttentionSettings& settings) {
-  Tensor scores = at::matmul(query, key.mT()) * settings.scale.value_or(1);
-  if (mask.defined()) {
-    scores = scores + mask;
-  }
-  if (settings.is_causal) {
-    const Tensor pairs =
-        at::ones({scores.size(-2), scores.size(-1)}, key.options().dtype(at::kBool));
-    scores = scores.masked_fill(pairs.triu(1), -kInfinity);
-  }
-  const Tensor weights = at::_safe_softmax(scores, -1);
-  return at::matmul(at::dropout(weights, settings.dropout_p, /*train=*/true), value);
-}
-
 }  // namespace
 
 bool lacks_product_kernel(const Tensor& t) {
@@ -201,6 +147,14 @@ Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const S
   return widen_half_product(sum, bias, mat1, mat2);
 }
 
+Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
+  const bool may_round_early = workarounds_enabled() && input.is_cuda() && bias.defined() &&
+                               input.dim() != 2 && weight.dim() == 2 &&
+                               (is_half(input) || under_autocast(input));
+  return may_round_early ? at::linear(input.contiguous(), weight, bias.contiguous())
+                         : widen_half_product(at::linear, input, weight, bias);
+}
+
 Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
                 const Tensor& bias) {
   if (workarounds_enabled() && (input1.size(-1) == 0 || input2.size(-1) == 0)) {
@@ -233,37 +187,6 @@ Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double e
   };
   const ScalarType dtype = at::result_type(a, b);
   return widen_half(cosine, a.to(dtype), b.to(dtype));
-}
-
-Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
-                 const AttentionSettings& settings) {
-  const auto optional = [](const Tensor& t) {
-    return t.defined() ? std::optional(t) : std::nullopt;
-  };
-  const auto plain = [&](const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& bias) {
-    return at::scaled_dot_product_attention(q, k, v, optional(bias), settings.dropout_p,
-                                            settings.is_causal, settings.scale);
-  };
-  const auto unfused = [&](const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& bias) {
-    if (settings.scale > 1.0) {
-      return attention_scaled_last(q, k, v, bias, settings);
-    }
-    return std::get<0>(at::_scaled_dot_product_attention_math(
-        q, k, v, optional(bias), settings.dropout_p, settings.is_causal,
-        /*dropout_mask=*/std::nullopt, settings.scale));
-  };
-  const auto checked = [&](const Tensor& q, const Tensor& k, const Tensor& v) {
-    const Tensor bias = detail::cast_floats(q.scalar_type(), mask);
-    const bool empty = q.numel() == 0 || k.numel() == 0;
-    const bool suspect = empty || (works_blind(q) ? settings.scale > 1.0
-                                                  : !suits_fused_kernel(q, k, v, bias, settings));
-    return suspect ? in_f64(unfused, q, k, v, bias) : plain(q, k, v, bias);
-  };
-  const bool has_cuda_kernel = query.is_cuda() && query.scalar_type() != at::kDouble;
-  if (!workarounds_enabled() || under_autocast(query) || has_cuda_kernel) {
-    return plain(query, key, value, mask);
-  }
-  return widen_half(checked, query, key, value);
 }
 
 }  // namespace assay::ops::workarounds

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops::workarounds {
@@ -23,6 +21,10 @@ Tensor integer_matmul(const Tensor& a, const Tensor& b);
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha);
 
+/// Unless the input is a matrix, or it and the bias are contiguous, libtorch rounds a half product
+/// before it adds the bias.
+Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias);
+
 /// libtorch rounds halves between the two contractions, and refuses inputs of width 0.
 Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
                 const Tensor& bias);
@@ -33,17 +35,5 @@ Tensor cdist(const Tensor& x, const Tensor& y, double p);
 
 /// libtorch differentiates a norm that eps has replaced, and its squares leave the dtype's range.
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps);
-
-struct AttentionSettings {
-  double dropout_p;
-  bool is_causal;
-  std::optional<double> scale;
-};
-
-/// The fused CPU kernel divides by a head count of 0, drops NaN, overflows on large values, and
-/// recomputes the weights for the gradient from a logsumexp that has absorbed their sum if the
-/// scores are large. Such inputs take the plain formula in f64. `mask` may be absent.
-Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
-                 const AttentionSettings& settings);
 
 }  // namespace assay::ops::workarounds

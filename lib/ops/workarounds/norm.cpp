@@ -154,8 +154,14 @@ Tensor weight_for(const Affine& affine) {
 
 bool corrects_norm_layers(const Tensor& input) {
   // CUDA has kernels of its own, whose statistics cannot be looked at without waiting.
-  const bool on_device = !under_autocast(input) && (is_half(input) || !input.is_cuda());
+  const bool suits_cuda_kernels = input.is_cuda() && !is_half(input) && input.numel() > 0;
+  const bool on_device = !under_autocast(input) && !suits_cuda_kernels;
   return workarounds_enabled() && (input.is_cpu() || on_device);
+}
+
+bool corrects_group_norm(const Tensor& input, double eps) {
+  const bool is_noisy = works_blind(input) && !under_autocast(input) && magnifies_noise(eps);
+  return is_noisy || corrects_norm_layers(input);
 }
 
 std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine& given,
@@ -188,7 +194,10 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
   const Affine affine = widened_beside(wide, given);
   auto [output, mean, rstd] = at::native_group_norm(wide, affine.weight, affine.bias, batch,
                                                     channels, wide.size(2), groups, eps);
-  if (!(statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight))) {
+  // CUDA's kernel, too, expands (x - mean) rstd into two products.
+  const bool is_noisy = works_blind(wide) && magnifies_noise(eps);
+  if (is_noisy ||
+      !(statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight))) {
     const Standardized standard = standardize_rescaled(wide.view({batch, groups, -1}), -1, eps);
     output = apply_channel_affine(standard.values.view(wide.sizes()), affine);
   }

@@ -28,6 +28,7 @@ Tensor weight_for(const Affine& affine);
 
 /// Whether the layers below replace the plain calls for this input.
 bool corrects_norm_layers(const Tensor& input);
+bool corrects_group_norm(const Tensor& input, double eps);
 
 std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine& given, double eps);
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "ops/workarounds/linalg.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -21,7 +20,14 @@ auto widen_recurrence(const Body& body, const Tensor& input, TensorList state, T
        std::ranges::any_of(params, is_huge_bias))) [[unlikely]] {
     return in_f64(body, input, state, params);
   }
-  return widen_half_product(body, input, state, params);
+  return widen_half<AutocastOn::kEveryDevice>(body, input, state, params);
+}
+
+/// The same for whole layers. CUDA keeps its halves: copies would leave cuDNN's flat buffer.
+template <class Body>
+auto widen_layers(const Body& body, const Tensor& input, TensorList state, TensorList params) {
+  return input.is_cuda() ? body(input, state, params)
+                         : widen_recurrence(body, input, state, params);
 }
 
 /// The same for a whole LSTM. libtorch picks oneDNN for an f32 input before autocast casts it, and
@@ -29,7 +35,7 @@ auto widen_recurrence(const Body& body, const Tensor& input, TensorList state, T
 template <class Body>
 auto widen_lstm(const Body& body, const Tensor& input, TensorList state, TensorList params) {
   if (!may_inspect(input) || !under_autocast(input) || input.scalar_type() != at::kFloat) {
-    return widen_recurrence(body, input, state, params);
+    return widen_layers(body, input, state, params);
   }
   const auto cast = [](const auto& tensors) {
     return at::autocast::cached_cast(at::autocast::get_autocast_dtype(at::kCPU), tensors, at::kCPU);

@@ -80,9 +80,11 @@ Standardized standardize_rescaled(const Tensor& input, IntArrayRef dims, double 
           .rstd = rstd.detach() / scale / shrink};
 }
 
+bool magnifies_noise(double eps) { return eps < kLeastBlindEps; }
+
 bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd, double eps) {
   if (!may_inspect(mean)) {
-    return mean.is_cuda() || eps >= kLeastBlindEps;
+    return mean.is_cuda() || !magnifies_noise(eps);
   }
   const auto check =
       mean.scalar_type() == at::kDouble ? means_are_moderate<double> : means_are_moderate<float>;

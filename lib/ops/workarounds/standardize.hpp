@@ -16,6 +16,9 @@ struct Standardized {
 /// (input - mean) / sqrt(variance + eps) over `dims`, for any finite input. It takes many passes.
 Standardized standardize_rescaled(const Tensor& input, IntArrayRef dims, double eps);
 
+/// Whether `eps` is so small that a constant input of everyday size can turn into noise.
+bool magnifies_noise(double eps);
+
 /// Whether libtorch's kernels can be trusted with these statistics. They cube rstd, and expand
 /// (x - mean) rstd into two products, whose roundings swamp a nearly constant input.
 /// Statistics that are not on the CPU are not read. On a plug-in, a tiny `eps` alone fails them.

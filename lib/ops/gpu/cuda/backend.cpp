@@ -14,6 +14,11 @@
 
 #include "ops/errors.hpp"
 
+namespace at::cuda {
+/// Null in a libtorch that lacks it, such as 2.11. Its header would need those of cuBLAS.
+[[gnu::weak]] TORCH_CUDA_CPP_API void clearCublasWorkspacesForStream(cudaStream_t stream);
+}  // namespace at::cuda
+
 namespace assay::ops::gpu {
 namespace {
 
@@ -98,6 +103,14 @@ cudaStreamCaptureMode cuda_mode(CaptureMode mode) {
                                       : cudaStreamCaptureModeThreadLocal;
 }
 
+/// cuBLAS keeps a workspace for each stream, which a capture takes from its own pool. The next
+/// graph must not inherit it, because resetting this one frees it.
+void release_blas_workspace() {
+  if (at::cuda::clearCublasWorkspacesForStream != nullptr) {
+    at::cuda::clearCublasWorkspacesForStream(c10::cuda::getCurrentCUDAStream());
+  }
+}
+
 class CudaRecording : public Recording {
  public:
   void begin(PoolId pool, CaptureMode mode) override {
@@ -118,8 +131,10 @@ class CudaRecording : public Recording {
       graph_.capture_end();
     } catch (...) {
       graph_.recover(/*began=*/true);
+      release_blas_workspace();
       throw;
     }
+    release_blas_workspace();
   }
 
   void replay() override { graph_.replay(); }

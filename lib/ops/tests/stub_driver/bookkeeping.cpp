@@ -141,6 +141,47 @@ TEST_F(StubDriver, GraphsInOnePoolReuseItsMemory) {
   EXPECT_EQ(cuda_alloc_bytes(0), reserved + kBytes);
 }
 
+TEST_F(StubDriver, NoCaptureLeavesItsBlasWorkspaceToTheNext) {
+  const void* capture_stream = nullptr;
+  stub_take_released_workspace();
+  const Graph graph = Graph::capture([&] { capture_stream = current_stream(); });
+  EXPECT_EQ(stub_take_released_workspace(), capture_stream);
+  fail_a_capture(Graph::create());
+  EXPECT_EQ(stub_take_released_workspace(), capture_stream);
+}
+
+std::uint64_t peak_bytes_of_attention(const Tensor& query, const Tensor& key, const Tensor& mask) {
+  cuda_reset_peak_stats(0);
+  scaled_dot_product_attention(query, key, key, mask, 0, false, 0);
+  return cuda_peak_active_bytes(0) - cuda_active_bytes(0);
+}
+
+TEST_F(StubDriver, AttentionCopiesJustTheViewsThatAreMisaligned) {
+  const Tensor memory = block();
+  const auto view = [&](std::int64_t offset, std::int64_t row_stride) {
+    return memory.as_strided({1, 1, 16, 16}, {0, 0, row_stride, 1}, offset);
+  };
+  constexpr std::uint64_t kCopy = 16 * 16 * sizeof(float);
+  const Tensor sound = view(4, 20);
+  const std::uint64_t plain = peak_bytes_of_attention(view(0, 16), view(0, 16), {});
+  EXPECT_EQ(peak_bytes_of_attention(sound, sound, {}), plain);
+  EXPECT_EQ(peak_bytes_of_attention(view(1, 16), sound, {}), plain + kCopy);
+  EXPECT_EQ(peak_bytes_of_attention(sound, view(0, 17), {}), plain + 2 * kCopy);
+  EXPECT_EQ(peak_bytes_of_attention(sound, sound, view(1, 16)), plain + kCopy);
+}
+
+TEST_F(StubDriver, WhatAForcedAttentionBackendCannotTakeIsUnsupported) {
+  for (const char* backend : {"flash", "efficient", "cudnn"}) {
+    set_attention_backend(backend);
+    for (const std::int64_t heads : {0, 1}) {
+      const Tensor x = empty({1, heads, 2, 3}, DType::f32, Device::cuda());
+      EXPECT_TRUE(
+          refuses("unsupported:", [&] { scaled_dot_product_attention(x, x, x, {}, 0, false, 0); }));
+    }
+  }
+  set_attention_backend("any");
+}
+
 TEST_F(StubDriver, AFailedCaptureCanBeTriedAgain) {
   const StreamGuard guard(Stream::create(0));
   const void* before = current_stream();

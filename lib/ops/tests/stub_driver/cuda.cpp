@@ -31,6 +31,7 @@ constexpr size_t kCapacity = size_t{1} << 30;
 thread_local int current_device = 0;
 cudaStream_t configured_stream = nullptr;
 cudaStream_t last_stream = nullptr;
+cudaStream_t released_workspace = nullptr;
 int kernels_run = 0;
 unsigned long long captures = 0;
 std::set<std::pair<const void*, const void*>> waits;
@@ -51,11 +52,17 @@ int succeed() { return cudaSuccess; }
 
 }  // namespace
 
+namespace at::cuda {
+// Newer releases of libtorch have this.
+void clearCublasWorkspacesForStream(cudaStream_t stream) { released_workspace = stream; }
+}  // namespace at::cuda
+
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
 int stub_kernels_run() { return kernels_run; }
 const void* stub_last_stream() { return last_stream; }
+const void* stub_take_released_workspace() { return std::exchange(released_workspace, nullptr); }
 bool stub_has_waited(const void* waiting, const void* awaited) {
   return waits.contains({waiting, awaited});
 }
@@ -78,6 +85,7 @@ int cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   *properties = {.name = "Stub \"9000\"", .totalGlobalMem = kCapacity};
   properties->major = 9;
   properties->warpSize = 32;
+  properties->sharedMemPerBlockOptin = size_t{227} << 10;
   properties->multiProcessorCount = 1;
   properties->maxThreadsPerMultiProcessor = 2048;
   for (int i = 0; i < 16; ++i) {
@@ -145,6 +153,7 @@ int cudaEventDestroy(cudaEvent_t event) {
   return cudaSuccess;
 }
 
+int cudaFuncSetAttribute() { return cudaSuccess; }
 int __cudaGetKernel() { return cudaSuccess; }
 int __cudaPushCallConfiguration(dim3, dim3, size_t, cudaStream_t stream) {
   return answer(&configured_stream, stream);
