@@ -47,8 +47,8 @@ CheckFlags alone(CheckFlags flags) {
 }
 
 Stage attention_stage(const CheckFlags& night, const std::string& back_end) {
-  CheckFlags flags = with_suites(night, {"golden", "property"});
-  flags.ops.globs = {"scaled_dot_product_attention"};
+  CheckFlags flags = with_suites(night, {"golden", "property", "runtime"});
+  flags.ops.globs = {"scaled_dot_product_attention", "cuda_attention"};
   flags.subject.attention = back_end;
   return {"attention-" + back_end, 1.0 / 6, flags, generated_checks};
 }

@@ -130,7 +130,9 @@ Arguments attention(Draw& draw) {
   const std::int64_t queries = wide && keys <= 128 && draw.percent(25) ? keys : drawn_queries;
   const bool wide_head =
       wide && harness::element_count(batch) * (queries + keys) <= 300 && draw.percent(50);
-  const std::int64_t head = wide_head ? draw.one_of({32, 64, 128, 17}) : small_head;
+  // In half types, CUDA's efficient and cuDNN kernels take only multiples of 8.
+  const std::int64_t narrow_head = !lean && draw.percent(35) ? 8 : small_head;
+  const std::int64_t head = wide_head ? draw.one_of({32, 64, 128, 17}) : narrow_head;
   const std::int64_t value_head = draw.percent(15) ? draw.size(0, 4) : head;
   const Shape shared = draw.percent(12) ? draw.partner(batch) : batch;
   Arguments args = {{"query", draw.tensor(joined(batch, {queries, head}))},

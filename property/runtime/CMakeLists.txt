@@ -24,5 +24,6 @@ assay_add_gpu_test(golden --suite golden)
 assay_add_gpu_test(property --suite property)
 foreach(backend math flash efficient cudnn)
   assay_add_gpu_test(attention.${backend}
-    --suite golden,property --op scaled_dot_product_attention --attention ${backend})
+    --suite golden,property,runtime --op scaled_dot_product_attention,cuda_attention
+    --attention ${backend})
 endforeach()

@@ -12,7 +12,7 @@ struct ProbeName {
 };
 
 /// The driver asks for a probe by its check's name. docs/gpu.md says what each one proves.
-inline constexpr std::array<ProbeName, 13> kProbeNames = {{
+inline constexpr std::array<ProbeName, 14> kProbeNames = {{
     {"cuda_device", "description"},
     {"cuda_graph", "replay"},
     {"cuda_graph", "training_step"},
@@ -25,6 +25,7 @@ inline constexpr std::array<ProbeName, 13> kProbeNames = {{
     {"cuda_memory", "pinned_copies"},
     {"cuda_memory", "baseline"},
     {"cuda_memory", "out_of_memory"},
+    {"cuda_attention", "constant_mask"},
     {"cudnn_rnn", "flattened_weights"},
 }};
 

@@ -33,6 +33,8 @@ void probe_baseline(Device gpu);
 void probe_out_of_memory(Device gpu);
 void probe_flattened_weights(Device gpu);
 
+void probe_constant_mask(Device gpu);
+
 struct Violation : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -14,19 +14,13 @@ namespace {
 using harness::Status;
 
 const std::map<std::string_view, void (*)(Device)> kProbes = {
-    {"description", probe_description},
-    {"replay", probe_replay},
-    {"training_step", probe_training_step},
-    {"random_replay", probe_random_replay},
-    {"shared_pool", probe_shared_pool},
-    {"failed_capture", probe_failed_capture},
-    {"event_order", probe_event_order},
-    {"event_timing", probe_event_timing},
-    {"record_stream", probe_record_stream},
-    {"pinned_copies", probe_pinned_copies},
-    {"baseline", probe_baseline},
-    {"out_of_memory", probe_out_of_memory},
-    {"flattened_weights", probe_flattened_weights},
+    {"description", probe_description},     {"replay", probe_replay},
+    {"training_step", probe_training_step}, {"random_replay", probe_random_replay},
+    {"shared_pool", probe_shared_pool},     {"failed_capture", probe_failed_capture},
+    {"event_order", probe_event_order},     {"event_timing", probe_event_timing},
+    {"record_stream", probe_record_stream}, {"pinned_copies", probe_pinned_copies},
+    {"baseline", probe_baseline},           {"out_of_memory", probe_out_of_memory},
+    {"constant_mask", probe_constant_mask}, {"flattened_weights", probe_flattened_weights},
 };
 
 harness::Problem problem(Status status, const std::exception& error) {

@@ -149,6 +149,7 @@ void mock_memory(Api& api) {
     return give(tensor, result);
   };
   api.free_tensor = [](AssayTensor t) {
+    state->flattened.erase(t);
     if (const auto entry = state->counted.extract(t); entry && !has(Fault::memory_leaks)) {
       state->active -= entry.mapped();
     }
@@ -206,6 +207,13 @@ void mock_ops(Api& api) {
                    result);
   };
   api.cuda_manual_seed_all = assay_manual_seed;
+  api.scaled_dot_product_attention = [](AssayTensor q, AssayTensor k, AssayTensor v,
+                                        AssayTensor mask, double dropout_p, int is_causal,
+                                        double scale, AssayTensor* result) {
+    const bool ignores = has(Fault::mask_ignored);
+    return assay_scaled_dot_product_attention(q, k, v, ignores ? nullptr : mask, dropout_p,
+                                              is_causal, scale, result);
+  };
   api.matmul = binary<matmul>;
   api.mul = binary<mul>;
   api.relu = unary<relu>;

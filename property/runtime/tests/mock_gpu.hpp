@@ -23,6 +23,7 @@ enum class Fault {
   memory_leaks,
   out_of_memory_unnamed,
   flatten_ignored,
+  mask_ignored,
 };
 
 /// The op library on the CPU, dressed as two GPUs. Queued work runs as late as the rules allow, so

@@ -48,6 +48,7 @@ TEST(Probes, EachCatchesItsPlantedFaults) {
       {"baseline", Fault::memory_leaks, "after a tensor was freed"},
       {"baseline", Fault::failure_leaks_pool, "after a capture failed"},
       {"out_of_memory", Fault::out_of_memory_unnamed, "does not say"},
+      {"constant_mask", Fault::mask_ignored, "the result is off by"},
       {"flattened_weights", Fault::flatten_ignored, "not in a larger buffer"},
   };
   for (const auto& [probe, fault, message] : faults) {
