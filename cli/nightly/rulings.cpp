@@ -44,6 +44,21 @@ void excuse_worked_around(Results& raw, const Results& plain) {
   }
 }
 
+bool compared_nothing(const Results& results) {
+  bool was_tried = false;
+  for (const auto& [key, result] : results) {
+    // A law can hold without any kernel, as when an invalid call is refused.
+    if (key.check != "values" && key.check != "differential") {
+      continue;
+    }
+    if (was_run(result.status)) {
+      return false;
+    }
+    was_tried = true;
+  }
+  return was_tried;
+}
+
 void require_gpu(Results& results) {
   for (auto& [key, result] : results) {
     if (lacked_a_card(result)) {

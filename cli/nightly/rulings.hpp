@@ -12,6 +12,9 @@ bool is_worked_around(const harness::ResultKey& key, const harness::Results& pla
 /// Turns the raw failures that are worked around into `known`, and keeps their messages as notes.
 void excuse_worked_around(harness::Results& raw, const harness::Results& plain);
 
+/// Whether an op was to be compared with its answers, and no case of it could run.
+bool compared_nothing(const harness::Results& results);
+
 /// Turns skips for want of a card into failures, for a night that was given one.
 void require_gpu(harness::Results& results);
 

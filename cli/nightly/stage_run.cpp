@@ -77,10 +77,15 @@ Progress StageRunner::run(const Stage& stage) {
       record_skip(book.ledger, check, error ? "its stage could not run" : progress.reason);
     }
   }
+  const bool is_finished = progress.finished == checks.size();
+  if (is_finished && !stage.flags.subject.attention.empty() &&
+      compared_nothing(book.ledger.snapshot())) {
+    error = "its back end took none of the cases";
+  }
   if (error) {
     progress.status = Status::crash;
     progress.reason = *error;
-  } else if (progress.finished == checks.size()) {
+  } else if (is_finished) {
     progress.status = Status::pass;
   }
   return progress;

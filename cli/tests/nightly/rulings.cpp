@@ -45,6 +45,19 @@ TEST(RawPass, AFailureStaysUnlessTheSameCasesHeldWithTheWorkarounds) {
   }
 }
 
+TEST(AttentionPass, ComparesNothingUnlessACaseMetItsAnswer) {
+  ResultKey law = kKey;
+  law.check = "invalid";
+  ResultKey half = kKey;
+  half.dtype = DType::f16;
+  Results results = {{law, {.status = Status::pass, .cases = 5}}};
+  EXPECT_FALSE(compared_nothing(results));
+  results[kKey] = {.status = Status::unsupported, .not_run = 5};
+  EXPECT_TRUE(compared_nothing(results));
+  results[half] = {.status = Status::pass, .cases = 1, .not_run = 4};
+  EXPECT_FALSE(compared_nothing(results));
+}
+
 TEST(GpuNight, ASkipForWantOfACardFails) {
   for (const std::string reason :
        {"no GPU here", "unsupported: there is no CUDA device: this is a CPU-only build"}) {
