@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 from support.torch_models import MODELS, torch
 
+from assay_reference.dtypes import F32
 from assay_reference.errors import Rejected
+from assay_reference.noise import Noise
+from assay_reference.tensor import Tensor, constant
 from assay_reference.training.record import fold
 from assay_reference.training.run import train
+from assay_reference.training.update import Optimizer
 
 STEPS = 4
 UNFOLDED = 10**6
@@ -138,3 +142,12 @@ def test_an_unknown_model_or_optimizer_is_rejected():
         by_reference("mlp", model="resnet")
     with pytest.raises(Rejected, match="lion"):
         by_reference("mlp", "lion")
+
+
+def test_a_step_may_go_either_way_only_if_its_gradient_is_within_its_bound_of_zero():
+    with Noise(F32, runs=2).active():
+        optimizer = Optimizer({"kind": "adamw", **SETTINGS, "eps": 0}, spread_factor=8)
+        # No noisy run has another sign than the clean one.
+        gradient = Tensor(np.array([[5.0, 9.0], [4, 8], [6, 10]]), F32)
+        optimizer.step({"w": constant([0, 0], F32)}, [gradient])
+    assert optimizer.doubt["w"].tolist() == pytest.approx([2 * SETTINGS["lr"], 0])

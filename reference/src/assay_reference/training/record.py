@@ -21,7 +21,7 @@ def fold(runs: Array, width: int) -> Array:
     return np.asarray(folded)
 
 
-def _spread(runs: Array) -> Array:
+def spread_of(runs: Array) -> Array:
     """The RMS deviation of the noisy runs from the clean one."""
     return np.asarray(np.sqrt(np.square(runs[1:] - runs[0]).sum(0) / max(len(runs) - 1, 1)))
 
@@ -33,22 +33,27 @@ class Record:
         self.outputs: list[Message] = []
         self._spread_factor = spread_factor
 
-    def add(self, step: int, name: str, runs: Array, floor: float = 0) -> None:
-        want, spread = np.asarray(runs[0]), _spread(runs)
+    def add(self, step: int, name: str, runs: Array, floor: Array | float = 0) -> None:
+        want, spread = np.asarray(runs[0]), spread_of(runs)
         # A few runs may agree on one element by chance, but not on half of a tensor.
         spread = np.maximum(spread, np.median(spread))
         bound = self._spread_factor * (spread + F32.eps * np.abs(want) + F32.smallest_normal)
         self._append(step, name, want, bound=bounds.encode(np.asarray(bound + floor), F32))
 
-    def add_length(self, step: int, name: str, runs: Array) -> None:
-        """The Euclidean norm.
+    def add_change(self, step: int, name: str, runs: Array, doubt: Array, folds: int) -> None:
+        """A weight's change and its length. Each element may be off by its `doubt` as well."""
+        doubt = np.broadcast_to(doubt, runs.shape[1:])
+        folded_doubt = np.sqrt(fold(np.square(doubt)[None], folds)[0])
+        self.add(step, f"change of {name}", fold(runs, folds), folded_doubt)
 
-        Noise flips the sign of Adam's step for a gradient near zero, which leaves the norm as it
-        is. Real rounding can make that gradient exactly zero, so the uncertain part may be absent.
-        """
+        # Noise flips the sign of Adam's step for a gradient near zero, which keeps the length.
+        # Real rounding can make that gradient exactly zero, so the unsteady part may be absent.
+        size = np.abs(runs[0])
+        one_reversal = np.max(size**2 - np.maximum(size - doubt, 0) ** 2)
+        unsteady = np.square(spread_of(runs)).sum() + one_reversal
         lengths = np.linalg.norm(runs.reshape(len(runs), -1), axis=1)
-        certain = np.sqrt(max(lengths[0] ** 2 - np.square(_spread(runs)).sum(), 0))
-        self.add(step, name, lengths, floor=lengths[0] - certain)
+        steady_length = np.sqrt(max(lengths[0] ** 2 - unsteady, 0))
+        self.add(step, f"distance moved by {name}", lengths, lengths[0] - steady_length)
 
     def add_exact(self, step: int, name: str, value: float) -> None:
         self._append(step, name, np.array(value))

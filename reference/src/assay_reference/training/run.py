@@ -42,10 +42,11 @@ def _loss_and_gradients(
 
 def _train(request: Message) -> list[Message]:
     autocast = DTYPES[request["autocast"]] if request.get("autocast") else None
-    record = Record(bounds.HALF_SPREAD_FACTOR if autocast else bounds.SPREAD_FACTOR)
+    spread_factor = bounds.HALF_SPREAD_FACTOR if autocast else bounds.SPREAD_FACTOR
+    record = Record(spread_factor)
     initial = weights = _read(request["weights"])
     batch = _read_batch(request["batch"], autocast)
-    optimizer = Optimizer(request["optimizer"])
+    optimizer = Optimizer(request["optimizer"], spread_factor)
     scaling = LossScale(**request["scaling"]) if request.get("scaling") else None
 
     for step in range(1, request["steps"] + 1):
@@ -67,8 +68,7 @@ def _train(request: Message) -> list[Message]:
             record.add_exact(step, "loss scale", scaling.scale)
         for name, weight in weights.items():
             change = weight.runs - initial[name].runs
-            record.add(step, f"change of {name}", fold(change, request["change_folds"]))
-            record.add_length(step, f"distance moved by {name}", change)
+            record.add_change(step, name, change, optimizer.doubt[name], request["change_folds"])
     return record.outputs
 
 

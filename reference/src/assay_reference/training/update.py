@@ -1,5 +1,6 @@
 """What happens between the gradients and the next weights."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -9,7 +10,8 @@ import numpy as np
 from assay_reference import maths as m
 from assay_reference.case import Message
 from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import Array, Tensor
+from assay_reference.training.record import spread_of
 
 # Keeps a clipped norm just under its limit.
 CLIP_MARGIN = 1e-6
@@ -18,7 +20,7 @@ CLIP_MARGIN = 1e-6
 class Optimizer:
     """SGD without momentum, Adam with L2 decay, or AdamW."""
 
-    def __init__(self, settings: Message) -> None:
+    def __init__(self, settings: Message, spread_factor: float) -> None:
         self._kind = settings["kind"]
         require(
             self._kind in ("sgd", "adam", "adamw"),
@@ -29,6 +31,9 @@ class Optimizer:
         )
         self._moments: dict[str, tuple[Tensor, Tensor]] = {}
         self._steps = 0
+        self._spread_factor = spread_factor
+        # For each weight, how far its elements may have gone the other way. See `_note_doubt`.
+        self.doubt: defaultdict[str, Array] = defaultdict(lambda: np.zeros(()))
 
     def step(self, weights: dict[str, Tensor], gradients: Sequence[Tensor]) -> dict[str, Tensor]:
         self._steps += 1
@@ -51,7 +56,17 @@ class Optimizer:
         self._moments[name] = first, second
         rate = self._lr / (1 - m.pow(self._beta1, self._steps))
         size = m.sqrt(second / (1 - m.pow(self._beta2, self._steps)))
+        self._note_doubt(name, gradient, size)
         return weight - rate * first / (size + self._eps)
+
+    def _note_doubt(self, name: str, gradient: Tensor, size: Tensor) -> None:
+        """Where all gradients so far are within their bound of zero, a step's sign is open.
+
+        The noisy runs reach only a part of that bound, so they may all agree on the sign.
+        """
+        bound = self._spread_factor * spread_of(gradient.runs)
+        reversal = 2 * self._lr.value * bound / (bound + self._eps.value)
+        self.doubt[name] = self.doubt[name] + np.where(size.value < bound, reversal, 0)
 
 
 def clipped(gradients: Sequence[Tensor], max_norm: float) -> tuple[list[Tensor], Tensor]:
