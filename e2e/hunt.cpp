@@ -25,6 +25,7 @@ Chosen sabotages_of(const harness::Check& check, bool on_device) {
 
 std::vector<Fate> skip_all(const Run& run, const Chosen& chosen, const std::string& reason) {
   std::vector<Fate> fates;
+  fates.reserve(chosen.size());
   for (const Sabotage* sabotage : chosen) {
     fates.push_back({sabotage, run.recipe, Status::skip, reason});
   }
@@ -64,6 +65,7 @@ std::vector<Fate> try_each(Examiner& examiner, harness::Subject& subject, const 
     return skip_all(run, chosen, clean.verdicts.front().message);
   }
   std::vector<Fate> fates;
+  fates.reserve(chosen.size());
   for (const Sabotage* sabotage : chosen) {
     fates.push_back(try_one(examiner, subject, run, *sabotage));
   }

@@ -3,6 +3,7 @@
 /// Seeded weights and data on the host. A seed gives the same bits on every machine.
 
 #include <cstdint>
+#include <numbers>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,7 @@ struct Uniform {
 };
 
 /// The radius of a uniform distribution of variance 1.
-inline constexpr double kUnitVarianceRadius = 1.7320508075688772;
+inline constexpr double kUnitVarianceRadius = std::numbers::sqrt3;
 
 /// Each name has a stream of its own.
 Values draw(const Uniform& tensor, std::uint64_t seed);
