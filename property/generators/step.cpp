@@ -134,7 +134,7 @@ Arguments update_loss_scale(Draw& draw) {
     draw.then({{"found_inf", control(found_inf(draw, 20))}});
   }
   constexpr std::int64_t kLargestCount = std::numeric_limits<std::int32_t>::max();
-  const std::int64_t interval = draw.one_of<std::int64_t>({1, 2, 3, 5, 2000, 2000, kLargestCount});
+  const auto interval = draw.one_of<std::int64_t>({1, 2, 3, 5, 2000, 2000, kLargestCount});
   // A run that resumes with a shorter interval starts past it.
   const std::int64_t good_steps =
       std::clamp(draw.one_of<std::int64_t>(
