@@ -49,6 +49,18 @@ struct Tally {
     worst_ratio = std::max(worst_ratio, result.worst_ratio);
   }
 
+  /// Empty if nothing was selected.
+  [[nodiscard]] std::string coverage(std::string_view noun) const {
+    if (selected.empty()) {
+      return "";
+    }
+    std::set<std::string> uncovered;
+    std::ranges::set_difference(selected, covered, std::inserter(uncovered, uncovered.end()));
+    return fmt::format("{} of {} {} covered by {} comparisons{}\n", covered.size(), selected.size(),
+                       noun, comparisons,
+                       uncovered.empty() ? "" : "; not covered: " + short_list(uncovered));
+  }
+
   [[nodiscard]] std::string row(std::string_view name) const {
     return fmt::format("{:<12}{:>9}{:>13}{:>8}{:>7}{:>9}{:>13.2f}\n", name,
                        fmt::format("{}/{}", covered.size(), selected.size()), comparisons, failed,
@@ -114,21 +126,25 @@ std::string remarks(const Results& results) {
 std::string summarize(const Results& results, const std::vector<Topic>& selected) {
   std::map<std::string, Tally> families;
   Tally total;
-  std::set<std::string, std::less<>> other_families;
-  // A model may have the name of an op.
-  const auto label = [&](std::string_view family, std::string_view name) {
-    return other_families.contains(family) ? fmt::format("{}/{}", family, name) : std::string(name);
+  Tally ops;
+  Tally others;
+  // A model may have the name of an op, so the total needs its family too.
+  const auto for_each_tally = [&](std::string_view family, std::string_view name, auto change) {
+    const bool is_op = std::ranges::any_of(signatures(), [&](const Signature& function) {
+      return function.kind != Kind::runtime && function.family == family;
+    });
+    const std::string label = is_op ? std::string(name) : fmt::format("{}/{}", family, name);
+    for (Tally* tally : {&families[std::string(family)], &total, is_op ? &ops : &others}) {
+      change(*tally, label);
+    }
   };
   for (const Topic& topic : selected) {
-    if (topic.op == nullptr) {
-      other_families.emplace(topic.family);
-    }
-    families[std::string(topic.family)].selected.insert(label(topic.family, topic.name));
-    total.selected.insert(label(topic.family, topic.name));
+    for_each_tally(topic.family, topic.name,
+                   [](Tally& tally, const std::string& label) { tally.selected.insert(label); });
   }
   for (const auto& [key, result] : results) {
-    families[key.family].add(label(key.family, key.op), result);
-    total.add(label(key.family, key.op), result);
+    for_each_tally(key.family, key.op,
+                   [&](Tally& tally, const std::string& label) { tally.add(label, result); });
   }
 
   std::string text = fmt::format("{:<12}{:>9}{:>13}{:>8}{:>7}{:>9}{:>13}\n", "family", "ops",
@@ -138,13 +154,7 @@ std::string summarize(const Results& results, const std::vector<Topic>& selected
   }
   text += total.row("all") + regime_table(results) + remarks(results);
 
-  std::set<std::string> uncovered;
-  std::ranges::set_difference(total.selected, total.covered,
-                              std::inserter(uncovered, uncovered.end()));
-  text += fmt::format("\n{} of {} {} covered by {} comparisons", total.covered.size(),
-                      total.selected.size(), other_families.empty() ? "ops" : "topics",
-                      total.comparisons);
-  text += uncovered.empty() ? "\n" : fmt::format("; not covered: {}\n", short_list(uncovered));
+  text += '\n' + ops.coverage("ops") + others.coverage("models and other topics");
   if (!total.failing.empty()) {
     text += fmt::format("failing: {}\n", short_list(total.failing));
   }
