@@ -73,7 +73,8 @@ Tensor direct_distances(const Tensor& x, const Tensor& y, double p) {
   if (drifts(x, x.size(-1)) || (sums_rows && drifts(x, std::max(x.size(-2), y.size(-2))))) {
     return in_f64(again, x, y);
   }
-  if (p > kLargestUncheckedPower && !may_inspect(x)) {
+  // The gradient takes each coordinate's power alone, which can underflow though their sum fits.
+  if (p > kLargestUncheckedPower && (sums_rows || !may_inspect(x))) {
     return rescaled_norm(differences(x, y), p);
   }
   Tensor result = at::cdist(x, y, p, kNeverExpandSquare);
