@@ -107,7 +107,9 @@ def kl_div_loss(pred: Tensor, target: Tensor, reduction: int, log_target: int) -
     if log_target:
         probability, log_probability = m.exp(target), target
         step = accumulator_type(m.result_type(pred, target)).subnormal_step
-        probability = m.widen(probability, np.minimum(probability.value, step))
+        stored = m.widen(probability, np.minimum(probability.value, step))
+        # The slope of exp is that same stored value.
+        probability = m.with_gradient(stored, (target, lambda g, result: g * result))
     else:
         # 0 log 0 is 0, with an infinite slope.
         probability = m.undefined_gradient(target, target <= 0)
