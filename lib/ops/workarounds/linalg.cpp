@@ -135,6 +135,11 @@ Tensor integer_matmul(const Tensor& a, const Tensor& b) {
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha) {
   const auto sum = [&](const Tensor& term, const Tensor& a, const Tensor& b) {
+    // libtorch scales the gradient before it sums over a broadcast, which a huge beta overflows.
+    constexpr double kHuge = 0x1p60;
+    if (workarounds_enabled() && is_differentiated(term) && std::abs(beta.toDouble()) > kHuge) {
+      return at::addmm(term * beta, a, b, 1, alpha);
+    }
     return at::addmm(term, a, b, beta, alpha);
   };
   // The f32 kernel takes a NaN alpha for 1.
