@@ -14,7 +14,7 @@ Exit check(const CheckFlags& flags) {
   SuiteRun run(flags);
   reports::Terminal terminal;
   const auto on_failure = [&](const ResultKey& key, const Failure& failure) {
-    reports::save_failure(run.report, key, failure);
+    reports::save_failure(run.report, failure);
     terminal.show_failure(run.report, key, failure);
   };
   const auto on_progress = [&](double share, const Check& done) {

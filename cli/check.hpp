@@ -19,6 +19,8 @@ struct CheckFlags {
   bool thorough = false;
   int jobs = default_jobs();
   std::string out;
+  /// Where to write the run's failures as known findings. Empty: nowhere.
+  std::string write_known;
 };
 
 /// `assay check`.

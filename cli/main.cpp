@@ -1,19 +1,25 @@
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <cstdlib>
 #include <functional>
 
+#include "cli/bench.hpp"
 #include "cli/check.hpp"
+#include "cli/compare.hpp"
 #include "cli/golden.hpp"
 #include "cli/installation.hpp"
+#include "cli/merge.hpp"
 #include "cli/mutate.hpp"
 #include "cli/nightly.hpp"
 #include "cli/replay.hpp"
+#include "cli/report.hpp"
 #include "cli/suites.hpp"
 
 namespace assay::cli {
 namespace {
 
 constexpr int kMostJobs = 256;
+constexpr int kMostRounds = 200;
 constexpr std::int64_t kMostCases = 10'000'000;
 constexpr double kLongestSeconds = 1e7;
 
@@ -21,6 +27,11 @@ constexpr double kLongestSeconds = 1e7;
 std::string check_seconds(const std::string& text) {
   const double seconds = std::strtod(text.c_str(), nullptr);
   return seconds > 0 && seconds <= kLongestSeconds ? "" : "expected a positive number of seconds";
+}
+
+std::string check_percent(const std::string& text) {
+  const double percent = std::strtod(text.c_str(), nullptr);
+  return percent >= 0 && std::isfinite(percent) ? "" : "expected a percentage of 0 or more";
 }
 
 /// The chosen command, bound to its flags.
@@ -53,6 +64,10 @@ void add_subject_flags(CLI::App& command, SubjectFlags& flags) {
       ->option_text("LIBRARY");
   command.add_option("--prefix", flags.prefix, "What its symbols start with (default assay_)")
       ->option_text("P");
+  command
+      .add_option("--settings", flags.settings, "Its settings file: renamed symbols, ops left out")
+      ->check(CLI::ExistingFile)
+      ->option_text("FILE");
   command.add_option("--known", flags.known, "Known findings to use instead of Assay's own")
       ->allow_extra_args(false)
       ->option_text("FILE");
@@ -71,14 +86,23 @@ void add_switches(CLI::App& command, SubjectFlags& flags) {
   command.add_flag("--raw", flags.raw, "Switch the workarounds off, to judge libtorch itself");
 }
 
+void add_jobs(CLI::App& command, int& jobs) {
+  command.add_option("--jobs", jobs, "Pairs of workers (default: one a core)")
+      ->check(CLI::Range(1, kMostJobs))
+      ->option_text("N");
+}
+
+void add_out(CLI::App& command, std::string& folder) {
+  command.add_option("--out", folder, "Folder for the results (default: a new one in out/)")
+      ->option_text("DIR");
+}
+
 void add_op_flags(CLI::App& command, OpFlags& flags, int& jobs) {
   add_list(command, "--op", flags.globs, "GLOB", "Only these ops");
   add_list(command, "--family", flags.families, "NAME", "Only these families");
   command.add_option("--shard", flags.shard, "Only every N-th op, from the I-th")
       ->option_text("I/N");
-  command.add_option("--jobs", jobs, "Pairs of workers (default: one a core)")
-      ->check(CLI::Range(1, kMostJobs))
-      ->option_text("N");
+  add_jobs(command, jobs);
 }
 
 void add_suite_flags(CLI::App& command, CheckFlags& flags) {
@@ -97,8 +121,7 @@ void add_suite_flags(CLI::App& command, CheckFlags& flags) {
       ->option_text("N");
   add_subject_flags(command, flags.subject);
   add_switches(command, flags.subject);
-  command.add_option("--out", flags.out, "Folder for the results (default: a new one in out/)")
-      ->option_text("DIR");
+  add_out(command, flags.out);
 }
 
 void add_weights(CLI::App& command, std::string& folder) {
@@ -116,6 +139,12 @@ void add_check(CLI::App& app, Action& action) {
       ->option_text("SECONDS");
   add_weights(command, flags.weights);
   command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");
+  command.add_option("--write-known", flags.write_known, "Write the failures as known findings")
+      ->option_text("FILE");
+  command.footer(R"(Examples:
+  assay check --op 'conv*,matmul' --dtype bf16
+  assay check --suite property --time 600 --seed 42
+  assay check --subject libmine.so --prefix mine_)");
 }
 
 void add_nightly(CLI::App& app, Action& action) {
@@ -131,12 +160,17 @@ void add_nightly(CLI::App& app, Action& action) {
   add_op_flags(command, flags.ops, flags.jobs);
   add_subject_flags(command, flags.subject);
   add_weights(command, flags.weights);
+  command.add_option("--baseline", flags.baseline, "Fail on a regression from this pinned run")
+      ->check(CLI::ExistingDirectory)
+      ->option_text("DIR");
+  command.footer("Example:\n  assay nightly --out night --baseline pinned");
 }
 
 void add_mutate(CLI::App& app, Action& action) {
   auto [command, flags] = add_command(
       app, "mutate", "Plant faults, and count those that the suites catch", mutate, action);
   add_suite_flags(command, flags);
+  command.footer("Example:\n  assay mutate --op 'soft*'");
 }
 
 void add_replay(CLI::App& app, Action& action) {
@@ -146,6 +180,82 @@ void add_replay(CLI::App& app, Action& action) {
       ->option_text("CASE.json...");
   add_subject_flags(command, flags.subject);
   add_switches(command, flags.subject);
+  command.footer(R"(A case file is JSON such as
+  {"format": 1, "op": "log1p", "args": {"t": {"dtype": "f32", "data": [1e-10, -0.5]}}})");
+}
+
+void add_bench(CLI::App& app, Action& action) {
+  auto [command, flags] =
+      add_command(app, "bench", "Time the subject beside ATen and PyTorch", bench, action);
+  command.add_option("files", flags.files, "Time these case files instead of Assay's benchmarks")
+      ->option_text("CASE.json...");
+  command.add_option("--filter", flags.filter, "Only benchmarks whose name has a match")
+      ->option_text("REGEX");
+  command.add_flag("--list", flags.list, "Print the benchmarks' names");
+  command.add_flag("--check-only", flags.check_only, "Check each result, and time nothing");
+  command.add_option("--rounds", flags.rounds, "Repetitions of each benchmark (default 12)")
+      ->check(CLI::Range(1, kMostRounds))
+      ->option_text("N");
+  command.add_flag("--no-peers", flags.no_peers, "Time the subject alone");
+  command.add_flag("--no-instructions", flags.no_instructions, "Do not run callgrind");
+  CLI::Option* against =
+      command.add_option("--against", flags.against, "Time this library too, and compare with it")
+          ->check(CLI::ExistingFile)
+          ->option_text("LIBRARY");
+  command.add_option("--against-prefix", flags.against_prefix, "Its prefix (default: --prefix)")
+      ->needs(against)
+      ->option_text("P");
+  add_subject_flags(command, flags.subject);
+  add_switches(command, flags.subject);
+  command.add_flag("--cudnn-autotune", flags.cudnn_autotune, "Let cuDNN time its algorithms");
+  add_jobs(command, flags.jobs);
+  add_out(command, flags.out);
+  command.footer(R"(Examples:
+  assay bench --filter '^step/'
+  assay bench my-shapes.json --device cuda --tf32
+  assay bench --against old-build/lib/libassay.so)");
+}
+
+void add_compare(CLI::App& app, Action& action) {
+  auto [command, flags] =
+      add_command(app, "compare", "Find the regressions between two runs", compare, action);
+  command.add_option("old", flags.old_folder, "The folder of the earlier run")
+      ->required()
+      ->option_text("DIR");
+  command.add_option("new", flags.new_folder, "The folder of the later run")
+      ->required()
+      ->option_text("DIR");
+  command
+      .add_option("--min-effect", flags.least_effect, "The least slowdown to report (default 10)")
+      ->check(check_percent)
+      ->option_text("PERCENT");
+  command.add_option("--markdown", flags.markdown, "Also write the comparison for a CI job's page")
+      ->option_text("FILE");
+  command.footer("Exit status: 0 no regression, 1 a regression, 2 could not compare.");
+}
+
+void add_merge(CLI::App& app, Action& action) {
+  auto [command, flags] = add_command(app, "merge", "Join the shards of one run", merge, action);
+  command.add_option("folders", flags.folders, "The folder of every shard")
+      ->required()
+      ->option_text("DIR...");
+  command.add_option("--out", flags.out, "Folder for the results")->required()->option_text("DIR");
+  command.footer("Example:\n  assay merge shard-1 shard-2 --out whole");
+}
+
+void add_report(CLI::App& app, Action& action) {
+  auto [command, flags] =
+      add_command(app, "report", "Build the dashboard over some runs", report, action);
+  command.add_option("folders", flags.folders, "Folders of runs, or folders of such folders")
+      ->required()
+      ->option_text("DIR...");
+  command.add_option("--baseline", flags.baselines, "A pinned run; give one for each device")
+      ->allow_extra_args(false)
+      ->option_text("DIR");
+  command.add_option("--out", flags.out, "Folder for the site, which starts at index.html")
+      ->required()
+      ->option_text("SITE");
+  command.footer("Example:\n  assay report nights/* --baseline pinned --out site");
 }
 
 void add_golden(CLI::App& app, Action& action) {
@@ -170,6 +280,10 @@ Exit run(int argc, char** argv) {
   add_check(app, action);
   add_nightly(app, action);
   add_replay(app, action);
+  add_bench(app, action);
+  add_compare(app, action);
+  add_merge(app, action);
+  add_report(app, action);
   add_mutate(app, action);
   add_golden(app, action);
   try {

@@ -13,6 +13,8 @@ struct NightlyFlags {
   std::string weights;
   int jobs = default_jobs();
   std::string out;
+  /// The folder of the pinned run to compare with. Empty: none.
+  std::string baseline;
 };
 
 /// `assay nightly`.

@@ -21,6 +21,8 @@ struct SubjectFlags {
   /// Empty: Assay's own op library.
   std::string library;
   std::string prefix = "assay_";
+  /// The subject's settings file. Empty: none.
+  std::string settings;
   std::string device = "cpu";
   /// Empty: Assay's simulated accelerator, if the device is `sim`.
   std::string plugin;

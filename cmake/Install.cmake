@@ -22,7 +22,7 @@ install(TARGETS assay_cli RUNTIME_DEPENDENCY_SET carried DESTINATION bin)
 install(TARGETS assay_worker DESTINATION bin)
 # A host has the C and C++ runtimes, but maybe not these.
 install(RUNTIME_DEPENDENCY_SET carried
-  PRE_INCLUDE_REGEXES "^libfmt" "^libpugixml" PRE_EXCLUDE_REGEXES "." DESTINATION lib/assay)
+  PRE_INCLUDE_REGEXES "^libbenchmark" "^libfmt" "^libpugixml" "^libsimdjson" PRE_EXCLUDE_REGEXES "." DESTINATION lib/assay)
 
 set(torch_version "")
 foreach(library assay_ops assay_sim)
@@ -89,11 +89,13 @@ function(assay_install_licence name)
   endif()
 endfunction()
 
+assay_install_licence(benchmark /usr/share/doc/libbenchmark-dev)
 assay_install_licence(cli11 /usr/share/doc/libcli11-dev)
 assay_install_licence(fmt /usr/share/doc/libfmt-dev)
 assay_install_licence(nlohmann_json /usr/share/doc/nlohmann-json3-dev)
 assay_install_licence(pugixml /usr/share/doc/libpugixml-dev)
 assay_install_licence(rapidcheck /usr/share/doc/librapidcheck-dev)
+assay_install_licence(simdjson /usr/share/doc/libsimdjson-dev)
 file(GLOB msgpack_metadata "${msgpack_folder}-*.dist-info" "${msgpack_folder}-*.dist-info/licenses")
 assay_install_licence(msgpack ${msgpack_metadata} /usr/share/doc/python3-msgpack)
 if(ASSAY_BUILD_OPS)

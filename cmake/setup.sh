@@ -25,7 +25,7 @@ build_packages=(
   libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h librapidcheck-dev:rapidcheck.h
   libbenchmark-dev:benchmark/benchmark.h nlohmann-json3-dev:nlohmann/json.hpp
   libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/format.h libpugixml-dev:pugixml.hpp
-  libgloo-dev:gloo/context.h
+  libgloo-dev:gloo/context.h libsimdjson-dev:simdjson.h valgrind:valgrind/callgrind.h
 )
 test_packages=(strace:strace)
 lint_packages=(clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22)

@@ -10,14 +10,14 @@ namespace {
 
 constexpr int kResultsFormat = 1;
 
-Json failure_to_json(const Run& run, const ResultKey& key, const Failure& failure) {
+Json failure_to_json(const Run& run, const Failure& failure) {
   Json json = {{"status", name_of(failure.status)},
                {"cause", failure.cause},
                {"message", failure.message},
                {"count", failure.count}};
   if (failure.test) {
     json["arguments"] = describe_arguments(*failure.test);
-    const std::string file = failure_file(key, *failure.test);
+    const std::string file = failure_file(*failure.test, failure.law);
     json["case_file"] = file;
     json["replay"] = "assay replay " + run.replay_flags + file;
     for (const Regime regime : regimes_of(*failure.test)) {
@@ -67,7 +67,7 @@ Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result
     json["regimes"][std::string(name_of(regime))] = count.cases;
   }
   for (const Failure& failure : result.failures) {
-    json["failures"].push_back(failure_to_json(run, key, failure));
+    json["failures"].push_back(failure_to_json(run, failure));
   }
   return json;
 }

@@ -25,13 +25,6 @@ Path make_numbered_folder(const Path& stem) {
   return folder;
 }
 
-/// Empty for the checks that judge a case by its values, as a plain replay does.
-std::string law_of(const ResultKey& key) {
-  const bool by_values =
-      key.suite == "golden" || key.check == "differential" || key.check == "sweep";
-  return by_values ? "" : key.check;
-}
-
 std::string heading(Status status, std::string_view op, DType dtype, const std::string& device,
                     Direction direction) {
   std::string word(name_of(status));
@@ -61,16 +54,16 @@ Path new_folder_in(const Path& parent) {
                               fmt::format("{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr))));
 }
 
-Path failure_file(const ResultKey& key, const Case& test) {
+Path failure_file(const Case& test, const std::string& law) {
   constexpr int kDroppedBits = 40;
-  const std::uint64_t hash = stable_hash(case_file_text(test, "", law_of(key))) >> kDroppedBits;
+  const std::uint64_t hash = stable_hash(case_file_text(test, "", law)) >> kDroppedBits;
   return Path("failures") / fmt::format("{}-{:06x}.json", test.op, hash);
 }
 
-void save_failure(const Run& run, const ResultKey& key, const Failure& failure) {
+void save_failure(const Run& run, const Failure& failure) {
   if (failure.test) {
-    write_file(run.folder / failure_file(key, *failure.test),
-               case_file_text(*failure.test, failure.message, law_of(key)));
+    write_file(run.folder / failure_file(*failure.test, failure.law),
+               case_file_text(*failure.test, failure.message, failure.law));
   }
 }
 
@@ -116,7 +109,7 @@ std::string describe_failure(const Run& run, const ResultKey& key, const Failure
                        heading(failure.status, key.op, key.dtype, run.device, key.direction),
                        key.check, indented(failure.message));
   }
-  const std::string file = shell_word(run.folder / failure_file(key, *failure.test));
+  const std::string file = shell_word(run.folder / failure_file(*failure.test, failure.law));
   return describe_case(failure.status, *failure.test, run.device, key.direction) +
          indented(failure.message) + indented("assay replay " + run.replay_flags + file);
 }

@@ -24,9 +24,9 @@ void prepare_folder(const Path& folder);
 Path new_folder_in(const Path& parent);
 
 /// Where a failure's case is saved, inside the run's folder.
-Path failure_file(const ResultKey& key, const Case& test);
+Path failure_file(const Case& test, const std::string& law);
 
-void save_failure(const Run& run, const ResultKey& key, const Failure& failure);
+void save_failure(const Run& run, const Failure& failure);
 
 /// The text as one word of a shell command.
 std::string shell_word(const std::string& text);

@@ -16,10 +16,7 @@ namespace assay::cli::nightly {
 namespace {
 
 void record_skip(Ledger& ledger, const Check& check, const std::string& reason) {
-  const Topic& topic = check.topic;
-  const ResultKey key{check.suite, std::string(topic.family), std::string(topic.name),
-                      check.name,  topic.dtypes.front(),      Direction::forward};
-  ledger.update(key, [&](Result& result) {
+  ledger.update(check.key(check.topic.dtypes.front(), Direction::forward), [&](Result& result) {
     ++result.not_run;
     result.reason = reason;
   });
@@ -134,7 +131,7 @@ void StageRunner::perform(const Stage& stage, const std::vector<Check>& checks, 
   const RunObserver observer{.on_failure =
                                  [&](const ResultKey& key, const Failure& failure) {
                                    if (!is_worked_around(key, book.baseline)) {
-                                     reports::save_failure(book.run, key, failure);
+                                     reports::save_failure(book.run, failure);
                                      terminal.show_failure(book.run, key, failure);
                                    }
                                  },

@@ -34,6 +34,8 @@ struct Failure {
   std::string message;
   /// Empty where no single case shows it.
   std::optional<Case> test;
+  /// The law that the case broke. Empty if it was judged by its values, as a plain replay does.
+  std::string law;
   std::int64_t count = 1;
 };
 
@@ -54,6 +56,8 @@ struct Result {
   std::optional<std::int64_t> transfers;
   /// Why cases were not run.
   std::string reason;
+  /// The run ended before the check did, so this result cannot be compared with another run's.
+  bool unfinished = false;
 
   struct RegimeCount {
     std::int64_t cases = 0;

@@ -25,17 +25,23 @@ void count_comparison(Result& result, const Verdict& verdict, const std::vector<
 }
 
 /// The failure, if it is the first of its cause.
-std::optional<Failure> add_failure(Result& result, const Verdict& verdict, const Case* test) {
+std::optional<Failure> add_failure(Result& result, const Verdict& verdict, const Case* test,
+                                   const Check& check) {
   const auto same = std::ranges::find(result.failures, verdict.cause, &Failure::cause);
   if (same != result.failures.end()) {
     ++same->count;
     return std::nullopt;
   }
   return result.failures.emplace_back(verdict.status, verdict.cause, verdict.message,
-                                      test == nullptr ? std::nullopt : std::optional(*test));
+                                      test == nullptr ? std::nullopt : std::optional(*test),
+                                      check.is_law ? check.name : "");
 }
 
 }  // namespace
+
+ResultKey Check::key(DType dtype, Direction direction) const {
+  return {suite, std::string(topic.family), std::string(topic.name), name, dtype, direction};
+}
 
 bool Session::wants(DType dtype) const {
   const std::vector<DType>& dtypes = settings().dtypes;
@@ -55,7 +61,7 @@ const KnownFinding* Session::explanation(const Case& test, const Verdict& verdic
 }
 
 bool Session::has_failed_so(DType dtype, const Verdict& verdict) const {
-  return context_->ledger->update(key(dtype, verdict.direction), [&](const Result& result) {
+  return context_->ledger->update(check_->key(dtype, verdict.direction), [&](const Result& result) {
     return std::ranges::count(result.failures, verdict.cause, &Failure::cause) > 0;
   });
 }
@@ -74,7 +80,7 @@ void Session::record(DType dtype, const Verdict& verdict) { add(dtype, verdict, 
 
 void Session::record_rejection(const Case& test, Direction direction, const std::string& reason) {
   const std::vector<Regime> regimes = regimes_of(test);
-  context_->ledger->update(key(test.dtype(), direction), [&](Result& result) {
+  context_->ledger->update(check_->key(test.dtype(), direction), [&](Result& result) {
     ++result.rejected;
     if (result.not_run == 0) {
       result.reason = "the reference rejected a case: " + reason;
@@ -87,29 +93,20 @@ void Session::record_rejection(const Case& test, Direction direction, const std:
 
 void Session::record_measurement(DType dtype, Direction direction, const std::string& name,
                                  double value) {
-  context_->ledger->update(key(dtype, direction), [&](Result& result) {
+  context_->ledger->update(check_->key(dtype, direction), [&](Result& result) {
     result.measured[name] = std::max(result.measured[name], value);
   });
 }
 
 void Session::record_series(DType dtype, Direction direction, const std::string& name,
                             std::vector<double> values) {
-  context_->ledger->update(key(dtype, direction),
+  context_->ledger->update(check_->key(dtype, direction),
                            [&](Result& result) { result.series[name] = std::move(values); });
 }
 
 void Session::record_note(DType dtype, Direction direction, std::string note) {
-  context_->ledger->update(key(dtype, direction),
+  context_->ledger->update(check_->key(dtype, direction),
                            [&](Result& result) { result.notes.push_back(std::move(note)); });
-}
-
-ResultKey Session::key(DType dtype, Direction direction) const {
-  return {check_->suite,
-          std::string(check_->topic.family),
-          std::string(check_->topic.name),
-          check_->name,
-          dtype,
-          direction};
 }
 
 void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
@@ -120,7 +117,7 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
   const KnownFinding* known = test == nullptr ? nullptr : explanation(*test, verdict);
   const Status status = known == nullptr ? verdict.status : Status::known;
   const std::vector<Regime> regimes = test == nullptr ? std::vector<Regime>() : regimes_of(*test);
-  const ResultKey result_key = key(dtype, verdict.direction);
+  const ResultKey result_key = check_->key(dtype, verdict.direction);
 
   std::optional<Failure> new_failure;
   context_->ledger->update(result_key, [&](Result& result) {
@@ -135,7 +132,7 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
       result.known.insert(known->id);
       ++result.known_cases;
     } else if (is_failure(status)) {
-      new_failure = add_failure(result, verdict, test);
+      new_failure = add_failure(result, verdict, test, *check_);
     }
   });
   if (new_failure) {

@@ -38,6 +38,10 @@ struct Check {
   std::function<void(Session&)> run;
   /// Each round brings new cases, so a run with a time budget comes back to it.
   bool endless = false;
+  /// It holds its cases to the law of its name, rather than to their values.
+  bool is_law = false;
+
+  [[nodiscard]] ResultKey key(DType dtype, Direction direction) const;
 };
 
 /// What the user chose for a whole run.
@@ -104,7 +108,6 @@ class Session {
   void record_note(DType dtype, Direction direction, std::string note);
 
  private:
-  [[nodiscard]] ResultKey key(DType dtype, Direction direction) const;
   void add(DType dtype, const Verdict& verdict, const Case* test);
 
   const Context* context_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 
 #include "harness/device.hpp"
@@ -22,6 +23,9 @@ struct SubjectOptions {
   bool deterministic = false;
   /// The only back end that attention may use. Empty: any.
   std::string attention;
+  /// The whole symbol of each function that is not the prefix and its name. An empty one leaves
+  /// the function out.
+  std::map<std::string, std::string> symbols;
 };
 
 /// The options as one argument of the worker's command line.

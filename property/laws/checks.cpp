@@ -137,7 +137,8 @@ void check_invalid_random_calls(Session& session) {
 
 std::vector<Check> checks_of(const Signature& op) {
   if (op.kind == Kind::random) {
-    return {{"property", std::string(kInvalid.name), &op, check_invalid_random_calls}};
+    return {{"property", std::string(kInvalid.name), &op, check_invalid_random_calls,
+             /*endless=*/false, /*is_law=*/true}};
   }
   std::vector<Check> checks;
   if (op.kind != Kind::op) {
@@ -146,7 +147,8 @@ std::vector<Check> checks_of(const Signature& op) {
   for (const Law* law : all_laws()) {
     if (law->applies_to(op)) {
       checks.push_back({"property", std::string(law->name), &op,
-                        [law](Session& session) { check_law(*law, session); }, /*endless=*/true});
+                        [law](Session& session) { check_law(*law, session); }, /*endless=*/true,
+                        /*is_law=*/true});
     }
   }
   if (can_be_swept(op)) {

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/files.hpp"
+
+namespace assay::reports {
+
+inline constexpr std::string_view kTimingsFile = "benchmarks.json";
+inline constexpr int kTimingsFormat = 1;
+
+/// The side of a benchmark that is the library under test. The others are its peers.
+inline constexpr std::string_view kSubjectSide = "assay";
+
+/// The repetitions of one side of a benchmark. Those of all its sides are paired by round.
+struct Timing {
+  /// For one call or step.
+  std::vector<double> seconds;
+  /// What a fixed piece of work took beside each repetition, which shows how fast the machine was.
+  /// Empty where that was not measured.
+  std::vector<double> control;
+  /// Such as "bytes_per_second", "flops_per_second", "items_per_second", "peak_bytes" and
+  /// "instructions": the median over the repetitions.
+  std::map<std::string, double> counters;
+};
+
+/// What benchmarks.json holds.
+struct Timings {
+  /// The name of the processor, or of the card.
+  std::string hardware;
+  /// What else decides the times, such as "tf32".
+  std::map<std::string, std::string> settings;
+  /// By benchmark, such as "op/gelu/realistic", and then by side: "assay", "aten", "pytorch"...
+  std::map<std::string, std::map<std::string, Timing, std::less<>>> benchmarks;
+};
+
+/// Empty if the run's folder has no benchmarks.json. Throws an Error that names the file if that is
+/// damaged or of a newer format.
+std::optional<Timings> read_timings(const harness::Path& folder);
+
+}  // namespace assay::reports
