@@ -26,7 +26,7 @@ if(ASSAY_BUILD_OPS)
   add_subdirectory(lib/ops)
   add_subdirectory(lib/sim)
 endif()
-foreach(part lib/harness reference reports property cases e2e cli)
+foreach(part lib/harness reference reports property cases e2e perf cli)
   add_subdirectory(${part})
 endforeach()
 

@@ -63,9 +63,13 @@ Path op_library() { return prefix() / "lib" / "libassay.so"; }
 
 Path simulator() { return prefix() / "lib" / "libassay_sim.so"; }
 
+Path aten_peer() { return prefix() / "lib" / "libassay_aten_peer.so"; }
+
 Path cases_folder() { return shared("cases"); }
 
 Path reference_folder() { return shared("python"); }
+
+Path peers_folder() { return shared("peers"); }
 
 Path python() {
   const std::string chosen = variable("ASSAY_PYTHON");

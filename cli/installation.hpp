@@ -11,8 +11,11 @@ std::string_view version();
 std::filesystem::path worker_program();
 std::filesystem::path op_library();
 std::filesystem::path simulator();
+std::filesystem::path aten_peer();
 std::filesystem::path cases_folder();
 std::filesystem::path reference_folder();
+/// Holds the Python package `assay_peer`.
+std::filesystem::path peers_folder();
 /// ASSAY_PYTHON if that is set, else the Python of the build, or python3 once installed.
 std::filesystem::path python();
 

@@ -14,6 +14,7 @@ endfunction()
 assay_write_manifest("${PROJECT_BINARY_DIR}/${shared}/installation.json" "${Python3_EXECUTABLE}" "")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/cases" "${PROJECT_BINARY_DIR}/${shared}/cases" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/reference/src" "${PROJECT_BINARY_DIR}/${shared}/python" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/perf/peers" "${PROJECT_BINARY_DIR}/${shared}/peers" SYMBOLIC)
 
 # ---- Programs and libraries ----
 
@@ -25,7 +26,7 @@ install(RUNTIME_DEPENDENCY_SET carried
   PRE_INCLUDE_REGEXES "^libbenchmark" "^libfmt" "^libpugixml" "^libsimdjson" PRE_EXCLUDE_REGEXES "." DESTINATION lib/assay)
 
 set(torch_version "")
-foreach(library assay_ops assay_sim)
+foreach(library assay_ops assay_sim assay_aten_peer)
   if(TARGET ${library})
     set_target_properties(${library} PROPERTIES INSTALL_RPATH_USE_LINK_PATH OFF)
     install(TARGETS ${library} DESTINATION lib)
@@ -90,6 +91,7 @@ function(assay_install_licence name)
 endfunction()
 
 assay_install_licence(benchmark /usr/share/doc/libbenchmark-dev)
+assay_install_licence(chart_js /usr/share/doc/libjs-chart.js)
 assay_install_licence(cli11 /usr/share/doc/libcli11-dev)
 assay_install_licence(fmt /usr/share/doc/libfmt-dev)
 assay_install_licence(nlohmann_json /usr/share/doc/nlohmann-json3-dev)

@@ -19,22 +19,23 @@ venv=$root/.venv
 
 # ---- System packages ----
 
-# Each Debian package, with a program or header that shows it is present on any distribution.
+# Each Debian package, with a program, header or shared file that shows it is present on any distribution.
 build_packages=(
   g++:g++ cmake:cmake ninja-build:ninja
   libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h librapidcheck-dev:rapidcheck.h
   libbenchmark-dev:benchmark/benchmark.h nlohmann-json3-dev:nlohmann/json.hpp
   libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/format.h libpugixml-dev:pugixml.hpp
   libgloo-dev:gloo/context.h libsimdjson-dev:simdjson.h valgrind:valgrind/callgrind.h
+  libjs-chart.js:javascript/chart.js/chart.min.js
 )
-test_packages=(strace:strace)
+test_packages=(chromium:chromium git:git pkg-config:pkg-config strace:strace)
 lint_packages=(clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22)
 
-has_header() {
+has_file() {
   local prefix prefixes
   IFS=: read -ra prefixes <<< "/usr:/usr/local:${CMAKE_PREFIX_PATH:-}"
   for prefix in "${prefixes[@]}"; do
-    [[ ! -f $prefix/include/$1 ]] || return 0
+    [[ ! -f $prefix/include/$1 && ! -f $prefix/share/$1 ]] || return 0
   done
   return 1
 }
@@ -56,7 +57,7 @@ apt_install() {
 install_system_packages() {
   local entry missing=()
   for entry in "$@"; do
-    has "${entry#*:}" || has_header "${entry#*:}" || missing+=("${entry%%:*}")
+    has "${entry#*:}" || has_file "${entry#*:}" || missing+=("${entry%%:*}")
   done
   if can_install && ! has ccache; then
     missing+=(ccache)
