@@ -16,6 +16,12 @@ inline constexpr int kTimingsFormat = 1;
 /// The side of a benchmark that is the library under test. The others are its peers.
 inline constexpr std::string_view kSubjectSide = "assay";
 
+/// The counter that holds a repetition's `control`.
+inline constexpr std::string_view kControlCounter = "control_seconds";
+
+/// The key of one of the `settings` in the file's context.
+std::string setting_key(std::string_view name);
+
 /// The repetitions of one side of a benchmark. Those of all its sides are paired by round.
 struct Timing {
   /// For one call or step.

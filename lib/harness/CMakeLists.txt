@@ -7,7 +7,8 @@ assay_generate(signatures harness/signatures.cpp)
 # the rest does not.
 file(GLOB worker_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" execution/*.cpp)
 list(APPEND worker_sources array.cpp array_json.cpp case.cpp case_json.cpp channel.cpp device.cpp
-  dtype.cpp field.cpp interrupt.cpp layout.cpp outcome.cpp signature.cpp subject_options.cpp)
+  dtype.cpp field.cpp interrupt.cpp layout.cpp outcome.cpp random_fill.cpp signature.cpp
+  subject_options.cpp)
 add_library(assay_execution STATIC ${worker_sources} "${ASSAY_GENERATED_DIR}/harness/signatures.cpp")
 target_include_directories(assay_execution PUBLIC "${PROJECT_SOURCE_DIR}/lib" "${PROJECT_SOURCE_DIR}")
 target_link_libraries(assay_execution

@@ -7,6 +7,8 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "harness/random_fill.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -139,6 +141,9 @@ Array array_from_json(const Field& field) {
     shape = shape_from_json(*sizes);
   }
   const Field data = field["data"];
+  if (data.json().is_object()) {
+    return random_fill(dtype, shape_from_json(field["shape"]), data);
+  }
   return data.json().is_binary() ? read_bytes(dtype, shape, data)
                                  : read_numbers(dtype, shape, data);
 }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "harness/array.hpp"
+#include "harness/field.hpp"
+
+namespace assay::harness {
+
+/// The array for a `data` such as {"uniform": [-1, 1], "seed": 7} or {"normal": [0, 1], "seed": 7}.
+Array random_fill(DType dtype, const Shape& shape, const Field& recipe);
+
+}  // namespace assay::harness

@@ -1,0 +1,142 @@
+#include "reports/speed.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "reports/rank_tests.hpp"
+
+namespace assay::reports {
+namespace {
+
+using Kind = SpeedChange::Kind;
+using Times = std::vector<double>;
+
+/// The chance of any false alarm in one comparison, if only the repetitions' own noise is at work.
+constexpr double kFalseAlarmRate = 0.05;
+
+double quantile(const Times& sorted, double share) {
+  const double position = share * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
+                   position - static_cast<double>(below));
+}
+
+double median(const Times& values) { return median_and_quartiles(values).value; }
+
+Times quotients(const Times& numerators, const Times& denominators) {
+  Times result;
+  for (std::size_t round = 0; round < std::min(numerators.size(), denominators.size()); ++round) {
+    result.push_back(numerators[round] / denominators[round]);
+  }
+  return result;
+}
+
+bool has_control(const Timing& timing) { return timing.control.size() == timing.seconds.size(); }
+
+struct Shift {
+  double ratio;
+  /// One-sided, in the direction of the ratio.
+  double p;
+};
+
+Shift shift_between(const Times& before, const Times& after) {
+  const double ratio = median(after) / median(before);
+  return {ratio, ratio >= 1 ? rank_sum_p(before, after) : rank_sum_p(after, before)};
+}
+
+/// A change must show both in the times and in the times over the control's. So neither a slow
+/// machine nor a quick control raises an alarm.
+Shift shift_between(const Timing& before, const Timing& after) {
+  const Shift plain = shift_between(before.seconds, after.seconds);
+  if (!has_control(before) || !has_control(after)) {
+    return plain;
+  }
+  const Shift relative = shift_between(quotients(before.seconds, before.control),
+                                       quotients(after.seconds, after.control));
+  if ((plain.ratio >= 1) != (relative.ratio >= 1)) {
+    return {1, 1};
+  }
+  const auto distance_from_one = [](double ratio) { return std::abs(std::log(ratio)); };
+  return {std::ranges::min(plain.ratio, relative.ratio, {}, distance_from_one),
+          std::max(plain.p, relative.p)};
+}
+
+const Timing* subject_of(const Timings& run, const std::string& benchmark) {
+  const auto sides = run.benchmarks.find(benchmark);
+  if (sides == run.benchmarks.end()) {
+    return nullptr;
+  }
+  const auto subject = sides->second.find(kSubjectSide);
+  return subject == sides->second.end() ? nullptr : &subject->second;
+}
+
+std::string reason_to_refuse(const Timings& old_run, const Timings& new_run) {
+  if (old_run.hardware.empty() || new_run.hardware.empty()) {
+    return "a run does not name its processor or card";
+  }
+  if (old_run.hardware != new_run.hardware) {
+    return fmt::format("the hardware differs: {}, and now {}", old_run.hardware, new_run.hardware);
+  }
+  for (const auto& [name, value] : old_run.settings) {
+    const auto other = new_run.settings.find(name);
+    if (other != new_run.settings.end() && other->second != value) {
+      return fmt::format("the setting {} differs: {}, and now {}", name, value, other->second);
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+Estimate median_and_quartiles(std::span<const double> values) {
+  Times sorted(values.begin(), values.end());
+  std::ranges::sort(sorted);
+  return {quantile(sorted, 0.5), quantile(sorted, 0.25), quantile(sorted, 0.75)};
+}
+
+Estimate paired_ratio(const Timing& numerator, const Timing& denominator) {
+  Times ratios = quotients(numerator.seconds, denominator.seconds);
+  std::ranges::sort(ratios);
+  const std::size_t outside = values_outside_median_interval(ratios.size());
+  return {quantile(ratios, 0.5), ratios[outside], ratios[ratios.size() - 1 - outside]};
+}
+
+SpeedComparison compare_speed(const Timings& old_run, const Timings& new_run, double least_effect) {
+  SpeedComparison comparison{.refusal = reason_to_refuse(old_run, new_run)};
+  if (!comparison.refusal.empty()) {
+    return comparison;
+  }
+  std::vector<double> p_values;
+  std::vector<double> least_p_values;
+  for (const auto& [name, sides] : new_run.benchmarks) {
+    const Timing* before = subject_of(old_run, name);
+    const Timing* after = subject_of(new_run, name);
+    if (before != nullptr && after != nullptr) {
+      const Shift shift = shift_between(*before, *after);
+      comparison.changes.push_back({.benchmark = name,
+                                    .old_seconds = median(before->seconds),
+                                    .new_seconds = median(after->seconds),
+                                    .ratio = shift.ratio});
+      p_values.push_back(shift.p);
+      least_p_values.push_back(least_rank_sum_p(before->seconds.size(), after->seconds.size()));
+    }
+  }
+  const std::vector<double> corrected = holm_corrected(p_values);
+  for (std::size_t index = 0; index < corrected.size(); ++index) {
+    SpeedChange& change = comparison.changes[index];
+    change.p = corrected[index];
+    if (change.p <= kFalseAlarmRate && change.ratio > 1 + least_effect) {
+      change.kind = Kind::slower;
+    } else if (change.p <= kFalseAlarmRate && 1 / change.ratio > 1 + least_effect) {
+      change.kind = Kind::faster;
+    } else if (least_p_values[index] * static_cast<double>(corrected.size()) > kFalseAlarmRate) {
+      change.kind = Kind::too_few_repetitions;
+    }
+  }
+  return comparison;
+}
+
+}  // namespace assay::reports
