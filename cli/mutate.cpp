@@ -170,7 +170,7 @@ void plant_sabotages(SuiteRun& run, const SubjectFlags& subject) {
 Exit mutate(const CheckFlags& flags) {
   const auto explanations =
       mutants::read_explanations(installation::cases_folder() / "survivors.json");
-  SuiteRun run(flags);
+  SuiteRun run(flags, "mutate");
   run.settings.shrink = false;
   run.perform([&] {
     plant_op_faults(run, explanations);

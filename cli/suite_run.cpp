@@ -71,18 +71,25 @@ Json environment_of(const CheckFlags& flags, Job& job) {
   return environment;
 }
 
-SuiteRun::SuiteRun(const CheckFlags& flags) : SuiteRun(for_own_rank(flags), launch_of(flags)) {}
+SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command)
+    : SuiteRun(for_own_rank(flags), command, launch_of(flags)) {}
 
-SuiteRun::SuiteRun(const CheckFlags& flags, const std::optional<Launch>& launch)
-    : settings(settings_of(flags)),
-      checks(select_checks(flags, settings.dtypes)),
-      jobs(flags.subject.job_options(), flags.jobs) {
-  settings.known = flags.subject.known_findings(jobs.first().subject);
-  environment_ = environment_of(flags, jobs.first());
+SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command,
+                   const std::optional<Launch>& launch)
+    : SuiteRun(flags, command, select_checks(flags, settings_of(flags).dtypes)) {
   if (launch) {
     environment_["rank"] = launch->rank;
     environment_["ranks"] = launch->size;
   }
+}
+
+SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command, std::vector<Check> own_checks)
+    : settings(settings_of(flags)),
+      checks(std::move(own_checks)),
+      jobs(flags.subject.job_options(), flags.jobs) {
+  settings.known = flags.subject.known_findings(jobs.first().subject);
+  environment_ = environment_of(flags, jobs.first());
+  environment_["command"] = command;
   report = {flags.out.empty() ? reports::new_folder_in("out") : Path(flags.out),
             name_of(parse_device(flags.subject.device)), flags.subject.as_text()};
   reports::prepare_folder(report.folder);

@@ -18,12 +18,15 @@ Settings settings_of(const CheckFlags& flags);
 /// The `environment` of results.json. Starts the job's workers.
 Json environment_of(const CheckFlags& flags, Job& job);
 
-/// What `check` and `mutate` share: the chosen checks, the workers, and the files at the end.
+/// What `check`, `mutate` and `bench` share: the chosen checks, the workers, and the files at the
+/// end.
 class SuiteRun {
  public:
   /// Starts the first workers and makes the folder. Throws if the run cannot begin. With the
   /// collective suite under torchrun, the run is one rank's.
-  explicit SuiteRun(const CheckFlags& flags);
+  explicit SuiteRun(const CheckFlags& flags, std::string_view command = "check");
+  /// With these checks instead of those that the flags select.
+  SuiteRun(const CheckFlags& flags, std::string_view command, std::vector<Check> own_checks);
 
   /// Does the work and writes the result files, also after Ctrl-C or an error.
   void perform(const std::function<void()>& work);
@@ -38,7 +41,7 @@ class SuiteRun {
   Ledger ledger;
 
  private:
-  SuiteRun(const CheckFlags& flags, const std::optional<Launch>& launch);
+  SuiteRun(const CheckFlags& flags, std::string_view command, const std::optional<Launch>& launch);
 
   Clock::time_point start_ = Clock::now();
   Json environment_;
