@@ -63,8 +63,12 @@ void require_gpu(Results& results) {
   for (auto& [key, result] : results) {
     if (lacked_a_card(result)) {
       result.status = std::max(result.status, Status::fail);
-      result.failures.push_back(
-          {Status::fail, "no GPU", "skipped on a GPU night: " + result.reason, {}, result.not_run});
+      result.failures.push_back({Status::fail,
+                                 "no GPU",
+                                 "skipped on a GPU night: " + result.reason,
+                                 {},
+                                 "",
+                                 result.not_run});
     }
   }
 }
