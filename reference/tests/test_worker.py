@@ -8,7 +8,7 @@ import msgpack
 import pytest
 from support.calls import call, normal, request
 
-from assay_reference.worker import LENGTH
+from assay_reference.framing import LENGTH
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1] / "src")}
 

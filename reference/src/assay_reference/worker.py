@@ -1,13 +1,8 @@
 """The long-lived process that answers requests on stdin and stdout."""
 
-import os
 import platform
-import signal
-import struct
-import sys
 import traceback
 from importlib.metadata import version
-from typing import BinaryIO
 
 import msgpack
 
@@ -15,9 +10,9 @@ from assay_reference.answer import answer
 from assay_reference.case import Message
 from assay_reference.declare import all_ops
 from assay_reference.errors import Rejected
+from assay_reference.framing import serve
 from assay_reference.training.run import train
 
-LENGTH = struct.Struct("<Q")
 # The requests that are answered with outputs.
 QUESTIONS = {"answer": answer, "train": train}
 
@@ -46,21 +41,5 @@ def respond(frame: bytes) -> bytes:
         return bytes(msgpack.packb({"error": traceback.format_exc()}))
 
 
-def serve(requests: BinaryIO, replies: BinaryIO) -> None:
-    while len(header := requests.read(LENGTH.size)) == LENGTH.size:
-        (length,) = LENGTH.unpack(header)
-        frame = requests.read(length)
-        if len(frame) < length:
-            return
-        reply = respond(frame)
-        replies.write(LENGTH.pack(len(reply)) + reply)
-        replies.flush()
-
-
 def main() -> None:
-    # Ctrl-C is for the driver, which ends its workers by closing their pipes.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as replies:
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        serve(sys.stdin.buffer, replies)
+    serve(respond)
