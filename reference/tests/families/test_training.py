@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.torch_models import MODELS, torch
+from support.torch_models import MODELS, made, make_optimizer, torch, weights_of
 
 from assay_reference.dtypes import F32
 from assay_reference.errors import Rejected
@@ -15,15 +15,6 @@ from assay_reference.training.update import Optimizer
 STEPS = 4
 UNFOLDED = 10**6
 SETTINGS = {"lr": 0.01, "weight_decay": 0.1, "beta1": 0.8, "beta2": 0.9, "eps": 1e-4}
-
-
-def made(name):
-    torch.manual_seed(0)
-    return MODELS[name]()
-
-
-def weights_of(model):
-    return {name.removesuffix("_l0"): weight for name, weight in model.named_parameters()}
 
 
 def messages(tensors):
@@ -54,22 +45,12 @@ def by_reference(name, kind="adamw", field="want", **more):
     return {output["name"]: np.frombuffer(output[field]["data"], np.float32) for output in outputs}
 
 
-def torch_optimizer(kind, weights):
-    common = {"lr": SETTINGS["lr"], "weight_decay": SETTINGS["weight_decay"]}
-    if kind == "sgd":
-        return torch.optim.SGD(weights, **common)
-    adam = torch.optim.Adam if kind == "adam" else torch.optim.AdamW
-    return adam(
-        weights, betas=(SETTINGS["beta1"], SETTINGS["beta2"]), eps=SETTINGS["eps"], **common
-    )
-
-
 def by_pytorch(name, kind="adamw", max_norm=None, overflow_step=None, dtype=torch.float64):
     model = made(name).to(dtype)
     batch = {key: t.to(dtype) if t.is_floating_point() else t for key, t in model.batch.items()}
     weights = weights_of(model)
     initial = {key: weight.detach().clone() for key, weight in weights.items()}
-    optimizer = torch_optimizer(kind, list(weights.values()))
+    optimizer = make_optimizer(weights.values(), {"kind": kind, **SETTINGS})
     outputs = {}
     for step in range(1, STEPS + 1):
         optimizer.zero_grad()

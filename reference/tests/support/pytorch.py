@@ -1,48 +1,25 @@
 """Runs a call in PyTorch, through the expressions in cases/pytorch."""
 
-import csv
 from pathlib import Path
 
 import pytest
 
 from assay_reference.case import named_values
-from assay_reference.dtypes import DTYPES, dtype_from_code
 from support.calls import TABLE, map_data
 
 torch = pytest.importorskip("torch")
-F = torch.nn.functional
+
+from assay_peer.expressions import MODULES, read_expressions  # noqa: E402
+from assay_peer.tensors import TORCH_DTYPES as TORCH_DTYPES  # noqa: E402
+from assay_peer.tensors import read_tensor, torch_dtype  # noqa: E402
 
 FOLDER = Path(__file__).parents[3] / "cases" / "pytorch"
-TORCH_DTYPES = {
-    "f16": torch.float16,
-    "bf16": torch.bfloat16,
-    "f32": torch.float32,
-    "f64": torch.float64,
-    "i32": torch.int32,
-    "i64": torch.int64,
-}
+EXPRESSIONS = read_expressions(FOLDER)
 torch.set_num_threads(1)
 
 
-def _read_expressions():
-    expressions = {}
-    for path in FOLDER.glob("*.tsv"):
-        with path.open(encoding="utf-8", newline="") as file:
-            rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-            expressions |= {row["name"]: row["expression"] for row in rows}
-    return expressions
-
-
-EXPRESSIONS = _read_expressions()
-
-
 def to_torch(data):
-    dtype = DTYPES[data.dtype]
-    stored = dtype.from_bytes(dtype.to_bytes(data.values)).reshape(data.values.shape)
-    result = torch.from_numpy(stored.copy()).to(TORCH_DTYPES[data.dtype])
-    if data.grad is not None:
-        result.grad = to_torch(data.grad)
-    return result
+    return read_tensor(data.message())
 
 
 def to_numpy(tensor):
@@ -83,13 +60,13 @@ def run(sample, track=False):
         tensor.requires_grad_()
     for param in function.params:
         if param.type == "dtype":
-            args[param.name] = TORCH_DTYPES[dtype_from_code(args[param.name]).name]
+            args[param.name] = torch_dtype(args[param.name])
         elif param.modified:
             args[param.name] = _each(torch.clone, args[param.name])
         elif param.grad_modified and function.family == "autograd":
             _each(torch.Tensor.requires_grad_, args[param.name])
 
-    value = eval(EXPRESSIONS[sample.op], {"torch": torch, "F": F, **args})
+    value = eval(EXPRESSIONS[sample.op], MODULES | args)
 
     outputs = _results(function, value)
     outputs |= {param.name: args[param.name] for param in function.params if param.modified}

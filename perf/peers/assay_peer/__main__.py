@@ -1,0 +1,3 @@
+from assay_peer.worker import main
+
+main()
