@@ -11,6 +11,9 @@
 namespace assay::harness {
 namespace {
 
+constexpr int kLargestKeptBlock = 32 << 20;
+constexpr int kMostKeptBytes = 256 << 20;
+
 Json answer_request(const Case& test, Effort effort,
                     const std::optional<UpstreamPattern>& pattern) {
   Json request;
@@ -39,9 +42,13 @@ Command Reference::command(const std::filesystem::path& python,
       inherited != nullptr && *inherited != '\0') {
     search_path += fmt::format(":{}", inherited);
   }
-  // The driver already runs one reference a core.
   return {{python, "-P", "-m", "assay_reference"},
-          {"PYTHONPATH=" + search_path, "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"}};
+          {"PYTHONPATH=" + search_path,
+           // The driver already runs one reference a core.
+           "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1",
+           // Freed arrays stay in the heap, so that the next ones need no new pages.
+           fmt::format("MALLOC_MMAP_THRESHOLD_={}", kLargestKeptBlock),
+           fmt::format("MALLOC_TRIM_THRESHOLD_={}", kMostKeptBytes)}};
 }
 
 Answer Reference::answer(const Case& test, Effort effort,

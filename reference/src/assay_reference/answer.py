@@ -8,6 +8,7 @@ import numpy as np
 
 from assay_reference import bounds
 from assay_reference.case import (
+    Arguments,
     Message,
     float_tensors,
     named_values,
@@ -20,7 +21,6 @@ from assay_reference.differentiate import gradient_outputs, track
 from assay_reference.dtypes import DTYPES, F32, F64, DType, promote_types
 from assay_reference.errors import require
 from assay_reference.noise import Noise, accumulator_type
-from assay_reference.tensor import Tensor
 from assay_reference.trajectory import run_trajectory
 
 # Noisy runs go in batches of about this many input elements, which bounds the memory in use.
@@ -52,24 +52,28 @@ class Question:
         # A guess, until the first output shows what the op computes in.
         self._computed_in = reduce(promote_types, floats) if floats else F32
         self._wide = F64 in floats
-        self._evaluations: dict[DType | None, Evaluation] = {}
+        # By the dtype that the noise stands for, and by whether gradients are included.
+        self._evaluations: dict[tuple[DType | None, bool], Evaluation] = {}
 
-    def _infinity_may_be_nan(self, inputs: list[Tensor]) -> bool:
+    def _infinity_may_be_nan(self, arguments: Arguments) -> bool:
         """Whether the algorithm decides between an infinite result and NaN."""
+        if not self._op.loose_infinities and self._op.accuracy.kind != "accumulated":
+            return False
+        inputs = float_tensors(arguments).values()
         has_infinity = any(np.isinf(tensor.value).any() for tensor in inputs)
         if self._op.loose_infinities:
             # Later calls of a trajectory may bring infinities, or inherit them from an overflow.
             return has_infinity or bool(self._case.get("then"))
-        if not has_infinity or self._op.accuracy.kind != "accumulated":
+        if not has_infinity:
             return False
         # Finite terms may overflow to the opposite infinity before they meet the given one.
         finite_total = sum(np.abs(t.value).sum(where=np.isfinite(t.value)) for t in inputs)
         return bool(finite_total > accumulator_type(self._computed_in).largest)
 
-    def _run_batch(self) -> Evaluation:
+    def _run_batch(self, with_gradients: bool) -> Evaluation:
         arguments = read_arguments(self._case["args"])
         inputs = track(arguments, self._gradients)
-        infinite = self._infinity_may_be_nan(list(float_tensors(arguments).values()))
+        infinite = self._infinity_may_be_nan(arguments)
         if self._case.get("then") or self._case.get("joins"):
             require(not inputs, "expected either a trajectory or gradients")
             outputs = run_trajectory(self._op, arguments, self._case)
@@ -80,19 +84,20 @@ class Question:
             if output.tensor.only_moved and name.removeprefix("grad.") in argument_names:
                 outputs[name] = replace(output, accuracy=output.accuracy or EXACT)
         loose = set(outputs) if infinite else set()
-        if inputs:
+        if inputs and with_gradients:
             results = [output.tensor for output in outputs.values()]
             found = gradient_outputs(self._request, self._op.gradient, arguments, inputs, results)
             outputs |= found
             loose |= found.keys()
         return Evaluation(outputs, loose)
 
-    def _evaluate(self, noise_type: DType | None) -> Evaluation:
-        if noise_type in self._evaluations:
-            return self._evaluations[noise_type]
+    def _evaluate(self, noise_type: DType | None, with_gradients: bool) -> Evaluation:
+        key = (noise_type, with_gradients)
+        if found := self._evaluations.get((noise_type, True)) or self._evaluations.get(key):
+            return found
         if noise_type is None:
             with Noise(F32, wide=self._wide).active():
-                return self._run_batch()
+                return self._run_batch(with_gradients)
         runs = self._request.get("runs", 4)
         require(runs > 0, f"expected at least one noisy run but received {runs}")
         size = max(1, BATCH_ELEMENTS // max(self._elements, 1))
@@ -101,14 +106,14 @@ class Question:
             with Noise(
                 noise_type, runs=min(size, runs - done), seed=seed, wide=self._wide
             ).active():
-                batch = self._run_batch()
-            evaluation = self._evaluations.setdefault(noise_type, batch)
+                batch = self._run_batch(with_gradients)
+            evaluation = self._evaluations.setdefault(key, batch)
             for name, output in batch.outputs.items():
                 if bounds.noise_type(self._accuracy(output), noise_type):
                     if name not in evaluation.spreads:
                         evaluation.spreads[name] = bounds.Spread(output.tensor)
                     evaluation.spreads[name].add(output.tensor)
-        return self._evaluations[noise_type]
+        return self._evaluations[key]
 
     def _accuracy(self, output: Output) -> Accuracy:
         return (output.accuracy or self._op.accuracy) if output.tensor.dtype.is_float else EXACT
@@ -116,7 +121,7 @@ class Question:
     def _first_evaluation(self) -> Evaluation:
         """Settles the dtype that the op computes in: that of its first floating output."""
         accuracy = DERIVED if self._gradients else self._op.accuracy
-        evaluation = self._evaluate(bounds.noise_type(accuracy, self._computed_in))
+        evaluation = self._evaluate(bounds.noise_type(accuracy, self._computed_in), True)
         dtypes = [output.tensor.dtype for output in evaluation.outputs.values()]
         self._computed_in = next((d for d in dtypes if d.is_float), self._computed_in)
         if F64 in dtypes and not self._wide:
@@ -130,14 +135,15 @@ class Question:
         undefined = np.asarray(False if output.undefined is None else output.undefined, bool)
         if accuracy.kind == "exact":
             want = (output.candidates or tensor).value
-            return bounds.encode_exact(want, dtype, np.broadcast_to(undefined, tensor.shape))
+            return bounds.encode_exact(want, dtype, undefined, tensor.shape)
         # The entries of a list are separate computations, each in its own dtype.
-        is_entry = name.endswith("]") and not name.startswith("grad.")
+        is_gradient = name.startswith("grad.")
+        is_entry = name.endswith("]") and not is_gradient
         noise_type = bounds.noise_type(accuracy, tensor.dtype if is_entry else self._computed_in)
         if noise_type is None:
             bound = accuracy.ulps * tensor.dtype.ulp(tensor.value)
         else:
-            spread = self._evaluate(noise_type).spreads[name].rms()
+            spread = self._evaluate(noise_type, is_gradient).spreads[name].rms()
             bound = bounds.spread_bound(tensor, spread, noise_type)
         if output.floor is not None:
             if self._op.allowance is None:

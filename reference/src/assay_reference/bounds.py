@@ -4,7 +4,7 @@ import numpy as np
 
 from assay_reference.case import Message
 from assay_reference.declare import Accuracy
-from assay_reference.dtypes import F32, F64, Array, DType
+from assay_reference.dtypes import F32, F64, Array, DType, Shape
 from assay_reference.noise import accumulator_type, rounding_noise
 from assay_reference.tensor import Tensor
 
@@ -12,6 +12,11 @@ SPREAD_FACTOR = 16
 HALF_SPREAD_FACTOR = 8
 # For a result that is computed in one type and then stored in another.
 STORAGE_ULPS = 2
+
+
+def replaced(values: Array, mask: Array, replacement: float) -> Array:
+    """`np.where` for a mask that is seldom set."""
+    return np.where(mask, replacement, values) if np.count_nonzero(mask) else values
 
 
 class Spread:
@@ -25,14 +30,21 @@ class Spread:
 
     def add(self, tensor: Tensor) -> None:
         noisy = tensor.runs[1:] if len(tensor.runs) > 1 else tensor.runs
-        deviation = (noisy - tensor.value) / self._unit
+        deviation = noisy - tensor.value
+        deviation /= self._unit
         in_domain = np.isfinite(deviation)
-        self._squares = self._squares + np.square(deviation).sum(0, where=in_domain)
-        self._count = self._count + in_domain.sum(0)
+        squares = np.square(deviation, out=deviation)
+        if in_domain.all():
+            self._squares = self._squares + squares.sum(0)
+            self._count = self._count + len(squares)
+        else:
+            self._squares = self._squares + squares.sum(0, where=in_domain)
+            self._count = self._count + in_domain.sum(0)
 
     def rms(self) -> Array:
         """Infinite where every noisy run left the domain."""
-        return np.where(self._count > 0, np.sqrt(self._squares / self._count) * self._unit, np.inf)
+        rms = np.sqrt(self._squares / self._count) * self._unit
+        return replaced(rms, np.asarray(self._count == 0), np.inf)
 
 
 def noise_type(accuracy: Accuracy, computed_in: DType) -> DType | None:
@@ -59,11 +71,19 @@ def encode(values: Array, dtype: DType) -> Message:
     return {"dtype": dtype.name, "data": dtype.to_bytes(values)}
 
 
-def encode_exact(want: Array, dtype: DType, undefined: Array) -> Message:
+def encode_exact(want: Array, dtype: DType, undefined: Array, shape: Shape) -> Message:
     message = {"want": encode(want, dtype)}
-    if undefined.any():
-        message["bound"] = encode(np.where(undefined, np.inf, 0), F64 if dtype is F64 else F32)
+    if np.count_nonzero(undefined) and 0 not in shape:
+        bound = np.where(np.broadcast_to(undefined, shape), np.inf, 0)
+        message["bound"] = encode(bound, F64 if dtype is F64 else F32)
     return message
+
+
+def _rounded_up(bound: Array, dtype: DType) -> Array:
+    """No bound is negative, so the next larger number has the next larger bits."""
+    narrow = np.asarray(bound, dtype.storage)
+    bits = narrow.view(f"i{dtype.size}") + (narrow < bound)
+    return np.asarray(bits).view(dtype.storage)
 
 
 def encode_inexact(
@@ -72,16 +92,16 @@ def encode_inexact(
     """With `any_non_finite`, infinities and NaN in `want` may stand for one another."""
     want_type = F32 if dtype.is_half else F64
     bound_type = F64 if dtype is F64 else F32
-    finite = np.isfinite(want)
-    overflows = (np.abs(want) - bound) / dtype.largest > 1 + dtype.eps
-    clipped = np.clip(want, -want_type.largest, want_type.largest)
-    stored = want_type.round(np.asarray(clipped))
-    bound = np.where(np.isnan(bound), np.inf, bound + np.abs(stored - clipped))
-    if overflows.any() or not finite.all():
+    size = np.abs(want)
+    in_range = np.count_nonzero(size <= dtype.largest) == want.size
+    clipped = want if in_range else np.clip(want, -want_type.largest, want_type.largest)
+    stored = np.asarray(clipped, want_type.storage)
+    total = bound if stored.dtype == want.dtype else bound + np.abs(stored - clipped)
+    total = replaced(total, np.isnan(bound), np.inf)
+    if not in_range:
+        finite = np.isfinite(want)
+        overflows = (size - bound) / dtype.largest > 1 + dtype.eps
         stored = np.where(finite & ~overflows, stored, want * np.inf)
-        bound = np.where(overflows, 0, bound)
-        bound = np.where(finite, bound, np.nan if any_non_finite else 0)
-    bound = np.where(undefined, np.inf, bound)
-    narrow = bound.astype(bound_type.storage)
-    rounded_up = np.where(narrow < bound, np.nextafter(narrow, narrow.dtype.type(np.inf)), narrow)
+        total = np.where(finite, np.where(overflows, 0, total), np.nan if any_non_finite else 0)
+    rounded_up = _rounded_up(replaced(total, undefined, np.inf), bound_type)
     return {"want": encode(stored, want_type), "bound": encode(rounded_up, bound_type)}

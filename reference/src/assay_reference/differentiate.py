@@ -35,7 +35,9 @@ def _upstream(request: Message, results: Sequence[Tensor]) -> list[Tensor]:
     for result in results[: pattern["count"]]:
         if not result.dtype.is_float:
             break
-        data = result.dtype.to_bytes(np.resize(np.array(pattern["values"], float), result.shape))
+        period = result.dtype.to_bytes(np.array(pattern["values"], float))
+        length = result.size * result.dtype.size
+        data = (period * (length // len(period) + 1))[:length]
         gradients.append(
             read_tensor({"dtype": result.dtype.name, "shape": result.shape, "data": data})
         )

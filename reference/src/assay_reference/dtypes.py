@@ -12,6 +12,9 @@ from assay_reference.errors import Rejected
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
+# Of a float64.
+EXPONENT_BITS = 0x7FF << 52
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DType:
@@ -56,6 +59,10 @@ class DType:
     def ulp(self, values: Array) -> Array:
         """The distance between neighbouring numbers of this type, around each finite value."""
         magnitude = np.maximum(np.abs(values), self.smallest_normal)
+        if magnitude.dtype == np.float64 and np.isfinite(magnitude).all():
+            # With its fraction cleared, a number is the power of two at or below it.
+            power = (magnitude.view(np.int64) & EXPONENT_BITS).view(np.float64)
+            return np.asarray(power * self.eps)
         _, exponent = np.frexp(magnitude)
         return np.asarray(np.ldexp(magnitude.dtype.type(self.eps), exponent - 1))
 
@@ -72,16 +79,19 @@ class DType:
         if not self.is_half:
             return values.astype(self.storage).astype(wide)
         # NumPy has no bf16, and reaches f16 from longdouble by rounding twice.
-        step = self.ulp(values.astype(wide))
-        rounded = np.where(np.isfinite(values), np.rint(values / step) * step, values)
-        return np.where(np.abs(rounded) > self.largest, np.copysign(np.inf, rounded), rounded)
+        step = self.ulp(values.astype(wide, copy=False))
+        rounded = np.asarray(np.rint(values / step) * step)
+        overflows = np.abs(rounded) > self.largest
+        if not overflows.any():
+            return rounded
+        return np.where(overflows, np.copysign(np.inf, rounded), rounded)
 
     def to_bytes(self, values: Array) -> bytes:
         if self.is_half:
             values = self.round(values)
         if self is BF16:
             return (values.astype(np.float32).view(np.uint32) >> 16).astype(self.storage).tobytes()
-        return values.astype(self.storage).tobytes()
+        return values.astype(self.storage, copy=False).tobytes()
 
     def from_bytes(self, data: bytes) -> Array:
         stored = np.frombuffer(data, self.storage)

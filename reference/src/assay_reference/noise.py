@@ -16,6 +16,8 @@ POOL_SIZE = 2**19 - 1
 # of a large tensor also share one draw, of about the size of a real rounding error.
 SHARED_PART = 0.25
 FEWEST_SHARING = 16
+# From this many elements, the arithmetic costs more than a loop over the runs.
+FEWEST_RUN_BY_RUN = 2**13
 
 # Sums a multiplicative function, such as the square, of the clean run's terms.
 TermSum = Callable[[Callable[[Array], Array]], Array]
@@ -30,6 +32,15 @@ def _normal_pool() -> Array:
 @cache
 def _factor_pool(eps: float, wide: bool) -> Array:
     return 1 + eps * _normal_pool().astype(working_type(wide))
+
+
+def _stretch(pool: Array, start: int, count: int) -> Iterator[tuple[slice, Array]]:
+    """`count` numbers that go round the pool, in pieces: where each belongs, and a view of it."""
+    done = 0
+    while done < count:
+        piece = pool[(start + done) % POOL_SIZE :][: count - done]
+        yield slice(done, done + len(piece)), piece
+        done += len(piece)
 
 
 @cache
@@ -63,15 +74,22 @@ class Noise:
         self.working_type = working_type(self._wide)
         self._state = seed
 
-    def _draw(self, pool: Array, shape: Shape) -> Array:
+    def _start(self, count: int) -> int:
+        """Where in a pool the next `count` draws begin. Only more than a pool's worth wrap."""
         # Knuth's 64-bit linear congruential generator picks the offset.
         self._state = (self._state * 6364136223846793005 + 1442695040888963407) % 2**64
         offset = self._state >> 32
-        count = prod(shape)
-        if count >= POOL_SIZE:
-            return np.resize(np.roll(pool, offset % POOL_SIZE), shape)
-        start = offset % (POOL_SIZE - count)
-        return pool[start : start + count].reshape(shape)
+        return offset % (POOL_SIZE - count) if count < POOL_SIZE else -offset % POOL_SIZE
+
+    def _draw(self, pool: Array, shape: Shape) -> Array:
+        """One number for each run and element."""
+        count = (self.runs + 1) * prod(shape)
+        start = self._start(count)
+        if count < POOL_SIZE:
+            draws = pool[start : start + count]
+        else:
+            draws = np.concatenate([piece for _, piece in _stretch(pool, start, count)])
+        return draws.reshape((self.runs + 1, *shape))
 
     def disturb(self, values: Array, eps: float | None = None) -> Array:
         """Multiplies the noisy runs by 1 + eps N(0,1)."""
@@ -79,22 +97,37 @@ class Noise:
             return values
         eps = eps or self.eps
         shape = values.shape[1:]
-        result: Array = values * self._draw(_factor_pool(eps, self._wide), (self.runs + 1, *shape))
-        if prod(shape) >= FEWEST_SHARING:
-            shared = _factor_pool(eps * SHARED_PART, self._wide)
-            result *= self._draw(shared, (self.runs + 1, *(1,) * len(shape)))
+        size = prod(shape)
+        if size >= FEWEST_RUN_BY_RUN:
+            return self._disturb_run_by_run(values, eps)
+        result: Array = values * self._draw(_factor_pool(eps, self._wide), shape)
+        if size >= FEWEST_SHARING:
+            result *= self._draw(_factor_pool(eps * SHARED_PART, self._wide), (1,) * len(shape))
         result[0] = values[0]
         return result
+
+    def _disturb_run_by_run(self, values: Array, eps: float) -> Array:
+        """The same numbers, without copying the pool or multiplying the clean run."""
+        pool, size = _factor_pool(eps, self._wide), values[0].size
+        start = self._start((self.runs + 1) * size)
+        shared = self._draw(_factor_pool(eps * SHARED_PART, self._wide), ())
+        rows = np.broadcast_to(values.reshape(-1, size), (self.runs + 1, size))
+        result = np.empty(rows.shape, np.result_type(rows, pool))
+        result[0] = rows[0]
+        for run in range(1, self.runs + 1):
+            for part, factors in _stretch(pool, start + run * size, size):
+                disturbed = np.multiply(rows[run, part], factors, out=result[run, part])
+                disturbed *= shared[run]
+        return result.reshape(-1, *values.shape[1:])
 
     def add(self, values: Array, deviation: Array) -> Array:
         """Adds deviation N(0,1) to the noisy runs."""
         if self.runs == 0:
             return values
         shape = values.shape[1:]
-        normals = self._draw(_normal_pool(), (self.runs + 1, *shape))
+        normals = self._draw(_normal_pool(), shape)
         if prod(shape) >= FEWEST_SHARING:
-            shared = self._draw(_normal_pool(), (self.runs + 1, *(1,) * len(shape)))
-            normals = normals + SHARED_PART * shared
+            normals = normals + SHARED_PART * self._draw(_normal_pool(), (1,) * len(shape))
         result: Array = values + deviation * normals
         result[0] = values[0]
         return result
@@ -108,7 +141,7 @@ class Noise:
         root = np.sqrt(terms)
         partial_sum = np.hypot(total[0], walk / 2)
         runs = self.disturb(self.add(total, self.accumulator_eps * root * partial_sum))
-        if np.any(root * walk > self._accumulator_largest):
+        if (root * walk > self._accumulator_largest).any():
             runs[1:] = np.where(self._order_decides(total[0], sum_of), np.nan, runs[1:])
         return runs
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from math import prod
 from types import EllipsisType
 from typing import TypeAlias
@@ -73,9 +73,10 @@ class Tensor:
 
     def aligned(self, ndim: int) -> Array:
         """The runs with leading dims of size 1 added, ready to broadcast at this rank."""
-        if ndim == len(self.shape):
+        missing = ndim - len(self.shape)
+        if missing == 0:
             return self.runs
-        return self.runs.reshape(len(self.runs), *(1,) * (ndim - self.ndim), *self.shape)
+        return self.runs.reshape((len(self.runs),) + (1,) * missing + self.shape)
 
     def moved(self, runs: Array, gradient: Gradient | None) -> Tensor:
         """The result of moving this tensor's elements."""
@@ -244,15 +245,20 @@ def scalar(value: float) -> Tensor:
 
 def result_type(*operands: Operand) -> DType:
     """Type promotion: 0-d tensors, then scalars, count only if they are of a higher category."""
-    tensors = [as_tensor(operand) for operand in operands]
-    if all(t.dtype is tensors[0].dtype for t in tensors):
-        return tensors[0].dtype
-    standing = [(t.dtype.is_float, not t.is_scalar, t.ndim > 0) for t in tensors]
+    return _promoted_type([as_tensor(operand) for operand in operands])
+
+
+def _promoted_type(tensors: Sequence[Tensor]) -> DType:
+    dtypes = {t.dtype for t in tensors}
+    if len(dtypes) == 1:
+        return dtypes.pop()
+    standing = [(t.dtype.is_float, not t.is_scalar, t.shape != ()) for t in tensors]
     highest = max(standing)
     deciding = [t.dtype for t, rank in zip(tensors, standing, strict=True) if rank == highest]
     return reduce(promote_types, deciding)
 
 
+@lru_cache(maxsize=256)
 def broadcast_shapes(*shapes: Shape) -> Shape:
     try:
         return np.broadcast_shapes(*shapes)
@@ -262,8 +268,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 def operand_runs(tensors: Sequence[Tensor], dtype: DType) -> list[Array]:
     """The runs of operands, ready to broadcast together in a computation of this dtype."""
-    shapes = {t.shape for t in tensors if t.shape}
-    ndim = len(broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ()))
+    ndim = len(broadcast_shapes(*[t.shape for t in tensors]))
     arrays = []
     for tensor in tensors:
         if tensor.dtype.is_float == dtype.is_float:
@@ -287,10 +292,10 @@ def elementwise(
     """
     sources = [(as_tensor(operand), gradient) for operand, gradient in operands]
     tensors = [tensor for tensor, _ in sources]
-    dtype = result_type(*tensors)
+    dtype = _promoted_type(tensors)
     if to_float:
         dtype = float_type(dtype)
-    is_scalar = all(tensor.is_scalar for tensor in tensors)
+    is_scalar = tensors[0].is_scalar and all(tensor.is_scalar for tensor in tensors)
     runs = function(*operand_runs(tensors, dtype))
     if dtype is I32:
         runs = dtype.round(runs)

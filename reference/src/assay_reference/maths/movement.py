@@ -49,19 +49,19 @@ def take_along(t: Tensor, index: Array, dim: int) -> Tensor:
 
 
 def _scattered_sums(rows: Array, index: Array, size: int) -> Array:
-    sums = np.zeros((len(rows), size), rows.dtype)
+    # The extra last column takes what is dropped at -1.
+    sums = np.zeros((len(rows), size + 1), rows.dtype)
     for total, row in zip(sums, rows, strict=True):
         np.add.at(total, index, row)
-    return sums
+    return np.ascontiguousarray(sums[:, :-1])
 
 
 def add_at(t: Tensor, index: ArrayLike, shape: Shape) -> Tensor:
     """Zeros of `shape`, with each element of t added at its row-major position. -1 drops it."""
     index = np.broadcast_to(np.asarray(index, np.int64), t.shape)
     size = prod(shape)
-    kept = index >= 0
-    targets, terms = index[kept], t.runs[:, kept]
-    counts = np.bincount(targets, minlength=size)
+    targets, terms = np.maximum(index, -1).ravel(), t.runs.reshape(len(t.runs), t.size)
+    counts = np.bincount(targets + 1, minlength=size + 1)[1:]
     collides = counts.max(initial=0) > 1
     runs = _scattered_sums(terms, targets, size)
     noise = current_noise()

@@ -2,11 +2,15 @@
 
 from math import prod
 
-from assay_reference.dtypes import I64, Shape
+import numpy as np
+
+from assay_reference.dtypes import I64, Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths.dims import Dims, normalize_dims, reduced_shape
 from assay_reference.noise import current_noise
 from assay_reference.tensor import Tensor, broadcast_shapes, result_type
+
+FEWEST_VECDOT_TERMS = 4
 
 
 def count(t: Tensor, dims: Dims = None) -> int:
@@ -39,6 +43,13 @@ def sum_to_shape(t: Tensor, shape: Shape) -> Tensor:
     return sum(t, [axis for axis, size in enumerate(padded) if size == 1]).reshape(*shape)
 
 
+def _product(a: Array, b: Array) -> Array:
+    """BLAS has no longdouble. There vecdot adds the same terms in the same order, but faster."""
+    if a.dtype != np.longdouble or a.shape[-1] < FEWEST_VECDOT_TERMS:
+        return a @ b
+    return np.asarray(np.vecdot(a[..., None, :], b.mT[..., None, :, :]))
+
+
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """The matrix product, with NumPy's rules for vectors and batches."""
     require(a.ndim and b.ndim, "expected operands of at least one dim")
@@ -50,12 +61,12 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     require(terms == b.shape[-2], f"expected equal inner sizes but received {a.shape}, {b.shape}")
     ndim = len(broadcast_shapes(a.shape[:-2], b.shape[:-2])) + 2
     dtype = result_type(a, b)
-    runs = a.typed(dtype).aligned(ndim) @ b.typed(dtype).aligned(ndim)
+    runs = _product(a.typed(dtype).aligned(ndim), b.typed(dtype).aligned(ndim))
     noise = current_noise()
     if not dtype.is_float:
         runs = dtype.round(runs)
     elif noise.runs:
-        runs = noise.disturb_sum(runs, terms, lambda f: f(a.value) @ f(b.value))
+        runs = noise.disturb_sum(runs, terms, lambda f: _product(f(a.value), f(b.value)))
     return Tensor(
         runs,
         dtype,
