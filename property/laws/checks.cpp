@@ -93,34 +93,31 @@ bool is_worth_trying(const Law& law, const Ticket& ticket) {
   return input_elements(call) <= kMostElements && law.fits(call);
 }
 
-/// The tickets of the round that fit the law: a few, or all if the user has set their number.
-std::vector<Ticket> sample(const Law& law, const Session& session) {
+/// Tries the tickets of the round that fit the law: a few, or all if the user has set their number.
+void check_law(const Law& law, Session& session) {
   std::vector<Target> targets = targets_of(session.op());
   std::erase_if(targets, [&](const Target& target) {
     return target.regime == Regime::long_ || !session.wants(target.dtype) || !law.visits(target);
   });
   if (targets.empty()) {
-    return {};
+    return;
   }
+  const Property holds = [&](const Draft& draft, Effort /*effort*/) {
+    return try_law(law, session, prepared(law, draft));
+  };
   const auto wanted = session.settings().cases.value_or(law.cases);
   const auto visits = static_cast<int>(1 + (law.cases * kDraftsPerCase / targets.size()));
-  const std::vector<Ticket> tickets = schedule(session, targets, visits);
-  std::vector<Ticket> chosen;
-  for (std::size_t index = 0;
-       index < tickets.size() && std::ssize(chosen) < wanted && !session.should_stop(); ++index) {
+  const Schedule tickets(session, targets, visits);
+  std::int64_t tried = 0;
+  for (std::int64_t index = 0; index < tickets.size() && tried < wanted && !session.should_stop();
+       ++index) {
     // Each round starts further on, so that the rounds get to all the targets.
-    const Ticket& ticket = tickets[(index + (session.round() * wanted)) % tickets.size()];
+    const Ticket ticket = tickets[(index + (session.round() * wanted)) % tickets.size()];
     if (is_worth_trying(law, ticket)) {
-      chosen.push_back(ticket);
+      search(session, ticket, holds);
+      ++tried;
     }
   }
-  return chosen;
-}
-
-void check_law(const Law& law, Session& session) {
-  search(session, sample(law, session), [&](const Draft& draft, Effort /*effort*/) {
-    return try_law(law, session, prepared(law, draft));
-  });
 }
 
 /// Random ops have no generators.

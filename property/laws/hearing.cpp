@@ -4,15 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "harness/residency.hpp"
 #include "harness/rules.hpp"
+#include "property/domain.hpp"
 
 namespace assay::property::laws {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 std::int64_t position_of(const Counterpart& counterpart, std::int64_t index) {
   return counterpart.positions ? (*counterpart.positions)[index] : index;

@@ -70,10 +70,13 @@ Trial try_against_reference(const Session& session, const Draft& draft, Effort e
 }  // namespace
 
 void check_against_reference(Session& session) {
-  search(session, schedule(session, targets_of(session.op()), kVisitsPerTarget),
-         [&](const Draft& draft, Effort effort) {
-           return try_against_reference(session, draft, effort);
-         });
+  const Property agrees = [&](const Draft& draft, Effort effort) {
+    return try_against_reference(session, draft, effort);
+  };
+  const Schedule tickets(session, targets_of(session.op()), kVisitsPerTarget);
+  for (std::int64_t index = 0; index < tickets.size() && !session.should_stop(); ++index) {
+    search(session, tickets[index], agrees);
+  }
 }
 
 }  // namespace assay::property

@@ -16,27 +16,37 @@ std::uint64_t seed_of(const Session& session, const Target& target, std::int64_t
 
 }  // namespace
 
-std::vector<Ticket> schedule(const Session& session, std::vector<Target> targets, int visits) {
-  std::erase_if(targets, [&](const Target& target) { return !session.wants(target.dtype); });
-  if (targets.empty()) {
-    return {};
+Schedule::Schedule(const Session& session, std::vector<Target> targets, int visits)
+    : session_(&session), targets_(std::move(targets)) {
+  std::erase_if(targets_, [&](const Target& target) { return !session.wants(target.dtype); });
+  if (targets_.empty()) {
+    return;
   }
-  std::ranges::sort(targets, {},
+  std::ranges::sort(targets_, {},
                     [&](const Target& target) { return seed_of(session, target, -1); });
 
-  const std::int64_t cells = std::ssize(targets);
-  const std::int64_t count = session.settings().cases.value_or(visits * cells);
-  const Scale scale = session.settings().thorough ? Scale::nightly : Scale::usual;
-  std::vector<Ticket> tickets;
-  for (std::int64_t index = 0; index < count; ++index) {
-    const std::int64_t number = (session.round() * count) + index;
-    const Target& target = targets[number % cells];
-    tickets.push_back({target, seed_of(session, target, number / cells), scale});
+  const std::int64_t cells = std::ssize(targets_);
+  size_ = session.settings().cases.value_or(visits * cells);
+  for (std::int64_t step = 0; step < cells; ++step) {
+    const std::int64_t number = (session.round() * size_) + step;
+    if (targets_[number % cells].regime == Regime::long_) {
+      long_lap_.push_back(number);
+    } else {
+      small_lap_.push_back(number);
+      small_cases_ += (size_ / cells) + (step < size_ % cells ? 1 : 0);
+    }
   }
-  // A fault that shows in any regime is then found, and shrunk, in a small case.
-  std::ranges::stable_partition(
-      tickets, [](const Ticket& ticket) { return ticket.target.regime != Regime::long_; });
-  return tickets;
+}
+
+Ticket Schedule::operator[](std::int64_t index) const {
+  const bool is_small = index < small_cases_;
+  const std::vector<std::int64_t>& lap = is_small ? small_lap_ : long_lap_;
+  const std::int64_t place = is_small ? index : index - small_cases_;
+  const std::int64_t cells = std::ssize(targets_);
+  const std::int64_t number = lap[place % std::ssize(lap)] + (place / std::ssize(lap) * cells);
+  const Target& target = targets_[number % cells];
+  return {target, seed_of(*session_, target, number / cells),
+          session_->settings().thorough ? Scale::nightly : Scale::usual};
 }
 
 }  // namespace assay::property

@@ -53,26 +53,21 @@ void record_shrunk(Session& session, const Ticket& ticket, const Property& prope
 
 }  // namespace
 
-void search(Session& session, const std::vector<Ticket>& tickets, const Property& property) {
-  for (const Ticket& ticket : tickets) {
-    if (session.should_stop()) {
-      return;
-    }
-    const Trial trial = property(ticket.draft(), Effort::thorough);
-    if (trial.rejected) {
-      session.record_rejection(trial.test, ticket.target.direction, *trial.rejected);
-    }
-    for (const Verdict& verdict : trial.verdicts) {
-      // Shrinking a hang would take a time-out for every step.
-      const bool worth_shrinking = session.settings().shrink && is_failure(verdict.status) &&
-                                   verdict.status != Status::timeout &&
-                                   session.explanation(trial.test, verdict) == nullptr &&
-                                   !session.has_failed_so(trial.test.dtype(), verdict);
-      if (worth_shrinking) {
-        record_shrunk(session, ticket, property, trial, verdict);
-      } else {
-        session.record(trial.test, verdict);
-      }
+void search(Session& session, const Ticket& ticket, const Property& property) {
+  const Trial trial = property(ticket.draft(), Effort::thorough);
+  if (trial.rejected) {
+    session.record_rejection(trial.test, ticket.target.direction, *trial.rejected);
+  }
+  for (const Verdict& verdict : trial.verdicts) {
+    // Shrinking a hang would take a time-out for every step.
+    const bool worth_shrinking = session.settings().shrink && is_failure(verdict.status) &&
+                                 verdict.status != Status::timeout &&
+                                 session.explanation(trial.test, verdict) == nullptr &&
+                                 !session.has_failed_so(trial.test.dtype(), verdict);
+    if (worth_shrinking) {
+      record_shrunk(session, ticket, property, trial, verdict);
+    } else {
+      session.record(trial.test, verdict);
     }
   }
 }

@@ -20,9 +20,8 @@ struct Trial {
 /// A failure that will be recorded needs thorough bounds. For a step of shrinking, quick ones do.
 using Property = std::function<Trial(const Draft&, harness::Effort)>;
 
-/// Holds each ticket's draft to the property and records the verdicts. The first failure of each
+/// Holds the ticket's draft to the property and records the verdicts. The first failure of each
 /// cause is shrunk, without leaving that cause or straying into a known finding.
-void search(harness::Session& session, const std::vector<Ticket>& tickets,
-            const Property& property);
+void search(harness::Session& session, const Ticket& ticket, const Property& property);
 
 }  // namespace assay::property
