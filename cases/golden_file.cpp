@@ -8,9 +8,12 @@
 #include "harness/case_json.hpp"
 #include "harness/error.hpp"
 #include "harness/hash.hpp"
+#include "harness/message_pack.hpp"
 
 namespace assay::cases {
 namespace {
+
+using namespace std::string_view_literals;
 
 constexpr std::string_view kGoldenFormat = "1";
 
@@ -27,8 +30,8 @@ void for_each_array(Json& json, const Visit& visit) {
     return;
   }
   // An op's arguments can be named "dtype" and "data" too, but that dtype is a code.
-  if (const auto dtype = json.find("dtype"); dtype != json.end() && dtype->is_string()) {
-    if (const auto data = json.find("data"); data != json.end()) {
+  if (const auto data = json.find("data"sv); data != json.end()) {
+    if (const auto dtype = json.find("dtype"sv); dtype != json.end() && dtype->is_string()) {
       visit(dtype_from_json(Field(*dtype, "dtype")), *data);
     }
   }
@@ -71,9 +74,13 @@ std::vector<Golden> GoldenFile::goldens_of(std::string_view op) const {
   }
   std::vector<Golden> goldens;
   try {
-    Json index = Json::from_msgpack(stored->second.bytes);
+    Json index = unpack(stored->second.bytes);
+    std::map<DType, const Bytes*> pools;
     for_each_array(index, [&](DType dtype, Json& data) {
-      const Bytes& pool = contents_.tensors.at(pool_name(op, dtype)).bytes;
+      if (!pools.contains(dtype)) {
+        pools[dtype] = &contents_.tensors.at(pool_name(op, dtype)).bytes;
+      }
+      const Bytes& pool = *pools[dtype];
       const std::size_t item_size = info(dtype).item_size;
       const std::size_t start = data.at(0).get<std::size_t>() * item_size;
       const std::size_t end = start + (data.at(1).get<std::size_t>() * item_size);

@@ -36,7 +36,7 @@ Arguments shaped(bool like, DType dtype, const Shape& shape) {
 void expect_independent_neighbours(Sample& sample, double median, double slack) {
   const Reals& x = sample.values();
   sample.expect_share("pairs with both below the median", sample.size() / 2, {0.25, slack},
-                      [&](auto i) { return x[2 * i] < median && x[(2 * i) + 1] < median; });
+                      [&](auto i) { return std::max(x[2 * i], x[(2 * i) + 1]) < median; });
 }
 
 template <bool Like>
@@ -206,8 +206,9 @@ Experiment dropping(DType dtype, double p, bool training, bool by_channel) {
   const auto examine = [=](Sample& sample) {
     const Reals& x = sample.values();
     const double survivor = kInput / (1 - dropped);
+    const double margin = 2 * ulp_at(dtype, survivor);
     const auto zero_or_scaled = [&](double value) {
-      return value == 0 || std::abs(value - survivor) <= 2 * ulp_at(dtype, survivor);
+      return value == 0 || std::abs(value - survivor) <= margin;
     };
     sample.expect(std::ranges::all_of(x, zero_or_scaled), "survivors are scaled by 1/(1-p)");
     const std::int64_t pairs = sample.size() / 2;

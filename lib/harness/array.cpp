@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -13,6 +14,12 @@ namespace {
 
 // A bf16 is the upper half of an f32.
 constexpr int kBF16Shift = 16;
+// The compiler converts f16 by a slow library call. But shifted into an f32, the bits of a finite
+// f16's magnitude, subnormal or not, give its value divided by kF16Scale.
+constexpr int kF16Shift = 13;
+constexpr float kF16Scale = 0x1p112F;
+constexpr std::uint16_t kF16Sign = 0x8000;
+constexpr std::uint16_t kF16Infinity = 0x7c00;
 
 template <class T>
 T load(const Bytes& bytes, std::int64_t index) {
@@ -29,6 +36,57 @@ void store(Bytes& bytes, std::int64_t index, T value) {
 std::uint16_t bf16_bits(double value) {
   const auto rounded = static_cast<float>(round_to(DType::bf16, value));
   return std::bit_cast<std::uint32_t>(rounded) >> kBF16Shift;
+}
+
+double bf16_value(std::uint16_t bits) {
+  return std::bit_cast<float>(std::uint32_t{bits} << kBF16Shift);
+}
+
+std::uint16_t f16_bits(double value) {
+  const double rounded = round_to(DType::f16, value);
+  if (!std::isfinite(rounded)) {
+    return std::bit_cast<std::uint16_t>(static_cast<_Float16>(rounded));
+  }
+  const float scaled = static_cast<float>(std::abs(rounded)) / kF16Scale;
+  const std::uint32_t sign = std::signbit(rounded) ? kF16Sign : 0;
+  return sign | (std::bit_cast<std::uint32_t>(scaled) >> kF16Shift);
+}
+
+double f16_value(std::uint16_t bits) {
+  const std::uint32_t magnitude = bits & ~kF16Sign;
+  if (magnitude >= kF16Infinity) {
+    return static_cast<double>(std::bit_cast<_Float16>(bits));
+  }
+  const std::uint32_t sign = static_cast<std::uint32_t>(bits & kF16Sign) << kBF16Shift;
+  return std::bit_cast<float>(sign | (magnitude << kF16Shift)) * kF16Scale;
+}
+
+/// Calls `use` with a function that reads an element as a double, so that a loop inside `use`
+/// does not ask for the dtype at every element.
+template <class Use>
+auto with_reader(const Array& array, Use use) {
+  const Bytes& bytes = array.bytes;
+  switch (array.dtype) {
+    case DType::f16:
+      return use([&](std::int64_t at) { return f16_value(load<std::uint16_t>(bytes, at)); });
+    case DType::bf16:
+      return use([&](std::int64_t at) { return bf16_value(load<std::uint16_t>(bytes, at)); });
+    case DType::f32:
+      return use([&](std::int64_t at) { return double{load<float>(bytes, at)}; });
+    case DType::f64:
+      return use([&](std::int64_t at) { return load<double>(bytes, at); });
+    case DType::i32:
+    case DType::i64:
+      break;
+  }
+  return use([&](std::int64_t at) { return static_cast<double>(array.integer(at)); });
+}
+
+/// Fills the bytes with copies of the first `period` of them.
+void repeat(Bytes& bytes, std::size_t period) {
+  for (std::size_t filled = period; filled > 0 && filled < bytes.size(); filled *= 2) {
+    std::memcpy(&bytes[filled], bytes.data(), std::min(filled, bytes.size() - filled));
+  }
 }
 
 }  // namespace
@@ -55,10 +113,11 @@ Array Array::zeros(DType dtype, Shape shape) {
 
 Array Array::of(DType dtype, Shape shape, std::span<const double> values) {
   Array array = zeros(dtype, std::move(shape));
-  const std::int64_t count = array.size();
-  for (std::int64_t index = 0; index < count; ++index) {
-    array.set(index, values[index % values.size()]);
+  const std::int64_t given = std::min<std::int64_t>(array.size(), std::ssize(values));
+  for (std::int64_t index = 0; index < given; ++index) {
+    array.set(index, values[index]);
   }
+  repeat(array.bytes, given * info(dtype).item_size);
   return array;
 }
 
@@ -67,27 +126,16 @@ std::int64_t Array::size() const {
 }
 
 double Array::real(std::int64_t index) const {
-  switch (dtype) {
-    case DType::f16:
-      return static_cast<float>(load<_Float16>(bytes, index));
-    case DType::bf16:
-      return std::bit_cast<float>(std::uint32_t{load<std::uint16_t>(bytes, index)} << kBF16Shift);
-    case DType::f32:
-      return load<float>(bytes, index);
-    case DType::f64:
-      return load<double>(bytes, index);
-    case DType::i32:
-    case DType::i64:
-      break;
-  }
-  return static_cast<double>(integer(index));
+  return with_reader(*this, [&](auto read) { return read(index); });
 }
 
 std::vector<double> Array::reals() const {
   std::vector<double> values(size());
-  for (std::int64_t index = 0; index < std::ssize(values); ++index) {
-    values[index] = real(index);
-  }
+  with_reader(*this, [&](auto read) {
+    for (std::int64_t index = 0; index < std::ssize(values); ++index) {
+      values[index] = read(index);
+    }
+  });
   return values;
 }
 
@@ -109,7 +157,7 @@ std::string Array::text(std::int64_t index) const {
 void Array::set(std::int64_t index, double value) {
   switch (dtype) {
     case DType::f16:
-      store(bytes, index, static_cast<_Float16>(value));
+      store(bytes, index, f16_bits(value));
       break;
     case DType::bf16:
       store(bytes, index, bf16_bits(value));
@@ -138,8 +186,13 @@ void Array::set_integer(std::int64_t index, std::int64_t value) {
 }
 
 void Array::copy_element(std::int64_t index, const Array& source, std::int64_t source_index) {
-  const std::size_t item_size = info(dtype).item_size;
-  std::memmove(&bytes[index * item_size], &source.bytes[source_index * item_size], item_size);
+  if (is_half(dtype)) {
+    store(bytes, index, load<std::uint16_t>(source.bytes, source_index));
+  } else if (dtype == DType::f32 || dtype == DType::i32) {
+    store(bytes, index, load<std::uint32_t>(source.bytes, source_index));
+  } else {
+    store(bytes, index, load<std::uint64_t>(source.bytes, source_index));
+  }
 }
 
 }  // namespace assay::harness

@@ -10,7 +10,9 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "harness/error.hpp"
 #include "harness/interrupt.hpp"
+#include "harness/message_pack.hpp"
 
 namespace assay::harness {
 namespace {
@@ -82,12 +84,11 @@ Json Channel::receive(Clock::time_point deadline) {
     throw Closed();
   }
   fill_inbox(kHeaderSize + size, deadline);
-  const std::uint8_t* body = inbox_.data() + kHeaderSize;
-  Json message = Json::from_msgpack(body, body + size, /*strict=*/true, /*allow_exceptions=*/false);
-  if (message.is_discarded()) {
+  try {
+    return unpack(std::span(inbox_).subspan(kHeaderSize, size));
+  } catch (const Error&) {
     throw Closed();
   }
-  return message;
 }
 
 }  // namespace assay::harness

@@ -1,11 +1,14 @@
 #include "harness/dtype.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
 namespace assay::harness {
 namespace {
+
+constexpr std::uint64_t kExponentBits = 0x7ff0'0000'0000'0000;
 
 template <class T>
 constexpr DTypeInfo native_info(std::string_view name) {
@@ -63,7 +66,9 @@ double ulp_at(DType dtype, double value) {
   }
   const DTypeInfo& type = info(dtype);
   const double magnitude = std::clamp(std::abs(value), type.smallest_normal, type.largest);
-  return std::ldexp(1.0, std::ilogb(magnitude) + 1 - type.digits);
+  // With its fraction cleared, a number is the power of two at or below it.
+  const auto power = std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & kExponentBits);
+  return power / static_cast<double>(std::int64_t{1} << (type.digits - 1));
 }
 
 double round_to(DType dtype, double value) {
@@ -74,7 +79,7 @@ double round_to(DType dtype, double value) {
     return static_cast<float>(value);
   }
   const double step = ulp_at(dtype, value);
-  const double rounded = std::nearbyint(value / step) * step;
+  const double rounded = std::rint(value / step) * step;
   const bool overflows = std::abs(rounded) > info(dtype).largest;
   return overflows ? std::copysign(std::numeric_limits<double>::infinity(), value) : rounded;
 }

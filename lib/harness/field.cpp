@@ -44,7 +44,13 @@ void Field::require_object() const {
 }
 
 std::string Field::path_to(std::string_view key) const {
-  return path_.empty() ? std::string(key) : (path_ + '.').append(key);
+  std::string path;
+  path.reserve(path_.size() + 1 + key.size());
+  if (!path_.empty()) {
+    path.append(path_).push_back('.');
+  }
+  path.append(key);
+  return path;
 }
 
 Field Field::operator[](std::string_view key) const {

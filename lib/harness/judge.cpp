@@ -126,21 +126,29 @@ void judge_against_answer(const Case& test, const Answer& answer, const Outcome&
   }
 }
 
+double typed_bound(const TypedWant& typed, DType dtype, double want) {
+  if (!std::isfinite(want)) {
+    return 0;
+  }
+  // The nearest value of the dtype is right however small the tolerance.
+  const double nearest = is_float(dtype) ? round_to(dtype, want) : want;
+  const double rounding = std::isfinite(nearest) ? std::abs(nearest - want) : 0;
+  return std::max(rounding, typed.atol + (typed.rtol * std::abs(want)));
+}
+
 Expected expected_from_typed(const std::string& name, const TypedWant& typed, const Array& got) {
   const Array& values = typed.values.at(name);
-  Expected expected{name, got.dtype, got.shape, Array::zeros(values.dtype, {got.size()}),
-                    Array::zeros(DType::f64, {got.size()})};
-  for (std::int64_t index = 0; index < got.size(); ++index) {
-    expected.want.copy_element(index, values, index % values.size());
-    const double want = expected.want.real(index);
-    if (std::isfinite(want)) {
-      // The nearest value of the dtype is right however small the tolerance.
-      const double nearest = is_float(got.dtype) ? round_to(got.dtype, want) : want;
-      const double rounding = std::isfinite(nearest) ? std::abs(nearest - want) : 0;
-      expected.bound->set(index, std::max(rounding, typed.atol + (typed.rtol * std::abs(want))));
-    }
+  Reals bounds;
+  for (const double value : values.reals()) {
+    bounds.push_back(typed_bound(typed, got.dtype, value));
   }
-  return expected;
+  const std::int64_t given = values.size();
+  const std::int64_t size = got.size();
+  Array want = Array::zeros(values.dtype, {size});
+  for (std::int64_t index = 0; index < size; ++index) {
+    want.copy_element(index, values, index % given);
+  }
+  return {name, got.dtype, got.shape, std::move(want), Array::of(DType::f64, {size}, bounds)};
 }
 
 void judge_against_typed(const Case& test, const TypedWant& typed, const Outcome& outcome,
@@ -199,6 +207,11 @@ void judge_output(const Expected& expected, const Array& got, Verdict& verdict) 
     return;
   }
   const std::int64_t size = got.size();
+  verdict.elements += size;
+  // Equal bits are right whatever they stand for.
+  if (!expected.bound && got.dtype == expected.want.dtype && got.bytes == expected.want.bytes) {
+    return;
+  }
   const double widest_useful = expected.bound ? widest_useful_bound(expected) : 0;
   std::int64_t wrong = 0;
   std::optional<std::int64_t> first_wrong;
@@ -217,7 +230,6 @@ void judge_output(const Expected& expected, const Array& got, Verdict& verdict) 
       first_non_finite = first_non_finite.value_or(index);
     }
   }
-  verdict.elements += size;
   if (first_wrong) {
     verdict.fail(
         stem(expected.name) + (first_non_finite ? " non-finite" : " values"),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "harness/execution/placed_arguments.hpp"
 #include "harness/execution/transfer_watch.hpp"
@@ -44,7 +45,8 @@ class Execution {
       outputs.push_back(
           {name, tensor != nullptr ? read_back(name, tensor->get()) : std::get<Array>(value)});
     }
-    outcome_.outputs.insert(outcome_.outputs.begin(), outputs.begin(), outputs.end());
+    std::ranges::move(outcome_.outputs, std::back_inserter(outputs));
+    outcome_.outputs = std::move(outputs);
   }
 
   void backward() {
