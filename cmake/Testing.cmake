@@ -29,3 +29,11 @@ function(assay_add_unit_tests name)
   target_compile_options(${target} PRIVATE -O0)
   assay_add_test(unit.${name} unit ${target} --gtest_brief=1 --gtest_filter=${arg_FILTER})
 endfunction()
+
+# Runs pytest with the arguments given. The tests learn about the build from their environment.
+function(assay_add_pytest name labels)
+  assay_add_test(${name} "${labels}" Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider ${ARGN})
+  # pytest exits with 5 if it skipped every file.
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5 ENVIRONMENT
+    "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/lib/api")
+endfunction()

@@ -44,6 +44,8 @@ class Function:
     family: str
     kind: str
     origin: str
+    # As the table spells it.
+    signature: str
     params: tuple[Param, ...]
     results: tuple[Param, ...]
     # True for `=>`: the C function returns its result, not an error message.
@@ -96,6 +98,7 @@ def parse_row(family: str, row: dict[str, str]) -> Function:
         family=family,
         kind=row["kind"],
         origin=row["origin"],
+        signature=row["signature"],
         params=params,
         results=parse_params(signature["results"]),
         direct=signature["arrow"] == "=>",

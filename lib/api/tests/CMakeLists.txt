@@ -6,6 +6,7 @@ set_target_properties(assay_c99_header PROPERTIES
   C_STANDARD 99 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)
 
 assay_add_unit_tests(api assay_api SOURCES dynamic_api.cpp)
+assay_add_pytest(unit.recorded unit "${CMAKE_CURRENT_SOURCE_DIR}/test_recorded.py")
 
 if(ASSAY_BUILD_OPS)
   # These call the linked library, in the same program as a file that calls an installed table.

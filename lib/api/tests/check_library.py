@@ -13,10 +13,14 @@ from pathlib import Path
 from codegen.table import read_table
 
 
-def export_problems(nm, library):
+def exported_by(nm, library):
     command = [nm, "--dynamic", "--defined-only", "--portability", library]
     listing = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    exported = {line.split()[0] for line in listing.splitlines()}
+    return {line.split()[0] for line in listing.splitlines()}
+
+
+def export_problems(nm, library):
+    exported = exported_by(nm, library)
     declared = {f"assay_{function.name}" for function in read_table()}
     missing = [f"{name} is declared but not exported" for name in sorted(declared - exported)]
     extra = [f"{name} is exported but not declared" for name in sorted(exported - declared)]
