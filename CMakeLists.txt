@@ -3,18 +3,28 @@ project(assay VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ASSAY_BUILD_OPS "Build the op library, which needs libtorch" ON)
 option(ASSAY_BUILD_TESTS "Build Assay's own tests" ${PROJECT_IS_TOP_LEVEL})
+option(ASSAY_INSTALL "Make Assay's install rules" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+# Unoptimized, the suite is slow. The build type is left alone, as it may be another project's.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  string(PREPEND CMAKE_CXX_FLAGS "-O2 -DNDEBUG ")
+endif()
+
+# These keep the names and folders that cli/installation.cpp expects. The empty generator
+# expression stops a multi-configuration generator from adding a folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin$<0:>")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib$<0:>")
+set(CMAKE_DEBUG_POSTFIX "")
 
 include(cmake/Python.cmake)
 include(cmake/Generate.cmake)
-
 include(cmake/Testing.cmake)
 
 find_package(fmt REQUIRED)
@@ -29,5 +39,17 @@ endif()
 foreach(part lib/harness reference reports property cases e2e perf cli)
   add_subdirectory(${part})
 endforeach()
+if(ASSAY_BUILD_TESTS)
+  add_subdirectory(cmake/tests)
+  add_subdirectory(examples)
+endif()
 
-include(cmake/Install.cmake)
+include(cmake/Interface.cmake)
+include(cmake/Layout.cmake)
+if(ASSAY_INSTALL)
+  include(cmake/Install.cmake)
+  include(cmake/Licences.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Archives.cmake)
+  endif()
+endif()

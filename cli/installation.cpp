@@ -1,5 +1,7 @@
 #include "cli/installation.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
@@ -14,11 +16,19 @@ using namespace harness;
 
 constexpr int kManifestFormat = 1;
 
-/// share/assay/installation.json, which CMake writes.
+/// The libtorch that an installed op library was built against.
+struct Libtorch {
+  /// Empty in a build folder, and where there is no op library.
+  std::string version;
+  /// The file that states the version, relative to the folder.
+  Path version_file;
+  Path folder;
+};
+
+/// share/assay/installation.json, which CMake writes. A bundle's names no place.
 struct Manifest {
-  std::string python;
-  /// The version that the host's torch must have. Empty where the op library finds its own.
-  std::string torch;
+  Path python;
+  Libtorch libtorch;
 };
 
 Path prefix() {
@@ -32,7 +42,10 @@ Manifest read_manifest() {
   Manifest manifest;
   read_json_file(shared("installation.json"), [&](const Field& document) {
     document.require_format(kManifestFormat);
-    manifest = {document["python"].text(), document["torch"].text()};
+    const Field libtorch = document["libtorch"];
+    manifest = {
+        document["python"].text(),
+        {libtorch["version"].text(), libtorch["version_file"].text(), libtorch["folder"].text()}};
   });
   return manifest;
 }
@@ -42,7 +55,27 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-std::vector<std::string> libtorch_folders(const std::string& version) {
+/// Unlike `exists`, this does not throw for a path in another user's home.
+bool is_readable(const Path& path) { return access(path.c_str(), R_OK) == 0; }
+
+Path libtorch_link() { return prefix() / "lib" / "assay" / "libtorch"; }
+
+/// An upgrade may have replaced what the folder held at the build.
+bool holds(const Path& folder, const Libtorch& wanted) {
+  if (folder.empty() || !is_readable(folder / wanted.version_file)) {
+    return false;
+  }
+  const std::string text = read_file(folder / wanted.version_file);
+  return text.find(fmt::format("'{}'", wanted.version)) != std::string::npos ||
+         text.find(fmt::format("\"{}\"", wanted.version)) != std::string::npos;
+}
+
+/// Follows the op library's RUNPATH: the link comes first.
+bool op_library_finds(const Libtorch& libtorch) {
+  return holds(exists(libtorch_link()) ? libtorch_link() : libtorch.folder, libtorch);
+}
+
+std::vector<std::string> folders_in_python(const std::string& version) {
   Worker host({{python(), reference_folder() / "assay_host.py", version}}, Seconds(0));
   std::vector<std::string> folders = Field(host.description())["libraries"].texts();
   for (const std::string& folder : folders) {
@@ -51,6 +84,13 @@ std::vector<std::string> libtorch_folders(const std::string& version) {
     }
   }
   return folders;
+}
+
+void add_to_library_path(std::vector<std::string> folders) {
+  if (const std::string inherited = variable("LD_LIBRARY_PATH"); !inherited.empty()) {
+    folders.push_back(inherited);
+  }
+  setenv("LD_LIBRARY_PATH", fmt::format("{}", fmt::join(folders, ":")).c_str(), 1);
 }
 
 }  // namespace
@@ -72,8 +112,11 @@ Path reference_folder() { return shared("python"); }
 Path peers_folder() { return shared("peers"); }
 
 Path python() {
-  const std::string chosen = variable("ASSAY_PYTHON");
-  return chosen.empty() ? read_manifest().python : chosen;
+  if (const std::string chosen = variable("ASSAY_PYTHON"); !chosen.empty()) {
+    return chosen;
+  }
+  const Path of_build = read_manifest().python;
+  return is_readable(of_build) ? of_build : "python3";
 }
 
 void expose_libtorch() {
@@ -81,12 +124,14 @@ void expose_libtorch() {
   if (exposed) {
     return;
   }
-  if (const std::string torch = read_manifest().torch; !torch.empty()) {
-    std::vector<std::string> folders = libtorch_folders(torch);
-    if (const std::string inherited = variable("LD_LIBRARY_PATH"); !inherited.empty()) {
-      folders.push_back(inherited);
+  const Libtorch libtorch = read_manifest().libtorch;
+  if (!libtorch.version.empty() && !op_library_finds(libtorch)) {
+    try {
+      add_to_library_path(folders_in_python(libtorch.version));
+    } catch (const Error& error) {
+      throw Error("cannot find libtorch {}: {}, or make {} a link to that libtorch's folder",
+                  libtorch.version, error.what(), libtorch_link().string());
     }
-    setenv("LD_LIBRARY_PATH", fmt::format("{}", fmt::join(folders, ":")).c_str(), 1);
   }
   exposed = true;
 }

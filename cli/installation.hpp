@@ -16,12 +16,12 @@ std::filesystem::path cases_folder();
 std::filesystem::path reference_folder();
 /// Holds the Python package `assay_peer`.
 std::filesystem::path peers_folder();
-/// ASSAY_PYTHON if that is set, else the Python of the build, or python3 once installed.
+/// ASSAY_PYTHON if that is set, else the Python of the build if that is here, else python3.
 std::filesystem::path python();
 
-/// An installed op library names no folder for libtorch. This lets the processes started from now
-/// on find the one of `python()`, and throws if that is not the libtorch of the build. It changes
-/// the environment, so the first call must come before any thread.
+/// Where an installed op library would not find its libtorch, as on another host, this lets the
+/// processes started from now on find the one of `python()`, and throws if that is another version.
+/// It changes the environment, so the first call must come before any thread.
 void expose_libtorch();
 
 }  // namespace assay::cli::installation

@@ -6,7 +6,7 @@ function(assay_generate module output)
   file(GLOB inputs CONFIGURE_DEPENDS "${api_dir}/functions/*.tsv" "${api_dir}/codegen/*.py")
   add_custom_command(
     OUTPUT "${ASSAY_GENERATED_DIR}/${output}"
-    COMMAND Python3::Interpreter -B -m codegen.${module} "${ASSAY_GENERATED_DIR}/${output}"
+    COMMAND "${Python3_EXECUTABLE}" -B -m codegen.${module} "${ASSAY_GENERATED_DIR}/${output}"
     DEPENDS ${inputs}
     WORKING_DIRECTORY "${api_dir}"
     VERBATIM)

@@ -1,5 +1,6 @@
-# Defines the imported target Assay::torch. find_package(Torch) is avoided because it needs nvcc
-# and puts the system's NCCL and CUDA runtime ahead of the ones that torch was built with.
+# Defines the imported target Assay::torch, and the variables torch_*. find_package(Torch) is
+# avoided because it needs nvcc and puts the system's NCCL and CUDA runtime ahead of the ones that
+# torch was built with.
 
 set(ASSAY_TORCH_PREFIX "" CACHE PATH
   "A libtorch zip, a conda prefix or a wheel's torch folder; empty for the wheel of Python3_EXECUTABLE")
@@ -13,7 +14,10 @@ if(NOT torch_prefix)
     OUTPUT_STRIP_TRAILING_WHITESPACE
     ERROR_QUIET)
   if(NOT torch_prefix)
-    message(FATAL_ERROR "${Python3_EXECUTABLE} has no torch. Install it, or set ASSAY_TORCH_PREFIX.")
+    message(FATAL_ERROR "${Python3_EXECUTABLE} has no torch. Install it, or set one of these:\n"
+      "  Python3_EXECUTABLE, to a Python that has torch\n"
+      "  ASSAY_TORCH_PREFIX, to an unpacked libtorch zip or a conda prefix\n"
+      "  ASSAY_BUILD_OPS=OFF, to judge a library of your own without libtorch\n")
   endif()
 endif()
 
@@ -23,12 +27,27 @@ find_library(torch_c10_library c10 PATHS "${torch_prefix}/lib" NO_DEFAULT_PATH N
 if(NOT torch_cpu_library OR NOT torch_c10_library OR NOT EXISTS "${torch_prefix}/include/ATen/ATen.h")
   message(FATAL_ERROR "Expected libtorch's include/ATen and lib/libtorch_cpu under ${torch_prefix}.")
 endif()
-message(STATUS "libtorch: ${torch_prefix}")
+
+# Only a wheel's version names its variant, such as +cu130.
+set(torch_version_file version.py)
+if(NOT EXISTS "${torch_prefix}/${torch_version_file}")
+  set(torch_version_file include/torch/headeronly/version.h)
+endif()
+file(READ "${torch_prefix}/${torch_version_file}" version_text)
+if(NOT version_text MATCHES "(__version__ =|define TORCH_VERSION )[^'\"]*['\"]([^'\"]+)")
+  message(FATAL_ERROR "Expected libtorch's version in ${torch_prefix}/${torch_version_file}.")
+endif()
+set(torch_version "${CMAKE_MATCH_2}")
+message(STATUS "libtorch ${torch_version}: ${torch_prefix}")
+
+# A conda prefix has a libstdc++ of its own, which must come before the system's.
+find_file(torch_libstdcxx libstdc++.so.6 PATHS "${torch_prefix}/lib" NO_DEFAULT_PATH NO_CACHE)
 
 add_library(Assay::torch INTERFACE IMPORTED)
 target_include_directories(Assay::torch INTERFACE
   "${torch_prefix}/include" "${torch_prefix}/include/torch/csrc/api/include")
-# A conda prefix has a libstdc++ of its own, which must come before the system's.
+# Some of libtorch's classes have another layout without NDEBUG, which Release defines itself.
+target_compile_definitions(Assay::torch INTERFACE $<$<NOT:$<CONFIG:Release>>:NDEBUG>)
 target_link_directories(Assay::torch INTERFACE "${torch_prefix}/lib")
 target_link_libraries(Assay::torch INTERFACE "${torch_cpu_library}" "${torch_c10_library}")
 if(torch_cuda_library)

@@ -9,13 +9,38 @@ die() {
 
 has() { command -v "$1" > /dev/null; }
 
-preset=${ASSAY_PRESET:-default}
-build_dir=$root/build-$preset
-[[ $preset != default ]] || build_dir=$root/build
-build_dir=$(realpath -ms "${ASSAY_BUILD_DIR:-$build_dir}")
-torch_prefix=${ASSAY_TORCH_PREFIX:+$(realpath -ms "$ASSAY_TORCH_PREFIX")}
-jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
-venv=$root/.venv
+pinned_torch() { sed -n 's/^torch==//p' "$root/cmake/requirements/torch.txt"; }
+
+# ---- Settings ----
+
+check_settings() {
+  [[ -z $torch_prefix || -d $torch_prefix ]] || die "ASSAY_TORCH_PREFIX: $torch_prefix is not a folder"
+  [[ -n $torch_version ]] || return 0
+  [[ $torch_version =~ ^[0-9]+\.[0-9]+[0-9a-z.+]*$ ]] ||
+    die "ASSAY_TORCH: expected a version such as 2.12.0 but received '$torch_version';" \
+      "a folder goes in ASSAY_TORCH_PREFIX"
+  [[ -z $torch_prefix ]] || die "ASSAY_TORCH and ASSAY_TORCH_PREFIX are both set; choose one"
+  [[ $preset != harness ]] || die "ASSAY_TORCH is set, but the harness preset has no libtorch"
+}
+
+# Each libtorch has a build folder of its own, so that trying one does not discard another's build.
+read_settings() {
+  preset=${ASSAY_PRESET:-default}
+  torch_version=${ASSAY_TORCH:-}
+  torch_prefix=${ASSAY_TORCH_PREFIX:+$(realpath -ms "$ASSAY_TORCH_PREFIX")}
+  jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+  check_settings
+  [[ $torch_version != "$(pinned_torch)" || -n ${ASSAY_PYTHON:-} ]] || torch_version=
+
+  venv=$root/.venv${torch_version:+-torch-$torch_version}
+  build_dir=$root/build
+  [[ $preset == default ]] || build_dir+=-$preset
+  [[ -z $torch_version ]] || build_dir+=-torch-$torch_version
+  [[ -z $torch_prefix ]] || build_dir+=-torch-$(cksum <<< "$torch_prefix" | cut -d ' ' -f 1)
+  build_dir=$(realpath -ms "${ASSAY_BUILD_DIR:-$build_dir}")
+  # With paths relative to the checkout, its build folders share what does not include libtorch.
+  export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root}
+}
 
 # ---- System packages ----
 
@@ -65,9 +90,26 @@ install_system_packages() {
   ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
 }
 
-# ---- Python. Arguments name files of cmake/requirements. ----
+# ---- Python. Arguments name groups of packages, which `pins` lists. ----
 
-pins() { cat "$root/cmake/requirements/$1.txt"; }
+# For ASSAY_TORCH: the headers that a wheel lacks, for the version of CUDA that it was built with.
+cuda_header_pins() {
+  local cuda
+  cuda=$(sed -n "s/^cuda.* = '\(.*\)'$/\1/p" "$venv"/lib/python*/site-packages/torch/version.py)
+  case $cuda in
+    "") ;;
+    12.*) echo "cuda-toolkit[cccl,nvcc]==$cuda.*" ;;
+    *) echo "cuda-toolkit[cccl,crt]==$cuda.*" ;;
+  esac
+}
+
+pins() {
+  case $1 in
+    chosen-torch) echo "torch==$torch_version" ;;
+    cuda-headers) cuda_header_pins ;;
+    *) cat "$root/cmake/requirements/$1.txt" ;;
+  esac
+}
 
 check_version() {
   "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
@@ -87,11 +129,13 @@ print(*(pin for pin in sys.stdin.read().split() if not importlib.util.find_spec(
 }
 
 create_venv() {
-  python3 -c 'import ensurepip' 2> /dev/null || apt_install python3-venv
-  check_version python3
+  local base=${ASSAY_PYTHON:-python3}
+  [[ $base == python3 ]] || has "$base" || die "ASSAY_PYTHON: $base is not a program"
+  "$base" -c 'import ensurepip' 2> /dev/null || apt_install python3-venv
+  check_version "$base"
   say "creating $venv"
   touch "$venv-unfinished"
-  python3 -m venv --clear "$venv" || die "could not create $venv"
+  "$base" -m venv --clear "$venv" || die "could not create $venv"
 }
 
 use_venv() {
@@ -100,13 +144,14 @@ use_venv() {
   if [[ -e $venv-unfinished || ! -x $python ]]; then
     create_venv
   fi
-  local group
+  local group wanted
   for group in "$@"; do
-    if ! pins "$group" | cmp -s - "$venv/installed-$group.txt"; then
-      say "installing into $venv: $(pins "$group" | xargs)"
+    mapfile -t wanted < <(pins "$group")
+    if ((${#wanted[@]} > 0)) && ! pins "$group" | cmp -s - "$venv/installed-$group.txt"; then
+      say "installing into $venv: ${wanted[*]}"
       touch "$venv-unfinished"
-      "$python" -m pip install --disable-pip-version-check \
-        -r "$root/cmake/requirements/$group.txt" || die "could not install $(pins "$group" | xargs)"
+      "$python" -m pip install --disable-pip-version-check "${wanted[@]}" ||
+        die "could not install ${wanted[*]}"
       pins "$group" > "$venv/installed-$group.txt"
     fi
   done
@@ -130,8 +175,8 @@ conda_install() {
 
 # The lint reports a skip if this finds none.
 provide_actionlint() {
-  if ! has actionlint && conda_install "$venv-actionlint" actionlint=1.7.12; then
-    PATH=$venv-actionlint/bin:$PATH
+  if ! has actionlint && conda_install "$root/.venv-actionlint" actionlint=1.7.12; then
+    PATH=$root/.venv-actionlint/bin:$PATH
   fi
 }
 
@@ -158,16 +203,19 @@ lock() {
 
 # set_up assay|test|lint: installs what that command needs, and configures the build.
 set_up() {
-  [[ -z $torch_prefix || -d $torch_prefix ]] || die "ASSAY_TORCH_PREFIX: $torch_prefix is not a folder"
   local packages=("${build_packages[@]}") groups=(reference)
   [[ $1 != test ]] || packages+=("${test_packages[@]}")
   [[ $1 != lint ]] || packages+=("${lint_packages[@]}")
   [[ $1 == assay ]] || groups+=("$1")
-  [[ -n $torch_prefix || $preset == harness ]] || groups+=(torch)
+  [[ -n $torch_version$torch_prefix || $preset == harness ]] || groups+=(torch)
 
   lock
   install_system_packages "${packages[@]}"
-  if [[ -n ${ASSAY_PYTHON:-} ]]; then
+  if [[ -n $torch_version ]]; then
+    use_venv chosen-torch cuda-headers "${groups[@]}"
+    # It only served as the base of that environment.
+    unset ASSAY_PYTHON
+  elif [[ -n ${ASSAY_PYTHON:-} ]]; then
     use_given_python "${groups[@]}"
   else
     use_venv "${groups[@]}"

@@ -27,9 +27,9 @@ def output_of(*command):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
 
-def pack(folder, *options):
-    command = [os.environ["ASSAY_CPACK"], "--config", BUILD / "CPackConfig.cmake", "-B", folder]
-    return subprocess.run([*command, *options], capture_output=True, text=True, check=False)
+def pack(folder, config=BUILD / "BundleConfig.cmake"):
+    command = [os.environ["ASSAY_CPACK"], "--config", config, "-B", folder]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 def package_folder(python, name):
@@ -142,8 +142,16 @@ def test_it_has_the_headers_and_the_licences_of_what_it_carries(bundle):
         assert "Copyright" in (bundle / f"share/doc/assay/licences/{name}.txt").read_text()
 
 
+def test_it_names_neither_this_machines_libtorch_nor_its_python(bundle):
+    places = [os.fsencode(place) for place in (Path(TORCH.origin).parent / "lib", sys.executable)]
+    files = (path for path in bundle.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    assert [path for path in files if any(place in path.read_bytes() for place in places)] == []
+
+
 def test_a_bundle_that_is_too_large_is_not_made(tmp_path):
-    packed = pack(tmp_path, "-D", "CPACK_ASSAY_MOST_BYTES=1000")
+    config = tmp_path / "config.cmake"
+    config.write_text(f'include("{BUILD}/BundleConfig.cmake")\nset(CPACK_ASSAY_MOST_BYTES 1000)')
+    packed = pack(tmp_path, config)
     assert packed.returncode != 0
     assert "must stay under" in packed.stderr
     assert not (tmp_path / "assay-bundle.tar.gz").exists()

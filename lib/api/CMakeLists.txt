@@ -8,8 +8,19 @@ endforeach()
 list(TRANSFORM generated PREPEND "${ASSAY_GENERATED_DIR}/")
 
 add_library(assay_api INTERFACE ${generated})
-target_include_directories(assay_api INTERFACE include "${ASSAY_GENERATED_DIR}")
+target_include_directories(assay_api INTERFACE
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${ASSAY_GENERATED_DIR}>")
 target_compile_features(assay_api INTERFACE cxx_std_20)
+
+if(PROJECT_IS_TOP_LEVEL)
+  # ./run record
+  add_custom_target(assay_record
+    COMMAND Python3::Interpreter -B -m codegen.op_reference "${PROJECT_SOURCE_DIR}/docs/ops.md"
+    COMMAND Python3::Interpreter -B -m codegen.released "${PROJECT_BINARY_DIR}"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    VERBATIM)
+  add_dependencies(assay_record assay_cli)
+endif()
 
 if(ASSAY_BUILD_TESTS)
   add_subdirectory(tests)

@@ -1,0 +1,27 @@
+# Installs the licences of what is carried or compiled in.
+
+function(assay_install_licence name)
+  string(TOUPPER "ASSAY_LICENCE_${name}" licence)
+  find_file(${licence} NAMES copyright COPYING LICENSE LICENSE.md LICENSE.MIT LICENSE.rst
+    PATHS ${ARGN} "/usr/share/licenses/${name}" NO_DEFAULT_PATH DOC "The licence of ${name}")
+  if(${licence})
+    install(FILES "${${licence}}" DESTINATION share/doc/assay/licences RENAME ${name}.txt)
+  else()
+    install(CODE "message(FATAL_ERROR \"Found no licence of ${name}. Set ${licence} to its file.\")")
+  endif()
+endfunction()
+
+assay_install_licence(benchmark /usr/share/doc/libbenchmark-dev)
+assay_install_licence(chart_js /usr/share/doc/libjs-chart.js)
+assay_install_licence(cli11 /usr/share/doc/libcli11-dev)
+assay_install_licence(fmt /usr/share/doc/libfmt-dev)
+assay_install_licence(msgpack_cxx /usr/share/doc/libmsgpack-cxx-dev)
+assay_install_licence(nlohmann_json /usr/share/doc/nlohmann-json3-dev)
+assay_install_licence(pugixml /usr/share/doc/libpugixml-dev)
+assay_install_licence(rapidcheck /usr/share/doc/librapidcheck-dev)
+assay_install_licence(simdjson /usr/share/doc/libsimdjson-dev)
+file(GLOB msgpack_metadata "${msgpack_folder}-*.dist-info" "${msgpack_folder}-*.dist-info/licenses")
+assay_install_licence(msgpack ${msgpack_metadata} /usr/share/doc/python3-msgpack)
+if(ASSAY_BUILD_OPS)
+  assay_install_licence(gloo /usr/share/doc/libgloo-dev)
+endif()
