@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -119,6 +120,14 @@ def test_the_version_is_the_same_everywhere(user, prefix):
         user.run(
             "cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", status=status
         )
+
+
+@pytest.mark.op_library
+def test_a_python_without_the_references_packages_is_named(user, prefix):
+    user.run(sys.executable, "-m", "venv", "--without-pip", "bare")
+    user.environment["ASSAY_PYTHON"] = "bare/bin/python"
+    output = user.run(prefix / "bin/assay", *QUICK_CHECK, status=2)
+    assert "bare/bin/python lacks these packages: numpy, scipy, mpmath;" in output
 
 
 @pytest.mark.op_library
