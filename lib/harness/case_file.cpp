@@ -45,6 +45,9 @@ std::string canonical_output_name(const Signature& op, const std::string& name) 
 }
 
 Array wanted_values(const Field& field) {
+  if (field.json().is_object()) {
+    field.fail_expecting("just the list of values, without dtype and shape,");
+  }
   const std::vector<Field> numbers = flatten_numbers(field);
   const auto is_integer = [](const Field& number) { return number.json().is_number_integer(); };
   const bool exact = std::ranges::all_of(numbers, is_integer);
@@ -71,6 +74,10 @@ TypedWant want_from_json(const Field& field, const Case& test) {
   TypedWant want{.rtol = tolerance(field, "rtol"), .atol = tolerance(field, "atol")};
   const Field outputs = field["want"];
   const std::vector<std::string> stems = output_stems(test);
+  if (!outputs.json().is_object()) {
+    outputs.fail_expecting(fmt::format(R"(values by output name, as in {{"{}": [1, 2]}},)",
+                                       stems.empty() ? "result" : stems.front()));
+  }
   for (const std::string& name : outputs.keys()) {
     if (std::ranges::find(stems, name.substr(0, name.find('['))) == stems.end()) {
       outputs[name].fail(fmt::format(

@@ -39,8 +39,18 @@ Layout layout_from_json(const Field& tensor, const Array& values) {
   return layout;
 }
 
+bool is_nested(const Json& data) {
+  return data.is_array() && !data.empty() && data.front().is_array();
+}
+
 Operand operand_from_json(const Field& field) {
+  if (!field.json().is_object()) {
+    field.fail_expecting(R"(a tensor such as {"dtype": "f32", "shape": [2], "data": [1, 2]})");
+  }
   field.allow_only({"dtype", "shape", "data", "strides", "offset", "grad"});
+  if (!field.find("shape") && is_nested(field["data"].json())) {
+    field.fail("needs `shape`, because its data is nested");
+  }
   Operand operand{array_from_json(field)};
   if (field.find("strides") || field.find("offset")) {
     operand.layout = layout_from_json(field, operand);
@@ -93,7 +103,8 @@ Value value_from_json(const Field& field, const Param& param) {
   if (!param.is_list()) {
     return param.type == Type::f64 ? Value(field.real()) : integer_from_json(field, param.type);
   }
-  if (param.extent == Extent::fixed && std::ssize(field.items()) != param.fixed_length) {
+  if (param.extent == Extent::fixed &&
+      (!field.json().is_array() || std::ssize(field.json()) != param.fixed_length)) {
     field.fail_expecting(fmt::format("a list of {}", param.fixed_length));
   }
   if (param.type != Type::f64) {
@@ -146,7 +157,7 @@ void require_shared_lengths(const Field& field, const Signature& op, const Argum
   }
 }
 
-Arguments first_call_from_json(const Field& field, const Signature& op) {
+Arguments all_arguments_from_json(const Field& field, const Signature& op) {
   Arguments args = arguments_from_json(field, op);
   for (const Param& param : op.params) {
     if (param.in_case && !args.contains(param.name)) {
@@ -158,6 +169,23 @@ Arguments first_call_from_json(const Field& field, const Signature& op) {
   }
   require_shared_lengths(field, op, args);
   return args;
+}
+
+/// "linear takes input, weight, [bias]", and what its row says of them.
+std::string usage_of(const Signature& op) {
+  std::vector<std::string> names;
+  for (const std::string_view name : argument_names(op)) {
+    names.push_back(op.find_param(name)->optional ? fmt::format("[{}]", name) : std::string(name));
+  }
+  return fmt::format("{} takes {}: {}", op.name, fmt::join(names, ", "), op.meaning);
+}
+
+Arguments first_call_from_json(const Field& field, const Signature& op) {
+  try {
+    return all_arguments_from_json(field, op);
+  } catch (const Error& error) {
+    throw Error("{}\n{}", error.what(), usage_of(op));
+  }
 }
 
 void read_trajectory(const Field& field, Case& test) {

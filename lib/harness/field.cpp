@@ -95,6 +95,9 @@ void Field::allow_only(std::initializer_list<std::string_view> known) const {
 }
 
 void Field::require_format(int newest) const {
+  if (!find("format")) {
+    throw Error(R"({}: is missing; add "format": {})", path_to("format"), newest);
+  }
   const Field format = (*this)["format"];
   if (format.integer_in(1, std::numeric_limits<int>::max()) > newest) {
     format.fail(fmt::format("is {}, but this version of Assay reads up to {}; upgrade Assay",

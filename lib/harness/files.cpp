@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -18,6 +19,44 @@ constexpr std::size_t kLargestFileMiB = 64;
 constexpr int kDeepestNesting = 32;
 
 std::string last_system_error() { return std::generic_category().message(errno); }
+
+/// What to write instead, for the habits of other languages. The parser stopped at `position`.
+std::string_view advice_at(std::string_view text, std::size_t position) {
+  if (position >= text.size()) {
+    return text.find('{') == std::string_view::npos ? "" : "; a closing bracket is missing";
+  }
+  // It may stop inside a word, as in `nan`, which starts like `null`.
+  while (position > 0 && std::isalpha(static_cast<unsigned char>(text[position - 1])) != 0) {
+    --position;
+  }
+  const std::string_view rest = text.substr(position);
+  const auto starts_with = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words,
+                               [&](std::string_view word) { return rest.starts_with(word); });
+  };
+  const std::size_t previous = text.substr(0, position).find_last_not_of(" \t\r\n");
+  if (starts_with({"]", "}"}) && previous != std::string_view::npos && text[previous] == ',') {
+    return "; remove the comma after the last item";
+  }
+  if (starts_with({"True", "False", "None"})) {
+    return "; write true, false and null";
+  }
+  if (starts_with({"nan", "NaN", "inf", "Inf", "float("})) {
+    return R"(; write "nan", "inf" and "-inf", with the quotes)";
+  }
+  if (starts_with({"."})) {
+    return "; a number needs a digit before its point";
+  }
+  if (starts_with({"("})) {
+    return "; a list goes in square brackets";
+  }
+  if (starts_with({"#"})) {
+    return "; a comment starts with //";
+  }
+  const bool is_word = std::isalpha(static_cast<unsigned char>(rest.front())) != 0;
+  return is_word || starts_with({"'", "“"}) ? R"(; names and text go in plain "double quotes")"
+                                            : "";
+}
 
 Json parse_json(const std::string& text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
@@ -43,7 +82,9 @@ Json parse_json(const std::string& text) {
   } catch (const Json::exception& error) {
     // The library's message starts with its own error id, in brackets.
     const std::string_view message = error.what();
-    throw Error("is not JSON: {:.300}", message.substr(message.find("] ") + 2));
+    const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
+    throw Error("is not JSON: {:.300}{}", message.substr(message.find("] ") + 2),
+                syntax == nullptr ? "" : advice_at(text, syntax->byte - 1));
   }
 }
 
