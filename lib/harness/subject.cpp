@@ -63,11 +63,23 @@ Outcome WorkerSubject::run(const Case& test) {
   message["do"] = "run";
   message["case"] = case_to_json(test, Encoding::binary);
   Outcome outcome = request(message);
+  if (!outcome.problem || outcome.device_lost || test.upstream.empty()) {
+    return outcome;
+  }
+  Case forward = test;
+  forward.upstream.clear();
+  // A subject without gradients refuses the case while its inputs are made, but has values to
+  // judge.
+  if (outcome.problem->status == Status::unsupported &&
+      outcome.problem->direction == Direction::forward) {
+    Outcome values = run(forward);
+    if (!values.problem) {
+      values.problem = {Status::unsupported, Direction::backward, outcome.problem->message};
+    }
+    return values;
+  }
   // A lost worker cannot say how far it came, but a crash can be tried again without backward.
-  if (outcome.problem && outcome.problem->status > Status::fail && !outcome.device_lost &&
-      !test.upstream.empty()) {
-    Case forward = test;
-    forward.upstream.clear();
+  if (outcome.problem->status > Status::fail) {
     const bool crashes_forward = outcome.problem->status == Status::crash &&
                                  run(forward).problem.value_or(Problem{}).status == Status::crash;
     outcome.problem->direction = crashes_forward ? Direction::forward : Direction::backward;
