@@ -12,8 +12,8 @@ namespace assay::cases {
 namespace {
 
 void replay_pinned(Session& session, const KnownFinding& finding) {
-  const Case& test = finding.pinned.test;
-  const Verdicts verdicts = judge(test, finding.pinned.want.value(), session.subject().run(test));
+  const Case& test = finding.pinned->test;
+  const Verdicts verdicts = judge(test, finding.pinned->want.value(), session.subject().run(test));
   session.record(test, verdicts);
   if (first_failure(verdicts) == nullptr && verdicts.back().status == Status::pass) {
     session.record_note(
@@ -42,8 +42,9 @@ void replay_stored(Session& session, const Store& store) {
     }
   }
   for (const KnownFinding& finding : session.settings().known) {
-    const Case& pinned = finding.pinned.test;
-    if (pinned.op == session.op().name && session.wants(pinned.dtype())) {
+    const std::optional<TypedCase>& pinned = finding.pinned;
+    if (pinned && pinned->want && pinned->test.op == session.op().name &&
+        session.wants(pinned->test.dtype())) {
       replay_pinned(session, finding);
     }
   }

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "cli/adoption.hpp"
+#include "cli/subject_settings.hpp"
 #include "cli/suite_run.hpp"
 #include "cli/suites.hpp"
+#include "harness/interrupt.hpp"
 #include "harness/runner.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
@@ -11,6 +14,9 @@
 namespace assay::cli {
 
 Exit check(const CheckFlags& flags) {
+  if (!flags.write_known.empty()) {
+    require_free_for_findings(flags);
+  }
   SuiteRun run(flags);
   reports::Terminal terminal;
   const auto on_failure = [&](const ResultKey& key, const Failure& failure) {
@@ -21,14 +27,27 @@ Exit check(const CheckFlags& flags) {
     terminal.show_progress(share, fmt::format("{} {}", done.suite, done.topic.name));
   };
   const auto budget = flags.seconds ? std::optional(Seconds(*flags.seconds)) : std::nullopt;
+  bool finished = false;
   run.perform([&] {
     run_checks(run.jobs, run.checks, run.settings, budget, {on_failure, on_progress}, run.ledger);
+    finished = !interrupted();
   });
   terminal.clear_progress();
   fmt::print("{}{}{}", terminal.summary_of_repeats(),
              reports::summarize(run.ledger.results(), topics_of(run.checks)),
              reports::summarize_transfers(run.ledger.results(), run.settings.device));
-  return run.conclude();
+  fmt::print("{}{}", SubjectSettings(flags.subject).summary(), summarize_unmet_findings(run));
+  const Exit status = run.conclude();
+  if (flags.write_known.empty()) {
+    return status;
+  }
+  if (finished && status != Exit::could_not_run) {
+    write_known_findings(flags, run);
+  } else {
+    fmt::print(stderr, "assay: {} is not written, because the run is incomplete\n",
+               flags.write_known);
+  }
+  return status;
 }
 
 }  // namespace assay::cli

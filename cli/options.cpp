@@ -9,6 +9,7 @@
 
 #include "cli/globs.hpp"
 #include "cli/installation.hpp"
+#include "cli/subject_settings.hpp"
 #include "harness/error.hpp"
 #include "reports/run.hpp"
 
@@ -52,15 +53,18 @@ JobOptions SubjectFlags::job_options() const {
     installation::expose_libtorch();
   }
   const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
+  const SubjectSettings from_file(*this);
   return {.worker_program = installation::worker_program(),
           .subject = {.library = path,
-                      .prefix = prefix,
+                      .prefix = from_file.prefix(),
                       .device = parse_device(device),
                       .raw = raw,
                       .plugin = plugin_of(*this),
                       .tf32 = tf32,
                       .deterministic = deterministic,
-                      .attention = attention},
+                      .attention = attention,
+                      .symbols = from_file.symbols(),
+                      .left_out = from_file.left_out()},
           .reference = Reference::command(installation::python(), installation::reference_folder()),
           .timeout = Seconds(timeout_seconds)};
 }
@@ -74,6 +78,7 @@ std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) c
   if (library.empty() && !exists(installation::op_library())) {
     throw Error("this build has no op library; name the library to judge with --subject");
   }
+  SubjectSettings(*this).require_renamed_symbols(subject);
   const std::string libtorch = subject.build().value("libtorch", "");
   std::erase_if(findings, [&](const KnownFinding& finding) {
     return !finding.applies_to(parse_device(device).type, libtorch);
@@ -96,6 +101,10 @@ std::string SubjectFlags::as_text() const {
   add("--attention", attention, defaults.attention);
   add("--subject", library, defaults.library);
   add("--prefix", prefix, defaults.prefix);
+  add("--settings", settings, defaults.settings);
+  for (const std::string& path : known) {
+    add("--known", path, "");
+  }
   return text;
 }
 

@@ -7,6 +7,7 @@
 #include "harness/residency.hpp"
 #include "property/laws/law.hpp"
 #include "reports/run.hpp"
+#include "reports/snippet.hpp"
 
 namespace assay::cli {
 namespace {
@@ -67,17 +68,35 @@ Verdicts judge_typed(Job& job, const TypedCase& typed) {
                job.subject.run(test));
 }
 
-std::string details(const Verdict& verdict, const KnownFinding* known) {
+std::string details(const TypedCase& typed, const Verdict& verdict,
+                    const std::vector<KnownFinding>& findings) {
   if (verdict.status == Status::pass) {
     const std::string unjudged = fmt::format(", {} of them unjudged", verdict.unjudged);
     return fmt::format("{} elements{}; the worst error is {:.2f} of its bound", verdict.elements,
                        verdict.unjudged > 0 ? unjudged : "", verdict.worst_ratio);
   }
-  if (is_excusable(verdict) && known != nullptr) {
-    return fmt::format("{}\nwithin the known finding {}: {}", verdict.message, known->id,
-                       known->reason);
+  std::string text = verdict.message;
+  const bool wants_exactly = typed.want && typed.want->rtol == 0 && typed.want->atol == 0;
+  if (wants_exactly && is_float(typed.test.dtype()) && verdict.cause.ends_with(" values")) {
+    text += "\n`want` is exact without `rtol` or `atol`; leave it out to ask the reference";
   }
-  return verdict.message;
+  const KnownFinding* known = find_covering(findings, typed.test, verdict.direction, typed.check);
+  if (is_excusable(verdict) && known != nullptr) {
+    text += fmt::format("\nwithin the known finding {}: {}", known->id, known->reason);
+  }
+  return text;
+}
+
+/// The snippet in Markdown's fences, as a bug report takes it.
+std::string bug_report(const TypedCase& typed, const Verdicts& verdicts,
+                       const std::string& device) {
+  std::string remark;
+  for (const Verdict& verdict : verdicts) {
+    remark += is_failure(verdict.status) ? verdict.message + '\n' : "";
+  }
+  return fmt::format(
+      "\n```python\n{}```\n\n",
+      reports::pytorch_snippet(typed.test, device, remark.empty() ? typed.about : remark));
 }
 
 }  // namespace
@@ -111,17 +130,23 @@ Exit replay(const ReplayFlags& flags) {
       all_ran = false;
     }
     for (const Verdict& verdict : verdicts) {
-      const KnownFinding* finding = find_covering(known, typed.test, verdict.direction);
       fmt::print("{}{}",
                  reports::describe_case(verdict.status, typed.test, flags.subject.device,
                                         verdict.direction),
-                 reports::indented(details(verdict, finding)));
+                 reports::indented(details(typed, verdict, known)));
       any_failed = any_failed || is_failure(verdict.status);
       all_ran = all_ran && was_run(verdict.status);
+    }
+    if (first_failure(verdicts) != nullptr || (cases.size() == 1 && !verdicts.empty())) {
+      fmt::print("{}", bug_report(typed, verdicts, flags.subject.device));
     }
   }
   if (any_failed) {
     return Exit::failed;
+  }
+  if (all_ran && flags.subject.library.empty() && !flags.subject.raw) {
+    fmt::print(
+        "This was Assay's op library, with its workarounds. --raw judges libtorch itself.\n");
   }
   return all_ran ? Exit::held : Exit::could_not_run;
 }

@@ -41,8 +41,9 @@ Settings settings_of(const CheckFlags& flags) {
                     .cases = flags.cases,
                     .thorough = flags.thorough};
   const SubjectFlags& subject = flags.subject;
-  settings.complete_subject = subject.library.empty() && !subject.raw && subject.device == "cpu" &&
-                              subject.attention.empty() && !subject.deterministic;
+  settings.complete_subject = subject.library.empty() && subject.settings.empty() && !subject.raw &&
+                              subject.device == "cpu" && subject.attention.empty() &&
+                              !subject.deterministic;
   for (const std::string& name : flags.dtypes) {
     settings.dtypes.push_back(dtype_named(name).value());
   }
@@ -53,7 +54,8 @@ Json environment_of(const CheckFlags& flags, Job& job) {
   Json environment = {{"assay", installation::version()},
                       {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
                       {"subject", flags.subject.job_options().subject.library.string()},
-                      {"prefix", flags.subject.prefix},
+                      {"prefix", flags.subject.job_options().subject.prefix},
+                      {"settings", flags.subject.settings},
                       {"build", job.subject.build()},
                       {"device", flags.subject.device},
                       {"raw", flags.subject.raw},

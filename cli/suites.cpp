@@ -6,6 +6,7 @@
 #include "cases/golden_suite.hpp"
 #include "cli/globs.hpp"
 #include "cli/installation.hpp"
+#include "cli/subject_settings.hpp"
 #include "e2e/suite.hpp"
 #include "harness/error.hpp"
 #include "property/collective/suite.hpp"
@@ -41,6 +42,37 @@ bool has_any(const Topic& topic, const std::vector<DType>& dtypes) {
   return dtypes.empty() || std::ranges::find_first_of(topic.dtypes, dtypes) != topic.dtypes.end();
 }
 
+/// The checks of values stand for the op in each dtype and direction. For a law, one row says it.
+void record_absence(Session& session, const Check& check, const std::string& reason) {
+  const bool is_of_values = !check.is_law && check.name != "sweep";
+  for (const DType dtype : check.topic.dtypes) {
+    if (!session.wants(dtype)) {
+      continue;
+    }
+    session.record(dtype, {Direction::forward, Status::unsupported, "", reason});
+    if (!is_of_values) {
+      return;
+    }
+    if (session.op().differentiable() && is_float(dtype)) {
+      session.record(dtype, {Direction::backward, Status::unsupported, "", reason});
+    }
+  }
+}
+
+/// Spares the generators and the reference the cases of an op that the subject does not have.
+Check unless_absent(const Check& check) {
+  Check guarded = check;
+  guarded.run = [check](Session& session) {
+    const std::optional<std::string> reason = absence_of(check.topic.name, session.subject());
+    if (!reason) {
+      check.run(session);
+    } else if (session.round() == 0) {
+      record_absence(session, check, *reason);
+    }
+  };
+  return guarded;
+}
+
 }  // namespace
 
 bool has_suite(const CheckFlags& flags, std::string_view name) {
@@ -65,6 +97,12 @@ std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DT
   }
   keep_matching(checks, flags.checks, "check",
                 [](const Check& check) { return std::string_view(check.name); });
+  const bool may_be_partial = !flags.subject.library.empty() || !flags.subject.settings.empty();
+  for (Check& check : checks) {
+    if (may_be_partial && check.topic.op != nullptr) {
+      check = unless_absent(check);
+    }
+  }
   return checks;
 }
 

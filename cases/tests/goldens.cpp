@@ -152,6 +152,7 @@ TEST(KnownFindings, AreNarrowerThanOrdinaryAndHideNoRegression) {
     EXPECT_TRUE(needs_rare_value || std::ranges::any_of(finding.regimes, is_hard)) << finding.id;
     EXPECT_TRUE(needs_rare_value || !finding.applies_to(DeviceType::cpu, "unknown")) << finding.id;
     EXPECT_FALSE(finding.libtorch.empty()) << finding.id;
+    EXPECT_TRUE(finding.pinned && finding.pinned->want) << finding.id;
   }
   for (const Path& file : files_in(kCases / "regressions", ".json")) {
     const Case test = read_case_file(file).at(0).test;

@@ -27,6 +27,8 @@ def test_the_reference_answers_a_case_without_want(tmp_path):
     assert done.returncode == 0
     assert "PASS  var  f32 cpu forward" in done.stdout
     assert "PASS  var  f32 cpu backward" in done.stdout
+    assert "import torch" in done.stdout
+    assert "--raw judges libtorch itself" in done.stdout
 
 
 def test_a_failure_shows_what_was_got_and_wanted(tmp_path):
@@ -38,7 +40,8 @@ def test_a_failure_shows_what_was_got_and_wanted(tmp_path):
 def test_a_damaged_or_missing_file_is_refused(tmp_path):
     path = case_file(tmp_path, args={"t": {"dtype": "f32", "shape": [2]}})
     done = assay("replay", path)
-    assert (done.returncode, done.stderr) == (2, f"assay: {path}: args.t.data: is missing\n")
+    assert done.returncode == 2
+    assert done.stderr.startswith(f"assay: {path}: args.t.data: is missing\n")
     assert assay("replay", tmp_path / "absent.json").returncode == 2
 
 
@@ -58,5 +61,41 @@ PAIR = {"dtype": "f32", "shape": [2], "data": [1]}
 )
 def test_a_mistake_in_the_file_is_no_failure_of_the_subject(tmp_path, fields, message):
     done = assay("replay", case_file(tmp_path, **fields))
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+SOUND = """{"format": 1, "op": "sum_dims", "want": {"result": [3]},
+  "args": {"t": {"dtype": "f32", "data": [1, 2]}, "dims": [0], "keepdim": true}}"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[1, 2]", "[1, 2,]", "remove the comma after the last item"),
+        ("true", "true,\r\n", "remove the comma after the last item"),
+        ("true", "True", "write true, false and null"),
+        ("[1, 2]", "[1, nan]", 'write "nan", "inf" and "-inf"'),
+        ("[1, 2]", "[1, -Infinity]", 'write "nan", "inf" and "-inf"'),
+        ("[1, 2]", "[.5]", "a digit before its point"),
+        ("[0]", "(0,)", "square brackets"),
+        ('"f32"', "'f32'", '"double quotes"'),
+        ('"dtype"', "dtype", '"double quotes"'),
+        ("true}}", "true}", "a closing bracket is missing"),
+        ('"format": 1, ', "", 'add "format": 1'),
+        ("f32", "float32", "expected f16, bf16, f32"),
+        ('"t"', '"input"', "sum_dims takes t, dims, keepdim: sum over several dims"),
+        (', "keepdim": true', "", "needs the argument 'keepdim'"),
+        ("[0]", "0", "args.dims: expected a list but received 0"),
+        ('{"dtype": "f32", "data": [1, 2]}', "[1, 2]", 'a tensor such as {"dtype"'),
+        ("[1, 2]", "[[1], [2]]", "needs `shape`"),
+        ('{"result": [3]}', "[3]", 'as in {"result": [1, 2]}'),
+        ("[3]", '{"dtype": "f32", "data": [3]}', "just the list of values"),
+    ],
+)
+def test_a_slip_in_typing_gets_its_remedy(tmp_path, old, new, message):
+    path = tmp_path / "typed.json"
+    path.write_text(SOUND.replace(old, new))
+    done = assay("replay", path)
     assert done.returncode == 2
     assert message in done.stderr

@@ -7,11 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/case_json.hpp"
+#include "harness/result.hpp"
 
 namespace assay::harness {
 namespace {
-
-constexpr int kKnownFormat = 1;
 
 template <class Item, class Wanted>
 bool empty_or_holds(const std::vector<Item>& list, const Wanted& wanted) {
@@ -68,16 +67,31 @@ bool has_scalar_among(const Case& test, const std::string& name,
   return real != nullptr && empty_or_holds(listed, *real);
 }
 
+TypedCase pinned_from_json(const Field& field, const KnownFinding& finding) {
+  TypedCase pinned = typed_case_from_json(field);
+  const std::string check = finding.checks.empty() ? "" : finding.checks.front();
+  if (!finding.covers(pinned.test, Direction::forward, check) &&
+      !finding.covers(pinned.test, pinned.test.direction(), check)) {
+    field.fail("is outside the finding's own ops, dtypes, directions, regimes, values or args");
+  }
+  return pinned;
+}
+
 KnownFinding finding_from_json(const Field& field) {
-  field.allow_only({"id", "reason", "ops", "dtypes", "devices", "directions", "regimes",
+  field.allow_only({"id", "reason", "ops", "checks", "dtypes", "devices", "directions", "regimes",
                     "magnitude", "tiny", "holds", "args", "libtorch", "case"});
   KnownFinding finding{.id = field["id"].text(),
                        .reason = field["reason"].text(),
                        .devices = choices(field, "devices", {"cpu", "cuda", "sim"}),
-                       .directions = choices(field, "directions", {"forward", "backward"}),
-                       .pinned = typed_case_from_json(field["case"])};
+                       .directions = choices(field, "directions", {"forward", "backward"})};
+  for (const Field& check : optional_items(field, "checks")) {
+    finding.checks.push_back(check.text());
+  }
   for (const Field& op : field["ops"].items()) {
-    finding.ops.emplace_back(op_from_json(op).name);
+    finding.ops.push_back(finding.checks.empty() ? std::string(op_from_json(op).name) : op.text());
+  }
+  if (finding.ops.empty()) {
+    field["ops"].fail("is empty, which would excuse every op");
   }
   for (const Field& dtype : optional_items(field, "dtypes")) {
     finding.dtypes.push_back(dtype_from_json(dtype));
@@ -100,13 +114,8 @@ KnownFinding finding_from_json(const Field& field) {
   for (const Field& version : optional_items(field, "libtorch")) {
     finding.libtorch.push_back(version.text());
   }
-  const Case& pinned = finding.pinned.test;
-  if (!finding.covers(pinned, Direction::forward) && !finding.covers(pinned, pinned.direction())) {
-    field["case"].fail(
-        "is outside the finding's own ops, dtypes, directions, regimes, values or args");
-  }
-  if (!finding.pinned.want) {
-    field["case"].fail("needs `want`, so that it can be replayed without the reference");
+  if (const auto pinned = field.find("case")) {
+    finding.pinned = pinned_from_json(*pinned, finding);
   }
   return finding;
 }
@@ -128,18 +137,26 @@ bool Trigger::is_met_by(const Case& test) const {
   });
 }
 
-bool KnownFinding::covers(const Case& test, Direction direction) const {
+bool KnownFinding::covers(const Case& test, Direction direction, std::string_view check) const {
   const auto has_argument = [&](const auto& entry) {
     return has_scalar_among(test, entry.first, entry.second);
   };
-  if (!empty_or_holds(ops, test.op) || !empty_or_holds(dtypes, test.dtype()) ||
-      !empty_or_holds(directions, name_of(direction)) || !std::ranges::all_of(args, has_argument) ||
+  if (!empty_or_holds(ops, test.op) || !empty_or_holds(checks, check) ||
+      !empty_or_holds(dtypes, test.dtype()) || !empty_or_holds(directions, name_of(direction)) ||
+      !std::ranges::all_of(args, has_argument) ||
       (trigger.is_given() && !trigger.is_met_by(test))) {
     return false;
   }
   const std::vector<Regime> present = regimes_of(test);
   return std::ranges::all_of(regimes,
                              [&](Regime regime) { return empty_or_holds(present, regime); });
+}
+
+bool KnownFinding::covers(const ResultKey& key) const {
+  const bool asks_of_case = !regimes.empty() || trigger.is_given() || !args.empty();
+  return !asks_of_case && std::ranges::count(checks, key.check) > 0 &&
+         empty_or_holds(ops, key.op) && empty_or_holds(dtypes, key.dtype) &&
+         empty_or_holds(directions, name_of(key.direction));
 }
 
 bool KnownFinding::applies_to(DeviceType device, const std::string& libtorch_version) const {
@@ -166,9 +183,16 @@ std::vector<KnownFinding> read_known_findings(const Path& path) {
 }
 
 const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const Case& test,
-                                  Direction direction) {
+                                  Direction direction, std::string_view check) {
+  const auto found = std::ranges::find_if(findings, [&](const KnownFinding& finding) {
+    return finding.covers(test, direction, check);
+  });
+  return found == findings.end() ? nullptr : &*found;
+}
+
+const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const ResultKey& key) {
   const auto found = std::ranges::find_if(
-      findings, [&](const KnownFinding& finding) { return finding.covers(test, direction); });
+      findings, [&](const KnownFinding& finding) { return finding.covers(key); });
   return found == findings.end() ? nullptr : &*found;
 }
 

@@ -57,7 +57,7 @@ const KnownFinding* Session::explanation(const Case& test, const Verdict& verdic
   if (!is_excusable(verdict)) {
     return nullptr;
   }
-  return find_covering(settings().known, test, verdict.direction);
+  return find_covering(settings().known, test, verdict.direction, check_->name);
 }
 
 bool Session::has_failed_so(DType dtype, const Verdict& verdict) const {
@@ -114,10 +114,14 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
     add(dtype, {verdict.direction, Status::fail, "unsupported", verdict.message}, test);
     return;
   }
-  const KnownFinding* known = test == nullptr ? nullptr : explanation(*test, verdict);
+  const ResultKey result_key = check_->key(dtype, verdict.direction);
+  const KnownFinding* known = nullptr;
+  if (is_excusable(verdict)) {
+    known =
+        test != nullptr ? explanation(*test, verdict) : find_covering(settings().known, result_key);
+  }
   const Status status = known == nullptr ? verdict.status : Status::known;
   const std::vector<Regime> regimes = test == nullptr ? std::vector<Regime>() : regimes_of(*test);
-  const ResultKey result_key = check_->key(dtype, verdict.direction);
 
   std::optional<Failure> new_failure;
   context_->ledger->update(result_key, [&](Result& result) {

@@ -23,9 +23,10 @@ struct SubjectOptions {
   bool deterministic = false;
   /// The only back end that attention may use. Empty: any.
   std::string attention;
-  /// The whole symbol of each function that is not the prefix and its name. An empty one leaves
-  /// the function out.
+  /// The whole symbol of each function that is not the prefix and its name.
   std::map<std::string, std::string> symbols;
+  /// The functions to treat as missing, each with the reason.
+  std::map<std::string, std::string> left_out;
 };
 
 /// The options as one argument of the worker's command line.

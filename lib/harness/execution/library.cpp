@@ -44,15 +44,26 @@ struct Invoker<Result (*)(Params...)> {
 
 }  // namespace
 
-Library::Library(const std::string& path, std::string prefix) : prefix_(std::move(prefix)) {
+Library::Library(const std::string& path, const std::string& prefix,
+                 const std::map<std::string, std::string>& symbols,
+                 const std::map<std::string, std::string>& left_out) {
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
     throw Error("cannot load the subject: {}", dlerror());
   }
   for_each_function(api_, [&]<class Function>(std::string_view name, Function& member) {
-    void* symbol = dlsym(handle, std::string(prefix_).append(name).c_str());
+    const auto given = symbols.find(std::string(name));
+    const std::string symbol_name =
+        given == symbols.end() ? prefix + std::string(name) : given->second;
+    void* symbol = dlsym(handle, symbol_name.c_str());
+    std::string absence = "unsupported: the subject has no " + symbol_name;
+    if (const auto reason = left_out.find(std::string(name)); reason != left_out.end()) {
+      symbol = nullptr;
+      absence = fmt::format("unsupported: {} is left out: {}", name, reason->second);
+    }
     member = reinterpret_cast<Function>(symbol);
-    entries_[name] = {static_cast<const void*>(&member), symbol, &Invoker<Function>::invoke};
+    entries_[name] = {static_cast<const void*>(&member), symbol_name, symbol, absence,
+                      &Invoker<Function>::invoke};
   });
   for (const auto& [name, entry] : entries_) {
     if (entry.symbol == nullptr) {
@@ -61,11 +72,15 @@ Library::Library(const std::string& path, std::string prefix) : prefix_(std::mov
   }
 }
 
-Slot Library::invoke(std::string_view name, std::span<const Slot> arguments) const {
-  const Entry& entry = entries_.at(name);
-  if (entry.symbol == nullptr) {
-    refuse_missing(entry.member);
+void Library::require(std::string_view name) const {
+  if (const Entry& entry = entries_.at(name); entry.symbol == nullptr) {
+    throw Refusal(entry.absence);
   }
+}
+
+Slot Library::invoke(std::string_view name, std::span<const Slot> arguments) const {
+  require(name);
+  const Entry& entry = entries_.at(name);
   return entry.invoke(entry.symbol, arguments);
 }
 
@@ -80,7 +95,7 @@ void Library::raise(const char* message) const {
 void Library::refuse_missing(const void* member) const {
   const auto entry = std::ranges::find_if(
       entries_, [&](const auto& candidate) { return candidate.second.member == member; });
-  throw Refusal(fmt::format("unsupported: the subject has no {}{}", prefix_, entry->first));
+  throw Refusal(entry->second.absence);
 }
 
 }  // namespace assay::harness

@@ -2,6 +2,7 @@
 
 #include <assay/api.hpp>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -28,13 +29,22 @@ using Slot = std::variant<std::int64_t, double, const void*>;
 /// A library with the C ABI, loaded into this process for good.
 class Library {
  public:
-  Library(const std::string& path, std::string prefix);
+  /// `symbols` and `left_out` are those of SubjectOptions.
+  Library(const std::string& path, const std::string& prefix,
+          const std::map<std::string, std::string>& symbols = {},
+          const std::map<std::string, std::string>& left_out = {});
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
 
   /// Functions that the library lacks are null here.
   [[nodiscard]] const Api& api() const { return api_; }
   [[nodiscard]] const std::vector<std::string>& missing() const { return missing_; }
+  [[nodiscard]] const std::string& symbol_of(std::string_view name) const {
+    return entries_.at(name).symbol_name;
+  }
+
+  /// Throws an `unsupported:` Refusal if the library lacks the function.
+  void require(std::string_view name) const;
 
   /// Calls a function by name, with one slot for each of its C parameters.
   [[nodiscard]] Slot invoke(std::string_view name, std::span<const Slot> arguments) const;
@@ -60,13 +70,15 @@ class Library {
  private:
   struct Entry {
     const void* member;
+    std::string symbol_name;
     void* symbol;
+    /// What callers are told if `symbol` is null.
+    std::string absence;
     Slot (*invoke)(void* symbol, std::span<const Slot> arguments);
   };
 
   [[noreturn]] void refuse_missing(const void* member) const;
 
-  std::string prefix_;
   Api api_;
   std::unordered_map<std::string_view, Entry> entries_;
   std::vector<std::string> missing_;

@@ -20,11 +20,18 @@ namespace {
 constexpr std::array<std::string_view, 7> kEssentialFunctions = {
     "from_blob", "copy_data", "ndim", "shape", "dtype", "free_tensor", "free_string"};
 
+bool lacks(const Library& library, std::string_view name) {
+  return std::ranges::find(library.missing(), name) != library.missing().end();
+}
+
 void require_essentials(const Library& library, const SubjectOptions& options) {
   std::vector<std::string> lacking;
   for (const std::string_view name : kEssentialFunctions) {
-    if (std::ranges::find(library.missing(), name) != library.missing().end()) {
-      lacking.push_back(options.prefix + std::string(name));
+    if (options.left_out.contains(std::string(name))) {
+      throw Error("the settings leave out {}, which every subject needs", name);
+    }
+    if (lacks(library, name)) {
+      lacking.push_back(library.symbol_of(name));
     }
   }
   if (!lacking.empty()) {
@@ -49,7 +56,11 @@ void require_device(const Tensors& tensors) {
 Json describe(const Library& library) {
   Json build = Json::object();
   if (library.api().build_info != nullptr) {
-    build = Json::parse(library.api().build_info());
+    const char* text = library.api().build_info();
+    build = Json::parse(text == nullptr ? "" : text, nullptr, /*allow_exceptions=*/false);
+    if (!build.is_object()) {
+      throw Error("{} returns no JSON object", library.symbol_of("build_info"));
+    }
   } else if (dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr) {
     build["libtorch"] = "unknown";
   }
@@ -60,6 +71,9 @@ Outcome carry_out(const Tensors& tensors, const Field& request,
                   const std::vector<RequestHandler>& handlers) {
   if (request["do"].text() == "run") {
     return execute(tensors, case_from_json(request["case"]));
+  }
+  if (request["do"].text() == "require") {
+    return watch(tensors, [&](Outcome&) { tensors.library().require(request["function"].text()); });
   }
   for (const RequestHandler handler : handlers) {
     if (std::optional<Outcome> outcome = handler(tensors, request)) {
@@ -77,6 +91,22 @@ Outcome lost_device(std::optional<Problem> first, const std::string& error) {
   return {.problem = std::move(first), .device_lost = true};
 }
 
+/// The C++ header knows only that a function is null. The library knows its symbol, or why the
+/// settings leave it out.
+void explain_missing_function(const Library& library, Problem& problem) {
+  constexpr std::string_view kFromHeader = "unsupported: the library has no function ";
+  if (!problem.message.starts_with(kFromHeader)) {
+    return;
+  }
+  try {
+    if (const std::string name = problem.message.substr(kFromHeader.size()); lacks(library, name)) {
+      library.require(name);
+    }
+  } catch (const Refusal& refusal) {
+    problem.message = refusal.what();
+  }
+}
+
 Json respond(const Tensors& tensors, const Field& request,
              const std::vector<RequestHandler>& handlers) {
   if (request["do"].text() == "describe") {
@@ -91,6 +121,9 @@ Json respond(const Tensors& tensors, const Field& request,
     }
     return outcome_to_json(lost_device(std::nullopt, thrown.what()));
   }
+  if (outcome.problem) {
+    explain_missing_function(tensors.library(), *outcome.problem);
+  }
   const std::optional<std::string> error = device_error(tensors);
   return outcome_to_json(error ? lost_device(outcome.problem, *error) : outcome);
 }
@@ -98,7 +131,7 @@ Json respond(const Tensors& tensors, const Field& request,
 void serve(Channel& channel, const SubjectOptions& options,
            const std::vector<RequestHandler>& handlers) {
   Json request = channel.receive();
-  const Library library(options.library, options.prefix);
+  const Library library(options.library, options.prefix, options.symbols, options.left_out);
   require_essentials(library, options);
   load_plugin(options.plugin);
   apply_switches(library, options);

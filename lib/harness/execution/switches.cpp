@@ -8,7 +8,7 @@ void apply_switches(const Library& library, const SubjectOptions& options) {
   const Api& api = library.api();
   const auto needed = [&](auto function, std::string_view flag, std::string_view name) {
     if (function == nullptr) {
-      throw Error("{} needs {}{}, which the subject lacks", flag, options.prefix, name);
+      throw Error("{} needs {}, which the subject lacks", flag, library.symbol_of(name));
     }
     return function;
   };

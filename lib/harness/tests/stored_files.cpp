@@ -106,8 +106,8 @@ TEST_F(StoredFile, AKnownFindingCoversOnlyWhatItNames) {
       "libtorch": ["2.1"], "case": )" +
                        strided + "}]}");
   const KnownFinding finding = read_known_findings(path).at(0);
-  EXPECT_TRUE(finding.covers(finding.pinned.test, Direction::forward));
-  EXPECT_FALSE(finding.covers(finding.pinned.test, Direction::backward));
+  EXPECT_TRUE(finding.covers(finding.pinned->test, Direction::forward));
+  EXPECT_FALSE(finding.covers(finding.pinned->test, Direction::backward));
   EXPECT_FALSE(finding.covers(read(neg_of(kPlain)).test, Direction::forward));
   EXPECT_TRUE(finding.applies_to(DeviceType::cpu, "2.1.2"));
   EXPECT_FALSE(finding.applies_to(DeviceType::cpu, "2.11.0"));

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "cli/check.hpp"
+#include "cli/suite_run.hpp"
+
+// `--write-known`: lets a project with failures adopt the suite, and fail only on new ones.
+namespace assay::cli {
+
+/// Throws if `--write-known` would replace a file that is not also given to `--known`.
+void require_free_for_findings(const CheckFlags& flags);
+
+/// Writes the findings that the finished run used, and new ones that cover its failures. To learn
+/// how far each reaches, it runs the checks of the failing ops again, with other seeds too.
+void write_known_findings(const CheckFlags& flags, SuiteRun& run);
+
+/// A line about the findings that cannot be replayed and that no failure of the run has met, though
+/// their checks ran. Empty if there are none.
+std::string summarize_unmet_findings(const SuiteRun& run);
+
+}  // namespace assay::cli
