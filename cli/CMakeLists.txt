@@ -4,7 +4,7 @@ find_package(CLI11 REQUIRED)
 # be loaded if the worker has not loaded the system's first.
 add_executable(assay_worker worker/main.cpp)
 target_link_libraries(assay_worker PRIVATE
-  assay_collective_probes assay_e2e_training assay_execution assay_runtime_probes)
+  assay_collective_probes assay_e2e_training assay_execution assay_runtime_probes assay_workloads)
 # AddressSanitizer needs the shared one from the start, to intercept exceptions.
 if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=address")
   target_link_options(assay_worker PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
@@ -14,12 +14,12 @@ set_target_properties(assay_worker PROPERTIES OUTPUT_NAME assay-worker)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp nightly/*.cpp)
 add_executable(assay_cli ${sources})
 target_link_libraries(assay_cli PRIVATE
-  assay_cases assay_collective_suite assay_e2e_suite assay_mutants assay_property_suite
-  assay_reports assay_runtime_suite CLI11::CLI11)
+  assay_cases assay_collective_suite assay_e2e_suite assay_mutants assay_perf
+  assay_property_suite assay_reports assay_runtime_suite CLI11::CLI11)
 set_target_properties(assay_cli PROPERTIES OUTPUT_NAME assay)
 set_property(SOURCE installation.cpp PROPERTY COMPILE_DEFINITIONS ASSAY_VERSION="${PROJECT_VERSION}")
 add_dependencies(assay_cli assay_worker)
-foreach(library assay_ops assay_sim)
+foreach(library assay_ops assay_sim assay_aten_peer)
   if(TARGET ${library})
     add_dependencies(assay_cli ${library})
   endif()

@@ -1,9 +1,145 @@
 #include "cli/bench.hpp"
 
-#include "harness/error.hpp"
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/bench_setup.hpp"
+#include "cli/compare.hpp"
+#include "cli/installation.hpp"
+#include "cli/suite_run.hpp"
+#include "cli/suites.hpp"
+#include "harness/interrupt.hpp"
+#include "harness/runner.hpp"
+#include "perf/google_benchmark.hpp"
+#include "perf/instructions.hpp"
+#include "perf/rounds.hpp"
+#include "perf/table.hpp"
+#include "reports/summary.hpp"
+#include "reports/terminal.hpp"
 
 namespace assay::cli {
+namespace {
 
-Exit bench(const BenchFlags& /*flags*/) { throw Error("bench is not written yet"); }
+/// One subject's part of the run, with a folder of its own.
+class BenchRun {
+ public:
+  BenchRun(const BenchFlags& flags, const std::vector<perf::Benchmark>& benchmarks,
+           reports::Terminal& terminal)
+      : contender(contender_options(flags), benchmarks),
+        run({.subject = flags.subject, .suites = {"bench"}, .jobs = flags.jobs, .out = flags.out},
+            "bench", contender.checks()),
+        terminal_(&terminal) {}
+
+  void check_results() {
+    const auto on_progress = [this](double share, const Check& done) {
+      terminal_->show_progress(share, "checking " + done.name);
+    };
+    run_checks(run.jobs, run.checks, run.settings, std::nullopt, {failure_printer(), on_progress},
+               run.ledger);
+  }
+
+  perf::Entrant as_entrant() {
+    return {&contender,
+            {.ledger = &run.ledger,
+             .settings = &run.settings,
+             .should_stop = interrupted,
+             .on_failure = failure_printer()}};
+  }
+
+  void write_timings() {
+    perf::write_timings(run.report.folder, contender, run.jobs.first().subject.build());
+  }
+
+  perf::Contender contender;
+  SuiteRun run;
+
+ private:
+  std::function<void(const ResultKey&, const Failure&)> failure_printer() {
+    return [this](const ResultKey& key, const Failure& failure) {
+      reports::save_failure(run.report, failure);
+      terminal_->show_failure(run.report, key, failure);
+    };
+  }
+
+  reports::Terminal* terminal_;
+};
+
+void measure(const BenchFlags& flags, const std::vector<BenchRun*>& runs,
+             reports::Terminal& terminal) {
+  std::vector<perf::Entrant> entrants;
+  for (BenchRun* run : runs) {
+    run->check_results();
+    entrants.push_back(run->as_entrant());
+  }
+  if (flags.check_only) {
+    return;
+  }
+  perf::time_rounds(entrants, flags.rounds.value_or(perf::kDefaultRounds),
+                    [&](double share, const perf::Benchmark& done) {
+                      terminal.show_progress(share, "timing " + done.name);
+                    });
+  // Callgrind cannot follow a card's driver, and only a peer gives a count a meaning.
+  if (!flags.no_instructions && !flags.no_peers && flags.subject.device == "cpu") {
+    terminal.show_progress(1, "counting instructions");
+    perf::count_instructions(entrants.front());
+  }
+  std::ranges::for_each(runs, &BenchRun::write_timings);
+}
+
+Exit conclude(const SuiteRun& run) {
+  fmt::print("{}", reports::summarize(run.ledger.results(), topics_of(run.checks)));
+  if (const auto timings = reports::read_timings(run.report.folder)) {
+    fmt::print("\n{}\n", perf::format_table(*timings));
+  }
+  return run.conclude();
+}
+
+Exit bench_alone(const BenchFlags& flags, const std::vector<perf::Benchmark>& benchmarks) {
+  reports::Terminal terminal;
+  BenchRun only(flags, benchmarks, terminal);
+  only.run.perform([&] { measure(flags, {&only}, terminal); });
+  terminal.clear_progress();
+  return conclude(only.run);
+}
+
+Exit bench_against(BenchFlags flags, const std::vector<perf::Benchmark>& benchmarks) {
+  // The two processes must do the same, and the older library is the only peer that matters.
+  flags.no_peers = true;
+  reports::Terminal terminal;
+  BenchRun newer(flags, benchmarks, terminal);
+  const Path folder = newer.run.report.folder;
+
+  BenchFlags older_flags = flags;
+  older_flags.subject.library = flags.against;
+  older_flags.subject.prefix =
+      flags.against_prefix.empty() ? flags.subject.prefix : flags.against_prefix;
+  older_flags.out = folder / "against";
+  BenchRun older(older_flags, benchmarks, terminal);
+
+  // newer.run.baseline_folder = older_flags.out;
+  newer.run.perform(
+      [&] { older.run.perform([&] { measure(flags, {&newer, &older}, terminal); }); });
+  terminal.clear_progress();
+  const Exit own = conclude(newer.run);
+  if (older.run.conclude() == Exit::could_not_run || own == Exit::could_not_run) {
+    return Exit::could_not_run;
+  }
+  fmt::print("\n");
+  return std::max(own, compare({.old_folder = older_flags.out, .new_folder = folder}));
+}
+
+}  // namespace
+
+Exit bench(const BenchFlags& flags) {
+  const std::vector<perf::Benchmark> benchmarks = perf::select_benchmarks(selection_of(flags));
+  if (flags.list) {
+    for (const perf::Benchmark& benchmark : benchmarks) {
+      fmt::print("{}\n", benchmark.name);
+    }
+    return Exit::held;
+  }
+  return flags.against.empty() ? bench_alone(flags, benchmarks) : bench_against(flags, benchmarks);
+}
 
 }  // namespace assay::cli

@@ -42,7 +42,13 @@ struct Benchmark {
   /// Instead of a workload: measures one repetition from the driver. Throws an Error if the result
   /// is wrong. It is called only a few times, and never as a warm-up.
   std::function<Sample()> measure;
+  /// Its peak memory is large enough to mean something, and is measured.
+  bool reports_memory = false;
+  /// It is too quick for the clock to tell its sides apart, so callgrind counts them too.
+  bool counts_instructions = false;
 };
+
+inline bool runs_in_python(std::string_view side) { return side.starts_with("pytorch"); }
 
 /// The topic of benchmarks that are not about one op. `name` must be a literal.
 Topic bench_topic(std::string_view name);

@@ -64,15 +64,6 @@ Shift shift_between(const Timing& before, const Timing& after) {
           std::max(plain.p, relative.p)};
 }
 
-const Timing* subject_of(const Timings& run, const std::string& benchmark) {
-  const auto sides = run.benchmarks.find(benchmark);
-  if (sides == run.benchmarks.end()) {
-    return nullptr;
-  }
-  const auto subject = sides->second.find(kSubjectSide);
-  return subject == sides->second.end() ? nullptr : &subject->second;
-}
-
 std::string reason_to_refuse(const Timings& old_run, const Timings& new_run) {
   if (old_run.hardware.empty() || new_run.hardware.empty()) {
     return "a run does not name its processor or card";
@@ -112,8 +103,8 @@ SpeedComparison compare_speed(const Timings& old_run, const Timings& new_run, do
   std::vector<double> p_values;
   std::vector<double> least_p_values;
   for (const auto& [name, sides] : new_run.benchmarks) {
-    const Timing* before = subject_of(old_run, name);
-    const Timing* after = subject_of(new_run, name);
+    const Timing* before = old_run.find(name, kSubjectSide);
+    const Timing* after = new_run.find(name, kSubjectSide);
     if (before != nullptr && after != nullptr) {
       const Shift shift = shift_between(*before, *after);
       comparison.changes.push_back({.benchmark = name,

@@ -87,6 +87,15 @@ Timings read_document(const element& document) {
 
 }  // namespace
 
+const Timing* Timings::find(std::string_view benchmark, std::string_view side) const {
+  const auto sides = benchmarks.find(std::string(benchmark));
+  if (sides == benchmarks.end()) {
+    return nullptr;
+  }
+  const auto found = sides->second.find(side);
+  return found == sides->second.end() ? nullptr : &found->second;
+}
+
 std::string setting_key(std::string_view name) { return std::string(kSettingPrefix).append(name); }
 
 std::optional<Timings> read_timings(const harness::Path& folder) {

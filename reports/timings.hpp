@@ -42,6 +42,9 @@ struct Timings {
   std::map<std::string, std::string> settings;
   /// By benchmark, such as "op/gelu/realistic", and then by side: "assay", "aten", "pytorch"...
   std::map<std::string, std::map<std::string, Timing, std::less<>>> benchmarks;
+
+  /// Null if that side of that benchmark was not timed.
+  [[nodiscard]] const Timing* find(std::string_view benchmark, std::string_view side) const;
 };
 
 /// Empty if the run's folder has no benchmarks.json. Throws an Error that names the file if that is

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "cli/installation.hpp"
+#include "cli/nightly/benchmarks.hpp"
 #include "cli/nightly/regressions.hpp"
 #include "cli/suites.hpp"
 
@@ -87,7 +88,8 @@ std::vector<Stage> plan(const CheckFlags& night) {
     }
     stages.push_back(raw_stage(night));
   }
-  // A new stage, such as benchmarks, goes above this one, which takes all the time that is left.
+  stages.push_back(benchmark_stage(night));
+  // A new stage goes above this one, which takes all the time that is left.
   stages.push_back(search_stage(night));
   return stages;
 }

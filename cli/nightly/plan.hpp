@@ -1,12 +1,21 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/check.hpp"
 
 namespace assay::cli::nightly {
+
+/// Work that follows a stage's checks, once the workers are idle.
+struct Sequel {
+  /// The most that it may use of the time that is left then.
+  double share;
+  /// The context has no subject and no reference. `build` is what the subject says of itself.
+  std::function<void(const Session::Context& context, const Json& build)> run;
+};
 
 /// One step of the night, with fresh workers.
 struct Stage {
@@ -18,6 +27,7 @@ struct Stage {
   /// Goes round until its time is spent, and records no skips, because earlier stages had its
   /// checks.
   bool endless = false;
+  std::optional<Sequel> sequel;
 };
 
 /// The stages, the most informative first. `night` has the subject, the seed and the jobs.

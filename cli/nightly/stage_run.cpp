@@ -144,6 +144,14 @@ void StageRunner::perform(const Stage& stage, const std::vector<Check>& checks, 
                              .wants_stop = [&] { return Clock::now() - start >= allowed; }};
   run_checks(jobs, chosen, settings, stage.endless ? std::optional(allowed) : std::nullopt,
              observer, book.ledger);
+  if (stage.sequel && !interrupted()) {
+    const Clock::time_point end = after(Clock::now(), stage.sequel->share * (end_ - Clock::now()));
+    stage.sequel->run({.ledger = &book.ledger,
+                       .settings = &settings,
+                       .should_stop = [end] { return interrupted() || Clock::now() >= end; },
+                       .on_failure = observer.on_failure},
+                      jobs.first().subject.build());
+  }
   terminal.clear_progress();
   fmt::print("{}", terminal.summary_of_repeats());
 }

@@ -23,7 +23,7 @@ endforeach()
 assay_add_test(mutate.quick mutate assay_cli mutate --jobs 1 --out "${results}/mutate"
   --op add,log1p,var,sum,matmul,softmax,lstm_cell,adam_step,cross_entropy_loss,dropout)
 
-foreach(subject detouring faulty partial poisoning unstable)
+foreach(subject detouring faulty partial poisoning slow unstable)
   add_library(${subject}_subject MODULE subjects/${subject}.cpp)
   target_link_libraries(${subject}_subject PRIVATE assay_ops)
   set_target_properties(${subject}_subject PROPERTIES PREFIX "" OUTPUT_NAME ${subject}

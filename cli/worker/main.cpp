@@ -6,6 +6,7 @@
 #include "e2e/training/requests.hpp"
 #include "harness/execution/requests.hpp"
 #include "harness/execution/server.hpp"
+#include "perf/workloads/requests.hpp"
 #include "property/collective/probes/requests.hpp"
 #include "property/runtime/probes/requests.hpp"
 
@@ -16,9 +17,10 @@ int main(int argc, char** argv) {
     return 2;
   }
   try {
-    harness::serve_subject(harness::decode_subject_options(argv[1]),
-                           {harness::answer_request, property::runtime::answer_request,
-                            property::collective::answer_request, e2e::answer_request});
+    harness::serve_subject(
+        harness::decode_subject_options(argv[1]),
+        {harness::answer_request, property::runtime::answer_request,
+         property::collective::answer_request, e2e::answer_request, perf::answer_request});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "assay-worker: %s\n", error.what());
     return 2;

@@ -1,22 +1,13 @@
 #include "harness/local_ranks.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <cstdlib>
 #include <future>
 #include <nlohmann/json.hpp>
 
-#include "harness/error.hpp"
-
 namespace assay::harness {
 namespace {
-
-std::filesystem::path make_private_folder() {
-  std::string path = absolute(std::filesystem::temp_directory_path()) / "assay-ranks-XXXXXX";
-  if (mkdtemp(path.data()) == nullptr) {
-    throw Error("cannot make {}: {}", path, std::generic_category().message(errno));
-  }
-  return path;
-}
 
 /// Calls `task(rank)` on a thread for each rank. An exception is thrown on once all have ended.
 void on_each_rank(int count, const std::function<void(int)>& task) {
@@ -35,20 +26,14 @@ void on_each_rank(int count, const std::function<void(int)>& task) {
 LocalRanks::LocalRanks(JobOptions options, int count)
     : options_(std::move(options)), count_(count) {}
 
-LocalRanks::~LocalRanks() {
-  workers_.clear();
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
 std::vector<Outcome> LocalRanks::request_each(std::vector<Json> messages) {
-  if (folder_.empty()) {
-    folder_ = make_private_folder();
+  if (!folder_) {
+    folder_.emplace();
   }
   if (workers_.empty()) {
     start_workers();
   }
-  const std::string rendezvous = fmt::format("file://{}/{}", folder_.string(), requests_++);
+  const std::string rendezvous = fmt::format("file://{}/{}", folder_->path().string(), requests_++);
   std::vector<Outcome> outcomes(count_);
   on_each_rank(count_, [&](int rank) {
     Json& message = messages.at(rank);

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "harness/execution/group.hpp"
 #include "harness/jobs.hpp"
+#include "harness/temporary_folder.hpp"
 
 namespace assay::harness {
 
@@ -16,7 +17,6 @@ class LocalRanks {
   LocalRanks(JobOptions options, int count);
   LocalRanks(const LocalRanks&) = delete;
   LocalRanks& operator=(const LocalRanks&) = delete;
-  ~LocalRanks();
 
   [[nodiscard]] int size() const { return count_; }
 
@@ -30,7 +30,7 @@ class LocalRanks {
   JobOptions options_;
   int count_;
   /// Holds the rendezvous files. Empty before the first request.
-  std::filesystem::path folder_;
+  std::optional<TemporaryFolder> folder_;
   int requests_ = 0;
   std::vector<std::unique_ptr<WorkerSubject>> workers_;
 };

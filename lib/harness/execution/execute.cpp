@@ -182,6 +182,12 @@ class Execution {
   std::vector<CallResult> results_;
 };
 
+std::int64_t live_handles(const Api& api) {
+  return api.live_tensor_count == nullptr ? 0 : api.live_tensor_count();
+}
+
+}  // namespace
+
 void apply_settings(const Library& library, const Case& test) {
   // Resizing the thread pool is slow enough to matter between small cases.
   static int current_threads = 0;
@@ -193,12 +199,6 @@ void apply_settings(const Library& library, const Case& test) {
     library.get (&Api::manual_seed)(*test.seed);
   }
 }
-
-std::int64_t live_handles(const Api& api) {
-  return api.live_tensor_count == nullptr ? 0 : api.live_tensor_count();
-}
-
-}  // namespace
 
 Outcome watch(const Tensors& tensors, const std::function<void(Outcome&)>& work) {
   const std::int64_t handles_before = live_handles(tensors.library().api());

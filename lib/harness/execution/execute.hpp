@@ -7,6 +7,9 @@
 
 namespace assay::harness {
 
+/// Sets the case's number of threads and its seed.
+void apply_settings(const Library& library, const Case& test);
+
 /// Lets `work` fill an outcome. A Refusal becomes its problem, and leaked handles its damage.
 Outcome watch(const Tensors& tensors, const std::function<void(Outcome&)>& work);
 

@@ -1,0 +1,134 @@
+#include "perf/workloads/meters.hpp"
+
+#include <malloc.h>
+
+#include <array>
+#include <assay/assay.hpp>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+#include <fstream>
+#include <string>
+
+#ifdef ASSAY_WITH_CALLGRIND
+#include <valgrind/callgrind.h>
+#endif
+
+namespace assay::perf {
+namespace {
+
+using harness::Tensors;
+
+bool is_on_cuda(const Tensors& tensors) {
+  return tensors.device().type == harness::DeviceType::cuda;
+}
+
+double read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
+}
+
+double seconds_by_clock(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double seconds_by_events(const std::function<void()>& work) {
+  const Event start = Event::create(Event::Timing::on);
+  const Event end = Event::create(Event::Timing::on);
+  start.record();
+  work();
+  end.record();
+  end.synchronize();
+  return 1e-3 * end.milliseconds_since(start);
+}
+
+void wait_for_device(const Tensors& tensors) {
+  const harness::Device device = tensors.device();
+  if (is_on_cuda(tensors)) {
+    cuda_synchronize(device.index);
+  } else if (device.type != harness::DeviceType::cpu) {
+    tensors.library().call(&Api::device_synchronize, static_cast<int>(device.type), device.index);
+  }
+}
+
+/// A line of /proc/self/status, such as "VmRSS:".
+double process_bytes(std::string_view label) {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (double kilobytes = 0; word == label && status >> kilobytes) {
+      return 1024 * kilobytes;
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+Duration time_work(const Tensors& tensors, const std::function<void()>& work) {
+  wait_for_device(tensors);
+  const auto work_and_wait = [&] {
+    work();
+    wait_for_device(tensors);
+  };
+  const double cpu_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+  const double seconds =
+      is_on_cuda(tensors) ? seconds_by_events(work) : seconds_by_clock(work_and_wait);
+  return {seconds, read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_start};
+}
+
+double time_control() {
+  constexpr int kNumbers = 400;
+  return seconds_by_clock([] {
+    std::array<char, 32> text{};
+    double number = 1;
+    for (int index = 0; index < kNumbers; ++index) {
+      std::snprintf(text.data(), text.size(), "%.17g", number * 1.0001);
+      number = std::strtod(text.data(), nullptr);
+    }
+  });
+}
+
+PeakMemory::PeakMemory(const Tensors& tensors) : tensors_(&tensors) {
+  if (is_on_cuda(tensors)) {
+    cuda_reset_peak_stats(tensors.device().index);
+    at_start_ = static_cast<double>(cuda_active_bytes(tensors.device().index));
+    return;
+  }
+  // Memory that an earlier workload freed must not serve this one unseen.
+  ::malloc_trim(0);
+  constexpr char kResetPeak = '5';
+  std::ofstream("/proc/self/clear_refs") << kResetPeak;
+  at_start_ = process_bytes("VmRSS:");
+}
+
+double PeakMemory::bytes() const {
+  const double peak = is_on_cuda(*tensors_)
+                          ? static_cast<double>(cuda_peak_active_bytes(tensors_->device().index))
+                          : process_bytes("VmHWM:");
+  return peak - at_start_;
+}
+
+#ifdef ASSAY_WITH_CALLGRIND
+
+void count_instructions(const std::function<void()>& work) {
+  CALLGRIND_START_INSTRUMENTATION;
+  // The first time pays for lazy binding and for caches that fill.
+  work();
+  CALLGRIND_ZERO_STATS;
+  work();
+  CALLGRIND_DUMP_STATS;
+}
+
+#else
+
+void count_instructions(const std::function<void()>& /*work*/) {
+  throw harness::Refusal("skipped: Assay was built without valgrind/callgrind.h");
+}
+
+#endif
+
+}  // namespace assay::perf

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "harness/execution/tensors.hpp"
+
+// What the worker measures with.
+namespace assay::perf {
+
+struct Duration {
+  double seconds;
+  /// Of all the process's threads.
+  double cpu_seconds;
+};
+
+/// How long `work` and all that it queues on the device take. On CUDA that is by two events.
+Duration time_work(const harness::Tensors& tensors, const std::function<void()>& work);
+
+/// The seconds that a fixed piece of work takes just now. It is done by the C library, so neither
+/// the subject nor the way in which Assay was built has a say.
+double time_control();
+
+/// The most memory that has been in use, over what was in use at the start: the process's resident
+/// memory, or on CUDA the allocator's active bytes.
+class PeakMemory {
+ public:
+  explicit PeakMemory(const harness::Tensors& tensors);
+
+  [[nodiscard]] double bytes() const;
+
+ private:
+  const harness::Tensors* tensors_;
+  double at_start_ = 0;
+};
+
+/// Under callgrind, has it count the instructions of `work` alone into its next file.
+void count_instructions(const std::function<void()>& work);
+
+}  // namespace assay::perf

@@ -1,0 +1,146 @@
+#include "perf/workloads/requests.hpp"
+
+#include <algorithm>
+#include <array>
+#include <assay/assay.hpp>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "harness/execution/execute.hpp"
+#include "perf/workloads/meters.hpp"
+#include "perf/workloads/op_call.hpp"
+#include "perf/workloads/yardsticks.hpp"
+
+namespace assay::perf {
+namespace {
+
+constexpr std::array<WorkloadFactory, 2> kFactories = {make_op_workload, make_yardstick};
+
+constexpr std::string_view kRawSide = "raw";
+constexpr std::string_view kSubjectSide = "assay";
+
+Output number(std::string name, double value) {
+  const std::array values = {value};
+  return {std::move(name), Array::of(harness::DType::f64, {}, values)};
+}
+
+/// For the side "raw", switches the workarounds off until the end of the scope.
+class SideScope {
+ public:
+  SideScope(const Library& library, std::string_view side)
+      : side_(side),
+        set_workarounds_(side == kRawSide ? library.get(&Api::set_workarounds) : nullptr) {
+    if (set_workarounds_ != nullptr) {
+      set_workarounds_(0);
+    }
+  }
+  SideScope(const SideScope&) = delete;
+  SideScope& operator=(const SideScope&) = delete;
+  ~SideScope() {
+    if (set_workarounds_ != nullptr) {
+      set_workarounds_(1);
+    }
+  }
+
+  /// What the workload is to do.
+  [[nodiscard]] std::string_view side() const { return side_ == kRawSide ? kSubjectSide : side_; }
+
+ private:
+  std::string_view side_;
+  decltype(Api::set_workarounds) set_workarounds_;
+};
+
+/// The workload that the worker holds between requests.
+class Bench {
+ public:
+  Bench(const Tensors& tensors, const Field& description) : tensors_(tensors) {
+    if (tensors.device().type == harness::DeviceType::cuda) {
+      set_current_device(tensors.device().index);
+      set_cudnn_benchmark(description["cudnn_autotune"].json().get<bool>());
+    }
+    // A case may ask for more threads. No other workload does.
+    apply_settings(tensors.library(), Case{});
+    if (description["peak_memory"].json().get<bool>()) {
+      memory_.emplace(tensors);
+    }
+    for (const WorkloadFactory make : kFactories) {
+      if ((workload_ = make(tensors, description))) {
+        return;
+      }
+    }
+    description["kind"].fail_expecting("a known kind of workload");
+  }
+
+  std::vector<Output> answer(const Field& request) {
+    const SideScope scope(tensors_.library(), request["side"].text());
+    const std::string& action = request["do"].text();
+    if (action == "bench_digest") {
+      return {number("digest", workload_->digest(scope.side()))};
+    }
+    const std::int64_t iterations = request["iterations"].integer();
+    const auto batch = [&] { workload_->repeat(scope.side(), iterations); };
+    if (action == "bench_count") {
+      count_instructions(batch);
+      return {};
+    }
+    return time(batch, request["batches"].integer(), static_cast<double>(iterations));
+  }
+
+ private:
+  /// Other processes only ever add time, so the fastest batch is the truest.
+  std::vector<Output> time(const std::function<void()>& batch, std::int64_t batches,
+                           double iterations) const {
+    Duration fastest{std::numeric_limits<double>::infinity(), 0};
+    double control = time_control();
+    for (std::int64_t index = 0; index < batches; ++index) {
+      fastest = std::ranges::min(fastest, time_work(tensors_, batch), {}, &Duration::seconds);
+      control = std::min(control, time_control());
+    }
+    std::vector<Output> outputs = {number("seconds", fastest.seconds / iterations),
+                                   number("cpu_seconds", fastest.cpu_seconds / iterations),
+                                   number("control_seconds", control)};
+    if (memory_) {
+      outputs.push_back(number("peak_bytes", memory_->bytes()));
+    }
+    return outputs;
+  }
+
+  const Tensors& tensors_;
+  std::optional<PeakMemory> memory_;
+  std::unique_ptr<Workload> workload_;
+};
+
+Outcome refused(const std::string& message) {
+  Status status = Status::fail;
+  if (message.starts_with("unsupported:")) {
+    status = Status::unsupported;
+  } else if (message.starts_with("skipped:")) {
+    status = Status::skip;
+  }
+  return {.problem = Problem{status, Direction::forward, message}};
+}
+
+}  // namespace
+
+std::optional<Outcome> answer_request(const Tensors& tensors, const Field& request) {
+  // Never destroyed, because at the worker's exit the library is already gone.
+  static auto& bench = *new std::optional<Bench>();
+  const std::string& action = request["do"].text();
+  if (!action.starts_with("bench_")) {
+    return std::nullopt;
+  }
+  install_api(tensors.library().api());
+  try {
+    if (action == "bench_load") {
+      bench.emplace(tensors, request["workload"]);
+      return Outcome{};
+    }
+    return Outcome{.outputs = bench.value().answer(request)};
+  } catch (const Refusal& refusal) {
+    return refused(refusal.what());
+  } catch (const assay::Error& error) {
+    return refused(error.what());
+  }
+}
+
+}  // namespace assay::perf
