@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cases/safetensors.hpp"
+#include "e2e/training/messages.hpp"
 #include "harness/answer_json.hpp"
 #include "harness/hash.hpp"
 
@@ -18,22 +19,6 @@ constexpr std::string_view kFormat = "1";
 constexpr int kNoisyRuns = 32;
 constexpr harness::Seconds kLeastTimeout{600};
 constexpr std::array kStoredVariants = {kPlain, kAutocast, kLossScaling, kClipping};
-// In the order of nn::OptimizerSettings::Kind.
-constexpr std::array<std::string_view, 3> kOptimizerNames = {"sgd", "adam", "adamw"};
-
-template <class Element>
-Json bytes_of(const std::vector<Element>& elements) {
-  const auto* first = reinterpret_cast<const std::uint8_t*>(elements.data());
-  return Json::binary(Bytes(first, first + (elements.size() * sizeof(Element))));
-}
-
-Json to_json(const nn::Values& values) {
-  const bool is_real = values.integers.empty();
-  return {{"name", values.name},
-          {"dtype", is_real ? "f32" : "i64"},
-          {"shape", values.shape},
-          {"data", is_real ? bytes_of(values.reals) : bytes_of(values.integers)}};
-}
 
 /// The reference's request, but for the number of noisy runs.
 Json question(const nn::Recipe& recipe, const Variant& variant, std::uint64_t seed) {
@@ -43,17 +28,12 @@ Json question(const nn::Recipe& recipe, const Variant& variant, std::uint64_t se
                {"steps", recipe.steps},
                {"gradient_folds", kGradientFolds},
                {"change_folds", kChangeFolds}};
-  json["optimizer"] = {{"kind", kOptimizerNames.at(static_cast<std::size_t>(optimizer.kind))},
-                       {"lr", optimizer.lr},
-                       {"weight_decay", optimizer.weight_decay},
-                       {"beta1", optimizer.beta1},
-                       {"beta2", optimizer.beta2},
-                       {"eps", optimizer.eps}};
+  json["optimizer"] = message_of(optimizer);
   for (const nn::Uniform& weight : recipe.plan.weights) {
-    json["weights"].push_back(to_json(draw(weight, seed)));
+    json["weights"].push_back(message_of(draw(weight, seed)));
   }
   for (const nn::Values& values : recipe.batch(seed)) {
-    json["batch"].push_back(to_json(values));
+    json["batch"].push_back(message_of(values));
   }
   if (autocast) {
     json["autocast"] = name_of(variant.dtype);

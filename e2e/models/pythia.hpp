@@ -139,7 +139,8 @@ class Pythia : public Model {
                           .lr = 1e-3,
                           .weight_decay = 0.01,
                           .beta2 = 0.95},
-            .max_norm = 2.7};
+            .max_norm = 2.7,
+            .heads = config.heads};
   }
 
   static Recipe recipe_70m() {

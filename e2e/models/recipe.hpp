@@ -26,6 +26,8 @@ struct Recipe {
   int steps = 10;
   /// A limit for clipping, which the gradients exceed at some steps and not at others.
   double max_norm = 1;
+  /// Of attention, which the shapes of the weights do not tell.
+  std::int64_t heads = 0;
 };
 
 /// The `build` of a model that needs nothing but its weights.

@@ -36,7 +36,8 @@ class Transformer : public Model {
             .batch = sequences,
             .build = build<Transformer>,
             .optimizer = {.kind = OptimizerSettings::Kind::adamw, .lr = 1e-3, .weight_decay = 0.01},
-            .max_norm = 0.65};
+            .max_norm = 0.65,
+            .heads = kHeads};
   }
 
  private:

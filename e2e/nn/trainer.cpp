@@ -73,6 +73,12 @@ void Optimizer::step(const Tensor& skip) const {
        settings_.beta2, settings_.eps, settings_.weight_decay, skip);
 }
 
+void Optimizer::reset() const {
+  for (const Slot& slot : slots_) {
+    foreach_zero_(defined_among({slot.first_moment, slot.second_moment, slot.steps}));
+  }
+}
+
 std::vector<Tensor> Optimizer::state() const {
   std::vector<Tensor> state = {lr_};
   for (const Slot& slot : slots_) {

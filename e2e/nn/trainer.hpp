@@ -23,6 +23,9 @@ class Optimizer {
   /// Updates the parameters that have a gradient, unless the 0-d `skip` is there and not 0.
   void step(const Tensor& skip = {}) const;
 
+  /// Forgets its steps. The state keeps its memory, so a captured step stays valid.
+  void reset() const;
+
   /// Every tensor that it holds, the parameters too.
   [[nodiscard]] std::vector<Tensor> state() const;
 
@@ -60,6 +63,7 @@ class Trainer {
   /// Returns the loss before the update. The gradients stay until the next step.
   Tensor step(const NamedTensors& batch);
 
+  [[nodiscard]] const Optimizer& optimizer() const { return optimizer_; }
   /// Undefined without loss scaling.
   [[nodiscard]] const Tensor& loss_scale() const { return loss_scale_; }
   /// The last step's, before clipping. Undefined without clipping.

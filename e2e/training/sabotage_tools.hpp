@@ -17,9 +17,9 @@ inline std::vector<Tensor> hoard;
 /// The value of `t` with a gradient of zeros, so that its sources still get one.
 inline Tensor without_gradient(const Tensor& t) { return t.detach() + t * 0; }
 
-/// The value of `value` with the gradient of `slope`.
-inline Tensor with_gradient_of(const Tensor& value, const Tensor& slope) {
-  return value.detach() + (slope - slope.detach());
+/// The value of `value` with the gradient of `carrier`.
+inline Tensor with_gradient_of(const Tensor& carrier, const Tensor& value) {
+  return value.detach() + (carrier - carrier.detach());
 }
 
 /// Makes a function of one tensor and any settings see `Change()(tensor)` instead.

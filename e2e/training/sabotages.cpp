@@ -44,7 +44,7 @@ void cut_exp_gradient(Api& api) {
 }
 
 void ignore_relu_in_backward(Api& api) {
-  replace<&Api::relu>(api, [](const Tensor& t) { return with_gradient_of(t.clamp_min(0), t); });
+  replace<&Api::relu>(api, [](const Tensor& t) { return with_gradient_of(t, t.clamp_min(0)); });
 }
 
 void scale_rows_by_frequency(Api& api) {
@@ -129,7 +129,7 @@ void shift_pooling_windows(Api& api) {
 
 void shorten_products(Api& api) {
   change_input<&Api::linear>(
-      api, [](const Tensor& t) { return with_gradient_of(t.to(DType::f16).to(DType::f32), t); });
+      api, [](const Tensor& t) { return with_gradient_of(t, t.to(DType::f16).to(DType::f32)); });
 }
 
 void smooth_labels(Api& api) {
