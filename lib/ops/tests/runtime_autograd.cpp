@@ -117,6 +117,53 @@ TEST_F(RuntimeAutograd, BackwardNoticesAnOverwrittenValue) {
   EXPECT_TRUE(refuses("[backward]", [&] { y.backward(); }));
 }
 
+TEST_F(RuntimeAutograd, BackwardOnTheCpuEqualsTheEnginesBitForBit) {
+  const auto gradients = [](bool by_engine) {
+    const Tensor x = linspace(0.1, 3, 12).reshape({4, 3}).detach().set_requires_grad(true);
+    const Tensor row = leaf({0.3, 0.7, 1.1});
+    const std::vector<Tensor> halves = (x * row).chunk(2, 0);
+    Tensor total = halves[1].sum();
+    // In another order, these terms would round to another sum.
+    for (int term = 1; term < 20; ++term) {
+      total = total + (x * (1.0 / term)).sin().sum() * (term * term);
+    }
+    set_workarounds(!by_engine);
+    total.backward();
+    set_workarounds(true);
+    return std::pair(values(x.grad()), values(row.grad()));
+  };
+  EXPECT_EQ(gradients(/*by_engine=*/false), gradients(/*by_engine=*/true));
+}
+
+TEST_F(RuntimeAutograd, BackwardFreesTheGraphAndLeavesTheModeAlone) {
+  const Tensor x = leaf({1});
+  const Tensor y = x.exp();
+  y.backward();
+  EXPECT_FALSE(x.grad().requires_grad());
+  EXPECT_TRUE(refuses("[backward]", [&] { y.backward(); }));
+  EXPECT_TRUE(is_grad_enabled());
+}
+
+TEST_F(RuntimeAutograd, BackwardNeitherKeepsNorChangesTheUpstreamGradient) {
+  const Tensor x = leaf({1, 2});
+  const Tensor other = leaf({1, 2});
+  const Tensor upstream = from_values({3.0, 4.0});
+  (x + x + other).backward_with(upstream);
+  other.grad().zero_();
+  EXPECT_EQ(values(x.grad()), (Doubles{6, 8}));
+  EXPECT_EQ(values(upstream), (Doubles{3, 4}));
+}
+
+TEST_F(RuntimeAutograd, BackwardTakesALongChain) {
+  const Tensor x = leaf({1});
+  Tensor y = x;
+  for (int link = 0; link < 20000; ++link) {
+    y = y + x;
+  }
+  y.backward();
+  EXPECT_EQ(values(x.grad()), Doubles{20001});
+}
+
 TEST_F(RuntimeAutograd, ALeafChangesInPlaceOnlyUnderNoGrad) {
   const Tensor x = leaf({1});
   EXPECT_TRUE(refuses("[add_scalar_]", [&] { x += 1; }));
