@@ -2,6 +2,10 @@
 
 #include "cli/options.hpp"
 
+namespace assay::reports {
+struct StoredRun;
+}  // namespace assay::reports
+
 namespace assay::cli {
 
 struct CompareFlags {
@@ -15,5 +19,9 @@ struct CompareFlags {
 
 /// `assay compare`.
 Exit compare(const CompareFlags& flags);
+
+/// The same for runs that have been read, so the flags' folders are not used.
+Exit print_comparison(const reports::StoredRun& old_run, const reports::StoredRun& new_run,
+                      const CompareFlags& flags = {});
 
 }  // namespace assay::cli

@@ -6,11 +6,13 @@
 #include <random>
 #include <span>
 
+#include "cli/compare.hpp"
 #include "cli/nightly/stage_run.hpp"
 #include "cli/suite_run.hpp"
 #include "cli/suites.hpp"
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
+#include "reports/stored_run.hpp"
 #include "reports/summary.hpp"
 
 namespace assay::cli {
@@ -39,7 +41,27 @@ std::vector<Topic> wanted_topics(CheckFlags night, const OpFlags& filters) {
     return {};
   }
   night.ops = filters;
-  return topics_of(select_checks(night, {}));
+  const std::vector<Check> checks = select_checks(night, {});
+  if (checks.empty()) {
+    throw Error("the shard {} has nothing to check", filters.shard);
+  }
+  return topics_of(checks);
+}
+
+/// Read before the night starts, so that no night is spent on a comparison that cannot be made.
+std::optional<reports::StoredRun> read_baseline(const NightlyFlags& flags) {
+  if (flags.baseline.empty()) {
+    return std::nullopt;
+  }
+  reports::StoredRun pinned = reports::read_run(flags.baseline);
+  if (reports::would_move(flags.out, pinned.folder / reports::kResultsFile)) {
+    throw Error("--out: expected another folder than that of the baseline, {}", flags.baseline);
+  }
+  const std::string_view device = name_of(parse_device(flags.subject.device).type);
+  if (reports::device_type_of(pinned.device) != device) {
+    throw Error("--baseline: expected a run on {} but received one on '{}'", device, pinned.device);
+  }
+  return pinned;
 }
 
 /// Starts one worker. If the subject or its device is not there, the files say so and this throws.
@@ -49,12 +71,14 @@ void begin(CheckFlags night, Journal& journal) {
   try {
     Jobs jobs(night.subject.job_options(), 1);
     journal.environment.update(environment_of(night, jobs.first()));
+    journal.environment["known_findings"] =
+        describe_findings(night.subject.known_findings(jobs.first().subject));
   } catch (const std::exception& error) {
     const std::string reason =
         interrupted() ? "the run ended before the subject had started" : error.what();
     journal.progress = {
         {.stage = "start", .seed = night.seed, .status = Status::crash, .reason = reason}};
-    journal.save();
+    journal.close(nullptr);
     throw Error("{}", reason);
   }
 }
@@ -122,6 +146,11 @@ Exit exit_status(const std::vector<reports::Pass>& passes, const std::vector<Pro
   return problem.empty() ? Exit::held : Exit::could_not_run;
 }
 
+/// A failure outranks a part that could not run.
+Exit worse_of(Exit one, Exit other) {
+  return one == Exit::failed || other == Exit::held ? one : other;
+}
+
 }  // namespace
 
 Exit run_nightly(const NightlyFlags& flags) {
@@ -131,13 +160,16 @@ Exit run_nightly(const NightlyFlags& flags) {
   const CheckFlags night = flags_of_the_night(flags);
   const std::vector<Stage> stages = plan(night);
   const std::vector<Topic> wanted = wanted_topics(night, flags.ops);
+  const std::optional<reports::StoredRun> baseline = read_baseline(flags);
 
   Journal journal(night, stages);
   catch_interrupts();
   interrupt_at(after(start, budget - (reserve / 2)));
   begin(night, journal);
-  journal.environment.update(
-      {{"suites", night.suites}, {"shard", flags.ops.shard}, {"budget", flags.seconds}});
+  journal.environment.update({{"suites", night.suites},
+                              {"filters", filters_of({.ops = flags.ops})},
+                              {"shard", flags.ops.shard},
+                              {"budget", flags.seconds}});
   journal.save();
   fmt::print("seed {}, {} s on {}\n", night.seed, flags.seconds, night.subject.device);
   std::fflush(stdout);
@@ -149,14 +181,19 @@ Exit run_nightly(const NightlyFlags& flags) {
     print_progress(journal.progress[index]);
   }
   journal.environment["complete"] = !interrupted_by_signal();
-  journal.save();
+  journal.close(baseline ? &*baseline : nullptr);
 
   const std::vector<reports::Pass> passes = journal.passes();
   print_summary(journal, passes, runner.planned());
   fmt::print("seed {}, {:.1f} s, results in {}\n", night.seed,
              Seconds(Clock::now() - start).count(), night.out);
   std::fflush(stdout);
-  return exit_status(passes, journal.progress);
+  const Exit own = exit_status(passes, journal.progress);
+  if (!baseline) {
+    return own;
+  }
+  fmt::print("\n");
+  return worse_of(own, print_comparison(*baseline, reports::read_run(night.out)));
 }
 
 }  // namespace assay::cli

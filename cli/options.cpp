@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <iterator>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "cli/globs.hpp"
 #include "cli/installation.hpp"
+#include "cli/shard.hpp"
 #include "cli/subject_settings.hpp"
 #include "harness/error.hpp"
 #include "reports/run.hpp"
@@ -16,19 +16,14 @@
 namespace assay::cli {
 namespace {
 
-std::vector<Topic> shard_of(const std::vector<Topic>& topics, const std::string& shard) {
-  int index = -1;
-  char slash = 0;
-  int count = 0;
-  std::istringstream text(shard);
-  if (!(text >> index >> slash >> count) || !text.eof() || slash != '/' || count < 1 || index < 0 ||
-      index > count) {
-    throw Error("--shard: expected I/N with I from 1 to N but received '{}'", shard);
+std::vector<Topic> shard_of(const std::vector<Topic>& topics, const std::string& text) {
+  const std::optional<Shard> shard = parse_shard(text);
+  if (!shard) {
+    throw Error("--shard: expected I/N with I from 1 to N but received '{}'", text);
   }
-  // Shard 0 is shard N, so that counting from 0 covers everything too.
   std::vector<Topic> kept;
-  for (std::size_t position = (index + count - 1) % count; position < topics.size();
-       position += count) {
+  for (std::size_t position = shard->number - 1; position < topics.size();
+       position += shard->count) {
     kept.push_back(topics[position]);
   }
   return kept;

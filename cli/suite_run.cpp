@@ -6,8 +6,10 @@
 
 #include "cli/installation.hpp"
 #include "cli/suites.hpp"
+#include "harness/hardware.hpp"
 #include "harness/interrupt.hpp"
-#include "reports/results_file.hpp"
+#include "reports/run_files.hpp"
+#include "reports/stored_run.hpp"
 
 namespace assay::cli {
 namespace {
@@ -51,26 +53,47 @@ Settings settings_of(const CheckFlags& flags) {
 }
 
 Json environment_of(const CheckFlags& flags, Job& job) {
-  Json environment = {{"assay", installation::version()},
-                      {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-                      {"subject", flags.subject.job_options().subject.library.string()},
-                      {"prefix", flags.subject.job_options().subject.prefix},
-                      {"settings", flags.subject.settings},
-                      {"build", job.subject.build()},
-                      {"device", flags.subject.device},
-                      {"raw", flags.subject.raw},
-                      {"plugin", flags.subject.job_options().subject.plugin.string()},
-                      {"tf32", flags.subject.tf32},
-                      {"deterministic", flags.subject.deterministic},
-                      {"attention", flags.subject.attention},
-                      {"seed", flags.seed},
-                      {"suites", flags.suites},
-                      {"shard", flags.ops.shard},
-                      {"jobs", flags.jobs}};
+  Json environment = {
+      {"assay", installation::version()},
+      {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+      {"subject", flags.subject.job_options().subject.library.string()},
+      {"prefix", flags.subject.job_options().subject.prefix},
+      {"settings", flags.subject.settings},
+      {"build", job.subject.build()},
+      {"hardware", hardware_of(job.subject.build(), parse_device(flags.subject.device))},
+      {"device", flags.subject.device},
+      {"raw", flags.subject.raw},
+      {"plugin", flags.subject.job_options().subject.plugin.string()},
+      {"tf32", flags.subject.tf32},
+      {"deterministic", flags.subject.deterministic},
+      {"attention", flags.subject.attention},
+      {"seed", flags.seed},
+      {"suites", flags.suites},
+      {"filters", filters_of(flags)},
+      {"cases", flags.cases ? Json(*flags.cases) : Json()},
+      {"budget", flags.seconds ? Json(*flags.seconds) : Json()},
+      {"thorough", flags.thorough},
+      {"shard", flags.ops.shard},
+      {"jobs", flags.jobs}};
   if (has_suite(flags, "property")) {
     environment["reference"] = job.reference.description();
   }
   return environment;
+}
+
+Json filters_of(const CheckFlags& flags) {
+  return {{"ops", flags.ops.globs},
+          {"families", flags.ops.families},
+          {"checks", flags.checks},
+          {"dtypes", flags.dtypes}};
+}
+
+Json describe_findings(const std::vector<KnownFinding>& findings) {
+  Json list = Json::array();
+  for (const KnownFinding& finding : findings) {
+    list.push_back({{"id", finding.id}, {"reason", finding.reason}, {"ops", finding.ops}});
+  }
+  return list;
 }
 
 SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command)
@@ -86,12 +109,12 @@ SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command,
 }
 
 SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command, std::vector<Check> own_checks)
-    : settings(settings_of(flags)),
-      checks(std::move(own_checks)),
-      jobs(flags.subject.job_options(), flags.jobs) {
+    : settings(settings_of(flags)), jobs(flags.subject.job_options(), flags.jobs) {
+  checks = completion_.watch(std::move(own_checks));
   settings.known = flags.subject.known_findings(jobs.first().subject);
   environment_ = environment_of(flags, jobs.first());
   environment_["command"] = command;
+  environment_["known_findings"] = describe_findings(settings.known);
   report = {flags.out.empty() ? reports::new_folder_in("out") : Path(flags.out),
             name_of(parse_device(flags.subject.device)), flags.subject.as_text()};
   reports::prepare_folder(report.folder);
@@ -109,9 +132,15 @@ void SuiteRun::perform(const std::function<void()>& work) {
   }
   environment_["seconds"] = Seconds(Clock::now() - start_).count();
   environment_["complete"] = !cut_short_;
-  const std::vector<reports::Pass> passes = {{report, ledger.results()}};
-  reports::write_results_json(report.folder, environment_, passes);
-  reports::write_junit(report.folder, passes);
+  const Json document =
+      reports::results_document(environment_, {{report, completion_.results_in(ledger)}});
+  // A run that was cut short may not have come to write the other one.
+  if (baseline_folder.empty() || !exists(baseline_folder / reports::kResultsFile)) {
+    reports::write_run(report.folder, document);
+  } else {
+    const reports::StoredRun baseline = reports::read_run(baseline_folder);
+    reports::write_run(report.folder, document, {.baseline = &baseline});
+  }
 }
 
 Exit SuiteRun::conclude() const {
@@ -124,6 +153,8 @@ Exit SuiteRun::conclude() const {
   }
   if (cut_short_) {
     fmt::print(stderr, "assay: {}; the results so far are kept\n", *cut_short_);
+  } else if (checks.empty()) {
+    fmt::print(stderr, "assay: this shard has nothing to check; its folder can still be merged\n");
   } else if (!was_run(worst)) {
     fmt::print(stderr, "assay: no comparison could be made\n");
   }

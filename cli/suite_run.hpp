@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/check.hpp"
+#include "cli/completion.hpp"
 #include "harness/launch.hpp"
 #include "reports/run.hpp"
 
@@ -17,6 +18,10 @@ Settings settings_of(const CheckFlags& flags);
 
 /// The `environment` of results.json. Starts the job's workers.
 Json environment_of(const CheckFlags& flags, Job& job);
+
+/// What `environment` says of the filters, and of the known findings that apply.
+Json filters_of(const CheckFlags& flags);
+Json describe_findings(const std::vector<KnownFinding>& findings);
 
 /// What `check`, `mutate` and `bench` share: the chosen checks, the workers, and the files at the
 /// end.
@@ -39,11 +44,14 @@ class SuiteRun {
   Jobs jobs;
   reports::Run report;
   Ledger ledger;
+  /// The folder of a run that the summary and the dashboard compare this one with. Empty: none.
+  Path baseline_folder;
 
  private:
   SuiteRun(const CheckFlags& flags, std::string_view command, const std::optional<Launch>& launch);
 
   Clock::time_point start_ = Clock::now();
+  Completion completion_;
   Json environment_;
   std::optional<std::string> cut_short_;
 };

@@ -107,9 +107,17 @@ std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DT
 }
 
 std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DType>& dtypes) {
-  std::vector<Check> checks = matching_checks(flags, dtypes);
+  CheckFlags whole = flags;
+  whole.ops.shard.clear();
+  std::vector<Check> checks = matching_checks(whole, dtypes);
   if (checks.empty()) {
     throw Error("the filters leave nothing to check");
+  }
+  if (!flags.ops.shard.empty()) {
+    const std::vector<Check> others = checks_beyond_ops(flags);
+    const std::vector<Topic> own = flags.ops.select(topics_of(others));
+    std::erase_if(checks,
+                  [&](const Check& check) { return std::ranges::count(own, check.topic) == 0; });
   }
   return checks;
 }

@@ -15,7 +15,7 @@ bool has_suite(const CheckFlags& flags, std::string_view name);
 /// The checks of the chosen suites that the filters leave.
 std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DType>& dtypes);
 
-/// The same, but throws if there are none.
+/// The same, but throws if there are none in any shard. The run's own shard may have none.
 std::vector<Check> select_checks(const CheckFlags& flags, const std::vector<DType>& dtypes);
 
 /// What the checks are about, each once and in their order.

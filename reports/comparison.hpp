@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "reports/differences.hpp"
 #include "reports/speed.hpp"
 #include "reports/stored_run.hpp"
 
@@ -35,7 +36,7 @@ struct Change {
   };
 
   Kind kind;
-  /// These point into the two runs. Only an `uncompared_failure` may have no `before`.
+  /// These point into the two runs. A failure may have no `before`.
   const StoredResult* before;
   const StoredResult* after;
 };
@@ -47,14 +48,6 @@ std::string_view title_of(Change::Kind kind);
 
 /// One line on what changed: "pass -> skip: no GPU", "error/bound 0.12 -> 0.61".
 std::string describe(const Change& change);
-
-/// Something that the two environments record differently, such as "libtorch".
-struct Difference {
-  std::string name;
-  /// Empty: not recorded, or not set.
-  std::string before;
-  std::string after;
-};
 
 struct Comparison {
   /// Why the runs cannot be compared at all. Then only `environment` is filled.

@@ -1,14 +1,39 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <nlohmann/json.hpp>
 
 #include "harness/device.hpp"
-#include "reports/results_file.hpp"
+#include "reports/run_files.hpp"
+#include "reports/snippet.hpp"
+#include "reports/stored_run.hpp"
 
 namespace assay::reports {
 namespace {
 
-constexpr int kResultsFormat = 1;
+constexpr std::size_t kMostInputsShown = 16;
+constexpr std::int64_t kMostElementsShown = 32;
+
+/// "t = [1, 2.5]" for each tensor, in row-major order.
+std::vector<std::string> describe_inputs(const Case& test) {
+  std::vector<std::string> lines;
+  for (const auto& [name, param, operand] : operands_of(test)) {
+    if (lines.size() == kMostInputsShown) {
+      lines.emplace_back("...");
+      break;
+    }
+    std::vector<std::string> elements;
+    for (std::int64_t index = 0; index < std::min(operand->size(), kMostElementsShown); ++index) {
+      elements.push_back(operand->text(index));
+    }
+    if (operand->size() > kMostElementsShown) {
+      elements.push_back(fmt::format("... {} more", operand->size() - kMostElementsShown));
+    }
+    lines.push_back(fmt::format("{} = [{}]", name, fmt::join(elements, ", ")));
+  }
+  return lines;
+}
 
 Json failure_to_json(const Run& run, const Failure& failure) {
   Json json = {{"status", name_of(failure.status)},
@@ -17,6 +42,8 @@ Json failure_to_json(const Run& run, const Failure& failure) {
                {"count", failure.count}};
   if (failure.test) {
     json["arguments"] = describe_arguments(*failure.test);
+    json["inputs"] = describe_inputs(*failure.test);
+    json["snippet"] = pytorch_snippet(*failure.test, run.device, failure.message);
     const std::string file = failure_file(*failure.test, failure.law);
     json["case_file"] = file;
     json["replay"] = "assay replay " + run.replay_flags + file;
@@ -49,6 +76,9 @@ Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result
       json[name] = value;
     }
   };
+  if (result.unfinished) {
+    json["unfinished"] = true;
+  }
   add_unless_empty("switches", pass.switches);
   add_unless_empty("reason", result.reason);
   add_unless_empty("known", result.known);
@@ -74,8 +104,7 @@ Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result
 
 }  // namespace
 
-void write_results_json(const Path& folder, const Json& environment,
-                        const std::vector<Pass>& passes) {
+Json results_document(const Json& environment, const std::vector<Pass>& passes) {
   Json document = {
       {"format", kResultsFormat}, {"environment", environment}, {"results", Json::array()}};
   for (const Pass& pass : passes) {
@@ -83,8 +112,7 @@ void write_results_json(const Path& folder, const Json& environment,
       document["results"].push_back(result_to_json(pass, key, result));
     }
   }
-  write_file(folder / "results.json",
-             document.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+  return document;
 }
 
 }  // namespace assay::reports

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "harness/case_file.hpp"
@@ -14,38 +13,20 @@ namespace assay::reports {
 namespace {
 
 constexpr std::string_view kIndent = "      ";
-constexpr std::array<std::string_view, 3> kRunContents = {"results.json", "junit.xml", "failures"};
 
-/// Makes the first of stem, stem-2, stem-3... that does not exist yet.
+std::string heading(Status status, std::string_view op, DType dtype, const std::string& device,
+                    Direction direction) {
+  return failure_heading(status, op, name_of(dtype), device, name_of(direction));
+}
+
+}  // namespace
+
 Path make_numbered_folder(const Path& stem) {
   Path folder = stem;
   for (int number = 2; !std::filesystem::create_directory(folder); ++number) {
     folder = fmt::format("{}-{}", stem.string(), number);
   }
   return folder;
-}
-
-std::string heading(Status status, std::string_view op, DType dtype, const std::string& device,
-                    Direction direction) {
-  std::string word(name_of(status));
-  std::ranges::transform(word, word.begin(), [](char letter) { return std::toupper(letter); });
-  return fmt::format("{:<5} {}  {} {} {}", word, op, name_of(dtype), device, name_of(direction));
-}
-
-}  // namespace
-
-void prepare_folder(const Path& folder) {
-  std::filesystem::create_directories(folder);
-  const auto exists = [&](std::string_view name) { return std::filesystem::exists(folder / name); };
-  if (std::ranges::none_of(kRunContents, exists)) {
-    return;
-  }
-  const Path earlier = make_numbered_folder(folder / "earlier");
-  for (const std::string_view name : kRunContents) {
-    if (exists(name)) {
-      std::filesystem::rename(folder / name, earlier / name);
-    }
-  }
 }
 
 Path new_folder_in(const Path& parent) {
@@ -57,7 +38,7 @@ Path new_folder_in(const Path& parent) {
 Path failure_file(const Case& test, const std::string& law) {
   constexpr int kDroppedBits = 40;
   const std::uint64_t hash = stable_hash(case_file_text(test, "", law)) >> kDroppedBits;
-  return Path("failures") / fmt::format("{}-{:06x}.json", test.op, hash);
+  return Path(kFailuresFolder) / fmt::format("{}-{:06x}.json", test.op, hash);
 }
 
 void save_failure(const Run& run, const Failure& failure) {
@@ -91,6 +72,13 @@ std::string indented(const std::string& message) {
     }
   }
   return text + '\n';
+}
+
+std::string failure_heading(Status status, std::string_view op, std::string_view dtype,
+                            std::string_view device, std::string_view direction) {
+  std::string word(name_of(status));
+  std::ranges::transform(word, word.begin(), [](char letter) { return std::toupper(letter); });
+  return fmt::format("{:<5} {}  {} {} {}", word, op, dtype, device, direction);
 }
 
 std::string describe_case(Status status, const Case& test, const std::string& device,

@@ -9,6 +9,8 @@ namespace assay::reports {
 
 using namespace harness;
 
+inline constexpr std::string_view kFailuresFolder = "failures";
+
 /// What reports need to know about a run, apart from its results.
 struct Run {
   Path folder;
@@ -17,8 +19,8 @@ struct Run {
   std::string replay_flags;
 };
 
-/// Makes the folder. What an earlier run left in it moves to a subfolder `earlier-N`.
-void prepare_folder(const Path& folder);
+/// Makes the first of stem, stem-2, stem-3... that does not exist yet.
+Path make_numbered_folder(const Path& stem);
 
 /// A new folder under `parent`, named after the time.
 Path new_folder_in(const Path& parent);
@@ -30,6 +32,10 @@ void save_failure(const Run& run, const Failure& failure);
 
 /// The text as one word of a shell command.
 std::string shell_word(const std::string& text);
+
+/// "FAIL  scatter_add  f32 cpu forward".
+std::string failure_heading(Status status, std::string_view op, std::string_view dtype,
+                            std::string_view device, std::string_view direction);
 
 /// The failure as several lines: what failed, the arguments, the message and how to replay it.
 std::string describe_failure(const Run& run, const ResultKey& key, const Failure& failure);

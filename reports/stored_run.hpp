@@ -95,6 +95,8 @@ struct StoredRun {
 
   /// The greatest status of the results, which is `skip` if there are none.
   [[nodiscard]] harness::Status worst() const;
+  /// A value of the environment as text. Empty if it has none.
+  [[nodiscard]] std::string recorded(std::string_view key) const;
   /// The failure's replay command for the current directory. Empty if it has none.
   [[nodiscard]] std::string replay_command(const StoredFailure& failure) const;
 };
@@ -111,5 +113,12 @@ std::string_view device_type_of(std::string_view device);
 
 /// "softmax  f32 forward  golden values --raw".
 std::string label_of(const StoredResult& result);
+
+/// Why it did not pass: the first failure's message, the known findings or the reason for a skip.
+std::string explanation_of(const StoredResult& result);
+
+/// The failure as the run printed it.
+std::string describe_failure(const StoredRun& run, const StoredResult& result,
+                             const StoredFailure& failure);
 
 }  // namespace assay::reports

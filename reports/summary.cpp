@@ -24,6 +24,16 @@ std::string short_list(const std::set<std::string>& names) {
       listed < names.size() ? fmt::format(" and {} more", names.size() - listed) : "");
 }
 
+std::set<std::string_view> families_of_ops() {
+  std::set<std::string_view> families;
+  for (const Signature& function : signatures()) {
+    if (function.kind != Kind::runtime) {
+      families.insert(function.family);
+    }
+  }
+  return families;
+}
+
 struct Tally {
   std::set<std::string> selected;
   std::set<std::string> covered;
@@ -128,11 +138,10 @@ std::string summarize(const Results& results, const std::vector<Topic>& selected
   Tally total;
   Tally ops;
   Tally others;
+  const std::set<std::string_view> op_families = families_of_ops();
   // A model may have the name of an op, so the total needs its family too.
   const auto for_each_tally = [&](std::string_view family, std::string_view name, auto change) {
-    const bool is_op = std::ranges::any_of(signatures(), [&](const Signature& function) {
-      return function.kind != Kind::runtime && function.family == family;
-    });
+    const bool is_op = op_families.contains(family);
     const std::string label = is_op ? std::string(name) : fmt::format("{}/{}", family, name);
     for (Tally* tally : {&families[std::string(family)], &total, is_op ? &ops : &others}) {
       change(*tally, label);

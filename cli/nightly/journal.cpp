@@ -26,6 +26,7 @@ void add_unfinished(Results& results, const Progress& progress) {
       results[{"nightly", "stages", progress.stage, "finished", DType::f32, Direction::forward}];
   result.status = progress.status;
   result.reason = progress.reason;
+  result.unfinished = true;
   if (is_failure(progress.status)) {
     result.failures.push_back({progress.status, "could not run", progress.reason});
   }
@@ -49,6 +50,7 @@ Journal::Journal(const CheckFlags& night, const std::vector<Stage>& stages)
     : folder_(night.out), on_cuda_(parse_device(night.subject.device).type == DeviceType::cuda) {
   reports::prepare_folder(folder_);
   book_for(night.subject);
+  environment["device"] = night.subject.device;
   for (const Stage& stage : stages) {
     progress.push_back({stage.name, stage.flags.seed});
   }
@@ -72,7 +74,7 @@ Book& Journal::book_for(const SubjectFlags& subject) {
 std::vector<reports::Pass> Journal::passes() {
   std::vector<reports::Pass> passes;
   for (Book& book : books_) {
-    Results results = book.ledger.snapshot();
+    Results results = book.completion.results_in(book.ledger);
     excuse_worked_around(results, book.baseline);
     if (on_cuda_) {
       require_gpu(results);
@@ -84,17 +86,22 @@ std::vector<reports::Pass> Journal::passes() {
 
 void Journal::save() {
   const std::scoped_lock lock(saving_);
-  write_files();
+  write_files({.interim = true});
 }
 
 void Journal::save_now_and_then() {
   const std::unique_lock lock(saving_, std::try_to_lock);
   if (lock && Clock::now() - saved_ >= kSavingInterval) {
-    write_files();
+    write_files({.interim = true});
   }
 }
 
-void Journal::write_files() {
+void Journal::close(const reports::StoredRun* pinned) {
+  const std::scoped_lock lock(saving_);
+  write_files({.baseline = pinned});
+}
+
+void Journal::write_files(const reports::WriteOptions& options) {
   std::vector<reports::Pass> all = passes();
   environment["seconds"] = Seconds(Clock::now() - start_).count();
   environment["stages"] = Json::array();
@@ -106,8 +113,7 @@ void Journal::write_files() {
       raw != all.end()) {
     environment["regressions_passing_raw"] = passing_regressions(raw->results);
   }
-  reports::write_results_json(folder_, environment, all);
-  reports::write_junit(folder_, all);
+  reports::write_run(folder_, reports::results_document(environment, all), options);
   saved_ = Clock::now();
 }
 

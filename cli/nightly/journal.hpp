@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "cli/completion.hpp"
 #include "cli/nightly/plan.hpp"
-#include "reports/results_file.hpp"
+#include "reports/run_files.hpp"
 
 namespace assay::cli::nightly {
 
@@ -18,6 +19,7 @@ struct Book {
   /// Only for the raw pass: what its cases gave with the workarounds on.
   Results baseline;
   Ledger ledger;
+  Completion completion;
 };
 
 /// How far a stage came.
@@ -32,7 +34,7 @@ struct Progress {
   std::string reason = "the run ended before this stage did";
 };
 
-/// All that a night has found so far, and its two files.
+/// All that a night has found so far, and its files.
 class Journal {
  public:
   /// Makes the folder.
@@ -41,19 +43,24 @@ class Journal {
   /// The book of those switches, which is opened on first use. Between stages only.
   Book& book_for(const SubjectFlags& subject);
 
+  [[nodiscard]] const Book& plain_book() const { return books_.front(); }
+
   /// The results with the night's rulings applied, the plain pass first.
   std::vector<reports::Pass> passes();
 
+  /// Saves all but the dashboard.
   void save();
   /// Saves unless that has just been done. From any thread.
   void save_now_and_then();
+  /// Saves every file. `pinned` is the run to compare with, or null.
+  void close(const reports::StoredRun* pinned);
 
-  Json environment = {{"complete", false}};
+  Json environment = {{"command", "nightly"}, {"complete", false}};
   /// One for each stage. Between stages only.
   std::vector<Progress> progress;
 
  private:
-  void write_files();
+  void write_files(const reports::WriteOptions& options);
 
   Path folder_;
   bool on_cuda_;

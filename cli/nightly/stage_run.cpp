@@ -19,6 +19,7 @@ void record_skip(Ledger& ledger, const Check& check, const std::string& reason) 
   ledger.update(check.key(check.topic.dtypes.front(), Direction::forward), [&](Result& result) {
     ++result.not_run;
     result.reason = reason;
+    result.unfinished = true;
   });
 }
 
@@ -26,11 +27,6 @@ void record_skip(Ledger& ledger, const Check& check, const std::string& reason) 
 
 Clock::time_point after(Clock::time_point start, Seconds length) {
   return start + std::chrono::duration_cast<Clock::duration>(length);
-}
-
-StageRunner::CheckId StageRunner::id_of(const std::string& switches, const Check& check) {
-  return {switches, check.suite, check.name, std::string(check.topic.family),
-          std::string(check.topic.name)};
 }
 
 std::vector<Check> StageRunner::checks_of(const Stage& stage) const {
@@ -42,16 +38,18 @@ std::vector<Check> StageRunner::checks_of(const Stage& stage) const {
 }
 
 bool StageRunner::lacks_baseline(const Stage& stage, const Check& check) const {
-  return stage.flags.subject.raw && !finished_.contains(id_of("", check));
+  return stage.flags.subject.raw && !journal_->plain_book().completion.has_finished(check);
 }
 
 Progress StageRunner::run(const Stage& stage) {
   const Clock::time_point start = Clock::now();
   Book& book = journal_->book_for(stage.flags.subject);
+  // The book also counts what an earlier stage finished.
+  Completion in_this_stage;
   std::vector<Check> checks;
   std::optional<std::string> error;
   try {
-    checks = checks_of(stage);
+    checks = book.completion.watch(in_this_stage.watch(checks_of(stage)));
     perform(stage, checks, book);
   } catch (const std::exception& thrown) {
     if (!interrupted()) {
@@ -66,7 +64,7 @@ Progress StageRunner::run(const Stage& stage) {
                     .seconds = Seconds(Clock::now() - start).count(),
                     .reason = interrupted_by_signal() ? "interrupted" : "the time budget ran out"};
   for (const Check& check : checks) {
-    if (finished_.contains(id_of(book.switches, check))) {
+    if (in_this_stage.has_finished(check)) {
       ++progress.finished;
     } else if (lacks_baseline(stage, check)) {
       record_skip(book.ledger, check, "it did not finish with the workarounds on");
@@ -88,30 +86,9 @@ Progress StageRunner::run(const Stage& stage) {
   return progress;
 }
 
-std::vector<Check> StageRunner::watched(const Stage& stage, const std::vector<Check>& checks,
-                                        const Book& book) {
-  std::vector<Check> chosen;
-  for (const Check& check : checks) {
-    const CheckId id = id_of(book.switches, check);
-    finished_.erase(id);
-    if (lacks_baseline(stage, check)) {
-      continue;
-    }
-    chosen.push_back(check);
-    chosen.back().run = [this, id, &check](Session& session) {
-      check.run(session);
-      if (!session.should_stop()) {
-        const std::scoped_lock lock(mutex_);
-        finished_.insert(id);
-      }
-    };
-  }
-  return chosen;
-}
-
-void StageRunner::perform(const Stage& stage, const std::vector<Check>& checks, Book& book) {
-  const std::vector<Check> chosen = watched(stage, checks, book);
-  if (chosen.empty() || interrupted() || Clock::now() >= end_) {
+void StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& book) {
+  std::erase_if(checks, [&](const Check& check) { return lacks_baseline(stage, check); });
+  if (checks.empty() || interrupted() || Clock::now() >= end_) {
     return;
   }
   const CheckFlags& flags = stage.flags;
@@ -142,7 +119,7 @@ void StageRunner::perform(const Stage& stage, const std::vector<Check>& checks, 
                                    journal_->save_now_and_then();
                                  },
                              .wants_stop = [&] { return Clock::now() - start >= allowed; }};
-  run_checks(jobs, chosen, settings, stage.endless ? std::optional(allowed) : std::nullopt,
+  run_checks(jobs, checks, settings, stage.endless ? std::optional(allowed) : std::nullopt,
              observer, book.ledger);
   if (stage.sequel && !interrupted()) {
     const Clock::time_point end = after(Clock::now(), stage.sequel->share * (end_ - Clock::now()));

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <mutex>
-#include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "cli/nightly/journal.hpp"
 
 namespace assay::cli::nightly {
 
-/// Runs stages one after another, and remembers which checks came to their end.
+/// Runs stages one after another.
 class StageRunner {
  public:
   /// Runs only the checks about `topics`, unless that is empty. No check begins after `end`.
@@ -24,24 +21,15 @@ class StageRunner {
   [[nodiscard]] const std::vector<Topic>& planned() const { return planned_; }
 
  private:
-  /// The switches, suite, check, family and topic.
-  using CheckId = std::tuple<std::string, std::string, std::string, std::string, std::string>;
-  static CheckId id_of(const std::string& switches, const Check& check);
-
   [[nodiscard]] std::vector<Check> checks_of(const Stage& stage) const;
   /// A raw failure can only be judged by what the same cases gave with the workarounds on.
   [[nodiscard]] bool lacks_baseline(const Stage& stage, const Check& check) const;
-  void perform(const Stage& stage, const std::vector<Check>& checks, Book& book);
-  /// Those that may run, each made to note when it finishes.
-  std::vector<Check> watched(const Stage& stage, const std::vector<Check>& checks,
-                             const Book& book);
+  void perform(const Stage& stage, std::vector<Check> checks, Book& book);
 
   Journal* journal_;
   std::vector<Topic> topics_;
   Clock::time_point end_;
   std::vector<Topic> planned_;
-  std::mutex mutex_;
-  std::set<CheckId> finished_;
 };
 
 /// That long after `start`.

@@ -1,0 +1,135 @@
+#include "reports/change_rules.hpp"
+
+#include <algorithm>
+
+namespace assay::reports {
+namespace {
+
+using harness::Json;
+using harness::Status;
+using Kind = Change::Kind;
+
+// An error has grown if it is this many times what it was, and this much more of its bound.
+constexpr double kLeastGrowthFactor = 1.5;
+constexpr double kLeastGrowthStep = 0.05;
+
+bool follows_the_seed(const StoredResult& result) {
+  return result.suite == "property" || result.suite == "collective" ||
+         result.check.starts_with("fresh_");
+}
+
+std::int64_t tries(const StoredResult& result) {
+  return result.cases + result.not_run + result.rejected;
+}
+
+bool is_same_check(const StoredResult& one, const StoredResult& other) {
+  return one.op == other.op && one.check == other.check && one.suite == other.suite &&
+         one.switches == other.switches;
+}
+
+bool lists(const StoredRun& run, const std::string& finding) {
+  return std::ranges::count(run.findings, finding, &StoredFinding::id) > 0;
+}
+
+bool wanted_dtype(const StoredRun& run, const std::string& dtype) {
+  const Json::json_pointer filter("/filters/dtypes");
+  if (!run.environment.contains(filter)) {
+    return true;
+  }
+  const Json& dtypes = run.environment.at(filter);
+  return dtypes.empty() || std::find(dtypes.begin(), dtypes.end(), Json(dtype)) != dtypes.end();
+}
+
+bool error_grew(const StoredResult& before, const StoredResult& after) {
+  return before.worst_ratio && after.worst_ratio &&
+         *after.worst_ratio >= kLeastGrowthFactor * *before.worst_ratio &&
+         *after.worst_ratio >= kLeastGrowthStep + *before.worst_ratio;
+}
+
+}  // namespace
+
+ChangeRules::ChangeRules(const StoredRun& old_run, const StoredRun& new_run)
+    : old_run_(&old_run),
+      new_run_(&new_run),
+      same_draw_(old_run.recorded("seed") == new_run.recorded("seed") &&
+                 (old_run.recorded("thorough") == "true") ==
+                     (new_run.recorded("thorough") == "true")) {}
+
+bool ChangeRules::covers(const StoredResult& whole, const StoredResult& part) const {
+  return !follows_the_seed(part) || (same_draw_ && tries(whole) >= tries(part));
+}
+
+bool ChangeRules::is_lost(const StoredResult& before, const StoredResult& after) const {
+  if (!follows_the_seed(after) || same_draw_) {
+    return true;
+  }
+  if (after.not_run == 0 && after.rejected > 0) {
+    return false;
+  }
+  // Where a subject takes only some of an op's cases, another seed may draw none of those.
+  const auto left_cases_out = [&](const StoredResult& result) {
+    return result.not_run > 0 && result.op == before.op && result.switches == before.switches;
+  };
+  const auto still_compares = [&](const StoredResult& result) {
+    return was_run(result.status) && is_same_check(result, after);
+  };
+  return std::ranges::none_of(old_run_->results, left_cases_out) ||
+         std::ranges::none_of(new_run_->results, still_compares);
+}
+
+bool ChangeRules::needs_added_finding(const StoredResult& after) const {
+  return std::ranges::any_of(after.known, [&](const std::string& finding) {
+    return lists(*new_run_, finding) && !lists(*old_run_, finding);
+  });
+}
+
+std::optional<Kind> ChangeRules::classify_held(const StoredResult& before,
+                                               const StoredResult& after) const {
+  if (is_failure(before.status)) {
+    if (!covers(after, before)) {
+      return Kind::not_met_again;
+    }
+    return after.status == Status::known ? Kind::excused : Kind::fixed_failure;
+  }
+  if (before.status == Status::pass && after.status == Status::known &&
+      (covers(before, after) || needs_added_finding(after))) {
+    return Kind::newly_known;
+  }
+  if (covers(before, after) && after.cases < before.cases && after.not_run > before.not_run) {
+    return Kind::no_longer_run;
+  }
+  if (before.status == Status::known && after.status == Status::pass && covers(after, before)) {
+    return Kind::fixed_finding;
+  }
+  if (covers(before, after) && after.cases == before.cases && error_grew(before, after)) {
+    return Kind::error_grew;
+  }
+  return std::nullopt;
+}
+
+std::optional<Kind> ChangeRules::classify(const StoredResult& before,
+                                          const StoredResult& after) const {
+  if (is_failure(after.status)) {
+    const bool is_worse = before.status == Status::fail && after.status != Status::fail;
+    const bool is_new = !is_failure(before.status) || (is_worse && covers(before, after));
+    return is_new ? std::optional(Kind::new_failure) : std::nullopt;
+  }
+  if (!was_run(after.status)) {
+    return was_run(before.status) && is_lost(before, after) ? std::optional(Kind::no_longer_run)
+                                                            : std::nullopt;
+  }
+  if (!was_run(before.status)) {
+    return same_draw_ || !follows_the_seed(after) ? std::optional(Kind::newly_run) : std::nullopt;
+  }
+  return classify_held(before, after);
+}
+
+bool ChangeRules::was_not_drawn(const StoredResult& after) const {
+  const auto completes_it = [&](const StoredResult& result) {
+    return !result.unfinished && is_same_check(result, after);
+  };
+  return follows_the_seed(after) && !same_draw_ && wanted_dtype(*old_run_, after.dtype) &&
+         std::ranges::any_of(old_run_->results, completes_it);
+}
+
+}  // namespace assay::reports

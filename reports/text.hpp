@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+// A subject's messages and a user's names may hold anything. These take valid UTF-8, as a StoredRun
+// has, and keep it from being read as anything but text.
+namespace assay::reports {
+
+/// Without the characters that XML forbids or a terminal obeys. Line breaks stay.
+std::string printable(std::string_view text);
+
+/// On one line, and cut with "..." after `most_bytes`.
+std::string clipped(std::string_view text, std::size_t most_bytes);
+
+/// One line of text, for anywhere in a Markdown line but its start.
+std::string markdown_text(std::string_view line);
+
+/// One line of text as a Markdown code span.
+std::string markdown_code(std::string_view line);
+
+/// "1 regression", "2 regressions".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace assay::reports
