@@ -4,11 +4,11 @@
 #include <string>
 #include <string_view>
 
-// A subject's messages and a user's names may hold anything. These take valid UTF-8, as a StoredRun
-// has, and keep it from being read as anything but text.
+// A subject's messages and a user's names may hold any bytes. These keep them from being read as
+// anything but text.
 namespace assay::reports {
 
-/// Without the characters that XML forbids or a terminal obeys. Line breaks stay.
+/// Valid UTF-8 without the characters that XML forbids or a terminal obeys. Line breaks stay.
 std::string printable(std::string_view text);
 
 /// On one line, and cut with "..." after `most_bytes`.

@@ -37,6 +37,14 @@ jobs:
           key: ccache-${{ github.sha }}
           restore-keys: ccache-
       - run: .ci/run
+      - name: Post the summaries of the runs that did not pass
+        if: ${{ failure() }}
+        run: |
+          for summary in build/test-results/*/summary.md; do
+            if [ -f "$summary" ] && ! grep -q '^# assay [a-z]*: passed$' "$summary"; then
+              cat "$summary" >> "$GITHUB_STEP_SUMMARY"
+            fi
+          done
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:

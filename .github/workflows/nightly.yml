@@ -1,11 +1,15 @@
 # Builds without a GPU, so that the card is held for the checks alone. docs/nightly.md says what
-# the runner needs.
+# the runner needs, and docs/ci.md how to pin a baseline.
 name: Nightly
 
 on:
   schedule:
     - cron: "17 2 * * *"
   workflow_dispatch:
+    inputs:
+      pin:
+        description: Instead of running, make this night the baseline (its name ends its job's page)
+        type: string
 
 permissions:
   contents: read
@@ -13,8 +17,32 @@ permissions:
 concurrency:
   group: nightly
 
+defaults:
+  run:
+    shell: bash
+
+env:
+  # A folder of the GPU runner that outlives its jobs. Empty: assay-nights in its home.
+  ASSAY_NIGHTS: ${{ vars.ASSAY_NIGHTS }}
+
 jobs:
+  # Nothing else moves the baseline, so a regression stays red until it is mended or accepted.
+  pin:
+    if: ${{ inputs.pin }}
+    runs-on: [self-hosted, linux, gpu]
+    timeout-minutes: 5
+    env:
+      NIGHT: ${{ inputs.pin }}
+    steps:
+      - name: Move the baseline
+        run: |
+          cd "${ASSAY_NIGHTS:-$HOME/assay-nights}"
+          ls "history/$NIGHT/results.json"
+          ln -sfn "history/$NIGHT" pinned
+          echo "$GITHUB_ACTOR pinned the night \`$NIGHT\`." >> "$GITHUB_STEP_SUMMARY"
+
   bundle:
+    if: ${{ !inputs.pin }}
     runs-on: ubuntu-24.04
     container: debian:bookworm
     timeout-minutes: 45
@@ -45,9 +73,33 @@ jobs:
         working-directory: ${{ runner.temp }}
         run: |
           tar -xzf assay-bundle.tar.gz
-          assay-bundle/bin/assay nightly --out night
+          pinned=${ASSAY_NIGHTS:-$HOME/assay-nights}/pinned
+          baseline=()
+          if [ -L "$pinned" ] || [ -e "$pinned" ]; then
+            baseline=(--baseline "$pinned")
+          else
+            echo "::warning::No night is pinned, so regressions go unnoticed. See docs/ci.md."
+          fi
+          assay-bundle/bin/assay nightly --out night "${baseline[@]}"
+      - name: Post the summary, keep the night and build the dashboard over all nights
+        if: ${{ always() }}
+        working-directory: ${{ runner.temp }}
+        run: |
+          nights=${ASSAY_NIGHTS:-$HOME/assay-nights}
+          name=$(date -u +%Y%m%d-%H%M%S)
+          cat night/summary.md >> "$GITHUB_STEP_SUMMARY"
+          mkdir -p "$nights/history"
+          cp -r night "$nights/history/$name"
+          echo "This night is kept as \`$name\`." >> "$GITHUB_STEP_SUMMARY"
+          baseline=()
+          if [ -e "$nights/pinned" ]; then
+            baseline=(--baseline "$nights/pinned")
+          fi
+          assay-bundle/bin/assay report "$nights/history" "${baseline[@]}" --out site
       - if: ${{ always() }}
         uses: actions/upload-artifact@v4
         with:
           name: night
-          path: ${{ runner.temp }}/night
+          path: |
+            ${{ runner.temp }}/night
+            ${{ runner.temp }}/site

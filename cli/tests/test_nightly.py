@@ -7,7 +7,9 @@ import signal
 import subprocess
 from xml.etree import ElementTree
 
-from driver import ASSAY, BUILD, CASES, Run, assay, subject
+import pytest
+from driver import ASSAY, BUILD, CASES, Run, assay, check, subject
+from stored_runs import edited
 
 STAGES = ["runtime", "golden", "e2e", "collective", "property", "raw", "search"]
 
@@ -76,6 +78,8 @@ def test_raw_faults_are_known_and_ctrl_c_keeps_the_results(tmp_path):
     assert (raw["switches"], raw["status"], raw["known"]) == ("--raw", "known", ["worked-around"])
     assert run.document["environment"]["regressions_passing_raw"] == []
     assert "FAIL" not in run.output
+    assert not run.results(suite="golden", unfinished=True)
+    assert (tmp_path / "summary.md").read_text().startswith("# assay nightly: did not finish")
 
     junit = junit_of(run)
     assert (junit.get("failures"), junit.get("errors")) == ("0", "0")
@@ -131,3 +135,34 @@ def test_the_budget_ends_a_hung_case_and_reports_the_rest_as_skipped(tmp_path):
     assert stages_of(run)["golden"]["cut_short"] == "the time budget ran out"
     left_out = {(row["status"], row["reason"]) for row in run.results(suite="property")}
     assert left_out == {("skip", "the time budget ran out")}
+    assert all(row["unfinished"] for row in run.results(suite="property"))
+
+
+@pytest.fixture(scope="module")
+def pinned(tmp_path_factory):
+    return check(tmp_path_factory.mktemp("pinned"), "--suite golden --op rand --jobs 1")
+
+
+def test_a_regression_from_the_baseline_fails_a_night_whose_checks_held(pinned, tmp_path):
+    before = (pinned.folder / "results.json").read_bytes()
+    flags = f"--device cpu --op rand,exp --prefix other_ --time 8 --baseline {pinned.folder}"
+    run = nightly(tmp_path, flags, "--subject", subject("partial"))
+    assert run.statuses() <= {"pass", "unsupported", "skip"}
+    assert run.status == 1
+    assert "rand  f32 forward  golden distribution: pass -> unsupported" in run.output
+    assert "regressions from the baseline" in (tmp_path / "summary.md").read_text().split("\n")[0]
+    assert (pinned.folder / "results.json").read_bytes() == before
+
+
+def test_a_baseline_that_cannot_serve_is_refused_before_the_night(pinned, tmp_path):
+    other_device = edited(pinned, tmp_path / "sim", {"device": "sim"})
+    for baseline, out, message in [
+        (tmp_path, tmp_path / "out", "results.json: cannot be read"),
+        (other_device.folder, tmp_path / "out", "expected a run on cpu"),
+        (pinned.folder, pinned.folder, "expected another folder"),
+    ]:
+        run = nightly(out, "--device cpu --op rand --baseline", baseline)
+        assert run.status == 2
+        assert message in run.output
+    assert not (tmp_path / "out").exists()
+    assert not (pinned.folder / "earlier").exists()
