@@ -94,7 +94,8 @@ def test_a_night_on_sim_touches_neither_the_build_nor_the_sources(bundle, host, 
     assert run.status == 0, run.output
     assert {row["device"] for row in run.results()} == {"sim"}
     assert "pass" in run.statuses(suite="golden")
-    assert sorted(path.name for path in run.folder.iterdir()) == ["junit.xml", "results.json"]
+    assert {path.name for path in run.folder.iterdir()} >= {"junit.xml", "summary.md"}
+    assert "the dashboard was not written" not in run.output
 
     # Failed look-ups count too: on the build machine they might have succeeded.
     paths = {Path(text) for text in re.findall(r'"(/[^"]*)"', trace.read_text())}
