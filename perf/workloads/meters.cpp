@@ -2,14 +2,17 @@
 
 #include <malloc.h>
 
+#include <algorithm>
 #include <array>
 #include <assay/assay.hpp>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <fstream>
+#include <limits>
 #include <string>
+#include <vector>
 
 #ifdef ASSAY_WITH_CALLGRIND
 #include <valgrind/callgrind.h>
@@ -30,10 +33,35 @@ double read_clock(clockid_t clock) {
   return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
 }
 
-double seconds_by_clock(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
+/// The time that this thread has spent ready to run while other processes had the cores.
+double seconds_in_queue() {
+  std::int64_t running = 0;
+  std::int64_t waiting = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running >> waiting;
+  return 1e-9 * static_cast<double>(waiting);
+}
+
+Duration time_by_clocks(const std::function<void()>& work) {
+  const double queue_start = seconds_in_queue();
+  const double thread_start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  const double cpu_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+  const double start = read_clock(CLOCK_MONOTONIC);
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const double wall = read_clock(CLOCK_MONOTONIC) - start;
+  const double cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_start;
+  const double thread = read_clock(CLOCK_THREAD_CPUTIME_ID) - thread_start;
+  // The queue may have been met just outside the work, which the thread's own time then shows.
+  return {std::min(wall, std::max(wall - (seconds_in_queue() - queue_start), thread)), cpu};
+}
+
+double fastest_of(int times, const std::function<void()>& work) {
+  double fastest = std::numeric_limits<double>::infinity();
+  for (int time = 0; time < times; ++time) {
+    const double start = read_clock(CLOCK_MONOTONIC);
+    work();
+    fastest = std::min(fastest, read_clock(CLOCK_MONOTONIC) - start);
+  }
+  return fastest;
 }
 
 double seconds_by_events(const std::function<void()>& work) {
@@ -70,19 +98,20 @@ double process_bytes(std::string_view label) {
 
 Duration time_work(const Tensors& tensors, const std::function<void()>& work) {
   wait_for_device(tensors);
-  const auto work_and_wait = [&] {
-    work();
-    wait_for_device(tensors);
-  };
-  const double cpu_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-  const double seconds =
-      is_on_cuda(tensors) ? seconds_by_events(work) : seconds_by_clock(work_and_wait);
-  return {seconds, read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_start};
+  if (!is_on_cuda(tensors)) {
+    return time_by_clocks([&] {
+      work();
+      wait_for_device(tensors);
+    });
+  }
+  double seconds = 0;
+  const Duration on_host = time_by_clocks([&] { seconds = seconds_by_events(work); });
+  return {seconds, on_host.cpu_seconds};
 }
 
-double time_control() {
-  constexpr int kNumbers = 400;
-  return seconds_by_clock([] {
+double time_core_control() {
+  constexpr int kNumbers = 200;
+  return fastest_of(3, [] {
     std::array<char, 32> text{};
     double number = 1;
     for (int index = 0; index < kNumbers; ++index) {
@@ -90,6 +119,13 @@ double time_control() {
       number = std::strtod(text.data(), nullptr);
     }
   });
+}
+
+double time_cache_control() {
+  // Too large for a core's own cache, like most benchmarks' tensors.
+  constexpr std::size_t kBytes = 3 << 19;
+  static std::vector<char> buffer(2 * kBytes);
+  return fastest_of(5, [] { std::memcpy(buffer.data() + kBytes, buffer.data(), kBytes); });
 }
 
 PeakMemory::PeakMemory(const Tensors& tensors) : tensors_(&tensors) {

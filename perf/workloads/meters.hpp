@@ -15,11 +15,14 @@ struct Duration {
 };
 
 /// How long `work` and all that it queues on the device take. On CUDA that is by two events.
+/// Elsewhere it is by the clock, less any time in which other processes kept the thread waiting.
 Duration time_work(const harness::Tensors& tensors, const std::function<void()>& work);
 
-/// The seconds that a fixed piece of work takes just now. It is done by the C library, so neither
-/// the subject nor the way in which Assay was built has a say.
-double time_control();
+// The seconds that two fixed pieces of work take just now: one that needs only the core, and one
+// that needs the shared cache. The C library does them, so neither the subject nor the way in which
+// Assay was built has a say.
+double time_core_control();
+double time_cache_control();
 
 /// The most memory that has been in use, over what was in use at the start: the process's resident
 /// memory, or on CUDA the allocator's active bytes.

@@ -91,14 +91,16 @@ class Bench {
   std::vector<Output> time(const std::function<void()>& batch, std::int64_t batches,
                            double iterations) const {
     Duration fastest{std::numeric_limits<double>::infinity(), 0};
-    double control = time_control();
+    double core = time_core_control();
+    double cache = time_cache_control();
     for (std::int64_t index = 0; index < batches; ++index) {
       fastest = std::ranges::min(fastest, time_work(tensors_, batch), {}, &Duration::seconds);
-      control = std::min(control, time_control());
+      core = std::min(core, time_core_control());
     }
+    cache = std::min(cache, time_cache_control());
     std::vector<Output> outputs = {number("seconds", fastest.seconds / iterations),
                                    number("cpu_seconds", fastest.cpu_seconds / iterations),
-                                   number("control_seconds", control)};
+                                   number("control_seconds", core), number("cache_control_seconds", cache)};
     if (memory_) {
       outputs.push_back(number("peak_bytes", memory_->bytes()));
     }
