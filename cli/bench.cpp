@@ -15,6 +15,7 @@
 #include "perf/instructions.hpp"
 #include "perf/rounds.hpp"
 #include "perf/table.hpp"
+#include "reports/run_files.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
 
@@ -114,10 +115,10 @@ Exit bench_against(BenchFlags flags, const std::vector<perf::Benchmark>& benchma
   older_flags.subject.library = flags.against;
   older_flags.subject.prefix =
       flags.against_prefix.empty() ? flags.subject.prefix : flags.against_prefix;
-  older_flags.out = folder / "against";
+  older_flags.out = folder / reports::kAgainstFolder;
   BenchRun older(older_flags, benchmarks, terminal);
 
-  // newer.run.baseline_folder = older_flags.out;
+  newer.run.baseline_folder = older_flags.out;
   newer.run.perform(
       [&] { older.run.perform([&] { measure(flags, {&newer, &older}, terminal); }); });
   terminal.clear_progress();
