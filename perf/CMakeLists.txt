@@ -3,7 +3,9 @@ find_package(benchmark REQUIRED)
 # What runs in the subject's worker.
 file(GLOB sources CONFIGURE_DEPENDS workloads/*.cpp)
 add_library(assay_workloads STATIC ${sources})
-target_link_libraries(assay_workloads PUBLIC assay_execution PRIVATE assay_models fmt::fmt-header-only)
+target_link_libraries(assay_workloads
+  PUBLIC assay_execution
+  PRIVATE assay_e2e_training assay_models fmt::fmt-header-only)
 find_path(ASSAY_VALGRIND_INCLUDE_DIR valgrind/callgrind.h DOC "Lets `assay bench` count instructions")
 if(ASSAY_VALGRIND_INCLUDE_DIR)
   set_source_files_properties(workloads/meters.cpp PROPERTIES COMPILE_DEFINITIONS ASSAY_WITH_CALLGRIND)
@@ -26,4 +28,18 @@ if(ASSAY_BUILD_OPS)
   set_target_properties(assay_aten_peer PROPERTIES
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
+endif()
+
+if(ASSAY_BUILD_TESTS AND ASSAY_BUILD_OPS)
+  assay_add_unit_tests(training_workloads assay_perf assay_workloads assay_models
+    SOURCES tests/training_workloads.cpp)
+  target_compile_definitions(assay_training_workloads_tests
+    PRIVATE ASSAY_LIBRARY="$<TARGET_FILE:assay_ops>")
+  add_dependencies(assay_training_workloads_tests assay_ops)
+
+  assay_add_test(perf.peer unit Python3::Interpreter -B -m pytest -q -p no:cacheprovider
+    "${CMAKE_CURRENT_SOURCE_DIR}/tests/test_peer.py")
+  # pytest exits with 5 if it skipped the file, as it does in a Python without torch.
+  set_tests_properties(perf.peer PROPERTIES SKIP_RETURN_CODE 5 ENVIRONMENT
+    "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/peers:${PROJECT_SOURCE_DIR}/reference/src")
 endif()

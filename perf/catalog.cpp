@@ -8,6 +8,7 @@
 #include "harness/error.hpp"
 #include "perf/ceilings.hpp"
 #include "perf/op_benchmarks.hpp"
+#include "perf/training_benchmarks.hpp"
 
 namespace assay::perf {
 namespace {
@@ -51,6 +52,7 @@ std::vector<Benchmark> own_benchmarks(const Selection& selection, const NameFilt
                                        ceiling(kMatmulCeiling, "matmul", on_cuda ? 8192 : 1024),
                                        overhead("add"), overhead("view")};
   append(benchmarks, own_op_benchmarks(selection.cases_folder / "bench", is_wanted));
+  append(benchmarks, training_benchmarks(selection.device));
   return benchmarks;
 }
 

@@ -81,7 +81,7 @@ def test_a_digest_is_the_mean_magnitude_of_its_output(name):
 
 def test_every_iteration_of_every_batch_runs():
     driver = Driver(op("add_scalar_", "t", t=tensor([0]), scalar=1.0))
-    assert driver.time(iterations=7, batches=3).keys() == {"seconds", "cpu_seconds", "peak_bytes"}
+    assert driver.time(iterations=7, batches=3).keys() == {"seconds", "cpu_seconds"}
     assert driver.digest() == 7 * 3 + 1
 
 
@@ -94,7 +94,7 @@ def test_gradients_do_not_pile_up_over_iterations():
 
 def test_peak_memory_is_that_of_the_latest_workload():
     def peak_mebibytes(mebibytes):
-        ones = op("ones", shape=[mebibytes << 18], dtype=6)
+        ones = op("ones", shape=[mebibytes << 18], dtype=6) | {"peak_memory": True}
         return Driver(ones).time(iterations=2)["peak_bytes"] >> 20
 
     assert peak_mebibytes(128) == pytest.approx(128, abs=8)
@@ -131,7 +131,7 @@ def test_new_tensors_are_made_on_the_device():
 
 def test_what_it_cannot_do_is_unsupported_and_an_error_is_a_failure():
     assert Driver({"kind": "unheard of"}).loaded["problem"]["unsupported"]
-    assert Driver(op("rand_like", t=PAIR["a"])).loaded["problem"]["unsupported"]
+    assert Driver(op("unheard_of", t=PAIR["a"])).loaded["problem"]["unsupported"]
     mismatched = Driver(op("mul", a=tensor([1, 2, 3]), b=tensor([1, 2])))
     assert not mismatched.ask("bench_digest", side="pytorch")["problem"]["unsupported"]
 

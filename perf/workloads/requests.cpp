@@ -9,12 +9,15 @@
 #include "harness/execution/execute.hpp"
 #include "perf/workloads/meters.hpp"
 #include "perf/workloads/op_call.hpp"
+#include "perf/workloads/training.hpp"
 #include "perf/workloads/yardsticks.hpp"
 
 namespace assay::perf {
 namespace {
 
-constexpr std::array<WorkloadFactory, 2> kFactories = {make_op_workload, make_yardstick};
+constexpr std::array<WorkloadFactory, 5> kFactories = {
+    make_op_workload, make_yardstick, make_training_workload, make_optimizer_workload,
+    make_device_workload};
 
 constexpr std::string_view kRawSide = "raw";
 constexpr std::string_view kSubjectSide = "assay";

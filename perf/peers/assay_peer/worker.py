@@ -3,15 +3,15 @@
 import gc
 import json
 import sys
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import msgpack
 import torch
 
 from assay_peer import calls, optimizers
-from assay_peer.meters import CpuMeter, CudaMeter
+from assay_peer.meters import PeakMemory, time_work
 from assay_peer.training import Training
 from assay_peer.transfers import Transfer
 from assay_peer.workload import Context, Message, Unsupported, Workload
@@ -53,6 +53,7 @@ class Peer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._workload: Workload | None = None
+        self._memory: PeakMemory | None = None
 
     def respond(self, frame: bytes) -> bytes:
         """Never raises: one bad workload must not end the peer."""
@@ -91,24 +92,17 @@ class Peer:
         torch.set_num_threads(1)
         device = self._context.device
         if device.type == "cuda":
-            torch.cuda.set_device(device)
-        self._meter = CudaMeter() if device.type == "cuda" else CpuMeter()
+            torch.cuda.set_device(device.index or 0)
+        self._memory = PeakMemory(device) if description.get("peak_memory") else None
         self._workload = KINDS[description["kind"]](description, self._context)
 
     def _time(self, side: str, iterations: int, batches: int) -> Message:
-        workload = self._loaded()
-
-        def batch() -> tuple[float, float]:
-            start = time.process_time()
-            seconds = self._meter.seconds(lambda: workload.repeat(side, iterations))
-            return seconds, time.process_time() - start
-
-        seconds, cpu_seconds = min(batch() for _ in range(batches))
-        return _outcome(
-            seconds=seconds / iterations,
-            cpu_seconds=cpu_seconds / iterations,
-            peak_bytes=self._meter.peak_bytes(),
-        )
+        batch = partial(self._loaded().repeat, side, iterations)
+        fastest = min(time_work(self._context.device, batch) for _ in range(batches))
+        numbers = {name: total / iterations for name, total in fastest._asdict().items()}
+        if self._memory is not None:
+            numbers["peak_bytes"] = self._memory.bytes()
+        return _outcome(**numbers)
 
 
 def main() -> None:
