@@ -94,6 +94,11 @@ double process_bytes(std::string_view label) {
   return 0;
 }
 
+/// Without the libraries' code, which a process maps in as it first needs it.
+double bytes_of_data(std::string_view label) {
+  return process_bytes(label) - process_bytes("RssFile:");
+}
+
 }  // namespace
 
 Duration time_work(const Tensors& tensors, const std::function<void()>& work) {
@@ -138,13 +143,13 @@ PeakMemory::PeakMemory(const Tensors& tensors) : tensors_(&tensors) {
   ::malloc_trim(0);
   constexpr char kResetPeak = '5';
   std::ofstream("/proc/self/clear_refs") << kResetPeak;
-  at_start_ = process_bytes("VmRSS:");
+  at_start_ = bytes_of_data("VmRSS:");
 }
 
 double PeakMemory::bytes() const {
   const double peak = is_on_cuda(*tensors_)
                           ? static_cast<double>(cuda_peak_active_bytes(tensors_->device().index))
-                          : process_bytes("VmHWM:");
+                          : bytes_of_data("VmHWM:");
   return peak - at_start_;
 }
 

@@ -63,6 +63,11 @@ def _resident_bytes(field: str) -> int:
     return 1024 * int(found[1]) if found else 0
 
 
+def _bytes_of_data(field: str) -> int:
+    """Without the libraries' code, which a process maps in as it first needs it."""
+    return _resident_bytes(field) - _resident_bytes("RssFile")
+
+
 class PeakMemory:
     """The most memory that has been in use since its creation, beyond what was in use then."""
 
@@ -77,8 +82,8 @@ class PeakMemory:
         # Some sandboxes lack this file. The peak is then that of the whole process.
         with suppress(OSError):
             (PROCESS / "clear_refs").write_text(RESET_PEAK_RESIDENT_SIZE)
-        self._at_start = _resident_bytes("VmRSS")
+        self._at_start = _bytes_of_data("VmRSS")
 
     def bytes(self) -> int:
-        peak = torch.cuda.max_memory_allocated() if self._on_cuda else _resident_bytes("VmHWM")
+        peak = torch.cuda.max_memory_allocated() if self._on_cuda else _bytes_of_data("VmHWM")
         return peak - self._at_start
