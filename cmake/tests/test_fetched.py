@@ -89,7 +89,7 @@ def test_the_harness_judges_the_projects_library_with_its_known_findings(user, e
     lists = example / "CMakeLists.txt"
     narrow = "KNOWN known.json SETTINGS settings.json OPS add mul"
     lists.write_text(lists.read_text().replace("KNOWN known.json", narrow))
-    rename(add="tiny_sub")
+    rename(add="sub")
     build(user)
     ctest(user, status=8)
     assert "fail" in user.statuses(out, op="add")
@@ -99,7 +99,7 @@ def test_the_harness_judges_the_projects_library_with_its_known_findings(user, e
     ctest(user)
     assert "known" in user.statuses(out, op="add")
 
-    rename(add="tiny_sub", mul="tiny_sub")
+    rename(add="sub", mul="sub")
     ctest(user, status=8)
     assert "fail" in user.statuses(out, op="mul")
 
