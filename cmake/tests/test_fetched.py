@@ -68,6 +68,14 @@ def test_the_harness_leaves_the_project_as_it_was(user, example, repository):
     assert not (user.folder / "installed").exists()
 
 
+def test_the_harness_gives_its_headers_to_a_project_in_plain_c(user, example, repository):
+    user.write(example / "mine.c", "#include <assay/assay.h>\nint dtype = ASSAY_F32;\n")
+    with (example / "CMakeLists.txt").open("a") as lists:
+        lists.write("add_library(mine mine.c)\ntarget_link_libraries(mine assay::headers)\n")
+    configure(user, example, repository)
+    user.run("cmake", "--build", "build", "--target", "mine")
+
+
 def test_the_harness_names_what_python_lacks(user, example, repository, bare_python):
     output = unwrapped(configure(user, example, repository, python=bare_python))
     assert f"{bare_python} lacks these packages: numpy scipy mpmath msgpack" in output

@@ -10,7 +10,8 @@ list(TRANSFORM generated PREPEND "${ASSAY_GENERATED_DIR}/")
 add_library(assay_api INTERFACE ${generated})
 target_include_directories(assay_api INTERFACE
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${ASSAY_GENERATED_DIR}>")
-target_compile_features(assay_api INTERFACE cxx_std_20)
+# A project in plain C knows no C++ compiler, and CMake would refuse to ask for the feature there.
+target_compile_features(assay_api INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
 
 if(PROJECT_IS_TOP_LEVEL)
   # ./run record
