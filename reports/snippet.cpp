@@ -86,7 +86,7 @@ class Program {
  private:
   template <class... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
-    text_ += python::wrapped(fmt::format(format, std::forward<Args>(args)...));
+    text_ += python::wrapped(indent_ + fmt::format(format, std::forward<Args>(args)...));
   }
 
   void print(std::string_view label, std::string_view value) {
@@ -193,20 +193,41 @@ class Program {
     return list_size(value) ? joined_list(param, value, call_index) : "None";
   }
 
-  void call(std::size_t call_index) {
+  [[nodiscard]] bool changes_between_calls(const Param& param) const {
+    const auto names_it = [&](const Arguments& later) { return later.contains(param.name); };
+    return std::ranges::any_of(test_.then, names_it) || (param.is_list() && !test_.joins.empty());
+  }
+
+  void set_variable(const std::string& name, const std::string& value) {
+    if (std::exchange(variables_[name], value) != value) {
+      line("{} = {}", name, value);
+    }
+  }
+
+  /// Sets the variables that the call needs besides its tensors, and gives its expression.
+  std::string prepare_call(std::size_t call_index) {
     python::Literals literals;
     for (const auto& [name, value] : args_) {
       const Param& param = *op_.find_param(name);
-      if (!param.holds_tensors() || std::holds_alternative<Absent>(value)) {
+      if (param.holds_tensors() && is_given(param)) {
+        variables_.erase(name);
+        if (list_size(value) && !test_.joins.empty()) {
+          line("{} = {}", name, joined_list(param, value, call_index));
+        }
+      } else if (changes_between_calls(param)) {
+        set_variable(name, literal(param, value, call_index));
+      } else {
         literals[name] = literal(param, value, call_index);
-      } else if (list_size(value) && !test_.joins.empty()) {
-        line("{} = {}", name, joined_list(param, value, call_index));
       }
     }
-    const std::string expression = python::inline_literals(expression_of(test_.op), literals);
-    for (const auto& [name, text] : literals) {
-      line("{} = {}", name, text);
+    std::string expression = python::inline_literals(expression_of(test_.op), literals);
+    for (const auto& [name, value] : literals) {
+      set_variable(name, value);
     }
+    return expression;
+  }
+
+  void evaluate(const std::string& expression) {
     line("{}{}{}", fmt::join(result_names(), ", "), results_.empty() ? "" : " = ", expression);
     for (const Param& param : op_.params) {
       if (param.modified && is_given(param)) {
@@ -215,6 +236,26 @@ class Program {
         print_gradient(param);
       }
     }
+  }
+
+  /// Several calls share one function.
+  void call(std::size_t call_index) {
+    const std::string expression = prepare_call(call_index);
+    if (test_.then.empty()) {
+      evaluate(expression);
+      return;
+    }
+    if (call_index == 0) {
+      text_ += "\ndef call():\n";
+      indent_ = "    ";
+      if (!results_.empty()) {
+        line("global {}", fmt::join(result_names(), ", "));
+      }
+      evaluate(expression);
+      indent_.clear();
+      text_ += '\n';
+    }
+    line("call()");
   }
 
   [[nodiscard]] bool is_given(const Param& param) const {
@@ -272,7 +313,10 @@ class Program {
   /// Those of the latest call.
   Arguments args_;
   std::vector<const Param*> results_;
+  /// What the variables that are no tensors hold.
+  python::Literals variables_;
   std::string text_;
+  std::string indent_;
   bool is_cut_ = false;
   bool has_gaps_ = false;
 };
