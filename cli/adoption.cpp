@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/drafted_findings.hpp"
 #include "cli/installation.hpp"
@@ -15,8 +17,10 @@
 namespace assay::cli {
 namespace {
 
-// Besides the run's own. A finding drawn from one seed alone is too narrow for the next.
-constexpr int kOtherSeeds = 3;
+// A finding drawn from one seed alone is too narrow for the next. An op is tried with other seeds
+// until so many in a row have shown nothing new.
+constexpr int kQuietSeeds = 4;
+constexpr int kMostOtherSeeds = 24;
 
 template <class Predicate>
 std::vector<Check> checks_where(const std::vector<Check>& checks, const Results& results,
@@ -43,27 +47,44 @@ std::vector<Check> failed_checks(const std::vector<Check>& checks, const Results
   });
 }
 
-std::vector<Check> seeded_checks_of_failed_ops(const std::vector<Check>& checks,
-                                               const Results& results) {
-  return checks_where(checks, results,
-                      [](const Check& check, const ResultKey& /*key*/) { return check.endless; });
+/// What breaks a law mostly shows in the values too, so the laws that held are spared.
+std::vector<Check> checks_for_other_seeds(const std::vector<Check>& checks,
+                                          const Results& results) {
+  return checks_where(checks, results, [](const Check& check, const ResultKey& key) {
+    return check.endless && (!check.is_law || check.name == key.check);
+  });
 }
 
 /// A result shows only the first failure of each cause. So the checks run again under the drafts,
-/// until no failure is left that a wider draft would cover.
-void widen_until_covered(SuiteRun& run, std::vector<Check> checks, std::uint64_t seed,
-                         DraftedFindings& drafts) {
+/// until no failure is left that a wider draft would cover. Returns the ops whose drafts changed.
+std::set<std::string> widen_until_covered(SuiteRun& run, std::vector<Check> checks,
+                                          std::uint64_t seed, DraftedFindings& drafts) {
   const RunObserver silent{[](const ResultKey&, const Failure&) {}, [](double, const Check&) {}};
+  std::set<std::string> widened;
   while (!checks.empty() && !interrupted()) {
     Settings settings = run.settings;
     settings.seed = seed;
     std::ranges::copy(drafts.findings(), std::back_inserter(settings.known));
     Ledger ledger;
     run_checks(run.jobs, checks, settings, std::nullopt, silent, ledger);
-    if (!drafts.cover(ledger.results())) {
-      return;
+    const std::set<std::string> changed = drafts.cover(ledger.results());
+    widened.insert(changed.begin(), changed.end());
+    checks = changed.empty() ? std::vector<Check>() : failed_checks(checks, ledger.results());
+  }
+  return widened;
+}
+
+void widen_for_other_seeds(SuiteRun& run, DraftedFindings& drafts) {
+  std::vector<Check> checks = checks_for_other_seeds(run.checks, run.ledger.results());
+  std::map<std::string, int> last_news;
+  for (int other = 1; other <= kMostOtherSeeds; ++other) {
+    for (const std::string& op :
+         widen_until_covered(run, checks, run.settings.seed + other, drafts)) {
+      last_news[op] = other;
     }
-    checks = failed_checks(checks, ledger.results());
+    std::erase_if(checks, [&](const Check& check) {
+      return other - last_news[std::string(check.topic.name)] >= kQuietSeeds;
+    });
   }
 }
 
@@ -142,10 +163,7 @@ void write_known_findings(const CheckFlags& flags, SuiteRun& run) {
     fmt::print("\nTrying the failing ops again, to see how far each failure reaches\n");
     std::fflush(stdout);
     widen_until_covered(run, failed, run.settings.seed, drafts);
-    for (int other = 1; other <= kOtherSeeds; ++other) {
-      widen_until_covered(run, seeded_checks_of_failed_ops(run.checks, results),
-                          run.settings.seed + other, drafts);
-    }
+    widen_for_other_seeds(run, drafts);
   }
   if (interrupted()) {
     fmt::print(stderr, "assay: interrupted; {} is not written\n", flags.write_known);
@@ -175,7 +193,8 @@ std::string summarize_unmet_findings(const SuiteRun& run) {
     bool met = false;
     for (const auto& [key, result] : run.ledger.results()) {
       ran = ran || (result.cases > 0 && concerns(finding, key));
-      met = met || result.known.contains(finding.id);
+      // A narrow finding is not met under every seed, so any of its op's findings counts.
+      met = met || (result.known_cases > 0 && is_among(key.op, finding.ops));
     }
     if (ran && !met) {
       unmet.push_back(finding.id);

@@ -116,14 +116,14 @@ Json finding_to_json(const KnownFinding& finding, const std::string& id) {
 
 }  // namespace
 
-bool DraftedFindings::cover(const Results& results) {
-  bool changed = false;
+std::set<std::string> DraftedFindings::cover(const Results& results) {
+  std::set<std::string> changed;
   for (const auto& [key, result] : results) {
     for (const Failure& failure : result.failures) {
       if (!may_be_covered(failure)) {
         inexcusable_.emplace(key.op, failure.cause);
       } else if (cover(key, failure)) {
-        changed = true;
+        changed.insert(key.op);
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,8 @@ class DraftedFindings {
  public:
   explicit DraftedFindings(DeviceType device) : device_(device) {}
 
-  /// Adds or widens findings to cover the failures. Returns whether any changed.
-  bool cover(const Results& results);
+  /// Adds or widens findings to cover the failures. Returns the ops whose findings changed.
+  std::set<std::string> cover(const Results& results);
 
   [[nodiscard]] const std::vector<KnownFinding>& findings() const { return findings_; }
   /// What went wrong in each op or model that has a failure which no finding may cover.

@@ -6,9 +6,10 @@ import re
 
 import msgpack
 import pytest
-from codegen.table import read_table
 from driver import CASES, assay
 from safetensors import safe_open
+
+from codegen.table import read_table
 
 torch = pytest.importorskip("torch")
 
@@ -19,11 +20,11 @@ MOST_ELEMENTS = 1000
 # In corners of these, bare libtorch damages memory, which here is the test's own.
 UNSAFE = re.compile("conv|adam|sgd|unscale|grid_sample|ctc_loss|attention|median|max_pool")
 # Even without workarounds, the op library is not quite the expression for these: in mixed and half
-# dtypes, among ties, or where its row says so.
+# dtypes, for a 0-d mask, or where its row says so. batch_norm reads a view's gaps, which differ.
 DIFFERENT_IN_CORNERS = {
     *("mse_loss", "bce_with_logits_loss", "cross_entropy_loss", "kl_div_loss"),
     *("clip_grad_norm", "clip_grads_", "capturable_sgd_", "update_loss_scale_"),
-    *("mul_scalar_", "scatter_add"),
+    *("mul_scalar_", "scatter_add", "scaled_dot_product_attention", "batch_norm"),
 }
 
 
