@@ -26,9 +26,6 @@ std::string pool_name(std::string_view op, DType dtype) {
 /// Calls `visit` for every array in a tree of cases and answers.
 template <class Visit>
 void for_each_array(Json& json, const Visit& visit) {
-  if (json.is_primitive()) {
-    return;
-  }
   // An op's arguments can be named "dtype" and "data" too, but that dtype is a code.
   if (const auto data = json.find("data"sv); data != json.end()) {
     if (const auto dtype = json.find("dtype"sv); dtype != json.end() && dtype->is_string()) {
@@ -36,7 +33,9 @@ void for_each_array(Json& json, const Visit& visit) {
     }
   }
   for (Json& child : json) {
-    for_each_array(child, visit);
+    if (child.is_structured()) {
+      for_each_array(child, visit);
+    }
   }
 }
 

@@ -9,6 +9,8 @@
 #include <functional>
 #include <numeric>
 
+#include "harness/repeat.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -82,13 +84,6 @@ auto with_reader(const Array& array, Use use) {
   return use([&](std::int64_t at) { return static_cast<double>(array.integer(at)); });
 }
 
-/// Fills the bytes with copies of the first `period` of them.
-void repeat(Bytes& bytes, std::size_t period) {
-  for (std::size_t filled = period; filled > 0 && filled < bytes.size(); filled *= 2) {
-    std::memcpy(&bytes[filled], bytes.data(), std::min(filled, bytes.size() - filled));
-  }
-}
-
 }  // namespace
 
 std::int64_t element_count(const Shape& shape) {
@@ -117,7 +112,7 @@ Array Array::of(DType dtype, Shape shape, std::span<const double> values) {
   for (std::int64_t index = 0; index < given; ++index) {
     array.set(index, values[index]);
   }
-  repeat(array.bytes, given * info(dtype).item_size);
+  repeat_prefix(array.bytes, given * info(dtype).item_size);
   return array;
 }
 

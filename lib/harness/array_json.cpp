@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/random_fill.hpp"
+#include "harness/repeat.hpp"
 
 namespace assay::harness {
 namespace {
@@ -57,13 +58,10 @@ Array read_numbers(DType dtype, const std::optional<Shape>& shape, const Field& 
     data.fail(fmt::format("has {} values, but the shape {} holds {}", given,
                           format_shape(array.shape), size));
   }
-  for (std::int64_t index = 0; index < size; ++index) {
-    if (index < given) {
-      read_element(numbers[index], array, index);
-    } else {
-      array.copy_element(index, array, index - given);
-    }
+  for (std::int64_t index = 0; index < std::min(given, size); ++index) {
+    read_element(numbers[index], array, index);
   }
+  repeat_prefix(array.bytes, given * info(dtype).item_size);
   return array;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "harness/repeat.hpp"
 #include "harness/residency.hpp"
 #include "harness/rules.hpp"
 
@@ -142,12 +143,10 @@ Expected expected_from_typed(const std::string& name, const TypedWant& typed, co
   for (const double value : values.reals()) {
     bounds.push_back(typed_bound(typed, got.dtype, value));
   }
-  const std::int64_t given = values.size();
   const std::int64_t size = got.size();
-  Array want = Array::zeros(values.dtype, {size});
-  for (std::int64_t index = 0; index < size; ++index) {
-    want.copy_element(index, values, index % given);
-  }
+  Array want{values.dtype, {size}, values.bytes};
+  want.bytes.resize(size * info(want.dtype).item_size);
+  repeat_prefix(want.bytes, values.bytes.size());
   return {name, got.dtype, got.shape, std::move(want), Array::of(DType::f64, {size}, bounds)};
 }
 

@@ -124,8 +124,10 @@ Json respond(const Tensors& tensors, const Field& request,
   if (outcome.problem) {
     explain_missing_function(tensors.library(), *outcome.problem);
   }
-  const std::optional<std::string> error = device_error(tensors);
-  return outcome_to_json(error ? lost_device(outcome.problem, *error) : outcome);
+  if (const std::optional<std::string> error = device_error(tensors)) {
+    return outcome_to_json(lost_device(outcome.problem, *error));
+  }
+  return outcome_to_json(outcome);
 }
 
 void serve(Channel& channel, const SubjectOptions& options,
