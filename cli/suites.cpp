@@ -93,7 +93,7 @@ std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DT
   }
   append(checks, std::move(others));
   if (has_suite(flags, "property")) {
-    append(checks, property::property_checks(ops_among(topics)));
+    append(checks, property::property_checks(ops_among(topics), flags.checks));
   }
   keep_matching(checks, flags.checks, "check",
                 [](const Check& check) { return std::string_view(check.name); });

@@ -69,11 +69,13 @@ Trial try_against_reference(const Session& session, const Draft& draft, Effort e
 
 }  // namespace
 
-void check_against_reference(Session& session) {
+void check_against_reference(Session& session, std::optional<Direction> only) {
   const Property agrees = [&](const Draft& draft, Effort effort) {
     return try_against_reference(session, draft, effort);
   };
-  const Schedule tickets(session, targets_of(session.op()), kVisitsPerTarget);
+  std::vector<Target> targets = targets_of(session.op());
+  std::erase_if(targets, [&](const Target& target) { return only && target.direction != *only; });
+  const Schedule tickets(session, targets, kVisitsPerTarget);
   for (std::int64_t index = 0; index < tickets.size() && !session.should_stop(); ++index) {
     search(session, tickets[index], agrees);
   }

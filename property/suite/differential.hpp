@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
+
 #include "harness/session.hpp"
 
 namespace assay::property {
 
-/// Judges generated cases of the session's op against the live reference.
-void check_against_reference(harness::Session& session);
+/// Judges generated cases of the session's op against the live reference. With `only`, all cases
+/// are of that direction.
+void check_against_reference(harness::Session& session, std::optional<harness::Direction> only);
 
 }  // namespace assay::property
