@@ -8,6 +8,7 @@
 #include "harness/error.hpp"
 #include "perf/ceilings.hpp"
 #include "perf/op_benchmarks.hpp"
+#include "perf/suite_benchmarks.hpp"
 #include "perf/training_benchmarks.hpp"
 
 namespace assay::perf {
@@ -53,6 +54,9 @@ std::vector<Benchmark> own_benchmarks(const Selection& selection, const NameFilt
                                        overhead("add"), overhead("view")};
   append(benchmarks, own_op_benchmarks(selection.cases_folder / "bench", is_wanted));
   append(benchmarks, training_benchmarks(selection.device));
+  if (!selection.assay_program.empty()) {
+    append(benchmarks, suite_benchmarks(selection.assay_program));
+  }
   return benchmarks;
 }
 
