@@ -8,7 +8,8 @@ foreach(table ${tables})
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp abi/*.cpp gpu/*.cpp ranks/*.cpp workarounds/*.cpp)
-add_library(assay_ops SHARED ${sources} ${generated})
+file(GLOB loops CONFIGURE_DEPENDS loops/*.cpp)
+add_library(assay_ops SHARED ${sources} ${loops} ${generated})
 target_include_directories(assay_ops PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_link_libraries(assay_ops PUBLIC assay_api PRIVATE Assay::torch)
 target_precompile_headers(assay_ops PRIVATE <ATen/ATen.h>)
@@ -16,10 +17,10 @@ target_precompile_headers(assay_ops PRIVATE <ATen/ATen.h>)
 target_compile_options(assay_ops PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 # Some of libtorch's classes have another layout without NDEBUG, which Release defines itself.
 target_compile_definitions(assay_ops PRIVATE $<$<NOT:$<CONFIG:Release>>:NDEBUG>)
-# These files loop over elements themselves, which GCC does not vectorise at -O2.
-set_source_files_properties(
-  workarounds/activation.cpp workarounds/standardize.cpp workarounds/widen_extreme.cpp
-  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math;-Wno-maybe-uninitialized" SKIP_PRECOMPILE_HEADERS ON)
+# GCC does not vectorise these loops at -O2. NaN and infinities keep their meaning.
+set_source_files_properties(${loops} PROPERTIES
+  COMPILE_OPTIONS "-O3;-fno-trapping-math;-fno-math-errno;-ffp-contract=fast"
+  SKIP_PRECOMPILE_HEADERS ON)
 
 include(gpu/Cuda.cmake)
 include(ranks/Collectives.cmake)

@@ -1,11 +1,11 @@
 #include "ops/workarounds/activation.hpp"
 
-#include <ATen/TensorIterator.h>
-
-#include <algorithm>
 #include <cmath>
 
+#include "ops/loops/elementwise.hpp"
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/gradient.hpp"
+#include "ops/workarounds/overflow_watch.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -35,28 +35,8 @@ bool sum_drifts(const Tensor& t, int64_t dim) {
 /// The slope of the sigmoid, as a product that does not cancel.
 Tensor sigmoid_slope(const Tensor& x) { return x.sigmoid().mul_(x.neg().sigmoid_()); }
 
-/// One pass, like libtorch's kernel, but the ramp is scaled to 1 before it meets the input.
-#ifdef __x86_64__
-[[gnu::target_clones("avx512f", "avx2", "default")]]
-#endif
-void hardswish_loop(const float* inputs, float* outputs, int64_t count) {
-  constexpr auto kEnd = static_cast<float>(kRampEnd);
-  for (int64_t i = 0; i < count; ++i) {
-    const float ramp = (inputs[i] + kEnd) * (1 / (2 * kEnd));
-    outputs[i] = inputs[i] * std::min(std::max(ramp, 0.F), 1.F);
-  }
-}
-
 Tensor hardswish_of_cpu_f32(const Tensor& t) {
-  const Tensor dense = t.is_non_overlapping_and_dense() ? t : t.contiguous();
-  Tensor result = at::empty_like(dense);
-  // The iterator spreads the loop over libtorch's threads. Both tensors are one unbroken run.
-  at::TensorIterator::unary_op(result, dense)
-      .for_each([](char** data, const int64_t* /*strides*/, int64_t count) {
-        hardswish_loop(reinterpret_cast<const float*>(data[1]), reinterpret_cast<float*>(data[0]),
-                       count);
-      });
-  return result;
+  return from_loop(loops::hardswish, t.is_non_overlapping_and_dense() ? t : t.contiguous());
 }
 
 Tensor below_peak(const Tensor& t, int64_t dim) { return t - t.detach().amax(dim, true); }
@@ -104,8 +84,10 @@ Tensor gelu_without_overflow(const Tensor& t) {
     return at::gelu(t);
   }
   const auto checked = [](const Tensor& x) {
-    if (magnitudes_within(x, 0, kLargestSafe)) {
-      return at::gelu(x);
+    const OverflowWatch watch;
+    Tensor result = at::gelu(x);
+    if (!watch.may_have_overflowed() || magnitudes_within(x, 0, kLargestSafe)) {
+      return result;
     }
     return at::where(x > kSaturation, x, at::gelu(x.clamp_max(kSaturation)));
   };

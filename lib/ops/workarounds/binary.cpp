@@ -4,9 +4,13 @@
 
 #include <cmath>
 #include <functional>
+#include <optional>
 #include <span>
 
+#include "ops/loops/elementwise.hpp"
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/gradient.hpp"
+#include "ops/workarounds/overflow_watch.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 
@@ -15,10 +19,6 @@ namespace {
 
 /// Holds the product of any three doubles.
 using Wide = long double;
-
-bool may_have_overflowed(const Tensor& result) {
-  return may_inspect(result) && has_non_finite(result);
-}
 
 /// `result` with each element that is not finite replaced by `formula(x, y, z)`.
 template <class Formula>
@@ -59,12 +59,49 @@ Tensor remainder_in_stages(Remainder remainder, const Tensor& a, const Tensor& b
   return with_gradient_of(a - (quotient * b), rest);
 }
 
+loops::Quotient quotient_of(Remainder remainder) {
+  return remainder == Remainder{at::remainder} ? loops::Quotient::floored
+                                               : loops::Quotient::truncated;
+}
+
+/// Nothing, unless a loop can give every element exactly.
+std::optional<Tensor> remainder_from_loop(loops::Quotient kind, const Tensor& a, const Tensor& b) {
+  if (!suit_loops(a, b)) {
+    return std::nullopt;
+  }
+  const Tensor rest = from_loop(std::bind_front(loops::remainder, kind), a, b);
+  if (has_non_finite(rest)) {
+    return std::nullopt;
+  }
+  if (!is_differentiated(b)) {
+    return with_gradient_of(a, rest);
+  }
+  const auto unchanged = [](const Tensor& g, const Tensor& /*a*/, const Tensor& /*b*/) {
+    return g;
+  };
+  return with_gradients(rest, a, unchanged, b,
+                        gradient_from_loop(std::bind_front(loops::remainder_gradient_of_b, kind)));
+}
+
+std::optional<Tensor> remainder_from_loop(loops::Quotient kind, const Tensor& t, double divisor) {
+  if (!suits_loops(t)) {
+    return std::nullopt;
+  }
+  const Tensor rest = from_loop(std::bind_front(loops::remainder_by, kind, divisor), t);
+  return has_non_finite(rest) ? std::nullopt : std::optional(with_gradient_of(t, rest));
+}
+
 }  // namespace
 
 Tensor scaled_atan2(const Tensor& a, const Tensor& b) {
   const auto body = [](const Tensor& y, const Tensor& x) {
     if (!workarounds_enabled() || (!is_differentiated(y) && !is_differentiated(x))) {
       return at::atan2(y, x);
+    }
+    if (suit_loops(y, x)) {
+      return with_gradients(at::atan2(y.detach(), x.detach()), y,
+                            gradient_from_loop(loops::atan2_gradient_of_y), x,
+                            gradient_from_loop(loops::atan2_gradient_of_x));
     }
     // The angle is the same for any scale.
     const Tensor larger = at::maximum(y.detach().abs(), x.detach().abs());
@@ -78,6 +115,9 @@ Tensor exact_remainder(Remainder remainder, const Tensor& a, const Tensor& b) {
   if (!workarounds_enabled()) {
     return remainder(a, b);
   }
+  if (const auto rest = remainder_from_loop(quotient_of(remainder), a, b)) {
+    return *rest;
+  }
   // f64 holds the quotient of any two narrower numbers.
   if (a.scalar_type() != at::kDouble && b.scalar_type() != at::kDouble) {
     return compute_in(at::kDouble, remainder, a, b);
@@ -88,6 +128,9 @@ Tensor exact_remainder(Remainder remainder, const Tensor& a, const Tensor& b) {
 Tensor exact_remainder(Remainder remainder, const Tensor& t, double divisor) {
   if (!workarounds_enabled()) {
     return remainder(t, at::native::wrapped_scalar_tensor(divisor));
+  }
+  if (const auto rest = remainder_from_loop(quotient_of(remainder), t, divisor)) {
+    return *rest;
   }
   // f64 would drop the last digits of an i64, which are what a remainder keeps.
   const double size = std::abs(divisor);
@@ -107,8 +150,9 @@ Tensor exact_remainder(Remainder remainder, const Tensor& t, double divisor) {
 
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight) {
   const auto body = [weight](const Tensor& x, const Tensor& y) {
+    const OverflowWatch watch;
     Tensor result = at::lerp(x, y, weight);
-    if (!may_have_overflowed(result)) {
+    if (!watch.overflowed_into(result)) {
       return result;
     }
     return recompute_overflows(result, interpolate, x, y, at::scalar_tensor(weight, at::kDouble));
@@ -118,8 +162,10 @@ Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight) {
 
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, const Tensor& weight) {
   const auto body = [](const Tensor& x, const Tensor& y, const Tensor& z) {
+    const OverflowWatch watch;
     const Tensor result = at::lerp(x, y, z);
-    return may_have_overflowed(result) ? recompute_overflows(result, interpolate, x, y, z) : result;
+    return watch.overflowed_into(result) ? recompute_overflows(result, interpolate, x, y, z)
+                                         : result;
   };
   return compute_in(for_formula({a, b, weight}), body, a, b, weight);
 }
@@ -129,8 +175,9 @@ Tensor wide_range_addcmul(const Tensor& t, const Tensor& t1, const Tensor& t2,
   const double factor = value.toDouble();
   const auto formula = [factor](Wide x, Wide y, Wide z) { return x + (factor * y * z); };
   const auto body = [&](const Tensor& x, const Tensor& y, const Tensor& z) {
+    const OverflowWatch watch;
     const Tensor result = at::addcmul(x, y, z, value);
-    return may_have_overflowed(result) ? recompute_overflows(result, formula, x, y, z) : result;
+    return watch.overflowed_into(result) ? recompute_overflows(result, formula, x, y, z) : result;
   };
   return compute_in(for_formula({t, t1, t2}, factor), body, t, t1, t2);
 }
@@ -142,9 +189,10 @@ Tensor wide_range_addcdiv(const Tensor& t, const Tensor& t1, const Tensor& t2, d
   }
   const auto formula = [value](Wide x, Wide y, Wide z) { return x + (value * y / z); };
   const auto body = [&](const Tensor& x, const Tensor& y, const Tensor& z) {
+    const OverflowWatch watch;
     const Tensor result =
         is_differentiated(z) ? at::add(x, y / z, value) : at::addcdiv(x, y, z, value);
-    return may_have_overflowed(result) ? recompute_overflows(result, formula, x, y, z) : result;
+    return watch.overflowed_into(result) ? recompute_overflows(result, formula, x, y, z) : result;
   };
   return compute_in(for_formula({t, t1, t2}, value), body, t, t1, t2);
 }

@@ -1,8 +1,11 @@
 #include "ops/workarounds/compare.hpp"
 
 #include <cmath>
+#include <functional>
 #include <limits>
 
+#include "ops/loops/elementwise.hpp"
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/switch.hpp"
 
 namespace assay::ops::workarounds {
@@ -99,6 +102,9 @@ Tensor combine_truths(TensorComparison combine, const Tensor& a, const Tensor& b
 Tensor wide_isclose(const Tensor& a, const Tensor& b, double rtol, double atol) {
   if (!workarounds_enabled()) {
     return at::isclose(a, b, rtol, atol);
+  }
+  if (suit_loops(a, b)) {
+    return from_loop(std::bind_front(loops::isclose, rtol, atol), a, b);
   }
   const Tensor right = b.detach().to(at::kDouble);
   if (!a.is_floating_point()) {

@@ -16,6 +16,13 @@ using GradientFormula = std::function<Tensor(const Tensor& upstream, const Tenso
 /// The graph keeps `gradient`, so it must capture by value.
 Tensor with_gradient(UnaryFunction function, GradientFormula gradient, const Tensor& t);
 
+using PairGradientFormula =
+    std::function<Tensor(const Tensor& upstream, const Tensor& a, const Tensor& b)>;
+
+/// `value`, which is new and has no gradient yet, as a function of `a` and `b` with these two.
+Tensor with_gradients(const Tensor& value, const Tensor& a, PairGradientFormula gradient_of_a,
+                      const Tensor& b, PairGradientFormula gradient_of_b);
+
 /// `value`, with the gradient of `carrier`, which has its shape and dtype.
 Tensor with_gradient_of(const Tensor& carrier, const Tensor& value);
 

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "ops/workarounds/differentiated.hpp"
+#include "ops/workarounds/euclidean.hpp"
 #include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
@@ -28,11 +29,6 @@ bool leaves_f32(const Scalar& factor) {
   const double size = std::abs(value);
   return std::isnormal(value) &&
          (size < std::numeric_limits<float>::min() || size > std::numeric_limits<float>::max());
-}
-
-bool nonzero_magnitudes_within(const Tensor& t, double lowest, double highest) {
-  const Tensor values = t.detach();
-  return magnitudes_within(values.masked_select(values != 0), lowest, highest);
 }
 
 /// Whether the p-th powers that went into `distances` stayed well inside their dtype's range.
@@ -77,7 +73,8 @@ Tensor direct_distances(const Tensor& x, const Tensor& y, double p) {
   if (p > kLargestUncheckedPower && (sums_rows || !may_inspect(x))) {
     return rescaled_norm(differences(x, y), p);
   }
-  Tensor result = at::cdist(x, y, p, kNeverExpandSquare);
+  Tensor result = p == 2 && suit_euclidean_loops(x, y) ? euclidean_distances(x, y)
+                                                       : at::cdist(x, y, p, kNeverExpandSquare);
   if (p == 0 || p == 1 || !may_inspect(x) || powers_fit(result, x, y, p)) {
     return result;
   }

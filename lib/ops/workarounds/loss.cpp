@@ -2,8 +2,11 @@
 
 #include <ATen/ExpandUtils.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "ops/loops/elementwise.hpp"
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
@@ -148,8 +151,12 @@ Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
     return kernel(log_probs);
   }
   const Tensor values = log_probs.detach();
-  const Tensor surplus = at::where(frames_in_use(values, targets), values.exp(), 0);
-  return kernel(log_probs.masked_fill(values.isneginf(), -kInfinity)) -
+  const bool uses_every_frame =
+      std::ranges::count(targets.frame_counts, values.size(0)) == std::ssize(targets.frame_counts);
+  const Tensor surplus =
+      uses_every_frame ? values.exp() : at::where(frames_in_use(values, targets), values.exp(), 0);
+  const bool is_finite = may_inspect(values) && !has_non_finite(values);
+  return kernel(is_finite ? log_probs : log_probs.masked_fill(values.isneginf(), -kInfinity)) -
          zeros_with_slope(log_probs, surplus).sum(IntArrayRef{0, 2});
 }
 
@@ -234,6 +241,12 @@ Tensor bce_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
 Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
   // libtorch's (1 - target) pred - log_sigmoid(pred) cancels for a negative pred.
   const auto terms = [](const Tensor& x, const Tensor& y) {
+    if (suit_loops(x, y)) {
+      const auto gradient_of_target = [](const Tensor& g, const Tensor& logits,
+                                         const Tensor& /*target*/) { return (g * logits).neg_(); };
+      return with_gradients(from_loop(loops::logit_loss, x, y), x,
+                            gradient_from_loop(loops::logit_loss_gradient), y, gradient_of_target);
+    }
     const Tensor sign = x.detach().sign();
     const Tensor miss = sign.add(1).mul_(0.5).sub_(y);
     return (miss * x).sub_(at::log_sigmoid(x * sign));

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <vector>
 
+#include "ops/cast.hpp"
 #include "ops/workarounds/standardize.hpp"
 #include "ops/workarounds/vector_norm.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
@@ -18,11 +19,11 @@ namespace {
 constexpr int64_t kLongestDriftFree = 1024;
 
 /// The input in f32 if it is of a half type.
-Tensor widened(const Tensor& input) { return input.to(at::toOpMathType(input.scalar_type())); }
+Tensor widened(const Tensor& input) { return cast(input, at::toOpMathType(input.scalar_type())); }
 
 /// An optional per-channel tensor, as the kernel for `input` takes it.
 Tensor beside(const Tensor& input, const Tensor& t) {
-  return t.defined() ? t.to(input.scalar_type()).contiguous() : t;
+  return t.defined() ? cast(t, input.scalar_type()).contiguous() : t;
 }
 
 /// `trailing` is the number of dims of `t` after the one that the parameters run along.
@@ -44,14 +45,19 @@ Tensor normalize_nothing(const Tensor& input, const Affine& affine) {
   return apply_channel_affine(input.clone(), affine);
 }
 
-/// Row-major [N, C, rest]. With more dims, even a row-major tensor may pass for channels_last.
+/// The number of values in one channel of one sample.
+int64_t row_length(const Tensor& input) { return c10::multiply_integers(input.sizes().slice(2)); }
+
+/// Row-major, in a shape that cannot pass for channels_last: its own, or else [N, C, rest].
 Tensor as_rows(const Tensor& input) {
-  return input.contiguous().view({input.size(0), input.size(1), -1});
+  const Tensor rows = input.contiguous();
+  const bool is_unambiguous = input.size(1) > 1 && row_length(input) > 1;
+  return is_unambiguous ? rows : rows.view({input.size(0), input.size(1), -1});
 }
 
 /// Autograd does not take the result for a view, which would slow an in-place op on it.
 Tensor shaped_like(const Tensor& input, const Tensor& fresh) {
-  return at::_unsafe_view(fresh, input.sizes());
+  return fresh.sizes() == input.sizes() ? fresh : at::_unsafe_view(fresh, input.sizes());
 }
 
 /// Reaches only libtorch's row-major kernels. The channels_last ones keep a running sum in the
@@ -62,7 +68,7 @@ std::tuple<Tensor, Tensor, Tensor> batch_kernel(const Tensor& input, const Affin
                                                 double eps) {
   // Samples of one value a channel count as channels_last, so a long batch of them is transposed.
   const Tensor rows = as_rows(input);
-  const bool transposes = rows.size(0) > kLongestDriftFree && rows.size(2) == 1;
+  const bool transposes = rows.size(0) > kLongestDriftFree && row_length(rows) == 1;
   auto [output, mean, rstd] = at::native_batch_norm(
       transposes ? rows.transpose(0, 2).contiguous() : rows, affine.weight, affine.bias,
       running.mean, running.variance, training, running.momentum, eps);
@@ -114,8 +120,8 @@ Step training_step(const Tensor& input, const Affine& affine, double share, doub
 void blend(const RunningStatistics& running, const Tensor& mean_share,
            const Tensor& variance_share) {
   const c10::NoGradGuard no_grad;
-  const auto update = [&](const Tensor& statistic, const Tensor& share) {
-    statistic.copy_(share.add(statistic, 1 - running.momentum));
+  const auto update = [&](Tensor statistic, const Tensor& share) {
+    at::add_outf(share, statistic, 1 - running.momentum, statistic);
   };
   update(running.mean, mean_share);
   update(running.variance, variance_share);
@@ -180,7 +186,7 @@ std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine&
   // The statistics have the dtype of the parameters, which may be wider than the input's.
   const Tensor& parameter = given.weight.defined() ? given.weight : given.bias;
   const ScalarType dtype = parameter.defined() ? parameter.scalar_type() : input.scalar_type();
-  return {output.to(input.scalar_type()), mean.to(dtype), rstd.to(dtype)};
+  return {cast(output, input.scalar_type()), cast(mean, dtype), cast(rstd, dtype)};
 }
 
 Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, double eps) {
@@ -193,7 +199,7 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
   const int64_t channels = input.size(1);
   const Affine affine = widened_beside(wide, given);
   auto [output, mean, rstd] = at::native_group_norm(wide, affine.weight, affine.bias, batch,
-                                                    channels, wide.size(2), groups, eps);
+                                                    channels, row_length(wide), groups, eps);
   // CUDA's kernel, too, expands (x - mean) rstd into two products.
   const bool is_noisy = works_blind(wide) && magnifies_noise(eps);
   if (is_noisy ||
@@ -201,7 +207,7 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
     const Standardized standard = standardize_rescaled(wide.view({batch, groups, -1}), -1, eps);
     output = apply_channel_affine(standard.values.view(wide.sizes()), affine);
   }
-  return shaped_like(input, output).to(input.scalar_type());
+  return cast(shaped_like(input, output), input.scalar_type());
 }
 
 Tensor batch_norm(const Tensor& input, const Affine& affine, const RunningStatistics& running,
@@ -214,7 +220,7 @@ Tensor batch_norm(const Tensor& input, const Affine& affine, const RunningStatis
   if (running.mean.defined()) {
     blend(running, step.mean, step.variance);
   }
-  return step.output.to(input.scalar_type());
+  return cast(step.output, input.scalar_type());
 }
 
 Tensor instance_norm(const Tensor& input, const Affine& affine, const RunningStatistics& running,
@@ -251,7 +257,7 @@ Tensor norm_by_running_statistics(const Tensor& input, const Affine& given,
   if (values_are_moderate(mean) && values_are_moderate(variance) &&
       values_are_moderate(affine.weight) && (!sums_input || values_are_moderate(wide))) {
     const auto results = batch_kernel(wide, affine, {mean, variance, 0}, /*training=*/false, eps);
-    return std::get<0>(results).to(input.scalar_type());
+    return cast(std::get<0>(results), input.scalar_type());
   }
   const Tensor centred = apply_channel_affine(wide.to(at::kDouble), {.bias = -mean.detach()});
   const Tensor rstd = (variance.detach().to(at::kDouble) + eps).rsqrt();

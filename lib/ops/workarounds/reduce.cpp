@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/infinity.hpp"
+#include "ops/workarounds/overflow_watch.hpp"
 #include "ops/workarounds/vector_norm.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
@@ -45,17 +48,22 @@ Tensor without_offset(const Tensor& t, Lanes lanes) {
   return t - (lanes.lowest(t.detach()).clamp_min(0) + lanes.highest(t.detach()).clamp_max(0));
 }
 
-/// One element of each lane, shaped like the result.
-Tensor first_of_each_lane(const Tensor& t, Lanes lanes) {
-  if (!lanes.dim) {
-    return t.as_strided({}, {});
+/// Whether a deviation's square came near the ends of the range, or the lane lies too many
+/// deviations from zero, as its first element shows.
+template <class Real>
+bool spread_is_doubtful(Spread kind, const Tensor& result, const Tensor& t, Lanes lanes) {
+  constexpr double kHighest = std::is_same_v<Real, double> ? 0x1p450 : 0x1p45;
+  const Tensor spreads = result.contiguous();
+  const Tensor firsts = lanes.dim ? t.detach().select(*lanes.dim, 0).contiguous() : t;
+  const Real* first = firsts.const_data_ptr<Real>();
+  for (const double spread : elements<Real>(spreads)) {
+    const double deviation = kind == Spread::variance ? std::sqrt(spread) : spread;
+    if (!(deviation >= 1 / kHighest && deviation <= kHighest &&
+          std::abs(*first++) <= kLargestOffset * deviation)) {
+      return true;
+    }
   }
-  return lanes.keepdim ? t.narrow(*lanes.dim, 0, 1) : t.select(*lanes.dim, 0);
-}
-
-bool spread_is_doubtful(const Tensor& deviation, const Tensor& t, Lanes lanes) {
-  return squares_leave_range(deviation) ||
-         !magnitudes_within(first_of_each_lane(t, lanes) / deviation, 0, kLargestOffset);
+  return false;
 }
 
 bool norm_is_doubtful(const Tensor& norm, double p) {
@@ -84,8 +92,9 @@ Tensor mean_in_range(const Tensor& t, Lanes lanes) {
     return rescaled(plain, 1, x, largest_finite_magnitude(x, lanes));
   };
   const auto checked = [&](const Tensor& x) {
+    const OverflowWatch watch;
     const Tensor result = plain(x);
-    return may_retry(x) && has_non_finite(result) ? in_f64(careful, x) : result;
+    return x.numel() > 0 && watch.overflowed_into(result) ? in_f64(careful, x) : result;
   };
   return widen_half<AutocastOn::kNoDevice>(checked, t);
 }
@@ -105,8 +114,9 @@ Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
     if (!may_retry(x) || lanes.length(x) < 2) {
       return result;
     }
-    const Tensor deviation = squared ? result.detach().sqrt() : result.detach();
-    return spread_is_doubtful(deviation, x.detach(), lanes) ? in_f64(careful, x) : result;
+    const auto is_doubtful =
+        x.scalar_type() == at::kDouble ? spread_is_doubtful<double> : spread_is_doubtful<float>;
+    return is_doubtful(kind, result, x, lanes) ? in_f64(careful, x) : result;
   };
   return widen_half<AutocastOn::kNoDevice>(checked, t);
 }

@@ -1,8 +1,9 @@
 #include "ops/workarounds/standardize.hpp"
 
 #include <cmath>
-#include <span>
 
+#include "ops/loops/scans.hpp"
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -18,30 +19,8 @@ constexpr double kLeastValue = 0x1p-80;
 constexpr double kLargestValue = 0x1p30;
 
 template <class Real>
-std::span<const Real> elements(const Tensor& contiguous) {
-  return {contiguous.const_data_ptr<Real>(), static_cast<size_t>(contiguous.numel())};
-}
-
-template <class Real>
 bool means_are_moderate(const Tensor& mean, const Tensor& rstd) {
-  const auto means = elements<Real>(mean);
-  const auto rstds = elements<Real>(rstd);
-  int strays = 0;
-  for (size_t i = 0; i < means.size(); ++i) {
-    strays |= static_cast<int>(!(std::abs(means[i]) * rstds[i] <= Real{kLargestMean}));
-  }
-  return strays == 0;
-}
-
-template <class Real>
-bool all_moderate(const Tensor& contiguous) {
-  int strays = 0;
-  for (const Real value : elements<Real>(contiguous)) {
-    const Real magnitude = value == 0 ? 1 : std::abs(value);
-    strays |= static_cast<int>(!(magnitude >= Real{kLeastValue})) |
-              static_cast<int>(magnitude > Real{kLargestValue});
-  }
-  return strays == 0;
+  return loops::products_within(elements<Real>(mean), rstd.const_data_ptr<Real>(), kLargestMean);
 }
 
 /// A mean that cannot overflow, and is exact for a constant.
@@ -93,11 +72,8 @@ bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd, double eps)
 }
 
 bool values_are_moderate(const Tensor& t) {
-  if (!t.defined() || !may_inspect(t)) {
-    return true;
-  }
-  const auto check = t.scalar_type() == at::kDouble ? all_moderate<double> : all_moderate<float>;
-  return check(t.contiguous());
+  return !t.defined() || !may_inspect(t) ||
+         nonzero_magnitudes_within(t, kLeastValue, kLargestValue);
 }
 
 }  // namespace assay::ops::workarounds

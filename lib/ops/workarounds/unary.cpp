@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/loops/elementwise.hpp"
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/widen_half.hpp"
 
@@ -109,7 +111,7 @@ Tensor within(const Tensor& t, std::optional<double> min, std::optional<double> 
 }  // namespace
 
 Tensor widen_half_gradient(UnaryFunction function, const Tensor& t) {
-  return is_differentiated(t) ? widen_half(function, t) : function(t);
+  return is_half(t) && is_differentiated(t) ? widen_half(function, t) : function(t);
 }
 
 Tensor keep_integer_phase(UnaryFunction function, const Tensor& t) {
@@ -120,7 +122,9 @@ Tensor keep_integer_phase(UnaryFunction function, const Tensor& t) {
 }
 
 Tensor expm1_with_exact_slope(const Tensor& t) {
-  const auto gradient = [](const Tensor& g, const Tensor& x) { return x.exp().mul_(g); };
+  const auto gradient = [](const Tensor& g, const Tensor& x) {
+    return suits_loops(x) ? from_loop(loops::expm1_gradient, g.contiguous(), x) : x.exp().mul_(g);
+  };
   return widen_half_gradient(
       [&](const Tensor& wide) { return with_gradient(at::expm1, gradient, wide); }, t);
 }

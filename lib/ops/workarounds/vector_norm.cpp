@@ -3,7 +3,11 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <cmath>
+#include <numeric>
+#include <vector>
 
+#include "ops/loops/scans.hpp"
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/switch.hpp"
 
@@ -33,21 +37,36 @@ Tensor flattened(const Tensor& t) {
   return t.is_non_overlapping_and_dense() ? t.as_strided({t.numel()}, {1}) : t.reshape(-1);
 }
 
+/// The 2-norm of all elements, in one pass.
+double norm_from_loop(std::span<const float> values) {
+  std::vector<double> sums((values.size() + kGrain - 1) / kGrain);
+  in_blocks(std::ssize(values), [&](int64_t first, int64_t count) {
+    sums[first / kGrain] = loops::sum_of_squares(values.subspan(first, count));
+  });
+  return std::sqrt(std::reduce(sums.begin(), sums.end()));
+}
+
 /// The norm of the blocks' norms.
 Tensor norm_in_blocks(const Tensor& t, double p, Lanes lanes) {
   if (!would_drift(t, p, lanes)) {
     return at::linalg_vector_norm(t, p, lanes.dims(), lanes.keepdim);
+  }
+  if (p == 2 && suits_loops(t) && lanes.length(t) == t.numel()) {
+    const int64_t rank = lanes.dim ? t.dim() - (lanes.keepdim ? 0 : 1) : 0;
+    Tensor norm = at::empty(at::DimVector(rank, 1), t.options());
+    *norm.mutable_data_ptr<float>() = static_cast<float>(norm_from_loop(elements<float>(t)));
+    return norm;
   }
   if (!lanes.dim) {
     return norm_in_blocks(flattened(t), p, {.dim = 0});
   }
   const int64_t dim = *lanes.dim;
   const int64_t rest = t.size(dim) % kLongestSum;
-  const int64_t in_blocks = t.size(dim) - rest;
-  const Tensor blocks = t.narrow(dim, 0, in_blocks).unflatten(dim, {-1, kLongestSum});
+  const int64_t covered = t.size(dim) - rest;
+  const Tensor blocks = t.narrow(dim, 0, covered).unflatten(dim, {-1, kLongestSum});
   Tensor norms = at::linalg_vector_norm(blocks, p, dim + 1);
   if (rest > 0) {
-    const Tensor last = at::linalg_vector_norm(t.narrow(dim, in_blocks, rest), p, dim, true);
+    const Tensor last = at::linalg_vector_norm(t.narrow(dim, covered, rest), p, dim, true);
     norms = at::cat({norms, last}, dim);
   }
   return norm_in_blocks(norms, p, lanes);
@@ -62,7 +81,8 @@ Tensor slopes(const Tensor& t, const Tensor& norm, double p) {
   if (p == 2) {
     return ratio;
   }
-  return ratio.abs().pow_(p - 1).masked_fill_(ratio == 0, 0).copysign_(t);
+  const Tensor powers = ratio.abs().pow_(p - 1);
+  return (p > 1 ? powers : powers.masked_fill_(ratio == 0, 0)).copysign_(t);
 }
 
 struct VectorNorm : torch::autograd::Function<VectorNorm> {

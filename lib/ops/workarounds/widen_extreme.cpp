@@ -1,36 +1,41 @@
 #include "ops/workarounds/widen_extreme.hpp"
 
-#include <cmath>
+#include <atomic>
 #include <limits>
-#include <span>
+
+#include "ops/loops/scans.hpp"
+#include "ops/workarounds/dense.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
 
 template <class Real>
-bool dense_magnitudes_within(const Tensor& dense, Real lowest, Real highest) {
-  // No early exit, so that the loop is vectorised.
-  int strays = 0;
-  for (const Real value : std::span(dense.const_data_ptr<Real>(), dense.numel())) {
-    const Real magnitude = std::abs(value);
-    strays |= static_cast<int>(!(magnitude >= lowest)) | static_cast<int>(magnitude > highest);
+bool all_within(std::span<const Real> values, loops::MagnitudeRange range) {
+  std::atomic<bool> holds = true;
+  in_parallel(std::ssize(values), kGrain, [&](int64_t first, int64_t count) {
+    if (!loops::all_within(values.subspan(first, count), range)) {
+      holds = false;
+    }
+  });
+  return holds;
+}
+
+bool all_within(const Tensor& t, loops::MagnitudeRange range) {
+  if (is_half(t) || !t.is_non_overlapping_and_dense()) {
+    return all_within(t.detach().to(is_half(t) ? at::kFloat : t.scalar_type()).contiguous(), range);
   }
-  return strays == 0;
+  return t.scalar_type() == at::kDouble ? all_within(elements<double>(t), range)
+                                        : all_within(elements<float>(t), range);
 }
 
 }  // namespace
 
 bool magnitudes_within(const Tensor& t, double lowest, double highest) {
-  if (is_half(t) || !t.is_non_overlapping_and_dense()) {
-    const Tensor dense = t.detach().to(is_half(t) ? at::kFloat : t.scalar_type()).contiguous();
-    return magnitudes_within(dense, lowest, highest);
-  }
-  if (t.scalar_type() == at::kDouble) {
-    return dense_magnitudes_within<double>(t, lowest, highest);
-  }
-  const double largest = std::numeric_limits<float>::max();
-  return dense_magnitudes_within<float>(t, static_cast<float>(lowest),
-                                        static_cast<float>(std::min(highest, largest)));
+  return all_within(t, {lowest, highest});
+}
+
+bool nonzero_magnitudes_within(const Tensor& t, double lowest, double highest) {
+  return all_within(t, {lowest, highest, /*admits_zero=*/true});
 }
 
 bool has_non_finite(const Tensor& t) {

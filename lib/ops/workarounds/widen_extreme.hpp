@@ -17,6 +17,9 @@ inline bool works_blind(const Tensor& t) {
 /// Whether every magnitude in a CPU tensor lies in [lowest, highest]. NaN does not.
 bool magnitudes_within(const Tensor& t, double lowest, double highest);
 
+/// The same for those that are not zero.
+bool nonzero_magnitudes_within(const Tensor& t, double lowest, double highest);
+
 /// Whether a CPU tensor holds an infinity or a NaN.
 bool has_non_finite(const Tensor& t);
 

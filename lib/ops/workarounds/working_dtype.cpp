@@ -35,17 +35,13 @@ WorkingDtype for_formula(TensorList operands, double scalar) {
   return as_they_are ? std::nullopt : WorkingDtype(widest);
 }
 
-WorkingDtype for_one_step(const Tensor& a, const Tensor& b) {
+WorkingDtype for_mixed_or_half_step(const Tensor& a, const Tensor& b) {
   const bool sums_gradient =
       (is_differentiated(a) || is_differentiated(b)) && a.sizes() != b.sizes();
   if (a.scalar_type() == b.scalar_type() && !sums_gradient) {
     return std::nullopt;
   }
   return for_formula({a, b});
-}
-
-WorkingDtype for_quotient(const Tensor& a, const Tensor& b) {
-  return is_differentiated(b) ? for_formula({a, b}) : for_one_step(a, b);
 }
 
 WorkingDtype for_addend(const Tensor& t, double scalar) {

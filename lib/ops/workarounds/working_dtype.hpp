@@ -1,6 +1,6 @@
 #pragma once
 
-// UnaryFunction arithmetic in a dtype that holds all of its operands. libtorch converts them to the
+// Elementwise arithmetic in a dtype that holds all of its operands. libtorch converts them to the
 // result's dtype first, double scalars included, and runs the backward pass in that dtype too.
 
 #include <optional>
@@ -17,11 +17,23 @@ using WorkingDtype = std::optional<ScalarType>;
 /// near or past the ends of f32's range takes floats to f64.
 WorkingDtype for_formula(TensorList operands, double scalar = 1);
 
+/// The usual call, which needs nothing whatever is differentiated.
+inline bool share_a_wide_dtype(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.dtype() != at::kHalf && a.dtype() != at::kBFloat16;
+}
+
+WorkingDtype for_mixed_or_half_step(const Tensor& a, const Tensor& b);
+
 /// For a single step, which halves do well unless a broadcast makes a gradient a sum.
-WorkingDtype for_one_step(const Tensor& a, const Tensor& b);
+inline WorkingDtype for_one_step(const Tensor& a, const Tensor& b) {
+  return share_a_wide_dtype(a, b) ? std::nullopt : for_mixed_or_half_step(a, b);
+}
 
 /// For a / b, whose gradient in b takes several steps.
-WorkingDtype for_quotient(const Tensor& a, const Tensor& b);
+inline WorkingDtype for_quotient(const Tensor& a, const Tensor& b) {
+  const bool takes_steps = !share_a_wide_dtype(a, b) && is_differentiated(b);
+  return takes_steps ? for_formula({a, b}) : for_one_step(a, b);
+}
 
 /// For t + scalar. Integers go to f64, since f32 would drop their last digits.
 WorkingDtype for_addend(const Tensor& t, double scalar);
