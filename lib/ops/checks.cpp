@@ -1,10 +1,13 @@
 #include "ops/checks.hpp"
 
 #include <ATen/ExpandUtils.h>
+#include <c10/util/safe_numerics.h>
 
 #include <algorithm>
 #include <cmath>
 #include <span>
+
+#include "ops/loops/scans.hpp"
 
 namespace assay::ops {
 namespace {
@@ -22,9 +25,8 @@ void visit_values(const Tensor& dense, c10::function_ref<void(int64_t)> visit) {
 
 }  // namespace
 
-void check_between(int64_t value, int64_t lowest, int64_t highest, Name name) {
-  require(value >= lowest && value <= highest, "expected ", name, " to be from ", lowest, " to ",
-          highest, " but received ", value);
+void refuse_outside(int64_t value, int64_t lowest, int64_t highest, Name name) {
+  refuse("expected ", name, " to be from ", lowest, " to ", highest, " but received ", value);
 }
 
 void check_between(IntArrayRef values, int64_t lowest, int64_t highest, Name name) {
@@ -52,17 +54,11 @@ int64_t check_sizes(IntArrayRef sizes, const char* name) {
   int64_t product = 1;
   for (const int64_t size : sizes) {
     require(size >= 0, "expected ", name, " to have no negative size but received ", sizes);
-    require(size <= kMostElements / product, "expected ", name,
+    const bool overflows = c10::mul_overflows(product, std::max<int64_t>(size, 1), &product);
+    require(!overflows && product <= kMostElements, "expected ", name,
             " to give a byte count that does not overflow but received ", sizes);
-    product *= std::max<int64_t>(size, 1);
   }
   return c10::multiply_integers(sizes);
-}
-
-int64_t check_dim(int64_t dim, int64_t rank, Name name) {
-  const int64_t count = std::max<int64_t>(rank, 1);
-  check_between(dim, -count, count - 1, name);
-  return dim < 0 ? dim + count : dim;
 }
 
 void check_dims(IntArrayRef dims, int64_t rank, const char* name) {
@@ -133,8 +129,16 @@ void for_each_host_index(const Tensor& indices, c10::function_ref<void(int64_t)>
   }
 }
 
+bool are_plainly_below(const Tensor& indices, int64_t size) {
+  return indices.is_cpu() && indices.scalar_type() == at::kLong && indices.is_contiguous() &&
+         loops::all_below(std::span(indices.const_data_ptr<int64_t>(), indices.numel()), size);
+}
+
 void check_indices(const Tensor& indices, int64_t size, Name name) {
   check_dtype(indices, kIntegers, name);
+  if (are_plainly_below(indices, size)) {
+    return;
+  }
   for_each_host_index(indices, [&](int64_t index) {
     require(index >= 0 && index < size, "expected the values of ", name,
             " to be at least 0 and below ", size, " but received ", index);

@@ -2,6 +2,7 @@
 
 // Argument checks that the families share. A check of an absent optional tensor passes.
 
+#include <algorithm>
 #include <limits>
 
 #include "ops/dtypes.hpp"
@@ -13,8 +14,14 @@ namespace assay::ops {
 /// Kernels hold strides, paddings and the like in 32 bits.
 inline constexpr int64_t kLargestExtent = std::numeric_limits<int32_t>::max();
 
+[[noreturn]] void refuse_outside(int64_t value, int64_t lowest, int64_t highest, Name name);
+
 /// Both ends are included.
-void check_between(int64_t value, int64_t lowest, int64_t highest, Name name);
+inline void check_between(int64_t value, int64_t lowest, int64_t highest, Name name) {
+  if (value < lowest || value > highest) [[unlikely]] {
+    refuse_outside(value, lowest, highest, name);
+  }
+}
 void check_between(IntArrayRef values, int64_t lowest, int64_t highest, Name name);
 
 /// For strides, dilations, kernel sizes, groups and factors, alone or in a list.
@@ -37,7 +44,11 @@ void check_probability(double value, Name name);
 int64_t check_sizes(IntArrayRef sizes, const char* name);
 
 /// Returns `dim` counted from the front. As in PyTorch, rank 0 has the dims -1 and 0.
-int64_t check_dim(int64_t dim, int64_t rank, Name name);
+inline int64_t check_dim(int64_t dim, int64_t rank, Name name) {
+  const int64_t count = std::max<int64_t>(rank, 1);
+  check_between(dim, -count, count - 1, name);
+  return dim < 0 ? dim + count : dim;
+}
 void check_dims(IntArrayRef dims, int64_t rank, const char* name);
 
 void check_not_empty(TensorList tensors, Name name);
@@ -56,6 +67,10 @@ void check_like(const Tensor& t, const Tensor& model, Name name);
 /// Calls `visit` on each value of an i32 or i64 tensor on the CPU. Values on another device are
 /// left to its kernels, because reading them would wait for it.
 void for_each_host_index(const Tensor& indices, c10::function_ref<void(int64_t)> visit);
+
+/// Whether one quick pass shows that all values are from 0 to `size` - 1. It takes contiguous i64
+/// on the CPU, and is false for any other tensor.
+bool are_plainly_below(const Tensor& indices, int64_t size);
 
 /// An integer tensor whose values, if they are on the CPU, are from 0 to `size` - 1.
 void check_indices(const Tensor& indices, int64_t size, Name name);

@@ -74,6 +74,7 @@ void Destinations::add(const Tensor& t, Name name) {
 }
 
 void Destinations::add(TensorList tensors, Name name) {
+  extents_.reserve(extents_.size() + tensors.size());
   for (int64_t i = 0; i < std::ssize(tensors); ++i) {
     add(tensors[i], {name.text, i});
   }

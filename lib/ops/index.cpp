@@ -18,6 +18,18 @@ void check_index_along(const Tensor& t, int64_t dim, const Tensor& index) {
   check_indices(index, t.dim() == 0 ? 1 : t.size(dim), "index");
 }
 
+/// `check_index_along`, but for values that libtorch's gather and scatters check as they read them.
+/// Such an index is as large as the result, so it is read again only to explain a failure.
+void check_elementwise_index(const Tensor& t, int64_t dim, const Tensor& index) {
+  const bool kernel_checks_values =
+      t.is_cpu() && t.numel() > 0 && index.is_contiguous() && index.scalar_type() == at::kLong;
+  if (kernel_checks_values) {
+    check_dim(dim, t.dim(), "dim");
+  } else {
+    check_index_along(t, dim, index);
+  }
+}
+
 /// Refuses an index that reaches beyond `t` in any dim but `free_dim`. Rank 0 counts as one
 /// element.
 void check_index_within(const Tensor& index, const Tensor& t, std::optional<int64_t> free_dim,
@@ -33,6 +45,7 @@ void check_index_within(const Tensor& index, const Tensor& t, std::optional<int6
 }
 
 void explain_gather(const Tensor& t, int64_t dim, const Tensor& index) {
+  check_index_along(t, dim, index);
   check_index_within(index, t, check_dim(dim, t.dim(), "dim"), "t");
 }
 
@@ -73,7 +86,7 @@ Tensor index_select(const Tensor& t, int64_t dim, const Tensor& index) {
 }
 
 Tensor gather(const Tensor& t, int64_t dim, const Tensor& index) {
-  check_index_along(t, dim, index);
+  check_elementwise_index(t, dim, index);
   return workarounds::summing_gradient_in_f32(
       explaining_failure([&] { return at::gather(t, dim, workarounds::safe_index(t, index)); },
                          [&] { explain_gather(t, dim, index); }));
@@ -89,7 +102,7 @@ Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor
 }
 
 Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
-  check_index_along(t, dim, index);
+  check_elementwise_index(t, dim, index);
   check_dtype(src, dtype_bit(t.scalar_type()), "src");
   const auto write = [&] {
     return at::scatter(t, dim, workarounds::safe_index(t, index), scattered_part(src, index));
@@ -98,7 +111,7 @@ Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& 
 }
 
 Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
-  check_index_along(t, dim, index);
+  check_elementwise_index(t, dim, index);
   check_dtype(src, dtype_bit(t.scalar_type()), "src");
   const auto add = [&](const Tensor& base, const Tensor& terms) {
     return at::scatter_add(base, dim, workarounds::safe_index(t, index), terms);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "ops/cast.hpp"
 #include "ops/checks.hpp"
 #include "ops/declarations/loss.hpp"
 #include "ops/workarounds/switch.hpp"
@@ -21,12 +22,13 @@ ScalarType loss_dtype(const Tensor& pred, ScalarType dtype) {
 
 /// Both tensors in the dtype of their loss: libtorch promotes in the forward pass only.
 std::pair<Tensor, Tensor> promoted(const Tensor& pred, const Tensor& target) {
-  const ScalarType dtype = loss_dtype(pred, at::result_type(pred, target));
-  return {pred.to(dtype), target.to(dtype)};
+  const ScalarType dtype = loss_dtype(
+      pred, pred.dtype() == target.dtype() ? pred.scalar_type() : at::result_type(pred, target));
+  return {cast(pred, dtype), cast(target, dtype)};
 }
 
 /// For a loss whose target is labels.
-Tensor promoted(const Tensor& pred) { return pred.to(loss_dtype(pred, pred.scalar_type())); }
+Tensor promoted(const Tensor& pred) { return cast(pred, loss_dtype(pred, pred.scalar_type())); }
 
 void check_reduction(int64_t reduction) {
   require(reduction >= 0 && reduction <= 2,
@@ -52,6 +54,9 @@ void check_labels(const Tensor& pred, const Tensor& target, int64_t ignore_index
   samples.erase(samples.begin() + dim);
   check_shape(target, samples, "target");
   const int64_t classes = pred.size(dim);
+  if (are_plainly_below(target, classes)) {
+    return;
+  }
   for_each_host_index(target, [&](int64_t label) {
     require(label == ignore_index || (label >= 0 && label < classes),
             "expected the values of target to be ignore_index or from 0 to ", classes - 1,
@@ -128,7 +133,7 @@ Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t re
           ? workarounds::bce_with_logits_loss(x, y, reduction)
           : at::binary_cross_entropy_with_logits(x, y, /*weight=*/{}, /*pos_weight=*/{}, reduction);
   // As in PyTorch, this loss has the dtype of its target, even if that is the narrower one.
-  return loss.to(loss_dtype(pred, target.scalar_type()));
+  return cast(loss, loss_dtype(pred, target.scalar_type()));
 }
 
 Tensor smooth_l1_loss(const Tensor& pred, const Tensor& target, int64_t reduction, double beta) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "ops/checks.hpp"
 #include "ops/declarations/shape.hpp"
@@ -16,14 +17,30 @@ namespace {
 
 constexpr int64_t kLargestInt64 = std::numeric_limits<int64_t>::max();
 
+/// Whether no size is below -1, and together they have too few bits to overflow a byte count.
+bool is_plainly_small(IntArrayRef shape) {
+  constexpr int kMostBits = 56;
+  int64_t bits = 0;
+  for (const int64_t size : shape) {
+    bits += std::bit_width((static_cast<uint64_t>(size) + 1) | 1U);
+  }
+  return bits <= kMostBits;
+}
+
 /// `check_sizes` for a shape in which -1 asks libtorch for the size.
 void check_sizes_or_inferred(IntArrayRef shape) {
+  if (is_plainly_small(shape)) [[likely]] {
+    return;
+  }
   at::DimVector sizes;
   for (const int64_t size : shape) {
     sizes.push_back(size == -1 ? 1 : size);
   }
   check_sizes(sizes, "shape");
 }
+
+/// Spares sizes or strides that are known to be -1 or more the range check of libtorch's header.
+c10::SymIntArrayRef checked(IntArrayRef values) { return c10::fromIntArrayRefUnchecked(values); }
 
 void explain_reshape(const Tensor& t, IntArrayRef shape) {
   const auto inferred = std::ranges::count(shape, -1);
@@ -72,8 +89,11 @@ void check_repeats(const Tensor& t, IntArrayRef repeats, const char* name) {
 
 /// The size of a dim that `t` really has, which rules out rank 0.
 int64_t size_along(const Tensor& t, int64_t dim) {
-  check_min_rank(t, 1, "t");
-  return t.size(check_dim(dim, t.dim(), "dim"));
+  const IntArrayRef sizes = t.sizes();
+  if (sizes.empty()) [[unlikely]] {
+    check_min_rank(t, 1, "t");
+  }
+  return sizes[check_dim(dim, std::ssize(sizes), "dim")];
 }
 
 /// All diagonals past the corners are alike, and libtorch's arithmetic overflows on far ones.
@@ -104,7 +124,8 @@ void check_crops(const Tensor& t, IntArrayRef padding, bool wraps) {
 
 Tensor reshape(const Tensor& t, IntArrayRef shape) {
   check_sizes_or_inferred(shape);
-  return explaining_failure([&] { return t.reshape(shape); }, [&] { explain_reshape(t, shape); });
+  return explaining_failure([&] { return t.reshape_symint(checked(shape)); },
+                            [&] { explain_reshape(t, shape); });
 }
 
 Tensor flatten(const Tensor& t, int64_t start_dim, int64_t end_dim) {
@@ -144,7 +165,7 @@ Tensor unsqueeze(const Tensor& t, int64_t dim) {
 
 Tensor expand(const Tensor& t, IntArrayRef shape) {
   check_sizes_or_inferred(shape);
-  return workarounds::summing_gradient_in_f32(t.expand(shape));
+  return workarounds::summing_gradient_in_f32(t.expand_symint(checked(shape)));
 }
 
 Tensor movedim(const Tensor& t, int64_t src, int64_t dst) {
@@ -250,7 +271,8 @@ Tensor as_strided(const Tensor& t, IntArrayRef shape, const int64_t* strides, in
   check_sizes(shape, "shape");
   check_between(stride_list, 0, kLargestInt64, "strides");
   check_between(offset, 0, kLargestInt64, "offset");
-  return workarounds::summing_gradient_in_f32(t.as_strided(shape, stride_list, offset));
+  return workarounds::summing_gradient_in_f32(
+      t.as_strided_symint(checked(shape), checked(stride_list), offset));
 }
 
 }  // namespace assay::ops

@@ -4,11 +4,8 @@ namespace assay::ops {
 
 void refuse_null(Name name) { refuse("expected ", name, " to be non-null but received NULL"); }
 
-void check_list(const void* items, int64_t length, const char* name, const char* length_name) {
-  require(length >= 0, "expected ", length_name, " to be at least 0 but received ", length);
-  if (length > 0) {
-    non_null(items, name);
-  }
+void refuse_length(int64_t length, const char* length_name) {
+  refuse("expected ", length_name, " to be at least 0 but received ", length);
 }
 
 bool read_flag(int flag, const char* name) {

@@ -13,9 +13,18 @@
 namespace assay::ops {
 
 [[noreturn]] void refuse_null(Name name);
+[[noreturn]] void refuse_length(int64_t length, const char* length_name);
 
 /// Only an empty list may be null.
-void check_list(const void* items, int64_t length, const char* name, const char* length_name);
+inline void check_list(const void* items, int64_t length, const char* name,
+                       const char* length_name) {
+  if (length < 0) [[unlikely]] {
+    refuse_length(length, length_name);
+  }
+  if (length > 0 && items == nullptr) [[unlikely]] {
+    refuse_null(name);
+  }
+}
 
 bool read_flag(int flag, const char* name);
 
