@@ -12,6 +12,8 @@
 namespace assay::reports {
 namespace {
 
+// Where everything fails, the file must still stay small enough to be read.
+constexpr std::size_t kMostFailuresIllustrated = 500;
 constexpr std::size_t kMostInputsShown = 16;
 constexpr std::int64_t kMostElementsShown = 32;
 
@@ -35,15 +37,19 @@ std::vector<std::string> describe_inputs(const Case& test) {
   return lines;
 }
 
-Json failure_to_json(const Run& run, const Failure& failure) {
+/// `illustrated` counts the failures so far that have their inputs and a snippet.
+Json failure_to_json(const Run& run, const Failure& failure, std::size_t& illustrated) {
   Json json = {{"status", name_of(failure.status)},
                {"cause", failure.cause},
                {"message", failure.message},
                {"count", failure.count}};
   if (failure.test) {
     json["arguments"] = describe_arguments(*failure.test);
-    json["inputs"] = describe_inputs(*failure.test);
-    json["snippet"] = pytorch_snippet(*failure.test, run.device, failure.message);
+    if (illustrated < kMostFailuresIllustrated) {
+      ++illustrated;
+      json["inputs"] = describe_inputs(*failure.test);
+      json["snippet"] = pytorch_snippet(*failure.test, run.device, failure.message);
+    }
     const std::string file = failure_file(*failure.test, failure.law);
     json["case_file"] = file;
     json["replay"] = "assay replay " + run.replay_flags + file;
@@ -54,7 +60,8 @@ Json failure_to_json(const Run& run, const Failure& failure) {
   return json;
 }
 
-Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result) {
+Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result,
+                    std::size_t& illustrated) {
   const Run& run = pass.run;
   Json json = {{"suite", key.suite},
                {"check", key.check},
@@ -97,7 +104,7 @@ Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result
     json["regimes"][std::string(name_of(regime))] = count.cases;
   }
   for (const Failure& failure : result.failures) {
-    json["failures"].push_back(failure_to_json(run, failure));
+    json["failures"].push_back(failure_to_json(run, failure, illustrated));
   }
   return json;
 }
@@ -107,9 +114,10 @@ Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result
 Json results_document(const Json& environment, const std::vector<Pass>& passes) {
   Json document = {
       {"format", kResultsFormat}, {"environment", environment}, {"results", Json::array()}};
+  std::size_t illustrated = 0;
   for (const Pass& pass : passes) {
     for (const auto& [key, result] : pass.results) {
-      document["results"].push_back(result_to_json(pass, key, result));
+      document["results"].push_back(result_to_json(pass, key, result, illustrated));
     }
   }
   return document;

@@ -34,7 +34,7 @@ struct StoredFailure {
   std::string case_file;
   /// The command, to be run from the run's folder.
   std::string replay;
-  /// The case as a PyTorch program.
+  /// The case as a PyTorch program. Only a run's first 500 failures have this and `inputs`.
   std::string snippet;
 };
 

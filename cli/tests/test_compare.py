@@ -1,9 +1,11 @@
 """`assay compare`: each way to be a regression, and each way not to be one."""
 
 import json
+import signal
+import subprocess
 
 import pytest
-from driver import assay, check, subject
+from driver import ASSAY, Run, assay, check, subject
 from stored_runs import command, edited, rewrite, with_times
 
 FLAGS = "--op log1p,exp --suite golden,property --check values,differential --cases 24 --jobs 1"
@@ -132,6 +134,18 @@ def test_a_run_that_was_out_of_time_is_neither_a_regression_nor_a_fix(faulty, tm
     comparison = compare(faulty, short)
     assert (comparison.status, headings(comparison)) == (0, {"fixed failures"})
     assert "differential" not in comparison.output.split("differences in")[0]
+
+
+def test_an_interrupted_check_is_left_out(sound, tmp_path):
+    flags = "--op log1p --suite property --check differential --cases 1000000 --jobs 1"
+    arguments = [ASSAY, "check", *flags.split(), "--subject", subject("faulty"), "--out", tmp_path]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline().startswith("FAIL")
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+    interrupted = Run(process.returncode, "", tmp_path)
+    assert interrupted.results(status="fail", unfinished=True)
+    assert "nothing in common" in compare(sound, interrupted).output
 
 
 def test_what_differs_in_the_environment_is_named(sound, tmp_path):
