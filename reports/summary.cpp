@@ -159,7 +159,10 @@ std::string summarize(const Results& results, const std::vector<Topic>& selected
   std::string text = fmt::format("{:<12}{:>9}{:>13}{:>8}{:>7}{:>9}{:>13}\n", "family", "ops",
                                  "comparisons", "failed", "known", "not run", "error/bound");
   for (const auto& [family, tally] : families) {
-    text += tally.row(family);
+    // The lines below the table tell of a family that was not compared at all.
+    if (tally.comparisons > 0 || tally.failed > 0) {
+      text += tally.row(family);
+    }
   }
   text += total.row("all") + regime_table(results) + remarks(results);
 

@@ -11,7 +11,7 @@ import pytest
 from driver import ASSAY, BUILD, CASES, Run, assay, check, subject
 from stored_runs import edited
 
-STAGES = ["runtime", "golden", "e2e", "collective", "property", "raw", "search"]
+STAGES = ["runtime", "golden", "e2e", "collective", "property", "raw", "bench", "search"]
 
 
 def nightly(folder, flags, *more, **environment):
@@ -19,12 +19,12 @@ def nightly(folder, flags, *more, **environment):
     return Run(done.returncode, done.stdout + done.stderr, folder)
 
 
-def stopped_after(stage, stop, folder, flags, program=ASSAY):
+def stopped_after(stage, stop, folder, flags, program=ASSAY, more=()):
     """A night with time to spare, which is sent the signal once it has reported the stage."""
     command = [program, "nightly", "--out", folder, "--jobs", "1", "--time", "3000", *flags.split()]
     output = ""
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        [*command, *more], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
         for line in process.stdout:
             output += line
@@ -145,8 +145,9 @@ def pinned(tmp_path_factory):
 
 def test_a_regression_from_the_baseline_fails_a_night_whose_checks_held(pinned, tmp_path):
     before = (pinned.folder / "results.json").read_bytes()
-    flags = f"--device cpu --op rand,exp --prefix other_ --time 8 --baseline {pinned.folder}"
-    run = nightly(tmp_path, flags, "--subject", subject("partial"))
+    flags = "--device cpu --op rand,exp --prefix other_"
+    more = ["--subject", subject("partial"), "--baseline", pinned.folder]
+    run = stopped_after("golden", signal.SIGINT, tmp_path, flags, more=more)
     assert run.statuses() <= {"pass", "unsupported", "skip"}
     assert run.status == 1
     assert "rand  f32 forward  golden distribution: pass -> unsupported" in run.output
