@@ -6,7 +6,7 @@ namespace assay::cli {
 
 struct ReportFlags {
   std::vector<std::string> folders;
-  /// The folders of pinned runs, at most one for each device.
+  /// The folders of pinned runs. Each run is compared with the one that is most like it.
   std::vector<std::string> baselines;
   std::string out;
 };

@@ -15,7 +15,7 @@ inline constexpr std::string_view kFilesFolder = "dashboard-files";
 inline constexpr std::array<std::string_view, 2> kSiteContents = {kPageFile, kFilesFolder};
 
 struct Site {
-  /// How many runs it shows.
+  /// How many runs it shows. If none could be read, nothing has been written.
   std::size_t runs = 0;
   /// A message for each file that could not be read, which names it. The page shows these too.
   std::vector<std::string> problems;

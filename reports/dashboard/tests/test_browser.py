@@ -1,0 +1,211 @@
+"""The dashboard in headless Chromium, opened from a file."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from driver import assay, check
+from playwright.sync_api import expect, sync_playwright
+from typed_runs import result, timings, write_run
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+if not CHROMIUM:
+    pytest.skip("there is no Chromium on the PATH", allow_module_level=True)
+
+MARKUP = "</script><img src=x onerror=alert(1)><!-- & \"'"
+
+
+@pytest.fixture(scope="module")
+def tab():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=["--disable-background-networking"]
+        )
+        yield browser.new_page(offline=True, permissions=["clipboard-read", "clipboard-write"])
+        browser.close()
+
+
+@pytest.fixture
+def visit(tab):
+    """Opens a site. The test then fails on any error in the page, or request for a non-file."""
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(error.message),
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "request": lambda request: request.url.startswith("file:") or faults.append(request.url),
+    }
+
+    def open_site(site, state="", width=1300):
+        tab.set_viewport_size({"width": width, "height": 900})
+        tab.goto("about:blank")
+        tab.goto(f"{(site / 'index.html').as_uri()}#{state}")
+        tab.wait_for_selector("main[aria-busy=false]")
+        return tab
+
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield open_site
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert faults == []
+
+
+def build(site, *arguments):
+    done = assay("report", *arguments, "--out", site)
+    assert done.returncode == 0, done.stderr
+    return site
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    """On the CPU, `exp` breaks, `log` is fixed and a benchmark slows down. One run is damaged."""
+    root = tmp_path_factory.mktemp("history")
+    steady = [
+        result("sin", worst_ratio=0.9),
+        result("sin", dtype="f16", worst_ratio=0.05),
+        result("cos", "skip", reason="no time"),
+        result("tan", "unsupported"),
+        result("sum", "known", family="reduce", known=["sum-overflow"]),
+        result("mean", family="reduce"),
+        result("mean", "unsupported", family="reduce", direction="backward"),
+    ]
+    before = [result("exp"), result("log", "fail"), *steady]
+    after = [result("exp", "fail"), result("log"), *steady]
+
+    def times(gelu):
+        return timings({"op/add/assay": 50, "op/gelu/assay": gelu, "op/gelu/aten": 200})
+
+    pinned = write_run(root / "pinned", 1, [result("exp"), result("log"), *steady], times(100))
+    write_run(root / "runs/old", 2, before, times(100))
+    write_run(root / "runs/sim", 3, [result("sin"), result("exp")], device="sim")
+    write_run(root / "runs/new", 4, after, times(150), build={"libtorch": "2.14.1"})
+    (write_run(root / "runs/cut", 5, []) / "results.json").write_text('{"format": 1, "res')
+    return build(root / "site", root / "runs", "--baseline", pinned)
+
+
+def ops(page):
+    return page.locator("#matrix tbody .op")
+
+
+def test_the_verdict_and_the_changes_come_first(history, visit):
+    page = visit(history)
+    order = ["Verdict", "Ops", "Failures", "Accuracy", "Training", "Benchmarks"]
+    expect(page.locator("section > h2")).to_have_text(order)
+    expect(page.locator(".banner")).to_contain_text("Failed")
+    expect(page.locator(".problems")).to_contain_text("cut/results.json")
+    baseline, previous = page.locator(".run").first.locator(".comparison").all()
+    expect(baseline.locator("h5")).to_contain_text(["new failure", "slower", "environment"])
+    expect(baseline).not_to_contain_text("fixed")
+    expect(previous.locator(".change")).to_contain_text(["exp", "+50%", "log", "2.11.0 → 2.14.1"])
+
+
+def test_search_and_filters_narrow_the_matrix_and_survive_a_reload(history, visit):
+    page = visit(history)
+    expect(ops(page)).to_have_count(7)
+    expect(ops(page).first).to_have_text("exp")
+    page.keyboard.press("/")
+    page.keyboard.type("reduce s*n")
+    expect(ops(page)).to_have_text(["sum", "sin", "mean"])
+    page.get_by_label("Status").select_option("unrun")
+    expect(ops(page)).to_have_text(["mean"])
+    page.reload()
+    expect(ops(page)).to_have_text(["mean"])
+    expect(ops(visit(history, "device=sim"))).to_have_text(["exp", "sin"])
+    expect(ops(visit(history, "only=f16"))).to_have_text(["sin"])
+
+
+def test_what_is_no_pass_differs_in_word_and_look(history, visit):
+    page = visit(history, "device=cpu&only=f32")
+    cells = page.locator("#matrix tbody .cell")
+    expect(ops(page)).to_have_text(["exp", "sum", "tan", "cos", "sin", "mean", "log"])
+    expect(cells).to_have_text(["FAIL", "known", "unsup", "skip", "0.90", "0.20", "0.20"])
+    looks = cells.evaluate_all(
+        "cells => cells.map(getComputedStyle).map(style => style.background + style.border)"
+    )
+    assert len(set(looks)) == len(looks)
+    cells.nth(2).click()
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#matrix aside")).to_contain_text("no time")
+
+
+def test_a_trend_marks_the_slowdown(history, visit):
+    page = visit(history)
+    expect(page.locator(".benchmarks tbody tr").first).to_contain_text(
+        re.compile(r"op/gelu.*\+50% slower.*0\.75")
+    )
+    marks, medians, highs, lows = page.locator(".trend canvas").evaluate(
+        "canvas => Chart.getChart(canvas).data.datasets.map(dataset => dataset.data)"
+    )
+    assert medians == pytest.approx([101e-9, 152e-9], rel=0.01)
+    assert marks == [None, medians[1]]
+    assert lows[1] < medians[1] < highs[1]
+
+
+def test_an_earlier_run_is_shown_as_things_stood(history, visit):
+    page = visit(history)
+    page.get_by_label("Earlier run", exact=True).click()
+    expect(page.locator("#failures summary b")).to_have_text(["log"])
+    page.go_back()
+    expect(page.locator("#failures summary b")).to_have_text(["exp"])
+
+
+def test_a_section_without_data_says_how_to_get_some(tmp_path, visit):
+    run = write_run(tmp_path / "run", 1, [result("exp")])
+    page = visit(build(tmp_path / "site", run))
+    expect(page.locator(".banner")).to_contain_text("Passed")
+    commands = ["assay mutate", "assay check --suite e2e", "assay bench"]
+    expect(page.locator(".empty code")).to_contain_text(commands)
+
+
+def test_markup_stays_text(tmp_path, visit):
+    texts = ["cause", "message", "arguments", "replay", "snippet"]
+    failure = dict.fromkeys(texts, MARKUP) | {"status": "fail"}
+    results = [
+        result(MARKUP, "fail", family=MARKUP, check=MARKUP, failures=[failure]),
+        result("__proto__", "known", known=[MARKUP], measured={"ulp": 1}),
+        result(MARKUP, suite="e2e", series={"loss": [1, "nan"]}),
+    ]
+    times = timings({f"{MARKUP}/assay": 1}, MARKUP)
+    write_run(tmp_path / "runs/<img>", 1, results, times)
+    write_run(tmp_path / "runs/b", 2, results, times, build={"libtorch": MARKUP})
+    (tmp_path / "<img> damaged").mkdir()
+    page = visit(build(tmp_path / "site", tmp_path / "runs", tmp_path / "<img> damaged"), width=360)
+    for section in page.locator("section").all():
+        expect(section).to_contain_text(MARKUP)
+    expect(page.locator("#failures pre")).to_have_text([MARKUP] * 4)
+    expect(page.locator(".problems")).to_contain_text("<img> damaged")
+    expect(page.locator("img")).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_real_run_has_a_dashboard_that_replays_its_failure(tmp_path, visit):
+    nothing_known = tmp_path / "known.json"
+    nothing_known.write_text('{"format": 1, "findings": []}')
+    flags = "--raw --device sim --op hardswish,mlp --check values,sweep,plain --dtype f32 --jobs 1"
+    run = check(tmp_path / "a run", flags, "--known", nothing_known)
+    page = visit(run.folder)
+    failure = page.locator("#failures details[open]")
+    expect(failure.locator(".got b")).to_have_text("inf")
+    expect(failure.locator(".code pre")).to_contain_text(["t[", "assay replay", "import torch"])
+    failure.get_by_label("Copy: Replay").click()
+    expect(failure.get_by_label("Copy: Replay")).to_have_text("Copied")
+    command = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+    assert assay(*command[1:]).returncode == 1
+
+    expect(page.locator("#accuracy tbody tr").first).to_contain_text("hardswish")
+    (trained,) = run.results(op="mlp", check="plain")
+    curves = page.locator(".model canvas").evaluate(
+        "canvas => Chart.getChart(canvas).data.datasets.map(dataset => dataset.data)"
+    )
+    assert curves == [trained["series"]["loss"], trained["series"]["reference_loss"]]
+    expect(page.locator(".model")).to_contain_text(f"Host transfers{trained['transfers']} in")
+
+
+def test_the_planted_fault_score_is_the_one_that_mutate_prints(tmp_path, visit):
+    flags = ["--op", "log1p,mlp", "--dtype", "f32", "--check", "values,plain", "--jobs", 1]
+    printed = assay("mutate", *flags, "--out", tmp_path).stdout
+    scores = re.findall(r"^(\w+): (\d+ of [1-9]\d*) caught", printed, re.MULTILINE)
+    assert len(scores) == 3
+    shown = visit(tmp_path).locator("#faults .score .muted").all_inner_texts()
+    assert sorted(shown) == sorted(f"{score} {kind}" for kind, score in scores)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "reports/stored_run.hpp"
+
+namespace assay::reports::dashboard {
+
+using SharedRun = std::shared_ptr<const StoredRun>;
+
+/// The flags that change what a run can be expected to find, such as "--raw --tf32".
+std::string switches_of(const StoredRun& run);
+
+/// Runs that repeat one another share a track, such as "cuda nightly" or "cpu --raw".
+std::string track_of(const StoredRun& run);
+
+/// The candidate that is most like the run, the last among equals. Null if none can be compared
+/// with it.
+SharedRun most_alike(const std::vector<SharedRun>& candidates, const StoredRun& run);
+
+/// What the environment has at a JSON pointer, as text. Empty if that is missing, null or false.
+std::string setting_of(const StoredRun& run, const std::string& pointer);
+
+}  // namespace assay::reports::dashboard
