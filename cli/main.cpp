@@ -193,7 +193,7 @@ void add_bench(CLI::App& app, Action& action) {
       ->option_text("REGEX");
   command.add_flag("--list", flags.list, "Print the benchmarks' names");
   command.add_flag("--check-only", flags.check_only, "Check each result, and time nothing");
-  command.add_option("--rounds", flags.rounds, "Repetitions of each benchmark (default 12)")
+  command.add_option("--rounds", flags.rounds, "Repetitions of each benchmark (default 24)")
       ->check(CLI::Range(1, kMostRounds))
       ->option_text("N");
   command.add_flag("--no-peers", flags.no_peers, "Time the subject alone");

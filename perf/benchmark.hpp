@@ -37,7 +37,7 @@ struct Benchmark {
   /// The work of one call or step, for the rates. 0: it has no such rate.
   double bytes = 0;
   double flops = 0;
-  /// Takes too much memory or set-up to be built again in every round. Its rounds run together.
+  /// Takes too much memory or set-up to be built again in every round. Several rounds share one.
   bool heavy = false;
   /// Instead of a workload: measures one repetition from the driver. Throws an Error if the result
   /// is wrong. It is called only a few times, and never as a warm-up.

@@ -43,7 +43,7 @@ Benchmark ceiling(std::string_view name, const std::string& call, std::int64_t s
           .workload = [=] { return Json{{"kind", "ceiling"}, {"call", call}, {"size", size}}; },
           .bytes = call == "copy" ? 2 * n * sizeof(float) : 0,
           .flops = call == "matmul" ? 2 * n * n * n : 0,
-          .heavy = name != kCachedCopyCeiling};
+          .heavy = name == kCopyCeiling};
 }
 
 std::vector<Benchmark> own_benchmarks(const Selection& selection, const NameFilter& is_wanted) {

@@ -117,7 +117,8 @@ Json Contender::workload_of(const Benchmark& benchmark) const {
   Json workload = benchmark.workload();
   workload["aten"] = options_.aten_peer.string();
   workload["cudnn_autotune"] = options_.cudnn_autotune;
-  workload["peak_memory"] = benchmark.reports_memory || benchmark.heavy;
+  workload["peak_memory"] = benchmark.reports_memory;
+  workload["heavy"] = benchmark.heavy;
   return workload;
 }
 

@@ -21,12 +21,17 @@ struct ContenderOptions {
   Path expressions;
 };
 
+/// How a repetition is timed: after some calls to warm up, the fastest of some batches.
+struct Pace {
+  int warm_up_calls = 0;
+  std::int64_t iterations = 1;
+  int batches = 1;
+};
+
 /// What one side of a benchmark has measured.
 struct SideRecord {
   std::string name;
-  /// In a batch. 0 until the first round.
-  std::int64_t iterations = 0;
-  int batches = 1;
+  Pace pace;
   std::vector<Sample> samples;
   /// For one call.
   std::optional<double> instructions;
@@ -49,6 +54,7 @@ class Contender {
   /// One for each benchmark. It judges the result, and admits the benchmark to `entries`.
   [[nodiscard]] std::vector<Check> checks();
 
+  [[nodiscard]] const std::vector<Benchmark>& benchmarks() const { return *benchmarks_; }
   /// In the order of the benchmarks. Empty for those that were not admitted.
   std::vector<std::optional<Entry>>& entries() { return entries_; }
   [[nodiscard]] const ContenderOptions& options() const { return options_; }

@@ -30,10 +30,10 @@ Run run_of(const Entry& entry, const SideRecord& side, const Sample& sample) {
   run.run_name.function_name = entry.benchmark->name + '/' + side.name;
   run.per_family_instance_index = 0;
   run.repetitions = std::ssize(side.samples);
-  run.iterations = side.iterations;
+  run.iterations = side.pace.iterations;
   run.time_unit = benchmark::kNanosecond;
-  run.real_accumulated_time = sample.seconds * static_cast<double>(side.iterations);
-  run.cpu_accumulated_time = sample.cpu_seconds * static_cast<double>(side.iterations);
+  run.real_accumulated_time = sample.seconds * static_cast<double>(side.pace.iterations);
+  run.cpu_accumulated_time = sample.cpu_seconds * static_cast<double>(side.pace.iterations);
   run.counters.insert(sample.counters.begin(), sample.counters.end());
   if (entry.bytes > 0) {
     run.counters["bytes_per_second"] = entry.bytes / sample.seconds;

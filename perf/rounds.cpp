@@ -13,152 +13,188 @@ namespace {
 
 // A batch is shorter than the scheduler's time slice, so that some batch runs undisturbed.
 constexpr double kBatchSeconds = 1e-3;
-constexpr int kMostBatches = 5;
-// Slow calls get fewer batches, to stay near this.
-constexpr double kRepetitionSeconds = 0.02;
-// Whole runs of the suite take seconds.
-constexpr int kMostRoundsOfWholeRuns = 3;
+constexpr int kMostBatches = 4;
+// Slow calls get fewer batches and fewer calls to warm up, to keep each near this.
+constexpr double kRepetitionSeconds = 8e-3;
+// The heap takes about this many calls to stop growing.
+constexpr int kMostWarmUpCalls = 16;
 
-/// One side's turn at a benchmark.
-struct Turn {
-  const Entrant* entrant;
-  SideRecord* side;
-};
+// Peers and heavy benchmarks take half the rounds, but not fewer than these.
+constexpr int kEnoughForARatio = 12;
+// A heavy benchmark is built this many times in a run.
+constexpr int kSittings = 3;
 
-void calibrate(Timer& timer, SideRecord& side, const Benchmark& benchmark) {
-  // The first call makes plans and touches memory.
-  const double first = timer.time(side.name, 1, 1).seconds;
-  double seconds = first;
-  side.iterations = first > 10 * kRepetitionSeconds
-                        ? 1
-                        : iterations_lasting(kBatchSeconds, [&](std::int64_t iterations) {
-                            seconds = timer.time(side.name, iterations, 2).seconds;
-                            return seconds * static_cast<double>(iterations);
-                          });
-  const double batches = kRepetitionSeconds / (seconds * static_cast<double>(side.iterations));
-  // A workload that is built afresh for each round needs a batch to warm up.
-  side.batches =
-      static_cast<int>(std::clamp<double>(batches, benchmark.heavy ? 1 : 2, kMostBatches));
+/// How many things that each take `seconds` fit into a repetition.
+int fitting(double seconds, int most) {
+  return static_cast<int>(std::clamp<double>(kRepetitionSeconds / seconds, 1, most));
 }
 
-class Rounds {
+/// Leaves the workload warm.
+Pace find_pace(Timer& timer, const std::string& side) {
+  // The first call makes plans and touches memory.
+  if (timer.time(side, 1, 1).seconds > 10 * kRepetitionSeconds) {
+    return {.warm_up_calls = 1, .iterations = 1, .batches = 1};
+  }
+  double seconds = timer.time(side, 1, 2).seconds;
+  const int warm_up_calls = fitting(seconds, kMostWarmUpCalls);
+  timer.time(side, warm_up_calls, 1);
+  const std::int64_t iterations = iterations_lasting(kBatchSeconds, [&](std::int64_t count) {
+    seconds = timer.time(side, count, 2).seconds * static_cast<double>(count);
+    return seconds;
+  });
+  return {warm_up_calls, iterations, fitting(seconds, kMostBatches)};
+}
+
+/// One benchmark, from when it is loaded until the next one is.
+class Sitting {
  public:
-  explicit Rounds(std::span<const Entrant> entrants) : entrants_(entrants) {}
+  Sitting(std::span<const Entrant> entrants, std::size_t index)
+      : entrants_(entrants), index_(index) {}
 
-  /// Null unless some entrant has it.
-  [[nodiscard]] const Benchmark* benchmark(std::size_t index) const {
+  /// One repetition of each side of each entrant.
+  void take_round(int round, bool with_peers) {
+    std::vector<std::pair<const Entrant*, std::size_t>> turns;
     for (const Entrant& entrant : entrants_) {
-      if (const std::optional<Entry>& entry = entrant.contender->entries()[index]) {
-        return entry->benchmark;
-      }
-    }
-    return nullptr;
-  }
-
-  [[nodiscard]] bool should_stop() const { return entrants_.front().context.should_stop(); }
-
-  /// Where a process's memory lies moves its times, so repetitions in one would all err alike.
-  void restart_subjects() {
-    for (const Entrant& entrant : entrants_) {
-      entrant.contender->timer_for(reports::kSubjectSide).retire();
-    }
-    loaded_.clear();
-  }
-
-  void forget_workloads() { loaded_.clear(); }
-
-  void take_turns(std::size_t index, int round) {
-    std::vector<Turn> turns;
-    for (const Entrant& entrant : entrants_) {
-      if (std::optional<Entry>& entry = entrant.contender->entries()[index]) {
-        for (SideRecord& side : entry->sides) {
-          turns.push_back({&entrant, &side});
+      if (const std::optional<Entry>& entry = entry_of(entrant)) {
+        for (std::size_t side = 0; side < (with_peers ? entry->sides.size() : 1); ++side) {
+          turns.emplace_back(&entrant, side);
         }
       }
-    }
-    if (turns.empty()) {
-      return;
     }
     // No side is always the first, which finds the caches cold.
-    std::ranges::rotate(turns, turns.begin() + (round % std::ssize(turns)));
-    for (const Turn& turn : turns) {
-      std::optional<Entry>& entry = turn.entrant->contender->entries()[index];
-      try {
-        if (entry) {
-          take(turn, *entry->benchmark);
-        }
-      } catch (const SideProblem& problem) {
-        const Check check = check_of(*entry->benchmark);
-        Session session(turn.entrant->context, check, 0);
-        record_problem(
-            session, *entry->benchmark, problem.status,
-            fmt::format("while the side {} was timed: {}", turn.side->name, problem.what()));
-        entry.reset();
-        loaded_.clear();
-      } catch (const Interrupted&) {
-        return;
+    for (std::size_t turn = 0; turn < turns.size(); ++turn) {
+      const auto [entrant, side] = turns[(turn + round) % turns.size()];
+      if (entry_of(*entrant)) {
+        take_turn(*entrant, side);
       }
     }
   }
 
  private:
-  void take(const Turn& turn, const Benchmark& benchmark) {
-    SideRecord& side = *turn.side;
-    if (benchmark.measure) {
-      side.iterations = 1;
-      side.samples.push_back(measure_whole_run(benchmark));
-      return;
+  [[nodiscard]] std::optional<Entry>& entry_of(const Entrant& entrant) const {
+    return entrant.contender->entries()[index_];
+  }
+
+  /// A benchmark that goes wrong now is dropped, with what it has measured.
+  void take_turn(const Entrant& entrant, std::size_t side_index) {
+    std::optional<Entry>& entry = entry_of(entrant);
+    const Benchmark& benchmark = *entry->benchmark;
+    SideRecord& side = entry->sides[side_index];
+    try {
+      side.samples.push_back(benchmark.measure ? measure_whole_run(benchmark)
+                                               : time(*entrant.contender, benchmark, side));
+    } catch (const SideProblem& problem) {
+      const Check check = check_of(benchmark);
+      Session session(entrant.context, check, 0);
+      record_problem(session, benchmark, problem.status,
+                     fmt::format("while the side {} was timed: {}", side.name, problem.what()));
+      entry.reset();
     }
-    Contender& contender = *turn.entrant->contender;
+  }
+
+  Sample time(Contender& contender, const Benchmark& benchmark, SideRecord& side) {
     Timer& timer = contender.timer_for(side.name);
     if (loaded_.insert(&timer).second) {
       timer.load(contender.workload_of(benchmark));
     }
-    if (side.iterations == 0) {
-      calibrate(timer, side, benchmark);
+    const bool is_cold = warm_.insert(&side).second;
+    if (side.samples.empty()) {
+      side.pace = find_pace(timer, side.name);
+    } else if (is_cold) {
+      timer.time(side.name, side.pace.warm_up_calls, 1);
     }
-    side.samples.push_back(timer.time(side.name, side.iterations, side.batches));
+    return timer.time(side.name, side.pace.iterations, side.pace.batches);
   }
 
   std::span<const Entrant> entrants_;
-  /// The timers that hold the current benchmark.
+  std::size_t index_;
   std::set<const Timer*> loaded_;
+  std::set<const SideRecord*> warm_;
+};
+
+/// A benchmark's repetitions are spread over the whole run, so that a bad second spoils few.
+class Schedule {
+ public:
+  Schedule(std::span<const Entrant> entrants, int rounds, const RoundsProgress& on_progress)
+      : entrants_(entrants),
+        rounds_(rounds),
+        fewer_rounds_(std::min(rounds, std::max(rounds / 2, kEnoughForARatio))),
+        on_progress_(on_progress) {}
+
+  void run() {
+    const int sittings = std::min(kSittings, rounds_);
+    for (int sitting = 0; sitting < sittings; ++sitting) {
+      const auto start_of = [&](int rounds, int part) { return rounds * part / sittings; };
+      for (round_ = start_of(rounds_, sitting); round_ < start_of(rounds_, sitting + 1); ++round_) {
+        time_light_ones();
+      }
+      time_heavy_ones(start_of(fewer_rounds_, sitting), start_of(fewer_rounds_, sitting + 1));
+      time_whole_runs();
+    }
+  }
+
+  /// Where a process's memory lies moves its times, so repetitions in one would all err alike.
+  void restart_subjects() const {
+    for (const Entrant& entrant : entrants_) {
+      entrant.contender->timer_for(reports::kSubjectSide).retire();
+    }
+  }
+
+ private:
+  void time_light_ones() const {
+    restart_subjects();
+    for_each_benchmark([&](const Benchmark& benchmark, Sitting& sitting) {
+      if (!benchmark.heavy && !benchmark.measure) {
+        sitting.take_round(round_, /*with_peers=*/round_ < fewer_rounds_);
+      }
+    });
+  }
+
+  void time_heavy_ones(int first_round, int end_round) const {
+    for_each_benchmark([&](const Benchmark& benchmark, Sitting& sitting) {
+      if (benchmark.heavy) {
+        restart_subjects();
+        for (int round = first_round; round < end_round && !should_stop(); ++round) {
+          sitting.take_round(round, /*with_peers=*/true);
+        }
+      }
+    });
+  }
+
+  void time_whole_runs() const {
+    for_each_benchmark([](const Benchmark& benchmark, Sitting& sitting) {
+      if (benchmark.measure) {
+        sitting.take_round(0, /*with_peers=*/false);
+      }
+    });
+  }
+
+  void for_each_benchmark(const std::function<void(const Benchmark&, Sitting&)>& visit) const {
+    const std::vector<Benchmark>& benchmarks = entrants_.front().contender->benchmarks();
+    for (std::size_t index = 0; index < benchmarks.size() && !should_stop(); ++index) {
+      on_progress_(static_cast<double>(round_) / rounds_, benchmarks[index]);
+      Sitting sitting(entrants_, index);
+      visit(benchmarks[index], sitting);
+    }
+  }
+
+  [[nodiscard]] bool should_stop() const { return entrants_.front().context.should_stop(); }
+
+  std::span<const Entrant> entrants_;
+  int rounds_;
+  int fewer_rounds_;
+  const RoundsProgress& on_progress_;
+  int round_ = 0;
 };
 
 }  // namespace
 
-void time_rounds(std::span<const Entrant> entrants, int rounds,
-                 const std::function<void(double, const Benchmark&)>& on_progress) {
-  Rounds schedule(entrants);
-  std::vector<std::pair<std::size_t, const Benchmark*>> light;
-  std::vector<std::pair<std::size_t, const Benchmark*>> heavy;
-  for (std::size_t index = 0; index < entrants.front().contender->entries().size(); ++index) {
-    if (const Benchmark* benchmark = schedule.benchmark(index)) {
-      (benchmark->heavy || benchmark->measure ? heavy : light).emplace_back(index, benchmark);
-    }
-  }
-  const auto all_turns = static_cast<double>((light.size() + heavy.size()) * rounds);
-  double done = 0;
-  const auto take_turns = [&](std::size_t index, const Benchmark& benchmark, int round) {
-    if (!schedule.should_stop() && (!benchmark.measure || round < kMostRoundsOfWholeRuns)) {
-      schedule.take_turns(index, round);
-      on_progress(++done / all_turns, benchmark);
-    }
-  };
-
-  // A benchmark's repetitions are spread over the whole run, so that a bad second spoils only one.
-  for (int round = 0; round < rounds; ++round) {
-    schedule.restart_subjects();
-    for (const auto& [index, benchmark] : light) {
-      schedule.forget_workloads();
-      take_turns(index, *benchmark, round);
-    }
-  }
-  for (const auto& [index, benchmark] : heavy) {
-    schedule.restart_subjects();
-    for (int round = 0; round < rounds; ++round) {
-      take_turns(index, *benchmark, round);
-    }
+void time_rounds(std::span<const Entrant> entrants, int rounds, const RoundsProgress& on_progress) {
+  Schedule schedule(entrants, rounds, on_progress);
+  try {
+    schedule.run();
+  } catch (const Interrupted&) {
+    return;
   }
   schedule.restart_subjects();
 }

@@ -7,7 +7,7 @@
 namespace assay::perf {
 
 /// Enough for the test of `assay compare` to single out one benchmark among hundreds.
-inline constexpr int kDefaultRounds = 12;
+inline constexpr int kDefaultRounds = 24;
 
 /// A contender whose checks have run, and where a problem that only shows now is recorded.
 struct Entrant {
@@ -16,10 +16,12 @@ struct Entrant {
   Session::Context context;
 };
 
-/// Times every admitted benchmark `rounds` times, or until the first entrant's context says stop.
-/// In a round, all sides of all entrants take one benchmark after each other. The entrants must
-/// have the same benchmarks. `on_progress` is told the share that is done.
-void time_rounds(std::span<const Entrant> entrants, int rounds,
-                 const std::function<void(double, const Benchmark&)>& on_progress);
+/// Is told the share that is done.
+using RoundsProgress = std::function<void(double, const Benchmark&)>;
+
+/// Times the admitted benchmarks until the rounds are over, or the first entrant's context says
+/// stop. In a round, all sides of all entrants take one benchmark after each other. The entrants
+/// must have the same benchmarks.
+void time_rounds(std::span<const Entrant> entrants, int rounds, const RoundsProgress& on_progress);
 
 }  // namespace assay::perf

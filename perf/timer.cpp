@@ -7,16 +7,18 @@ namespace {
 
 /// By default glibc hands large blocks back to the kernel by a rule that depends on what was freed
 /// before, and the page faults then make the same call twice as slow in one process as in another.
-Command with_steady_heap(Command command) {
+Command steadied(Command command) {
   command.environment.emplace_back(
       "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=68719476736");
+  // For a subject that cannot be told. Any other is set to the threads of each case.
+  command.environment.emplace_back("OMP_NUM_THREADS=1");
   return command;
 }
 
 }  // namespace
 
 Timer::Timer(Command command, Seconds timeout)
-    : worker_(with_steady_heap(std::move(command)), timeout) {}
+    : worker_(steadied(std::move(command)), timeout) {}
 
 void Timer::load(const Json& workload) { ask({{"do", "bench_load"}, {"workload", workload}}); }
 

@@ -77,7 +77,8 @@ void add_optimizers(const nn::Recipe& recipe, std::vector<Benchmark>& all) {
                    .peers = {"pytorch"},
                    .workload = [workload] { return workload; },
                    .bytes = reads_and_writes * elements * kElementBytes,
-                   .heavy = true});
+                   .heavy = true,
+                   .reports_memory = true});
   };
   // A power of two, so that a long f32 sum of its squares is exact on every side.
   constexpr double kGradient = 0x1p-6;

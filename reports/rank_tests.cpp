@@ -55,6 +55,21 @@ double least_rank_sum_p(std::size_t low_size, std::size_t high_size) {
   return chance;
 }
 
+double median_difference(std::span<const double> low, std::span<const double> high) {
+  std::vector<double> differences;
+  differences.reserve(low.size() * high.size());
+  for (const double upper : high) {
+    for (const double lower : low) {
+      differences.push_back(upper - lower);
+    }
+  }
+  const auto middle = differences.begin() + (std::ssize(differences) / 2);
+  std::ranges::nth_element(differences, middle);
+  return differences.size() % 2 == 1
+             ? *middle
+             : std::midpoint(*middle, *std::max_element(differences.begin(), middle));
+}
+
 std::size_t values_outside_median_interval(std::size_t size) {
   constexpr double kTail = 0.025;
   // The number of values below the true median is binomial.

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "reports/rank_tests.hpp"
+#include "reports/shift.hpp"
 
 namespace assay::reports {
 namespace {
@@ -32,36 +32,6 @@ Times quotients(const Times& numerators, const Times& denominators) {
     result.push_back(numerators[round] / denominators[round]);
   }
   return result;
-}
-
-bool has_control(const Timing& timing) { return timing.control.size() == timing.seconds.size(); }
-
-struct Shift {
-  double ratio;
-  /// One-sided, in the direction of the ratio.
-  double p;
-};
-
-Shift shift_between(const Times& before, const Times& after) {
-  const double ratio = median(after) / median(before);
-  return {ratio, ratio >= 1 ? rank_sum_p(before, after) : rank_sum_p(after, before)};
-}
-
-/// A change must show both in the times and in the times over the control's. So neither a slow
-/// machine nor a quick control raises an alarm.
-Shift shift_between(const Timing& before, const Timing& after) {
-  const Shift plain = shift_between(before.seconds, after.seconds);
-  if (!has_control(before) || !has_control(after)) {
-    return plain;
-  }
-  const Shift relative = shift_between(quotients(before.seconds, before.control),
-                                       quotients(after.seconds, after.control));
-  if ((plain.ratio >= 1) != (relative.ratio >= 1)) {
-    return {1, 1};
-  }
-  const auto distance_from_one = [](double ratio) { return std::abs(std::log(ratio)); };
-  return {std::ranges::min(plain.ratio, relative.ratio, {}, distance_from_one),
-          std::max(plain.p, relative.p)};
 }
 
 std::string reason_to_refuse(const Timings& old_run, const Timings& new_run) {

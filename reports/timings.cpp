@@ -17,6 +17,8 @@ using simdjson::dom::element;
 using simdjson::dom::object;
 
 constexpr std::string_view kSettingPrefix = "setting_";
+// A comparison looks at every pair of repetitions.
+constexpr std::size_t kMostRepetitions = 1000;
 
 /// The numbers of a repetition that are Google Benchmark's own, and no counters.
 constexpr std::array<std::string_view, 8> kBookkeeping = {
@@ -69,9 +71,13 @@ Timings read_document(const element& document) {
     Timing& timing =
         timings.benchmarks[std::string(name.substr(0, slash))][std::string(name.substr(slash + 1))];
     timing.seconds.push_back(positive(run["real_time"], name) * seconds_in(run["time_unit"]));
+    if (timing.seconds.size() > kMostRepetitions) {
+      throw Error("{} is past the limit of {} repetitions", name, kMostRepetitions);
+    }
     for (const auto& [key, value] : run) {
-      if (key == kControlCounter) {
-        timing.control.push_back(positive(value, name));
+      if (const auto* control = std::ranges::find(kControlCounters, key);
+          control != kControlCounters.end()) {
+        timing.controls[control - kControlCounters.begin()].push_back(positive(value, name));
       } else if (value.is_number() && std::ranges::count(kBookkeeping, key) == 0) {
         counters[&timing][key].push_back(value);
       }

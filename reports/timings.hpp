@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -16,8 +17,9 @@ inline constexpr int kTimingsFormat = 1;
 /// The side of a benchmark that is the library under test. The others are its peers.
 inline constexpr std::string_view kSubjectSide = "assay";
 
-/// The counter that holds a repetition's `control`.
-inline constexpr std::string_view kControlCounter = "control_seconds";
+/// The counters that hold a repetition's `controls`.
+inline constexpr std::array<std::string_view, 2> kControlCounters = {"core_control",
+                                                                     "memory_control"};
 
 /// The key of one of the `settings` in the file's context.
 std::string setting_key(std::string_view name);
@@ -26,9 +28,9 @@ std::string setting_key(std::string_view name);
 struct Timing {
   /// For one call or step.
   std::vector<double> seconds;
-  /// What a fixed piece of work took beside each repetition, which shows how fast the machine was.
-  /// Empty where that was not measured.
-  std::vector<double> control;
+  /// What two fixed pieces of work took beside each repetition, which shows how fast the machine
+  /// was. Empty where that was not measured.
+  std::array<std::vector<double>, kControlCounters.size()> controls;
   /// Such as "bytes_per_second", "flops_per_second", "items_per_second", "peak_bytes" and
   /// "instructions": the median over the repetitions.
   std::map<std::string, double> counters;

@@ -12,7 +12,6 @@
 #include <fstream>
 #include <limits>
 #include <string>
-#include <vector>
 
 #ifdef ASSAY_WITH_CALLGRIND
 #include <valgrind/callgrind.h>
@@ -126,11 +125,12 @@ double time_core_control() {
   });
 }
 
-double time_cache_control() {
-  // Too large for a core's own cache, like most benchmarks' tensors.
-  constexpr std::size_t kBytes = 3 << 19;
-  static std::vector<char> buffer(2 * kBytes);
-  return fastest_of(5, [] { std::memcpy(buffer.data() + kBytes, buffer.data(), kBytes); });
+MemoryControl::MemoryControl(bool past_the_caches)
+    : buffer_(past_the_caches ? 128 << 20 : 3 << 20, 1), tries_(past_the_caches ? 2 : 5) {}
+
+double MemoryControl::time() {
+  const std::size_t half = buffer_.size() / 2;
+  return fastest_of(tries_, [&] { std::memcpy(buffer_.data() + half, buffer_.data(), half); });
 }
 
 PeakMemory::PeakMemory(const Tensors& tensors) : tensors_(&tensors) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "harness/execution/tensors.hpp"
 
@@ -18,11 +19,23 @@ struct Duration {
 /// Elsewhere it is by the clock, less any time in which other processes kept the thread waiting.
 Duration time_work(const harness::Tensors& tensors, const std::function<void()>& work);
 
-// The seconds that two fixed pieces of work take just now: one that needs only the core, and one
-// that needs the shared cache. The C library does them, so neither the subject nor the way in which
-// Assay was built has a say.
+// A control is a fixed piece of work, whose seconds show how fast the machine is just now. The C
+// library does it, so neither the subject nor the way in which Assay was built has a say.
+
+/// Needs only the core, and so shows a neighbour on its other hardware thread.
 double time_core_control();
-double time_cache_control();
+
+/// Copies a block that is too large for the core's own cache, or for any.
+class MemoryControl {
+ public:
+  explicit MemoryControl(bool past_the_caches);
+
+  double time();
+
+ private:
+  std::vector<char> buffer_;
+  int tries_;
+};
 
 /// The most memory that has been in use, over what was in use at the start: the process's resident
 /// memory, or on CUDA the allocator's active bytes.

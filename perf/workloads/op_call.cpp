@@ -60,7 +60,7 @@ class OpCall : public Workload {
   std::vector<CallResult> run() {
     const Library& library = tensors_.library();
     for (AssayTensor leaf : leaves_) {
-      library.get(&Api::zero_grad_set_to_none)(leaf);
+      library.get (&Api::zero_grad_set_to_none)(leaf);
     }
     std::vector<CallResult> results = call_.run();
     if (upstream_) {

@@ -56,7 +56,8 @@ class SideScope {
 /// The workload that the worker holds between requests.
 class Bench {
  public:
-  Bench(const Tensors& tensors, const Field& description) : tensors_(tensors) {
+  Bench(const Tensors& tensors, const Field& description)
+      : tensors_(tensors), memory_control_(description["heavy"].json().get<bool>()) {
     if (tensors.device().type == harness::DeviceType::cuda) {
       set_current_device(tensors.device().index);
       set_cudnn_benchmark(description["cudnn_autotune"].json().get<bool>());
@@ -64,7 +65,7 @@ class Bench {
     // A case may ask for more threads. No other workload does.
     apply_settings(tensors.library(), Case{});
     if (description["peak_memory"].json().get<bool>()) {
-      memory_.emplace(tensors);
+      peak_.emplace(tensors);
     }
     for (const WorkloadFactory make : kFactories) {
       if ((workload_ = make(tensors, description))) {
@@ -92,37 +93,38 @@ class Bench {
  private:
   /// Other processes only ever add time, so the fastest batch is the truest.
   std::vector<Output> time(const std::function<void()>& batch, std::int64_t batches,
-                           double iterations) const {
+                           double iterations) {
     Duration fastest{std::numeric_limits<double>::infinity(), 0};
     double core = time_core_control();
-    double cache = time_cache_control();
+    double memory = memory_control_.time();
     for (std::int64_t index = 0; index < batches; ++index) {
       fastest = std::ranges::min(fastest, time_work(tensors_, batch), {}, &Duration::seconds);
       core = std::min(core, time_core_control());
     }
-    cache = std::min(cache, time_cache_control());
+    memory = std::min(memory, memory_control_.time());
     std::vector<Output> outputs = {number("seconds", fastest.seconds / iterations),
                                    number("cpu_seconds", fastest.cpu_seconds / iterations),
-                                   number("control_seconds", core), number("cache_control_seconds", cache)};
-    if (memory_) {
-      outputs.push_back(number("peak_bytes", memory_->bytes()));
+                                   number("core_control", core), number("memory_control", memory)};
+    if (peak_) {
+      outputs.push_back(number("peak_bytes", peak_->bytes()));
     }
     return outputs;
   }
 
   const Tensors& tensors_;
-  std::optional<PeakMemory> memory_;
+  MemoryControl memory_control_;
+  std::optional<PeakMemory> peak_;
   std::unique_ptr<Workload> workload_;
 };
 
-Outcome refused(const std::string& message) {
-  Status status = Status::fail;
-  if (message.starts_with("unsupported:")) {
-    status = Status::unsupported;
-  } else if (message.starts_with("skipped:")) {
+Outcome refused(std::string_view message) {
+  constexpr std::string_view kSkipped = "skipped: ";
+  Status status = message.starts_with("unsupported:") ? Status::unsupported : Status::fail;
+  if (message.starts_with(kSkipped)) {
     status = Status::skip;
+    message.remove_prefix(kSkipped.size());
   }
-  return {.problem = Problem{status, Direction::forward, message}};
+  return {.problem = Problem{status, Direction::forward, std::string(message)}};
 }
 
 }  // namespace
