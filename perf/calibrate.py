@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 # Those that cli/tests/subjects/slow.cpp can slow down.
-OPS = "mul matmul exp gelu sum softmax gather mse_loss group_norm conv1d".split()  # noqa: SIM905
+OPS = ("mul", "matmul", "exp", "gelu", "sum", "softmax", "gather", "mse_loss", "group_norm", "conv1d")
 
 
 def bench(build: Path, folder: Path, op: str, percent: float) -> None:
@@ -33,7 +33,8 @@ def slower_benchmarks(build: Path, old: Path, new: Path) -> set[str]:
     )
     if done.returncode > 1:
         raise SystemExit(done.stderr)
-    return set(re.findall(r"^SLOWER +(\S+)", done.stdout, re.MULTILINE))
+    (listing,) = re.findall(r"^slower .*\n((?:  .*\n)+)", done.stdout, re.MULTILINE) or [""]
+    return {line.partition(":")[0].strip() for line in listing.splitlines()}
 
 
 def main() -> None:

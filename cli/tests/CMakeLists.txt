@@ -26,6 +26,8 @@ assay_add_test(mutate.quick mutate assay_cli mutate --jobs 1 --out "${results}/m
 foreach(subject detouring faulty partial poisoning slow unstable)
   add_library(${subject}_subject MODULE subjects/${subject}.cpp)
   target_link_libraries(${subject}_subject PRIVATE assay_ops)
+  # A subject may name no symbol of the op library, and still hands most of them on.
+  target_link_options(${subject}_subject PRIVATE LINKER:--no-as-needed)
   set_target_properties(${subject}_subject PROPERTIES PREFIX "" OUTPUT_NAME ${subject}
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/subjects")
 endforeach()
