@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <span>
 #include <vector>
 
 #include "ops/dtypes.hpp"
+#include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/switch.hpp"
+#include "ops/workarounds/vector_norm.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -94,24 +95,15 @@ struct ScaledNorm {
   [[nodiscard]] double value() const { return relative * scale; }
 };
 
-/// Whether a loop over the elements costs less than the dispatch of a norm.
-bool is_small_on_host(const Tensor& t) {
-  constexpr int64_t kMostElements = 2048;
-  return t.is_cpu() && t.scalar_type() == at::kFloat && t.numel() <= kMostElements &&
-         t.is_non_overlapping_and_dense();
-}
-
 /// The L2 norm of all the tensors, unless squares overflow or underflow.
 double unscaled_norm(TensorList tensors) {
   double squares = 0;
   std::vector<Tensor> others;
   for (const Tensor& t : tensors) {
-    if (!workarounds_enabled() || !is_small_on_host(t)) {
+    if (suits_loops(t)) {
+      squares += sum_of_squares(elements<float>(t));
+    } else {
       others.push_back(t);
-      continue;
-    }
-    for (const double value : std::span(t.const_data_ptr<float>(), t.numel())) {
-      squares += value * value;
     }
   }
   const double others_norm = others.empty() ? 0 : combined(others, 2, blocked_norm);

@@ -37,15 +37,6 @@ Tensor flattened(const Tensor& t) {
   return t.is_non_overlapping_and_dense() ? t.as_strided({t.numel()}, {1}) : t.reshape(-1);
 }
 
-/// The 2-norm of all elements, in one pass.
-double norm_from_loop(std::span<const float> values) {
-  std::vector<double> sums((values.size() + kGrain - 1) / kGrain);
-  in_blocks(std::ssize(values), [&](int64_t first, int64_t count) {
-    sums[first / kGrain] = loops::sum_of_squares(values.subspan(first, count));
-  });
-  return std::sqrt(std::reduce(sums.begin(), sums.end()));
-}
-
 /// The norm of the blocks' norms.
 Tensor norm_in_blocks(const Tensor& t, double p, Lanes lanes) {
   if (!would_drift(t, p, lanes)) {
@@ -54,7 +45,8 @@ Tensor norm_in_blocks(const Tensor& t, double p, Lanes lanes) {
   if (p == 2 && suits_loops(t) && lanes.length(t) == t.numel()) {
     const int64_t rank = lanes.dim ? t.dim() - (lanes.keepdim ? 0 : 1) : 0;
     Tensor norm = at::empty(at::DimVector(rank, 1), t.options());
-    *norm.mutable_data_ptr<float>() = static_cast<float>(norm_from_loop(elements<float>(t)));
+    *norm.mutable_data_ptr<float>() =
+        static_cast<float>(std::sqrt(sum_of_squares(elements<float>(t))));
     return norm;
   }
   if (!lanes.dim) {
@@ -105,6 +97,14 @@ struct VectorNorm : torch::autograd::Function<VectorNorm> {
 };
 
 }  // namespace
+
+double sum_of_squares(std::span<const float> values) {
+  std::vector<double> sums((values.size() + kGrain - 1) / kGrain);
+  in_blocks(std::ssize(values), [&](int64_t first, int64_t count) {
+    sums[first / kGrain] = loops::sum_of_squares(values.subspan(first, count));
+  });
+  return std::reduce(sums.begin(), sums.end());
+}
 
 Tensor steady_vector_norm(const Tensor& t, double p, Lanes lanes) {
   const bool sums = workarounds_enabled() && std::isfinite(p);
