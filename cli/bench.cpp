@@ -9,6 +9,7 @@
 #include "cli/installation.hpp"
 #include "cli/suite_run.hpp"
 #include "cli/suites.hpp"
+#include "harness/error.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/runner.hpp"
 #include "perf/google_benchmark.hpp"
@@ -47,6 +48,8 @@ class BenchRun {
              .should_stop = interrupted,
              .on_failure = failure_printer()}};
   }
+
+  std::string libtorch() { return run.jobs.first().subject.build().value("libtorch", ""); }
 
   void write_timings() {
     perf::write_timings(run.report.folder, contender, run.jobs.first().subject.build());
@@ -117,6 +120,14 @@ Exit bench_against(BenchFlags flags, const std::vector<perf::Benchmark>& benchma
       flags.against_prefix.empty() ? flags.subject.prefix : flags.against_prefix;
   older_flags.out = folder / reports::kAgainstFolder;
   BenchRun older(older_flags, benchmarks, terminal);
+
+  if (flags.subject.library.empty() && installation::needs_library_path() && !older.libtorch().empty() &&
+      older.libtorch() != newer.libtorch()) {
+    throw Error(
+        "--against: this installation finds libtorch {} through LD_LIBRARY_PATH, so {} would load "
+        "that one too, and not its own {}. Link lib/assay/libtorch to the torch folder",
+        newer.libtorch(), flags.against, older.libtorch());
+  }
 
   newer.run.baseline_folder = older_flags.out;
   newer.run.perform(

@@ -119,13 +119,18 @@ Path python() {
   return is_readable(of_build) ? of_build : "python3";
 }
 
+bool needs_library_path() {
+  const Libtorch libtorch = read_manifest().libtorch;
+  return !libtorch.version.empty() && !op_library_finds(libtorch);
+}
+
 void expose_libtorch() {
   static bool exposed = false;
   if (exposed) {
     return;
   }
-  const Libtorch libtorch = read_manifest().libtorch;
-  if (!libtorch.version.empty() && !op_library_finds(libtorch)) {
+  if (needs_library_path()) {
+    const Libtorch libtorch = read_manifest().libtorch;
     try {
       add_to_library_path(folders_in_python(libtorch.version));
     } catch (const Error& error) {

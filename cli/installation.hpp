@@ -19,6 +19,9 @@ std::filesystem::path peers_folder();
 /// ASSAY_PYTHON if that is set, else the Python of the build if that is here, else python3.
 std::filesystem::path python();
 
+/// Whether the op library cannot find its libtorch by itself, as in a bundle.
+bool needs_library_path();
+
 /// Where an installed op library would not find its libtorch, as on another host, this lets the
 /// processes started from now on find the one of `python()`, and throws if that is another version.
 /// It changes the environment, so the first call must come before any thread.

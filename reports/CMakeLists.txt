@@ -17,3 +17,5 @@ foreach(table ${tables})
 endforeach()
 file(CONFIGURE OUTPUT "${ASSAY_GENERATED_DIR}/reports/pytorch_expressions.inc"
   CONTENT "R\"rows(@rows@)rows\"\n" @ONLY)
+
+assay_add_unit_tests(reports assay_reports)
