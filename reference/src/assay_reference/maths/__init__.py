@@ -9,17 +9,14 @@ from assay_reference.dtypes import (
     I64,
     Array,
     DType,
-    Shape,
     dtype_from_code,
     float_type,
-    promote_types,
 )
 from assay_reference.errors import Rejected, require
 from assay_reference.maths.dims import (
     Dims,
     normalize_dim,
     normalize_dims,
-    reduced_shape,
     require_shape,
     same_dtype,
     same_float_dtype,
@@ -48,13 +45,7 @@ from assay_reference.maths.functions import (
     tanh,
     unary,
 )
-from assay_reference.maths.gradients import (
-    may_underflow,
-    share_spread,
-    undefined_gradient,
-    widen,
-    with_gradient,
-)
+from assay_reference.maths.gradients import undefined_gradient, with_gradient
 from assay_reference.maths.movement import (
     add_at,
     concat,
@@ -66,6 +57,7 @@ from assay_reference.maths.movement import (
     take_along,
     where,
 )
+from assay_reference.maths.spread import as_given, may_underflow, share_spread, widen
 from assay_reference.maths.statistics import (
     extreme,
     log_softmax,
@@ -76,11 +68,10 @@ from assay_reference.maths.statistics import (
     standardize,
     variance,
 )
-from assay_reference.maths.sums import count, matmul, sum, sum_to_shape
+from assay_reference.maths.sums import count, matmul, sum
 from assay_reference.tensor import (
     Operand,
     Tensor,
-    as_tensor,
     broadcast_shapes,
     constant,
     elementwise,
@@ -102,12 +93,11 @@ __all__ = [
     "Dims",
     "Operand",
     "Rejected",
-    "Shape",
     "Tensor",
     "abs",
     "add_at",
     "as_float",
-    "as_tensor",
+    "as_given",
     "broadcast_shapes",
     "concat",
     "constant",
@@ -138,9 +128,7 @@ __all__ = [
     "positions",
     "pow",
     "precise",
-    "promote_types",
     "rearrange",
-    "reduced_shape",
     "require",
     "require_shape",
     "result_type",
@@ -158,7 +146,6 @@ __all__ = [
     "stack",
     "standardize",
     "sum",
-    "sum_to_shape",
     "take",
     "take_along",
     "tanh",

@@ -9,7 +9,7 @@ import numpy as np
 
 from assay_reference.dtypes import Array, DType
 from assay_reference.maths.drift import take_drifting
-from assay_reference.maths.gradients import widen
+from assay_reference.maths.spread import widen
 from assay_reference.maths.sums import sum
 from assay_reference.maths.windows import OUTSIDE
 from assay_reference.noise import accumulator_type

@@ -2,28 +2,17 @@
 
 import numpy as np
 
-from assay_reference.bounds import SPREAD_FACTOR
 from assay_reference.dtypes import I64, Array, DType
-from assay_reference.maths.gradients import undefined_gradient, widen
+from assay_reference.maths.drift import WORST_RATE, relative_drift, with_drift
+from assay_reference.maths.gradients import undefined_gradient
 from assay_reference.maths.lanes import shifted
 from assay_reference.maths.movement import where
+from assay_reference.maths.spread import widen
 from assay_reference.noise import accumulator_type, current_noise
 from assay_reference.tensor import Tensor
 
 # Equal terms round the same way at every step. From this many, that outgrows a random walk.
 DRIFT_TERMS = 400
-
-
-def with_drift(t: Tensor, steps: int | Array) -> Tensor:
-    """Adds noise for steps that all round one way, each by up to eps / 2.
-
-    The bound grows by twice that, because a spread is only an estimate.
-    """
-    return widen(t, np.abs(t.value) * _drift(steps))
-
-
-def _drift(steps: int | Array) -> Array:
-    return np.asarray(current_noise().accumulator_eps * steps / SPREAD_FACTOR)
 
 
 def _flipped(lanes: Tensor) -> Tensor:
@@ -71,7 +60,8 @@ def _products_of_the_others(lanes: Tensor) -> Tensor:
     before, before_exponents = _split_running_products(shifted(lanes.runs, 1))
     after, after_exponents = _split_running_products(shifted(lanes.runs[..., ::-1], 1))
     runs = np.ldexp(before * after[..., ::-1], before_exponents + after_exponents[..., ::-1])
-    return with_drift(Tensor(current_noise().disturb(runs), lanes.dtype), lanes.shape[-1])
+    products = Tensor(current_noise().disturb(runs), lanes.dtype)
+    return with_drift(products, lanes.shape[-1], WORST_RATE)
 
 
 def product(lanes: Tensor) -> Tensor:
@@ -86,7 +76,7 @@ def product(lanes: Tensor) -> Tensor:
         overflows = np.abs(slope.value) > accumulator_type(lanes.dtype).largest / 2
         return where(overflows | product_depends_on_order(lanes), np.nan, g * slope)
 
-    return with_drift(Tensor(runs, lanes.dtype, [(lanes, gradient)]), lanes.shape[-1])
+    return with_drift(Tensor(runs, lanes.dtype, [(lanes, gradient)]), lanes.shape[-1], WORST_RATE)
 
 
 def product_depends_on_order(lanes: Tensor) -> Array:
@@ -116,7 +106,8 @@ def _running_product_gradient(lanes: Tensor, g: Tensor) -> Tensor:
     gradient = Tensor(before * _discounted_suffix_sums(terms, factors), lanes.dtype)
     # Neighbouring terms share nearly all their factors' noise, but each is rounded on its own.
     sizes = np.abs(before[0]) * _discounted_suffix_sums(np.abs(g.value), np.abs(lanes.value))
-    return widen(gradient, (current_noise().eps + _drift(2 * lanes.shape[-1])) * sizes)
+    drift = relative_drift(2 * lanes.shape[-1], WORST_RATE)
+    return widen(gradient, (current_noise().eps + drift) * sizes)
 
 
 def _some_stretch_overflows(lanes: Tensor, accumulator: DType) -> Array:
@@ -132,7 +123,7 @@ def running_product(lanes: Tensor) -> Tensor:
     held = undefined_gradient(lanes, _some_stretch_overflows(lanes, accumulator_type(lanes.dtype)))
     runs = lanes.runs.cumprod(-1)
     products = Tensor(runs, lanes.dtype, [(held, lambda g, _: _running_product_gradient(lanes, g))])
-    return with_drift(products, np.arange(lanes.shape[-1]))
+    return with_drift(products, np.arange(lanes.shape[-1]), WORST_RATE)
 
 
 def running_product_depends_on_range(products: Tensor) -> Array:

@@ -6,8 +6,9 @@ from assay_reference.dtypes import float_type
 from assay_reference.errors import require
 from assay_reference.maths.dims import Dims, normalize_dims, reduced_shape
 from assay_reference.maths.functions import abs, exp, log, pow, sign, sqrt, square
-from assay_reference.maths.gradients import share_spread, undefined_gradient, with_gradient
+from assay_reference.maths.gradients import undefined_gradient, with_gradient
 from assay_reference.maths.movement import where
+from assay_reference.maths.spread import share_spread
 from assay_reference.maths.sums import count, sum
 from assay_reference.tensor import Operand, Tensor, constant, unchanged
 

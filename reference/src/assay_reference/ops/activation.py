@@ -5,7 +5,6 @@ import numpy as np
 from assay_reference import maths as m
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
 from assay_reference.maths import Array, Tensor
-from assay_reference.maths.given import as_given
 from assay_reference.noise import accumulator_type
 
 # A few roundings around one library function.
@@ -190,10 +189,10 @@ def softplus(t: Tensor, beta: float, threshold: float) -> Output:
 @op(ACCUMULATED, gradient="masked")
 def softmax(t: Tensor, dim: int) -> Tensor:
     m.same_float_dtype(t)
-    return m.softmax(as_given(t), dim)
+    return m.softmax(m.as_given(t), dim)
 
 
 @op(ACCUMULATED, gradient="masked")
 def log_softmax(t: Tensor, dim: int) -> Tensor:
     m.same_float_dtype(t)
-    return m.log_softmax(as_given(t), dim)
+    return m.log_softmax(m.as_given(t), dim)

@@ -18,7 +18,7 @@ convolution = partial(
     op,
     ACCUMULATED,
     loose_infinities=True,
-    allowance=f"a half result may be rounded before the bias is added; {drift.ALLOWANCE}",
+    allowance=f"a half result may be rounded before the bias is added; {drift.IMAGE_ALLOWANCE}",
 )
 
 

@@ -9,20 +9,12 @@ from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, op
 from assay_reference.dtypes import Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths import Tensor
-from assay_reference.noise import current_noise
+from assay_reference.maths.drift import INDEXED_ALLOWANCE, add_at_drifting
 from assay_reference.ops.create import element
 from assay_reference.ops.shape import existing_axis, narrow, select
 from assay_reference.ops.tensor import cast_is_undefined, moves
 
 SUM, MEAN, MAX = range(3)
-
-DRIFT_ALLOWANCE = (
-    "an indexed sum adds its terms one by one, so the rounding errors of n equal terms do not "
-    "cancel: they reach n eps / 8, which is allowed for from 2^12 terms and stops growing at 2^17"
-)
-DRIFT_FROM, DRIFT_UP_TO = 2**12, 2**17
-# In units of eps: a bound is 16 spreads, which makes this n eps / 5.
-DRIFT_SPREAD_PER_TERM = 1 / 80
 
 
 def _indices(index: Tensor, size: int) -> Array:
@@ -66,19 +58,8 @@ def _joined(t: Tensor, src: Tensor) -> Tensor:
     return m.concat([t.reshape(t.size), src.reshape(src.size)], 0)
 
 
-def _running_sums(terms: Tensor, at: Array, shape: Shape) -> Tensor:
-    """`add_at`, with the spread of DRIFT_ALLOWANCE."""
-    sums = m.add_at(terms, at, shape)
-    counts = np.bincount(at[at >= 0], minlength=sums.size).reshape(shape)
-    drifting = np.where(counts < DRIFT_FROM, 0, np.minimum(counts, DRIFT_UP_TO))
-    if not (sums.dtype.is_float and drifting.any()):
-        return sums
-    relative = drifting * DRIFT_SPREAD_PER_TERM * current_noise().accumulator_eps
-    return m.widen(sums, relative * np.abs(sums.value))
-
-
 def _added(t: Tensor, at: Array, src: Tensor) -> Tensor:
-    return _running_sums(_joined(t, src), np.append(np.arange(t.size), at), t.shape)
+    return add_at_drifting(_joined(t, src), np.append(np.arange(t.size), at), t.shape)
 
 
 @moves
@@ -91,14 +72,14 @@ def gather(t: Tensor, dim: int, index: Tensor) -> Tensor:
     return m.take(t, _element_positions(t, dim, index))
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=DRIFT_ALLOWANCE)
+@op(ACCUMULATED, gradient="everywhere", allowance=INDEXED_ALLOWANCE)
 def index_add(t: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     at = _slice_positions(t, dim, index)
     m.require_shape("src", src, at.shape)
     return _added(t, at, src)
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=DRIFT_ALLOWANCE)
+@op(ACCUMULATED, gradient="everywhere", allowance=INDEXED_ALLOWANCE)
 def scatter_add(t: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     return _added(t, _element_positions(t, dim, index), _scattered_part(src, index))
 
@@ -196,7 +177,7 @@ def _bag_maxima(weight: Tensor, at: Array, targets: Array, shape: Shape) -> Tens
     return m.take(m.undefined_gradient(weight, open_gradient), winners.reshape(shape))
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=DRIFT_ALLOWANCE)
+@op(ACCUMULATED, gradient="everywhere", allowance=INDEXED_ALLOWANCE)
 def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -> Output:
     """An empty bag gives zeros in every mode."""
     require(SUM <= mode <= MAX, f"expected a mode from 0 to 2 but received {mode}")
@@ -209,13 +190,13 @@ def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -
     if mode == MAX:
         return Output(_bag_maxima(weight, at, targets, shape), EXACT)
     rows = m.with_gradient(
-        m.take(weight, at), (weight, lambda g, _: _running_sums(g, at, weight.shape))
+        m.take(weight, at), (weight, lambda g, _: add_at_drifting(g, at, weight.shape))
     )
-    sums = _running_sums(rows, targets, shape)
+    sums = add_at_drifting(rows, targets, shape)
     return Output(sums if mode == SUM else sums / m.constant(np.maximum(sizes, 1)[:, None], dtype))
 
 
-@op(EXACT, gradient="everywhere", signed_zeros=True, allowance=DRIFT_ALLOWANCE)
+@op(EXACT, gradient="everywhere", signed_zeros=True, allowance=INDEXED_ALLOWANCE)
 def embedding(
     weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: int, sparse: int
 ) -> Tensor:
@@ -226,7 +207,7 @@ def embedding(
 
     def gradient(g: Tensor, _: Tensor) -> Tensor:
         is_padding = indices.value[..., None] == padding_idx
-        total = _running_sums(g, np.where(is_padding, -1, at), weight.shape)
+        total = add_at_drifting(g, np.where(is_padding, -1, at), weight.shape)
         if not scale_grad_by_freq:
             return total
         uses = np.bincount(indices.value.ravel(), minlength=rows)

@@ -57,7 +57,7 @@ def _taps_inside(taps: Array) -> Array:
     return np.asarray((taps != windows.OUTSIDE).sum(0))
 
 
-@op(EXACT, gradient="everywhere", allowance=drift.ALLOWANCE)
+@op(EXACT, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
 def max_pool2d(
     input: Tensor,
     kernel_size: Sizes,
@@ -70,14 +70,14 @@ def max_pool2d(
     return _largest(input, _fixed_taps(input, slides, ceil_mode))
 
 
-@op(EXACT, gradient="everywhere", allowance=drift.ALLOWANCE)
+@op(EXACT, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
 def max_pool1d(
     input: Tensor, kernel_size: int, stride: int, padding: int, dilation: int, ceil_mode: int
 ) -> Tensor:
     return max_pool2d(input, [kernel_size], [stride], [padding], [dilation], ceil_mode)
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=drift.ALLOWANCE)
+@op(ACCUMULATED, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
 def avg_pool2d(
     input: Tensor,
     kernel_size: Sizes,
@@ -100,7 +100,7 @@ def avg_pool2d(
     return _mean(input, taps, reduce(np.multiply.outer, lengths))
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=drift.ALLOWANCE)
+@op(ACCUMULATED, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
 def avg_pool1d(
     input: Tensor,
     kernel_size: int,
@@ -112,12 +112,12 @@ def avg_pool1d(
     return avg_pool2d(input, [kernel_size], [stride], [padding], ceil_mode, count_include_pad)
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=drift.ALLOWANCE)
+@op(ACCUMULATED, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
 def adaptive_avg_pool2d(input: Tensor, output_size: Sizes) -> Tensor:
     taps = _adaptive_taps(input, output_size)
     return _mean(input, taps, _taps_inside(taps))
 
 
-@op(EXACT, gradient="everywhere", allowance=drift.ALLOWANCE)
+@op(EXACT, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
 def adaptive_max_pool2d(input: Tensor, output_size: Sizes) -> Tensor:
     return _largest(input, _adaptive_taps(input, output_size))

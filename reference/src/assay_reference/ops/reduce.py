@@ -6,7 +6,7 @@ import numpy as np
 
 from assay_reference import maths as m
 from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, op
-from assay_reference.maths import Array, Dims, Tensor, require, scans
+from assay_reference.maths import Array, Dims, Tensor, drift, require, scans
 from assay_reference.maths.lanes import lanes_of, restore, restore_reduced
 from assay_reference.maths.order import median_index, same
 from assay_reference.noise import accumulator_type
@@ -92,16 +92,16 @@ def cumprod(t: Tensor, dim: int) -> Output:
 
 @op(ACCUMULATED, gradient="masked")
 def logsumexp(t: Tensor, dim: int, keepdim: int) -> Tensor:
-    if t.dtype.is_float:
-        # Subtracting the peak is exact where it matters. Noise on an input of -1e9 would leave the
-        # gradient of every masked row unjudged.
-        t = m.with_gradient(m.constant(t.value, t.dtype), (t, m.unchanged))
-    return m.logsumexp(t, dim, bool(keepdim))
+    # Subtracting the peak is exact where it matters. Noise on an input of -1e9 would leave the
+    # gradient of every masked row unjudged.
+    return m.logsumexp(m.as_given(t), dim, bool(keepdim))
 
 
 def _variance(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:
     variance = m.variance(_floats(t), dims, bool(keepdim), correction=1)
-    return scans.with_drift(variance, m.count(t, dims)) if t.dtype is m.F64 else variance
+    if t.dtype is not m.F64:
+        return variance
+    return drift.with_drift(variance, m.count(t, dims), drift.WORST_RATE)
 
 
 def _deviation(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:

@@ -17,7 +17,7 @@ from assay_reference.noise import accumulator_type
 
 Sizes = Sequence[int]
 
-ALLOWANCE = f"coordinates are rounded on the scale of the image; {drift.ALLOWANCE}"
+ALLOWANCE = f"coordinates are rounded on the scale of the image; {drift.IMAGE_ALLOWANCE}"
 # From here on a grid value is out of every filter's reach, however small the image.
 FAR_OUTSIDE = 8
 # A bound on the magnitudes of a stencil's slopes, summed, times an ordinary upstream gradient.

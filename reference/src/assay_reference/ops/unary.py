@@ -7,7 +7,6 @@ import numpy as np
 from assay_reference import maths as m
 from assay_reference.declare import EXACT, Output, op, ulp
 from assay_reference.maths import Array, Tensor
-from assay_reference.maths.given import as_given
 from assay_reference.noise import accumulator_type
 
 # One operation of IEEE 754, which a vector library may round a little less well.
@@ -67,7 +66,7 @@ def frac(t: Tensor) -> Tensor:
 
 @op(LIBRARY, gradient="elementwise")
 def exp(t: Tensor) -> Tensor:
-    return m.exp(as_given(t))
+    return m.exp(m.as_given(t))
 
 
 @op(LIBRARY, gradient="elementwise", signed_zeros=True)
@@ -119,17 +118,17 @@ def _periodic(result: Tensor, t: Tensor) -> Output:
 
 @op(LIBRARY, gradient="elementwise", signed_zeros=True)
 def sin(t: Tensor) -> Output:
-    return _periodic(m.sin(as_given(t)), t)
+    return _periodic(m.sin(m.as_given(t)), t)
 
 
 @op(LIBRARY, gradient="elementwise")
 def cos(t: Tensor) -> Output:
-    return _periodic(m.cos(as_given(t)), t)
+    return _periodic(m.cos(m.as_given(t)), t)
 
 
 @op(WEAK_LIBRARY, gradient="elementwise", signed_zeros=True)
 def tan(t: Tensor) -> Output:
-    return _periodic(m.unary(np.tan, as_given(t), lambda g, y: g * (1 + y * y)), t)
+    return _periodic(m.unary(np.tan, m.as_given(t), lambda g, y: g * (1 + y * y)), t)
 
 
 @op(LIBRARY, gradient="elementwise", signed_zeros=True)
@@ -175,7 +174,7 @@ def _power_gradient(g: Tensor, t: Tensor, exponent: float) -> Tensor:
 )
 def pow_scalar(t: Tensor, exponent: float) -> Output:
     exponent = float(exponent)
-    t = as_given(t.typed(m.float_type(t.dtype)))
+    t = m.as_given(t.typed(m.float_type(t.dtype)))
     result = m.unary(
         lambda x: np.power(x, exponent), t, lambda g, _: _power_gradient(g, t, exponent)
     )
