@@ -24,6 +24,11 @@ def unless_overflowing(t: Tensor, reach: Array) -> Tensor:
     return unjudged(t, overflows(t, reach))
 
 
+def beyond_f64(values: Array) -> Array:
+    """Where an intermediate fits no dtype that a kernel could hold it in."""
+    return np.asarray(np.isfinite(values) & (np.abs(values) > m.F64.largest))
+
+
 def underflow_error(t: Tensor) -> float:
     """The absolute error of an intermediate of t that is subnormal in the accumulator."""
     return accumulator_type(t.dtype).subnormal_step

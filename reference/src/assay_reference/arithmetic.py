@@ -1,4 +1,4 @@
-"""Elementwise arithmetic that the binary, inplace and foreach families share."""
+"""Elementwise arithmetic that the several families share."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.accumulator import overflows
 from assay_reference.declare import Output
 from assay_reference.dtypes import Array, DType, float_type
 from assay_reference.errors import require
@@ -74,11 +75,10 @@ def chain(g: Tensor, *slopes: Tensor) -> Tensor:
     sizes = [np.abs(factor.value) for factor in (g, *slopes)]
     highest = reduce(np.multiply, (np.maximum(size, 1) for size in sizes))
     lowest = reduce(np.multiply, (np.minimum(size, 1) for size in sizes))
-    overflows = highest > limits.largest * (1 - 8 * limits.eps)
     # The bounds leave room for a few subnormal steps, but not for steps that were scaled up.
     underflows = (lowest > 0) & (lowest < limits.smallest_normal) & (highest > 1024)
     product = reduce(Tensor.__mul__, slopes, g)
-    open_ended = overflows | underflows
+    open_ended = overflows(slopes[0], highest) | underflows
     return m.where(open_ended, np.nan, product) if open_ended.any() else product
 
 
@@ -119,9 +119,8 @@ def factor_for(dtype: DType, name: str, value: float) -> Tensor:
     """A double that scales a tensor of this dtype. For integers it must be one itself."""
     if dtype.is_float:
         return m.scalar(value)
-    limit = 2 ** (8 * dtype.size - 1)
     require(
-        float(value).is_integer() and -limit <= value < limit,
+        float(value).is_integer() and dtype.in_integer_range(value),
         f"expected {name} to be a whole number that {dtype} can hold but received {value}",
     )
     return m.constant(int(value), dtype)

@@ -56,6 +56,11 @@ class DType:
     def subnormal_step(self) -> float:
         return self.smallest_normal * self.eps
 
+    def in_integer_range(self, values: Array | float) -> Array:
+        """Where whole numbers fit this integer type. NaN does not."""
+        limit = 2 ** (8 * self.size - 1)
+        return np.asarray((values >= -limit) & (values < limit))
+
     def ulp(self, values: Array) -> Array:
         """The distance between neighbouring numbers of this type, around each finite value."""
         magnitude = np.maximum(np.abs(values), self.smallest_normal)

@@ -15,6 +15,9 @@ from assay_reference.tensor import Tensor
 # The position of a tap that falls outside the image.
 OUTSIDE = -1
 
+# One number for each spatial dim.
+Sizes = Sequence[int]
+
 
 @dataclass(frozen=True)
 class Slide:
@@ -48,7 +51,7 @@ class Slide:
         return starts + np.arange(self.kernel)[:, None] * self.dilation
 
 
-def slides(*settings: Sequence[int]) -> list[Slide]:
+def slides(*settings: Sizes) -> list[Slide]:
     """One Slide for each dim, from a list for each of its fields."""
     require(len({len(s) for s in settings}) == 1, "expected settings of one length")
     return [Slide(*fields) for fields in zip(*settings, strict=True)]
@@ -56,8 +59,9 @@ def slides(*settings: Sequence[int]) -> list[Slide]:
 
 def image_extent(t: Tensor, rank: int) -> Shape:
     """The spatial sizes of [batch, channel, ...], where the batch may be absent or empty."""
-    require(t.ndim - rank in (1, 2), f"expected {rank + 1} or {rank + 2} dims but got {t.shape}")
-    require(all(t.shape[-rank - 1 :]), f"expected only the batch to be empty but got {t.shape}")
+    ranks = (rank + 1, rank + 2)
+    require(t.ndim in ranks, f"expected a rank among {ranks} but received {t.shape}")
+    require(all(t.shape[-rank - 1 :]), f"expected channels and pixels but received {t.shape}")
     return t.shape[-rank:]
 
 

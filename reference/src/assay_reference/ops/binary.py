@@ -112,7 +112,7 @@ def _float_remainder(function: Remainder, a: Tensor, b: Tensor, errors: list[Arr
     miscounted = (to_jump <= drift + 4 * eps * np.abs(x)) & (np.abs(quotient) * eps < 1)
     slope = m.constant(np.where(miscounted, np.nan, -quotient), a.dtype)
     result = m.elementwise(
-        function, (a, lambda g, _: g), (b, lambda g, _: chain(g, slope)), rounds=False
+        function, (a, m.unchanged), (b, lambda g, _: chain(g, slope)), rounds=False
     )
     # Twice the drift, since the next multiple of b moves further than the last one.
     may_jump = (drift > 0) & (to_jump <= 2 * drift)

@@ -1,6 +1,5 @@
 """Convolutions and their transposes: each result is one sum over channels, taps and the bias."""
 
-from collections.abc import Sequence
 from functools import partial
 from math import prod
 
@@ -11,8 +10,7 @@ from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.dtypes import Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths import Tensor, drift, windows
-
-Sizes = Sequence[int]
+from assay_reference.maths.windows import Sizes
 
 convolution = partial(
     op,
@@ -54,7 +52,7 @@ def _correlate(images: Tensor, filters: Tensor, bias: Tensor | None, taps: Array
     def image_gradient(g: Tensor, _: Tensor) -> Tensor:
         return _correlate(g, filters.transpose(1, 2), None, _inverse(taps, images.shape[2:]))
 
-    return m.with_gradient(result, (result, lambda g, _: g), (images, image_gradient))
+    return m.with_gradient(result, (result, m.unchanged), (images, image_gradient))
 
 
 def _meets_padding(filters: Tensor, taps: Array) -> Array | None:
@@ -69,7 +67,9 @@ def _meets_padding(filters: Tensor, taps: Array) -> Array | None:
 def _output(input: Tensor, filters: Tensor, bias: Tensor | None, taps: Array) -> Output:
     groups, outputs, inputs, _ = filters.shape
     channels = input.shape[-taps.ndim]
-    require(channels == groups * inputs, f"expected {groups * inputs} channels but got {channels}")
+    require(
+        channels == groups * inputs, f"expected {groups * inputs} channels but received {channels}"
+    )
     m.require_shape("bias", bias, (groups * outputs,))
     if input.ndim > taps.ndim:
         result = _correlate(input, filters, bias, taps)

@@ -22,8 +22,7 @@ def _require_held(value: float, dtype: DType) -> None:
     if dtype.is_float:
         held = not math.isfinite(value) or abs(value) <= dtype.largest
     else:
-        limit = 2 ** (8 * dtype.size - 1)
-        held = -limit <= value < limit and value == int(value)
+        held = float(value).is_integer() and bool(dtype.in_integer_range(value))
     require(held, f"expected a value that {dtype} can hold but received {value}")
 
 

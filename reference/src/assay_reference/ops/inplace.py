@@ -16,7 +16,6 @@ from assay_reference.arithmetic import (
     with_scalar,
 )
 from assay_reference.declare import EXACT, Output, Result, op, ulp
-from assay_reference.dtypes import Array, DType
 from assay_reference.maths import Tensor
 from assay_reference.ops.create import element
 from assay_reference.promotion import CONVERSION_ALLOWANCE
@@ -75,19 +74,12 @@ def zero_(t: Tensor) -> Result:
     return {"t": m.zeros(t.shape, t.dtype)}
 
 
-def _fits(values: Array, dtype: DType) -> Array:
-    """Where truncating gives a number of this integer dtype."""
-    limit = 2.0 ** (8 * dtype.size - 1)
-    whole = np.trunc(values)
-    return np.asarray((whole >= -limit) & (whole < limit))
-
-
 def _cast(source: Tensor, like: Tensor) -> Output:
     dtype = like.dtype
     source = source.broadcast_to(like.shape)
     result = source.to(dtype)
     if not dtype.is_float:
-        return Output(result, undefined=~_fits(exact_values(source), dtype))
+        return Output(result, undefined=~dtype.in_integer_range(np.trunc(exact_values(source))))
     return Output(result)
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from assay_reference import accumulator
 from assay_reference import maths as m
+from assay_reference.arithmetic import factor_for
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.dtypes import Array, Shape
 from assay_reference.maths import Tensor, require
 from assay_reference.noise import accumulator_type
-from assay_reference.tensor import unchanged, zeros
 
 ORDER_ALLOWANCE = "three factors may be multiplied in any order, and the first two may underflow"
 UNIT_ALLOWANCE = "an element of a normalised vector may be subnormal"
@@ -77,21 +77,15 @@ def scaled_product(a: Tensor, b: Tensor, factor: float) -> Tensor:
     )
 
 
-def whole_factor(value: float, t: Tensor) -> int:
-    limits = np.iinfo(t.dtype.storage)
-    fits = float(value).is_integer() and limits.min <= value <= limits.max
-    require(fits, f"expected a whole factor that {t.dtype} holds but received {value}")
-    return int(value)
-
-
 @op(ACCUMULATED, loose_infinities=True, allowance=ORDER_ALLOWANCE)
 def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -> Tensor | Output:
     dtype = m.same_dtype(bias, mat1, mat2)
     require(mat1.ndim == 2 and mat2.ndim == 2, "expected mat1 and mat2 of two dims")
     if not dtype.is_float:
-        product = m.matmul(mat1, mat2) * whole_factor(alpha, mat1)
-        return product + bias.broadcast_to(product.shape) * whole_factor(beta, mat1)
+        product = m.matmul(mat1, mat2) * factor_for(dtype, "alpha", alpha)
+        return product + bias.broadcast_to(product.shape) * factor_for(dtype, "beta", beta)
     product = scaled_product(mat1, mat2, alpha)
+    # With a beta of 0 the bias is not read, so a NaN in it does not show.
     term = m.where(False, bias, 0) if beta == 0 else bias * m.scalar(beta)
     reach = magnitude(mat1) @ magnitude(mat2) * abs(alpha)
     result = add_term(product, term, reach, mat1.shape[1])
@@ -191,10 +185,10 @@ def unit_vectors(t: Tensor, dim: int, eps: float, shape: Shape) -> Tensor:
         """A kernel may differentiate the copies one by one, before their gradients cancel."""
         along = np.abs(g.value * units.value).sum(dim, keepdims=True) * np.abs(units.value)
         size = (np.abs(g.value) + along) / floored.value
-        return m.widen(zeros(shape, g.dtype), accumulator_type(t.dtype).eps * size)
+        return m.widen(m.zeros(shape, g.dtype), accumulator_type(t.dtype).eps * size)
 
     copies = units.broadcast_to(shape)
-    return m.with_gradient(copies, (copies, unchanged), (t, rounding_of_each_copy))
+    return m.with_gradient(copies, (copies, m.unchanged), (t, rounding_of_each_copy))
 
 
 @op(ACCUMULATED, loose_infinities=True, allowance=UNIT_ALLOWANCE)
@@ -213,7 +207,7 @@ def cosine_similarity(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
 def attention_weights(scores: Tensor) -> Tensor:
     weights = accumulator.may_underflow(m.softmax(scores.detach(), -1))
     # No kernel has a type in which to hold such scores, or their differences.
-    beyond = np.isfinite(scores.value) & (magnitude(scores) > m.F64.largest)
+    beyond = accumulator.beyond_f64(scores.value)
     return accumulator.unjudged(weights, beyond.any(-1, keepdims=True))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assay_reference import maths as m
+from assay_reference.accumulator import beyond_f64
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.maths import Array, Tensor, require
 from assay_reference.maths.alignments import Alignments
@@ -25,11 +26,6 @@ def _reduce(
     if reduction == MEAN:
         total = total / (losses.size if count is None else count)
     return Output(total, undefined=undefined.any())
-
-
-def _beyond_f64(t: Tensor) -> Array:
-    """Where an intermediate fits no dtype that a kernel could hold it in."""
-    return np.isfinite(t.value) & (np.abs(t.value) > m.F64.largest)
 
 
 def _zero_times_infinity(a: Tensor, b: Tensor) -> Array:
@@ -165,7 +161,7 @@ def cross_entropy_loss(
     require(0 <= label_smoothing <= 1, f"expected a probability but received {label_smoothing}")
     smoothing = m.scalar(label_smoothing)
     surprise = -m.log_softmax(pred, dim)
-    overflows = _beyond_f64(surprise)
+    overflows = beyond_f64(surprise.value)
     surprise = m.undefined_gradient(surprise, overflows)
     if target.dtype.is_float:
         m.require_shape("target", target, pred.shape)
@@ -176,7 +172,7 @@ def cross_entropy_loss(
         undefined = overflows | _zero_times_infinity(target, surprise)
         return _reduce(m.sum(target * surprise, dim), reduction, undefined.any(dim))
     losses, kept = _at_labels(surprise, target, ignore_index)
-    undefined = _beyond_f64(losses)
+    undefined = beyond_f64(losses.value)
     if label_smoothing:
         losses = losses * (1 - smoothing) + m.mean(surprise, dim) * smoothing
         undefined = np.asarray(overflows.any(dim))
@@ -235,7 +231,7 @@ def _ctc_losses(
         resolved = eps * np.abs(losses.value) < 0.01
         return m.where(resolved[:, None], -share * g[:, None], np.nan)
 
-    undefined = (invalid.any((0, 2)) & ~spoilt) | _beyond_f64(losses)
+    undefined = (invalid.any((0, 2)) & ~spoilt) | beyond_f64(losses.value)
     return m.with_gradient(losses, (log_probs, gradient)), undefined
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assay_reference import maths as m
+from assay_reference.accumulator import beyond_f64
 from assay_reference.declare import ACCUMULATED, Output, Result, op
-from assay_reference.maths import Array, Dims, DType, Tensor, require
+from assay_reference.maths import Dims, DType, Tensor, require
 
 AFFINE_ALLOWANCE = "a standardised value may be subnormal in f64 before its weight scales it up"
 SMALLEST_NORM = "1e-12"
@@ -33,18 +34,13 @@ def _along_channels(parameter: Tensor, input: Tensor) -> Tensor:
     return parameter.reshape(parameter.size, *(1,) * (input.ndim - 2))
 
 
-def _beyond_f64(values: Array) -> Array:
-    """Where an intermediate fits no dtype, so that the order of operations decides the result."""
-    return np.isfinite(values) & (np.abs(values) > m.F64.largest)
-
-
 def _unless_gradient_overflows(standard: Tensor, dims: Dims) -> Tensor:
     """Leaves a gradient open where its terms, or their sums over `dims`, overflow f64."""
 
     def gradient(g: Tensor, y: Tensor) -> Tensor:
         axes = m.normalize_dims(dims, y.ndim)
         terms = np.abs(g.value) * (2 + np.abs(y.value) if axes else 1)
-        return m.where(_beyond_f64(terms.sum(axes, keepdims=True)), np.nan, g)
+        return m.where(beyond_f64(terms.sum(axes, keepdims=True)), np.nan, g)
 
     return m.with_gradient(standard, (standard, gradient)) if standard.dtype is m.F64 else standard
 
@@ -61,7 +57,7 @@ def _affine(
     result = standard
     if weight is not None:
         result = (m.may_underflow(result) if result.dtype is m.F64 else result) * weight
-    overflows = _beyond_f64(standard.value) | _beyond_f64(result.value) | np.asarray(undefined)
+    overflows = beyond_f64(standard.value) | beyond_f64(result.value) | np.asarray(undefined)
     if bias is not None:
         result = result + bias
     return Output(m.undefined_gradient(result, overflows).typed(standard.dtype), None, overflows)
@@ -132,7 +128,7 @@ def _running_norm(
         require(eps >= 0, f"expected an eps of at least 0 but received {eps}")
         rstd = 1 / m.sqrt(_along_channels(running_var, input) + m.scalar(eps))
         centred = input - _along_channels(running_mean, input)
-        undefined = _beyond_f64(centred.value)
+        undefined = beyond_f64(centred.value)
         standard = _unless_gradient_overflows(centred * rstd, ()).typed(input.dtype)
     else:
         require(m.count(input, dims) != 1, "expected more than one value for each statistic")
@@ -194,7 +190,7 @@ def normalize(t: Tensor, p: float, dim: int) -> Tensor:
         t = m.undefined_gradient(t, ratio < m.F64.smallest_normal)
     norm = m.p_norm(t, p, dim, keepdim=True)
     # With a negative p the results are unbounded, and the norm's gradient sums them.
-    norm = m.undefined_gradient(norm, _beyond_f64(16 * np.abs(t.value / norm.value)) & (p < 0))
+    norm = m.undefined_gradient(norm, beyond_f64(16 * np.abs(t.value / norm.value)) & (p < 0))
     # The gradient jumps at the floor, and rounding decides the side.
     at_floor = np.abs(norm.value / floor - 1) < 1e-3
     return t / m.where(norm < floor, floor, m.undefined_gradient(norm, at_floor))

@@ -40,7 +40,7 @@ class Entry(NamedTuple):
         require(step >= 1, f"expected a step of at least 1 but received {step}")
 
 
-def interpolate(start: Tensor, end: Tensor, weight: Tensor) -> Tensor:
+def moving_average(start: Tensor, end: Tensor, weight: Tensor) -> Tensor:
     """A kernel may take the difference of the two, and so overflow where they cancel."""
     result = accumulator.may_underflow((1 - weight) * start + weight * end)
     return accumulator.unless_overflowing(result, np.abs(start.value) + np.abs(end.value))
@@ -73,7 +73,7 @@ class Adam:
         elif self.weight_decay != 0:
             decayed = grad + param * m.scalar(self.weight_decay)
             grad = accumulator.unless_overflowing(decayed, np.abs(grad.value))
-        exp_avg = interpolate(exp_avg, grad, 1 - beta1)
+        exp_avg = moving_average(exp_avg, grad, 1 - beta1)
         exp_avg_sq = accumulator.may_underflow(beta2 * exp_avg_sq + (1 - beta2) * m.square(grad))
 
         stride = accumulator.may_underflow(exp_avg * (lr / (1 - m.pow(beta1, step))))

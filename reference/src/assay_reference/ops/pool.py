@@ -1,6 +1,5 @@
 """The mean or the largest value of each window of an image."""
 
-from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -10,8 +9,7 @@ from assay_reference.declare import ACCUMULATED, EXACT, op
 from assay_reference.dtypes import Array
 from assay_reference.errors import require
 from assay_reference.maths import Tensor, drift, windows
-
-Sizes = Sequence[int]
+from assay_reference.maths.windows import Sizes
 
 
 def _fixed_taps(input: Tensor, slides: list[windows.Slide], ceil_mode: int) -> Array:

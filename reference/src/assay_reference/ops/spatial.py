@@ -13,9 +13,8 @@ from assay_reference.dtypes import Array, DType
 from assay_reference.errors import require
 from assay_reference.maths import Tensor, drift, resampling, windows
 from assay_reference.maths.resampling import CUBIC, LINEAR, Coordinates
+from assay_reference.maths.windows import Sizes
 from assay_reference.noise import accumulator_type
-
-Sizes = Sequence[int]
 
 ALLOWANCE = f"coordinates are rounded on the scale of the image; {drift.IMAGE_ALLOWANCE}"
 # From here on a grid value is out of every filter's reach, however small the image.

@@ -16,9 +16,7 @@ def cast_is_undefined(t: Tensor, dtype: DType) -> Array:
     """Marks the floats, NaN among them, whose whole part an integer dtype cannot hold."""
     if dtype.is_float or not t.dtype.is_float:
         return np.zeros(t.shape, bool)
-    limit = 2.0 ** (8 * dtype.size - 1)
-    whole = np.trunc(t.value)
-    return np.asarray(~((whole >= -limit) & (whole < limit)))
+    return np.asarray(~dtype.in_integer_range(np.trunc(t.value)))
 
 
 @moves
