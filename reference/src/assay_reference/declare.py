@@ -97,6 +97,10 @@ def op(
     return register
 
 
+# The declaration of every op that only moves elements.
+moves = op(EXACT, gradient="everywhere", signed_zeros=True)
+
+
 @cache
 def all_ops() -> Mapping[str, Op]:
     for module in pkgutil.iter_modules(ops.__path__):

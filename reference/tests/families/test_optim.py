@@ -21,6 +21,11 @@ def first_step(**changes):
     return call("adam_step", **args | SETTINGS | changes)
 
 
+def first_fused_step(op):
+    moments = {"exp_avgs": [tensor(0)], "exp_avg_sqs": [tensor(0)]}
+    return call(op, params=[tensor(1)], grads=[tensor(2)], **moments, **SETTINGS, steps=[1])
+
+
 def batched(lrs):
     shared = {name: value for name, value in SETTINGS.items() if name != "lr"}
     return call("adam_step_batched", **state((2, 3), (2,)), **shared, lrs=lrs, step=3)
@@ -46,27 +51,15 @@ class TestOptim(FamilyChecks):
     known = (
         first_step(weight_decay=-1).gives({"param": 1 - 0.2 / 2.001}),
         first_step(weight_decay=0, grad=tensor(1e-3)).gives({"param": 0.95}),
-        call(
-            "fused_adam_",
-            params=[tensor(1)],
-            grads=[tensor(2)],
-            exp_avgs=[tensor(0)],
-            exp_avg_sqs=[tensor(0)],
-            **SETTINGS,
-            steps=[1],
-        ).gives({"params[0]": 1 - 0.25 / 2.501, "grads[0]": 2, "exp_avgs[0]": 0.25}),
+        first_fused_step("fused_adam_").gives(
+            {"params[0]": 1 - 0.25 / 2.501, "grads[0]": 2, "exp_avgs[0]": 0.25}
+        ),
         clip([[3], [4]], 1).gives({"result": 5, "grad.params[1]": [4 / 5.000001]}),
         clip([[3], [nan]], 1).gives({"result": nan, "grad.params[0]": [3]}),
         clip([], 1).gives(0),
-        call(
-            "fused_adamw_",
-            params=[tensor(1)],
-            grads=[tensor(2)],
-            exp_avgs=[tensor(0)],
-            exp_avg_sqs=[tensor(0)],
-            **SETTINGS,
-            steps=[1],
-        ).gives({"params[0]": 0.95 - 0.2 / 2.001, "exp_avgs[0]": 0.2, "exp_avg_sqs[0]": 0.04}),
+        first_fused_step("fused_adamw_").gives(
+            {"params[0]": 0.95 - 0.2 / 2.001, "exp_avgs[0]": 0.2, "exp_avg_sqs[0]": 0.04}
+        ),
     )
     invalid = (
         call("fused_adamw_", **state((3,)), **SETTINGS, steps=[0]),

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from assay_reference import maths as m
-from assay_reference.declare import ACCUMULATED, EXACT, Output, op
+from assay_reference.declare import ACCUMULATED, EXACT, Output, moves, op
 from assay_reference.dtypes import DType, Shape
 from assay_reference.errors import require
 from assay_reference.maths import Tensor
-from assay_reference.ops.tensor import moves
 
 
 def checked_shape(sizes: Sequence[int]) -> Shape:

@@ -1,7 +1,7 @@
 """Transfers, which change no value."""
 
+from assay_reference.declare import moves
 from assay_reference.maths import Tensor
-from assay_reference.ops.tensor import moves
 
 
 @moves

@@ -5,14 +5,14 @@ from math import prod
 import numpy as np
 
 from assay_reference import maths as m
-from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, op
+from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, moves, op
 from assay_reference.dtypes import Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths import Tensor
 from assay_reference.maths.drift import INDEXED_ALLOWANCE, add_at_drifting
 from assay_reference.ops.create import element
 from assay_reference.ops.shape import existing_axis, narrow, select
-from assay_reference.ops.tensor import cast_is_undefined, moves
+from assay_reference.ops.tensor import cast_is_undefined
 
 SUM, MEAN, MAX = range(3)
 

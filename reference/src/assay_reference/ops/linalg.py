@@ -1,4 +1,4 @@
-"""Matrix products and what is built on them."""
+"""Matrix products, distances and similarities. Attention is in attention.py."""
 
 from math import isinf, prod, sqrt
 
@@ -14,12 +14,6 @@ from assay_reference.noise import accumulator_type
 
 ORDER_ALLOWANCE = "three factors may be multiplied in any order, and the first two may underflow"
 UNIT_ALLOWANCE = "an element of a normalised vector may be subnormal"
-ATTENTION_ALLOWANCE = (
-    "fused kernels store the weights in the inputs' dtype, "
-    "and recompute them for the gradient from a rounded logsumexp"
-)
-# Beyond this size of logsumexp, a kernel must find a better way than to recompute from it.
-LARGEST_RECOMPUTED_SCORE = 4096
 
 
 def magnitude(t: Tensor) -> Array:
@@ -202,86 +196,3 @@ def cosine_similarity(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
     vectors = [t.typed(dtype).broadcast_to(m.broadcast_shapes(t.shape, along)) for t in (a, b)]
     left, right = (unit_vectors(t, dim, eps, shape) for t in vectors)
     return m.sum(left * right, dim)
-
-
-def attention_weights(scores: Tensor) -> Tensor:
-    weights = accumulator.may_underflow(m.softmax(scores.detach(), -1))
-    # No kernel has a type in which to hold such scores, or their differences.
-    beyond = accumulator.beyond_f64(scores.value)
-    return accumulator.unjudged(weights, beyond.any(-1, keepdims=True))
-
-
-def recomputed(weights: Tensor, scores: Tensor) -> Tensor:
-    """The weights as exp(scores - logsumexp) gives them, which has the error of a score."""
-    peak = np.abs(scores.value.max(-1, keepdims=True, initial=-np.inf))
-    relative = accumulator_type(scores.dtype).eps * np.minimum(peak, LARGEST_RECOMPUTED_SCORE) / 2
-    return m.may_underflow(m.widen(weights, relative * weights.value))
-
-
-def attend(scores: Tensor, value: Tensor) -> tuple[Tensor, Array]:
-    """softmax(scores) value, and the error of storing the weights in the inputs' dtype."""
-    weights = attention_weights(scores)
-    result = m.matmul(weights, value.detach())
-    stored = recomputed(weights, scores)
-
-    def score_gradient(g: Tensor, y: Tensor) -> Tensor:
-        centred = m.matmul(g, value.transpose()) - m.sum(g * y, -1, keepdim=True)
-        return m.may_underflow(stored * centred)
-
-    dtype = value.dtype
-    storage_error = weights.value * dtype.eps + np.minimum(weights.value, dtype.subnormal_step)
-    tracked = m.with_gradient(
-        result, (scores, score_gradient), (value, lambda g, _: m.matmul(stored.transpose(), g))
-    )
-    return tracked, storage_error @ magnitude(value)
-
-
-def check_attention(query: Tensor, key: Tensor, value: Tensor) -> None:
-    m.same_float_dtype(query, key, value)
-    require(min(query.ndim, key.ndim, value.ndim) >= 2, "expected inputs of at least two dims")
-    require(key.shape[-1] == query.shape[-1], "expected a query and a key of one head size")
-    require(value.shape[-2] == key.shape[-2], "expected a key and a value of one length")
-
-
-@op(ACCUMULATED, gradient="masked", loose_infinities=True, allowance=ATTENTION_ALLOWANCE)
-def scaled_dot_product_attention(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attn_mask: Tensor | None,
-    dropout_p: float,
-    is_causal: int,
-    scale: float,
-) -> Output:
-    check_attention(query, key, value)
-    require(dropout_p == 0, "expected a dropout_p of 0: any other gives a random result")
-    require(not np.isnan(scale), "expected a scale that is a number")
-    width = np.asarray(max(query.shape[-1], 1), query.value.dtype)
-    factor = scale if scale > 0 else 1 / np.sqrt(width)
-    m.broadcast_shapes(query.shape[:-2], key.shape[:-2], value.shape[:-2])
-    reach = magnitude(query) @ magnitude(key.transpose()) * max(factor, 1)
-    finite = (reach <= m.F64.largest).all() and np.isfinite(value.value).all()
-    query, key, value = (m.undefined_gradient(t, not finite) for t in (query, key, value))
-    scores = m.matmul(query, key.transpose()) * m.scalar(factor)
-    unsound = ~np.isfinite(scores.value) | (reach > m.F64.largest)
-    scores = accumulator.unjudged(scores, unsound & np.isfinite(scores.value))
-    if attn_mask is not None:
-        require(not is_causal, "expected attn_mask or is_causal but received both")
-        require(
-            attn_mask.dtype in (query.dtype, m.F32), "expected a mask of f32 or of query's dtype"
-        )
-        hidden = attn_mask.value == -np.inf
-        attn_mask = m.undefined_gradient(attn_mask, not finite)
-        scores = scores + attn_mask.typed(query.dtype).broadcast_to(scores.shape)
-    else:
-        hidden = ~np.tri(*scores.shape[-2:], dtype=np.bool_) & bool(is_causal)
-        scores = m.where(hidden, -np.inf, scores)
-    result, floor = attend(scores, value)
-
-    # A kernel may or may not read what is hidden, and a row that sees nothing has no weights.
-    hidden = np.broadcast_to(hidden, scores.shape)
-    blind = (scores.value == -np.inf).all(-1, keepdims=True) & (scores.shape[-1] > 0)
-    undefined = (
-        blind | (hidden & unsound).any(-1, keepdims=True) | (hidden @ ~np.isfinite(value.value))
-    )
-    return Output(result, undefined=undefined, floor=floor)

@@ -7,11 +7,11 @@ from math import prod
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.declare import moves
 from assay_reference.dtypes import Array, promote_types
 from assay_reference.errors import require
 from assay_reference.maths import Tensor
 from assay_reference.ops.create import checked_shape, element
-from assay_reference.ops.tensor import moves
 
 CONSTANT, REFLECT, REPLICATE, CIRCULAR = range(4)
 

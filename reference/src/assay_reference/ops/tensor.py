@@ -3,13 +3,10 @@
 import numpy as np
 
 from assay_reference import maths as m
-from assay_reference.declare import EXACT, Output, op
+from assay_reference.declare import Output, moves
 from assay_reference.dtypes import Array, DType
 from assay_reference.errors import require
 from assay_reference.maths import Tensor
-
-# The declaration of every op that only moves elements.
-moves = op(EXACT, gradient="everywhere", signed_zeros=True)
 
 
 def cast_is_undefined(t: Tensor, dtype: DType) -> Array:
