@@ -93,7 +93,8 @@ function benchmarkDetail(run, benchmark, history) {
     [
       peerRatio(other),
       muted(
-        ` ${other.low?.toFixed(2)} to ${other.high?.toFixed(2)} at 95%; ${other.side} takes ${formatSeconds(other.median)}`,
+        ` ${other.low?.toFixed(2)} to ${other.high?.toFixed(2)} at 95%; `,
+        `${other.side} takes ${formatSeconds(other.median)}`,
       ),
     ],
   ];
@@ -209,7 +210,8 @@ async function showBenchmarks(root, view) {
       list,
       h(
         "p.muted",
-        "Noise is half the distance between the quartiles. ÷ is the subject's time over a peer's: below 1 it is faster. ",
+        "Noise is half the distance between the quartiles. ",
+        "÷ is the subject's time over a peer's: below 1 it is faster. ",
         "The peer raw is the subject without its workarounds. ",
         "A change is marked only where assay compare finds it; ? means too few repetitions to tell.",
       ),

@@ -105,6 +105,7 @@ function cellAddress(run, { op, dtype, pass }) {
 function partDetail(part) {
   const error =
     part.ratio > 0 &&
+    !isFailure(part.status) &&
     joined(
       " ",
       formatNumber(part.ratio, 2),

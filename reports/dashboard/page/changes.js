@@ -33,7 +33,12 @@ function resultLink(run, change) {
 }
 
 function resultGroup(run, group) {
-  return changeGroup(group.tone, group.title, group.total, group.changes, (change) => [
+  // Few are shown at first, and those should be of different ops.
+  const firstOfEachOp = [...groupBy(group.changes, ({ op }) => op).values()].map(
+    ([first]) => first,
+  );
+  const changes = distinct([...firstOfEachOp, ...group.changes]);
+  return changeGroup(group.tone, group.title, group.total, changes, (change) => [
     resultLink(run, change),
     changeDetail(change.description.replace("->", "→")),
   ]);
@@ -45,7 +50,8 @@ function speedGroup(run, speed, kind, tone) {
   return changeGroup(tone, `${kind} benchmarks`, changes.length, changes, (change) => [
     stateLink(benchmarkAddress(run, change.name), change.name),
     muted(
-      `${formatChange(change.ratio)}: ${formatSeconds(change.before)} → ${formatSeconds(change.after)}`,
+      `${formatChange(change.ratio)}: `,
+      `${formatSeconds(change.before)} → ${formatSeconds(change.after)}`,
     ),
   ]);
 }
@@ -58,7 +64,7 @@ function environmentGroup(differences) {
     differences,
     ({ name, before, after }) => [
       h("span", name),
-      changeDetail(`${before || "not set"} → ${after || "not set"}`),
+      h("span.whole", `${before || "not set"} → ${after || "not set"}`),
     ],
   );
 }

@@ -76,7 +76,8 @@ function failureGroupBody(failures) {
 
 function failureGroup(failures, isOpen) {
   const [{ op, direction, cause, status }] = failures;
-  const places = `${dtypesOf(failures).join(", ")} on ${distinct(failures.map(({ column }) => column)).join(", ")}`;
+  const columns = distinct(failures.map(({ column }) => column));
+  const places = `${dtypesOf(failures).join(", ")} on ${columns.join(", ")}`;
   const summary = [
     statusBadge(status),
     h("b", op),
@@ -118,7 +119,8 @@ function showFailures(root, view) {
   ];
   const list = h("div.failures");
   const redraw = () => drawFailures(list, groups);
-  const count = `${counted(groups.length, "cause")} in ${counted(distinct(failures.map(({ op }) => op)).length, "op")}`;
+  const ops = distinct(failures.map(({ op }) => op));
+  const count = `${counted(groups.length, "cause")} in ${counted(ops.length, "op")}`;
   fill(
     root,
     h(

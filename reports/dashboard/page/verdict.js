@@ -121,6 +121,13 @@ function totalsOf(run) {
   ];
 }
 
+function unfinishedStages(run) {
+  return [...groupBy(run.stages, ({ reason }) => reason)].map(([reason, stages]) => {
+    const names = stages.map(({ name }) => name).join(", ");
+    return h("p.caveat", `Unfinished stages (${names}): ${reason}`);
+  });
+}
+
 function runCard(view, run) {
   const age = Math.floor(daysBetween(run, view.chosen));
   const environment = () => facts([["folder", run.folder], ...run.environment]);
@@ -142,9 +149,7 @@ function runCard(view, run) {
       historyStrip(view, run.track),
     ),
     disclosure([totalsOf(run), h("span.opener", "Environment")], environment),
-    run.stages.map(({ name, reason }) =>
-      h("p.caveat", `The stage ${name} did not finish: ${reason}`),
-    ),
+    unfinishedStages(run),
     comparisonsOf(run),
   );
 }
@@ -168,7 +173,8 @@ function dormantList(runs) {
 
 function showVerdict(root, view) {
   const runs = worstFirst(view.current);
-  document.title = `${VERDICTS.get(runs[0].verdict).word} · Assay · ${formatTime(view.chosen.started)}`;
+  const { word } = VERDICTS.get(runs[0].verdict);
+  document.title = `${word} · Assay · ${formatTime(view.chosen.started)}`;
   fill(
     root,
     banner(runs),

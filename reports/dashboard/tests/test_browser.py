@@ -100,6 +100,16 @@ def test_the_verdict_and_the_changes_come_first(history, visit):
     expect(previous.locator(".change")).to_contain_text(["exp", "+50%", "log", "2.11.0 → 2.14.1"])
 
 
+def test_a_change_leads_to_its_failure_or_its_cell(history, visit):
+    page = visit(history)
+    previous = page.locator(".run").first.locator(".comparison").last
+    previous.get_by_role("link", name="exp").click()
+    expect(page.locator("#failures .got-want b")).to_have_text(["result[3]", "2", "1", "0.002"])
+    expect(page.locator("#failures .got-want")).to_be_in_viewport()
+    previous.get_by_role("link", name="log").click()
+    expect(page.locator("#matrix aside h3")).to_have_text("log f32")
+
+
 def test_search_and_filters_narrow_the_matrix_and_survive_a_reload(history, visit):
     page = visit(history)
     expect(ops(page)).to_have_count(7)
