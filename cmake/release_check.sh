@@ -8,25 +8,25 @@ skip() {
   exit "$skipped_status"
 }
 
-# as_a_user FILE PYTEST_ARGS...: runs tests of cmake/tests, which use Assay from outside.
+# as_a_user PYTEST_ARGS...: runs tests of cmake/tests, which use Assay from outside.
 as_a_user() {
   set_up test
   build assay_cli
-  ASSAY_BUILD_DIR=$build_dir "$python" -B -m pytest -q -rs -p no:cacheprovider \
-    "$root/cmake/tests/$1" "${@:2}"
+  cd "$root/cmake/tests"
+  ASSAY_BUILD_DIR=$build_dir "$python" -B -m pytest -q -rs -p no:cacheprovider --thorough "$@"
 }
 
 needs_the_op_library() { [[ $preset != harness ]] || skip "the harness preset has no op library"; }
 
-step_install() { as_a_user test_installed.py --route install --thorough; }
+step_install() { as_a_user test_installed.py test_add_check.py --route install; }
 
-step_archive() { as_a_user test_installed.py --route archive --thorough; }
+step_archive() { as_a_user test_installed.py test_add_check.py --route archive; }
 
-step_fetch() { as_a_user test_fetched.py --thorough -k harness; }
+step_fetch() { as_a_user test_fetched.py -k harness; }
 
 step_fetch_ops() {
   needs_the_op_library
-  as_a_user test_fetched.py --thorough -k op_library
+  as_a_user test_fetched.py -k op_library
 }
 
 step_second_python() {

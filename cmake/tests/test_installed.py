@@ -1,5 +1,6 @@
 """What `cmake --install` or CPack gives, used with nothing set in the environment."""
 
+import importlib.util
 import json
 import re
 import shlex
@@ -81,6 +82,17 @@ def test_the_whole_check_passes(user, prefix):
 def test_the_simulated_device_loads(user, prefix):
     user.run_apart(prefix / "bin/assay", *QUICK_CHECK, "--device", "sim", "--out", "out")
     assert user.statuses("out", device="sim") == {"pass"}
+
+
+@pytest.mark.op_library
+@pytest.mark.thorough
+def test_the_benchmarks_find_their_peers(user, prefix):
+    flags = ["--filter", "^op/gelu/realistic$", "--rounds", "1", "--no-instructions"]
+    user.run_apart(prefix / "bin/assay", "bench", *flags, "--out", "out")
+    timed = json.loads((user.folder / "out/benchmarks.json").read_text())["benchmarks"]
+    sides = {row["run_name"].split("/")[3] for row in timed}
+    assert "aten" in sides
+    assert ("pytorch" in sides) == (importlib.util.find_spec("torch") is not None)
 
 
 def test_a_library_that_knows_nothing_of_assay_is_judged(user, prefix):
