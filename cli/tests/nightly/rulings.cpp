@@ -12,7 +12,7 @@ using testing::HasSubstr;
 const ResultKey kKey{"golden", "binary", "add", "values", DType::f32, Direction::forward};
 
 Result failed(Status status) {
-  return {.status = status, .cases = 5, .failures = {{status, "values", "got 2", {}, 3}}};
+  return {.status = status, .cases = 5, .failures = {{status, "values", "got 2", {}, "", 3}}};
 }
 
 Result raw_result_given(const Results& plain) {
