@@ -69,9 +69,10 @@ Shape roomy(Draw& draw, Shape shape, int chance) {
 /// for which kernels keep a path of their own.
 Arguments expanded_rows(Draw& draw) {
   const std::int64_t count = draw.integer(1, 7);
-  const Shape row = joined(draw.percent(25) ? Shape{draw.integer(1, 3)} : Shape{},
-                           {draw.one_of<std::int64_t>({4, 15, 16, 17, 32, 33, 67})});
-  const Shape whole = joined({draw.integer(1, 6)}, roomy(draw, row, 80));
+  const auto width = draw.one_of<std::int64_t>({4, 15, 16, 17, 32, 33, 67});
+  const Shape row = draw.percent(25) ? Shape{draw.integer(1, 3), width} : Shape{width};
+  const Shape whole_row = roomy(draw, row, 80);
+  const Shape whole = joined({draw.integer(1, 6)}, whole_row);
   const DType dtype = index_dtype(draw);
   Operand index = draw.indices(joined({count}, row), whole.front(), dtype);
   index.layout = {joined({1}, Shape(row.size(), 0))};
