@@ -12,6 +12,7 @@
 #include "harness/error.hpp"
 #include "harness/known.hpp"
 #include "harness/outcome.hpp"
+#include "harness/output_names.hpp"
 #include "property/suite/golden_inputs.hpp"
 
 namespace assay::cases {
@@ -56,7 +57,7 @@ TEST(Goldens, JudgeEveryGradientInEveryFloatingDtype) {
     for (const Golden& golden : goldens) {
       for (const Expected& output : golden.answer.outputs) {
         if (judges_something(output)) {
-          judged.emplace(golden.test.dtype(), output.name.substr(0, output.name.find('[')));
+          judged.emplace(golden.test.dtype(), stem(output.name));
         }
       }
     }

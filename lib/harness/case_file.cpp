@@ -6,6 +6,7 @@
 
 #include "harness/case_json.hpp"
 #include "harness/error.hpp"
+#include "harness/output_names.hpp"
 
 namespace assay::harness {
 namespace {
@@ -79,7 +80,7 @@ TypedWant want_from_json(const Field& field, const Case& test) {
                                        stems.empty() ? "result" : stems.front()));
   }
   for (const std::string& name : outputs.keys()) {
-    if (std::ranges::find(stems, name.substr(0, name.find('['))) == stems.end()) {
+    if (std::ranges::find(stems, stem(name)) == stems.end()) {
       outputs[name].fail(fmt::format(
           "is no output of this case, which has {}{}", fmt::join(stems, ", "),
           name.starts_with("grad.") && test.upstream.empty() ? "; gradients need `upstream`" : ""));

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "harness/output_names.hpp"
 #include "harness/repeat.hpp"
 #include "harness/residency.hpp"
 #include "harness/rules.hpp"
@@ -17,11 +18,6 @@ namespace {
 constexpr double kWidestUsefulBound = 0.1;
 // Around zero, a bound of this many smallest normals is still as tight as a bound gets.
 constexpr double kFloorInSmallestNormals = 64;
-
-/// "grad.params" for "grad.params[2]".
-std::string stem(const std::string& output_name) {
-  return output_name.substr(0, output_name.find('['));
-}
 
 double widest_useful_bound(const Expected& expected) {
   double largest = 0;
@@ -69,10 +65,9 @@ ElementVerdict judge_element(const Expected& expected, const Array& got, std::in
 }
 
 std::string describe_element(const Expected& expected, const Array& got, std::int64_t index) {
-  const std::string place = got.shape.empty() ? "" : format_shape(unravel(index, got.shape));
   const double bound = expected.bound ? expected.bound->real(index) : 0;
   const bool has_margin = bound > 0 && std::isfinite(expected.want.real(index));
-  return fmt::format("{}{}: got {}, want {}{}", expected.name, place, got.text(index),
+  return fmt::format("{}{}: got {}, want {}{}", expected.name, place(got, index), got.text(index),
                      expected.want.text(index), has_margin ? fmt::format(" ± {:.2g}", bound) : "");
 }
 

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 #include <set>
+
+#include "harness/output_names.hpp"
 
 namespace assay::harness {
 namespace {
@@ -20,10 +21,6 @@ SortKey key_of(const Array& array, std::int64_t index) {
   }
   const double value = array.real(index);
   return {std::isnan(value), std::isnan(value) ? 0 : value, 0};
-}
-
-std::string place(const Array& array, std::int64_t index) {
-  return array.shape.empty() ? "" : format_shape(unravel(index, array.shape));
 }
 
 /// The lines that run along one dim, in arrays that agree on the other dims.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "harness/output_names.hpp"
 #include "property/laws/law.hpp"
 #include "property/rng.hpp"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/output_names.hpp"
 #include "harness/residency.hpp"
 #include "harness/rules.hpp"
 #include "property/domain.hpp"
@@ -217,12 +218,11 @@ Verdict Hearing::compare_within_bounds(const Outcome& own, const Counterpart& co
     const double ratio =
         disagreement(whole.dtype, whole.real(position), counterpart.values.real(index), bound);
     if (ratio > 1) {
-      const Shape place = unravel(position, whole.shape);
       found.fail(
           stem(name) + " values",
           fmt::format("{}{}: got {}, but {} {}; the reference has {} ± {:.2g}", name,
-                      place.empty() ? "" : format_shape(place), whole.text(position),
-                      counterpart.values.text(index), how, expected.want.text(position), bound));
+                      place(whole, position), whole.text(position), counterpart.values.text(index),
+                      how, expected.want.text(position), bound));
       break;
     }
     found.worst_ratio = std::max(found.worst_ratio, ratio);
@@ -261,10 +261,6 @@ double weighted_bound(const Answer& answer, const std::string& name, const Reals
     }
   }
   return std::isnan(total) ? kInfinity : total;
-}
-
-std::string stem(const std::string& output_name) {
-  return output_name.substr(0, output_name.find('['));
 }
 
 }  // namespace assay::property::laws

@@ -78,7 +78,4 @@ class Hearing {
 /// weighted sum of that output. Infinite if an element with a weight is undefined.
 double weighted_bound(const Answer& answer, const std::string& name, const Reals& weights);
 
-/// "grad.params" for "grad.params[2]".
-std::string stem(const std::string& output_name);
-
 }  // namespace assay::property::laws

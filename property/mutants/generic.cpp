@@ -5,6 +5,7 @@
 #include <map>
 
 #include "harness/execution/requests.hpp"
+#include "harness/output_names.hpp"
 #include "property/mutants/mutant.hpp"
 
 namespace assay::mutants {
@@ -165,7 +166,7 @@ Fault ignore_parameter(const std::string& name) {
 
 /// Matches "grad.t" and "grad.t[0]", but not "grad.t1".
 bool is_gradient_of(const std::string& output, const std::string& param) {
-  return output.substr(0, output.find('[')) == gradient_name(param);
+  return stem(output) == gradient_name(param);
 }
 
 Fault halve_gradient(const std::string& param) {
