@@ -1,9 +1,9 @@
 #include "harness/jobs.hpp"
 
 #include <atomic>
-#include <future>
 
 #include "harness/interrupt.hpp"
+#include "harness/threads.hpp"
 
 namespace assay::harness {
 
@@ -19,9 +19,9 @@ Jobs::Jobs(const JobOptions& options, int count) {
 void Jobs::run_while(const std::function<bool(Job&, std::size_t)>& task) {
   std::atomic<std::size_t> next_index = 0;
   std::atomic<bool> abandoned = false;
-  const auto work = [&](Job* job) {
+  run_on_threads(static_cast<int>(jobs_.size()), [&](int job) {
     try {
-      while (!abandoned && !interrupted() && task(*job, next_index++)) {
+      while (!abandoned && !interrupted() && task(*jobs_[job], next_index++)) {
       }
     } catch (const Interrupted&) {
       return;
@@ -29,15 +29,7 @@ void Jobs::run_while(const std::function<bool(Job&, std::size_t)>& task) {
       abandoned = true;
       throw;
     }
-  };
-  std::vector<std::future<void>> threads;
-  threads.reserve(jobs_.size());
-  for (const std::unique_ptr<Job>& job : jobs_) {
-    threads.push_back(std::async(std::launch::async, work, job.get()));
-  }
-  for (std::future<void>& thread : threads) {
-    thread.get();
-  }
+  });
 }
 
 void Jobs::run_each(std::size_t count, const std::function<void(Job&, std::size_t)>& task) {

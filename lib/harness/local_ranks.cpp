@@ -3,25 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
 #include <nlohmann/json.hpp>
 
+#include "harness/threads.hpp"
+
 namespace assay::harness {
-namespace {
-
-/// Calls `task(rank)` on a thread for each rank. An exception is thrown on once all have ended.
-void on_each_rank(int count, const std::function<void(int)>& task) {
-  std::vector<std::future<void>> threads;
-  threads.reserve(count);
-  for (int rank = 0; rank < count; ++rank) {
-    threads.push_back(std::async(std::launch::async, task, rank));
-  }
-  for (std::future<void>& thread : threads) {
-    thread.get();
-  }
-}
-
-}  // namespace
 
 LocalRanks::LocalRanks(JobOptions options, int count)
     : options_(std::move(options)), count_(count) {}
@@ -35,7 +21,7 @@ std::vector<Outcome> LocalRanks::request_each(std::vector<Json> messages) {
   }
   const std::string rendezvous = fmt::format("file://{}/{}", folder_->path().string(), requests_++);
   std::vector<Outcome> outcomes(count_);
-  on_each_rank(count_, [&](int rank) {
+  run_on_threads(count_, [&](int rank) {
     Json& message = messages.at(rank);
     add_membership(message, {rendezvous, rank, count_, rank_timeout_seconds(options_.timeout)});
     outcomes[rank] = workers_[rank]->request(message);
@@ -55,7 +41,7 @@ std::vector<Outcome> LocalRanks::request(const Json& message) {
 
 void LocalRanks::start_workers() {
   std::vector<std::unique_ptr<WorkerSubject>> workers(count_);
-  on_each_rank(count_, [&](int rank) {
+  run_on_threads(count_, [&](int rank) {
     SubjectOptions subject = options_.subject;
     if (subject.device.type == DeviceType::cuda && count_ > 1) {
       subject.device.index = rank;

@@ -1,8 +1,9 @@
 #include "property/collective/probes/nccl.hpp"
 
 #include <algorithm>
-#include <future>
 #include <map>
+
+#include "harness/threads.hpp"
 
 namespace assay::property::collective {
 namespace {
@@ -72,15 +73,7 @@ void call_split(const Tensors& tensors, const Call& call, const std::deque<Place
       ranks.push_back(split_nccl_rank(tensors.library(), group.get(), rank).release());
     }
   }
-  std::vector<std::future<void>> threads;
-  threads.reserve(size);
-  for (int rank = 0; rank < size; ++rank) {
-    threads.push_back(std::async(
-        std::launch::async, [&, rank] { call_nccl_rank(ranks.at(rank), call, shares[rank]); }));
-  }
-  for (std::future<void>& thread : threads) {
-    thread.get();
-  }
+  run_on_threads(size, [&](int rank) { call_nccl_rank(ranks.at(rank), call, shares[rank]); });
 }
 
 }  // namespace
