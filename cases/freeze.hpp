@@ -22,7 +22,7 @@ struct Verification {
   std::vector<std::string> problems;
 };
 
-/// Compares the stored answers, and the values typed by hand, with today's reference.
+/// Compares the stored answers, and the typed cases' values, with today's reference.
 Verification verify_goldens(Jobs& jobs, const Path& cases_folder, const Ops& ops);
 
 /// How a stored answer departs from a fresh one; empty if by no more than a quarter of its bound.

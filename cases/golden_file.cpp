@@ -52,11 +52,8 @@ std::string checksum(const Safetensors& contents) {
 
 GoldenFile::GoldenFile() { contents_.metadata["format"] = kGoldenFormat; }
 
-GoldenFile::GoldenFile(const Path& path) : path_(path), contents_(read_safetensors(path)) {
-  if (const std::string& format = contents_.metadata["format"]; format != kGoldenFormat) {
-    throw Error("{}: format: is '{}', but this version of Assay reads {}", path.string(), format,
-                kGoldenFormat);
-  }
+GoldenFile::GoldenFile(const Path& path)
+    : path_(path), contents_(read_safetensors(path, kGoldenFormat)) {
   if (contents_.metadata["checksum"] != checksum(contents_)) {
     throw Error("{}: checksum: does not match the tensors; the file is damaged", path.string());
   }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cases/safetensors_index.hpp"
+#include "harness/error.hpp"
 
 namespace assay::cases {
 namespace {
@@ -14,9 +15,13 @@ constexpr std::string_view kMetadataKey = "__metadata__";
 
 }  // namespace
 
-Safetensors read_safetensors(const Path& path) {
+Safetensors read_safetensors(const Path& path, std::string_view format) {
   const SafetensorsIndex index(path);
   Safetensors file{index.metadata()};
+  if (const std::string& found = file.metadata["format"]; found != format) {
+    throw Error("{}: format: is '{}', but this version of Assay reads {}", path.string(), found,
+                format);
+  }
   for (const auto& [name, entry] : index.entries()) {
     const std::int64_t count = std::max<std::int64_t>(element_count(entry.shape), 1);
     file.tensors[name] = {entry.dtype, static_cast<std::size_t>(entry.size / count),

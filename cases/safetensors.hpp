@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "harness/array.hpp"
 #include "harness/files.hpp"
@@ -23,7 +24,8 @@ struct Safetensors {
   std::map<std::string, Tensor> tensors;
 };
 
-Safetensors read_safetensors(const Path& path);
+/// Refuses a file whose metadata names another `format`.
+Safetensors read_safetensors(const Path& path, std::string_view format);
 void write_safetensors(const Path& path, const Safetensors& file);
 
 }  // namespace assay::cases

@@ -6,6 +6,7 @@
 #include "e2e/training/messages.hpp"
 #include "harness/answer_json.hpp"
 #include "harness/hash.hpp"
+#include "harness/message_pack.hpp"
 
 namespace assay::e2e {
 namespace {
@@ -85,11 +86,7 @@ Trajectory fresh_trajectory(const harness::JobOptions& workers, const nn::Recipe
 Trajectory stored_trajectory(const Path& cases_folder, const nn::Recipe& recipe,
                              const Variant& variant) {
   const Path path = path_of(cases_folder, recipe);
-  cases::Safetensors file = cases::read_safetensors(path);
-  if (const std::string& format = file.metadata["format"]; format != kFormat) {
-    throw harness::Error("{}: format: is '{}', but this version of Assay reads {}", path.string(),
-                         format, kFormat);
-  }
+  cases::Safetensors file = cases::read_safetensors(path, kFormat);
   const std::string name(variant.name);
   if (file.metadata[name + " question"] !=
       fingerprint(Json::to_msgpack(question(recipe, variant, kStoredSeed)))) {
@@ -102,7 +99,7 @@ Trajectory stored_trajectory(const Path& cases_folder, const nn::Recipe& recipe,
     throw harness::Error("{}: {}: does not match its checksum; the file is damaged", path.string(),
                          name);
   }
-  return expected_from_json(Field(Json::from_msgpack(packed)));
+  return expected_from_json(Field(harness::unpack(packed)));
 }
 
 void refresh_trajectories(const harness::JobOptions& workers, const Path& cases_folder,
