@@ -137,6 +137,15 @@ Operand tensor_of(DType dtype, const Shape& shape, const Reals& values) {
 
 Operand mask(Draw& draw, const Shape& shape, DType dtype) { return draw.indices(shape, 2, dtype); }
 
+void thin_out(Draw& draw, Operand& operand) {
+  const Operand kept = mask(draw, operand.shape, DType::i32);
+  for (std::int64_t index = 0; index < operand.size(); ++index) {
+    if (kept.integer(index) == 0) {
+      operand.set(index, 0);
+    }
+  }
+}
+
 Operand log_probabilities(Draw& draw, const Shape& shape, std::size_t axis) {
   return tensor_of(draw.dtype(), shape, log_softmax(draw.tensor(shape), axis));
 }

@@ -39,6 +39,8 @@ Operand tensor_of(DType dtype, const Shape& shape, const Reals& values);
 
 /// Zeros and ones.
 Operand mask(Draw& draw, const Shape& shape, DType dtype);
+/// Sets about half of the elements to zero.
+void thin_out(Draw& draw, Operand& operand);
 
 /// Values whose exponentials sum to 1 along `axis`.
 Operand log_probabilities(Draw& draw, const Shape& shape, std::size_t axis);

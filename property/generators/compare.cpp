@@ -50,13 +50,7 @@ Arguments against_scalar(Draw& draw) {
 Arguments truth_values(Draw& draw) {
   Arguments args = promoting()(draw);
   for (auto& [name, value] : args) {
-    auto& operand = std::get<Operand>(value);
-    const Operand keep = mask(draw, operand.shape, DType::i64);
-    for (std::int64_t index = 0; index < operand.size(); ++index) {
-      if (keep.integer(index) == 0) {
-        operand.set(index, 0);
-      }
-    }
+    thin_out(draw, std::get<Operand>(value));
   }
   return args;
 }

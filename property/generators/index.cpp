@@ -155,12 +155,7 @@ Arguments narrow_scatter(Draw& draw) {
 /// Any values, about half of them zero.
 Operand half_zeros(Draw& draw, const Shape& shape, DType dtype) {
   Operand values = draw.tensor(shape, {}, dtype);
-  const Operand kept = mask(draw, shape, DType::i32);
-  for (std::int64_t index = 0; index < values.size(); ++index) {
-    if (kept.integer(index) == 0) {
-      values.set(index, 0);
-    }
-  }
+  thin_out(draw, values);
   return values;
 }
 

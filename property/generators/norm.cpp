@@ -7,8 +7,7 @@ Domain epsilon() { return only({1e-5, 1e-5, 1e-3, 0.1, 1e-6, 1e-12}); }
 
 /// A half input often comes with f32 parameters.
 DType parameter_dtype(Draw& draw) {
-  const bool half = draw.dtype() == DType::f16 || draw.dtype() == DType::bf16;
-  return draw.percent(20) && half ? DType::f32 : draw.dtype();
+  return draw.percent(20) && is_half(draw.dtype()) ? DType::f32 : draw.dtype();
 }
 
 /// channels_last images have kernels of their own, which the regimes of values must reach too.

@@ -30,9 +30,7 @@ Fault relative_error(DType dtype, Direction direction) {
     for (auto& [name, values] : outcome.outputs) {
       if (test.dtype() == dtype && is_float(values.dtype) &&
           direction_of_output(test, name) == direction) {
-        for (std::int64_t index = 0; index < values.size(); ++index) {
-          values.set(index, values.real(index) * (1 + planted_error(dtype)));
-        }
+        map_elements(values, [=](double value) { return value * (1 + planted_error(dtype)); });
       }
     }
   });
@@ -172,8 +170,8 @@ bool is_gradient_of(const std::string& output, const std::string& param) {
 Fault halve_gradient(const std::string& param) {
   return after([param](const Case& /*test*/, Outcome& outcome) {
     for (auto& [name, values] : outcome.outputs) {
-      for (std::int64_t index = 0; is_gradient_of(name, param) && index < values.size(); ++index) {
-        values.set(index, values.real(index) / 2);
+      if (is_gradient_of(name, param)) {
+        map_elements(values, [](double value) { return value / 2; });
       }
     }
   });

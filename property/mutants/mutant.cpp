@@ -2,6 +2,12 @@
 
 namespace assay::mutants {
 
+void map_elements(Array& values, const std::function<double(double)>& map) {
+  for (std::int64_t index = 0; index < values.size(); ++index) {
+    values.set(index, map(values.real(index)));
+  }
+}
+
 Fault before(std::function<void(Case&)> change) {
   return [change = std::move(change)](Subject& subject, Case test) {
     change(test);
@@ -28,9 +34,7 @@ Fault map_outputs(std::string prefix, std::function<double(const Case&, double)>
       [prefix = std::move(prefix), map = std::move(map)](const Case& test, Outcome& outcome) {
         for (auto& [name, values] : outcome.outputs) {
           if (name.starts_with(prefix) && is_float(values.dtype)) {
-            for (std::int64_t index = 0; index < values.size(); ++index) {
-              values.set(index, map(test, values.real(index)));
-            }
+            map_elements(values, [&](double value) { return map(test, value); });
           }
         }
       });

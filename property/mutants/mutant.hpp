@@ -27,6 +27,9 @@ std::vector<Mutant> generic_mutants(const Signature& op);
 
 const std::vector<Mutant>& realistic_mutants();
 
+/// Replaces each element by `map` of it.
+void map_elements(Array& values, const std::function<double(double)>& map);
+
 /// A fault that changes the case before the subject sees it.
 Fault before(std::function<void(Case&)> change);
 

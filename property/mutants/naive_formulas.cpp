@@ -1,6 +1,5 @@
 #include "property/mutants/naive_formulas.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <span>
@@ -88,9 +87,8 @@ double truncated(double value, int bits) {
 Fault with_inputs_mapped(DType dtype, double (*map)(double)) {
   return before([=](Case& test) {
     for (const auto& input : operands_of(test)) {
-      Operand& operand = *input.operand;
-      for (std::int64_t index = 0; operand.dtype == dtype && index < operand.size(); ++index) {
-        operand.set(index, map(operand.real(index)));
+      if (input.operand->dtype == dtype) {
+        map_elements(*input.operand, map);
       }
     }
   });

@@ -47,9 +47,7 @@ void apply_momentum_after_lr(Case& test) {
     }
     const double share = number(call, "lr") / first_lr;
     for (Operand& grad : std::get<Operands>(call.at("grads"))) {
-      for (std::int64_t index = 0; index < grad.size(); ++index) {
-        grad.set(index, grad.real(index) * share);
-      }
+      map_elements(grad, [=](double value) { return value * share; });
     }
     call["weight_decay"] = test.arg<double>("weight_decay") * share;
     call.erase("lr");

@@ -63,15 +63,12 @@ struct Candidate {
 };
 
 Candidate candidate_for(Draft draft) {
-  double cost = kOverheadElements;
-  for (const auto& input : operands_of(draft.call)) {
-    cost += static_cast<double>(input.operand->size());
-  }
   Traits traits = traits_of(draft.call);
   if (draft.pattern && draft.pattern->count > 1) {
     traits.insert("several upstream gradients");
   }
-  cost *= static_cast<double>(draft.call.then.size() + 1);
+  const double call_cost = kOverheadElements + static_cast<double>(input_elements(draft.call));
+  const double cost = call_cost * static_cast<double>(draft.call.then.size() + 1);
   return {std::move(draft), std::move(traits), cost};
 }
 
