@@ -1,6 +1,5 @@
 #include "harness/case_json.hpp"
 
-#include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
 

@@ -15,7 +15,6 @@
 #include <utility>
 
 #include "harness/error.hpp"
-#include "harness/interrupt.hpp"
 
 namespace assay::harness {
 namespace {

@@ -9,7 +9,7 @@
 namespace assay::property {
 namespace {
 
-using namespace harness;  // NOLINT(google-build-using-namespace)
+using namespace harness;
 
 Target target_of(std::string_view op, DType dtype, Direction direction, Regime regime) {
   return {&signature_of(op), dtype, direction, regime};

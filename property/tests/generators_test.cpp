@@ -11,7 +11,7 @@
 namespace assay::property {
 namespace {
 
-using namespace harness;  // NOLINT(google-build-using-namespace)
+using namespace harness;
 
 constexpr std::uint64_t kSeedsPerTarget = 6;
 
