@@ -37,3 +37,11 @@ function(assay_add_pytest name labels)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5 ENVIRONMENT
     "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/lib/api")
 endfunction()
+
+# Runs `assay check` on CUDA with the arguments given, as gpu.<name>. Without a GPU it is skipped.
+function(assay_add_gpu_test name)
+  assay_add_test(gpu.${name} gpu assay_cli check --device cuda --jobs 1
+    --out "${PROJECT_BINARY_DIR}/test-results/gpu.${name}" ${ARGN})
+  set_tests_properties(gpu.${name} PROPERTIES
+    RESOURCE_LOCK gpu SKIP_REGULAR_EXPRESSION "cannot use cuda: .*there is no CUDA device")
+endfunction()

@@ -12,10 +12,8 @@ endforeach()
 assay_add_gpu_test(e2e --suite e2e)
 
 foreach(topic checkpoint suite)
-  assay_add_test(e2e.${topic} e2e Python3::Interpreter -B -m pytest -q -p no:cacheprovider
-    "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
-  # pytest exits with 5 if it skipped the file, as it does in a Python without torch.
-  set_tests_properties(e2e.${topic} PROPERTIES SKIP_RETURN_CODE 5 ENVIRONMENT
-    "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/cli/tests")
+  assay_add_pytest(e2e.${topic} e2e "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
+  set_tests_properties(e2e.${topic} PROPERTIES
+    ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_append:${PROJECT_SOURCE_DIR}/cli/tests")
 endforeach()
 set_tests_properties(e2e.suite PROPERTIES LABELS "e2e;mutate")

@@ -12,13 +12,6 @@ if(NOT ASSAY_BUILD_TESTS OR NOT ASSAY_BUILD_OPS)
 endif()
 assay_add_unit_tests(runtime assay_runtime_probes assay_ops)
 
-function(assay_add_gpu_test name)
-  assay_add_test(gpu.${name} gpu assay_cli check --device cuda --jobs 1
-    --out "${PROJECT_BINARY_DIR}/test-results/gpu.${name}" ${ARGN})
-  set_tests_properties(gpu.${name} PROPERTIES
-    RESOURCE_LOCK gpu SKIP_REGULAR_EXPRESSION "cannot use cuda: .*there is no CUDA device")
-endfunction()
-
 assay_add_gpu_test(runtime --suite runtime)
 assay_add_gpu_test(golden --suite golden)
 assay_add_gpu_test(property --suite property)

@@ -9,10 +9,9 @@ set_target_properties(unreliable_rank_subject PROPERTIES PREFIX "" OUTPUT_NAME u
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/subjects")
 
 foreach(topic ranks torchrun)
-  assay_add_test(collective.${topic} collective Python3::Interpreter -B -m pytest -q -rs
-    -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
-  set_tests_properties(collective.${topic} PROPERTIES ENVIRONMENT
-    "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/cli/tests")
+  assay_add_pytest(collective.${topic} collective "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
+  set_tests_properties(collective.${topic} PROPERTIES
+    ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_append:${PROJECT_SOURCE_DIR}/cli/tests")
 endforeach()
 set_tests_properties(collective.torchrun PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED.*no torchrun")
 
