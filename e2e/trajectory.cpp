@@ -105,8 +105,7 @@ Trajectory stored_trajectory(const Path& cases_folder, const nn::Recipe& recipe,
 void refresh_trajectories(const harness::JobOptions& workers, const Path& cases_folder,
                           const nn::Recipe& recipe) {
   harness::Worker reference = reference_worker(workers);
-  cases::Safetensors file;
-  file.metadata["format"] = kFormat;
+  cases::Safetensors file{.metadata = {{"format", std::string(kFormat)}}};
   for (const Variant& variant : kStoredVariants) {
     const std::string name(variant.name);
     const Json request = question(recipe, variant, kStoredSeed);
