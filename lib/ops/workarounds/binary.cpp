@@ -20,7 +20,8 @@ namespace {
 /// Holds the product of any three doubles.
 using Wide = long double;
 
-/// `result` with each element that is not finite replaced by `formula(x, y, z)`.
+/// `result` with each element that is not finite replaced by `formula(x, y, z)`, unless that is
+/// NaN. An infinity that came in with the inputs then stays, as it does when nothing is repaired.
 template <class Formula>
 Tensor recompute_overflows(const Tensor& result, const Formula& formula, const Tensor& x,
                            const Tensor& y, const Tensor& z) {
@@ -33,10 +34,13 @@ Tensor recompute_overflows(const Tensor& result, const Formula& formula, const T
   const Tensor repaired = flat(result);
   const std::span values(repaired.mutable_data_ptr<double>(), repaired.numel());
   for (size_t i = 0; i < values.size(); ++i) {
-    if (!std::isfinite(values[i])) {
-      values[i] = static_cast<double>(formula(xs.const_data_ptr<double>()[i],
-                                              ys.const_data_ptr<double>()[i],
-                                              zs.const_data_ptr<double>()[i]));
+    if (std::isfinite(values[i])) {
+      continue;
+    }
+    const Wide recomputed = formula(xs.const_data_ptr<double>()[i], ys.const_data_ptr<double>()[i],
+                                    zs.const_data_ptr<double>()[i]);
+    if (!std::isnan(recomputed)) {
+      values[i] = static_cast<double>(recomputed);
     }
   }
   return with_gradient_of(result, repaired.to(result.scalar_type()));

@@ -1,14 +1,19 @@
 #include "ops/workarounds/euclidean.hpp"
 
+#include <torch/csrc/autograd/custom_function.h>
+
 #include <algorithm>
 
 #include "ops/loops/distances.hpp"
 #include "ops/workarounds/dense.hpp"
-#include "ops/workarounds/gradient.hpp"
+#include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
 
 /// Within this factor of 1, an upstream gradient has a quotient with any distance that is kept.
 constexpr double kUpstreamRange = 0x1p60;
@@ -54,6 +59,14 @@ Tensor row_for_each(const Tensor& points, const Tensor& others, int64_t width,
   return result;
 }
 
+Tensor distances_between(const Tensor& x, const Tensor& y) {
+  const Tensor left = as_batch(x);
+  const Tensor right = as_batch(y);
+  return row_for_each(x, y, y.size(-2), [&](float* out, Rows rows) {
+    loops::distances(out, rows_of(left, rows), matrix_of(right, rows));
+  });
+}
+
 /// The gradient of x, or of y if `of_y`.
 Tensor distance_gradient(bool of_y, const Tensor& distances, const Tensor& upstream,
                          const Tensor& x, const Tensor& y) {
@@ -74,6 +87,25 @@ Tensor distance_gradient(bool of_y, const Tensor& distances, const Tensor& upstr
   });
 }
 
+/// Saves the result as libtorch's cdist does, so that the backward pass releases it.
+struct Distances : torch::autograd::Function<Distances> {
+  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& y) {
+    Tensor distances = distances_between(x, y);
+    context->save_for_backward({x, y, distances});
+    return distances;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& upstream) {
+    const variable_list saved = context->get_saved_variables();
+    const auto gradient = [&](size_t input) {
+      return context->needs_input_grad(input)
+                 ? distance_gradient(/*of_y=*/input == 1, saved[2], upstream[0], saved[0], saved[1])
+                 : Tensor();
+    };
+    return {gradient(0), gradient(1)};
+  }
+};
+
 }  // namespace
 
 bool suit_euclidean_loops(const Tensor& x, const Tensor& y) {
@@ -82,17 +114,8 @@ bool suit_euclidean_loops(const Tensor& x, const Tensor& y) {
 }
 
 Tensor euclidean_distances(const Tensor& x, const Tensor& y) {
-  const Tensor left = as_batch(x);
-  const Tensor right = as_batch(y);
-  Tensor distances = row_for_each(x, y, y.size(-2), [&](float* out, Rows rows) {
-    loops::distances(out, rows_of(left, rows), matrix_of(right, rows));
-  });
-  if (!is_differentiated(x) && !is_differentiated(y)) {
-    return distances;
-  }
-  const Tensor kept = distances.clone();
-  return with_gradients(distances, x, std::bind_front(distance_gradient, /*of_y=*/false, kept), y,
-                        std::bind_front(distance_gradient, /*of_y=*/true, kept));
+  return is_differentiated(x) || is_differentiated(y) ? Distances::apply(x, y)
+                                                      : distances_between(x, y);
 }
 
 }  // namespace assay::ops::workarounds
