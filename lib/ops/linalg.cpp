@@ -14,12 +14,6 @@
 namespace assay::ops {
 namespace {
 
-void check_factor_dtype(const Tensor& t, const Tensor& model, Name name) {
-  if (t.defined() && t.scalar_type() != model.scalar_type()) {
-    check_same_float(t, model, name);
-  }
-}
-
 /// The dims before the last two.
 IntArrayRef batch_of(const Tensor& t) {
   return t.sizes().slice(0, std::max<int64_t>(t.dim() - 2, 0));
@@ -36,7 +30,7 @@ void check_product(const Tensor& left, const Tensor& right, Name right_name) {
   require(right.size(right.dim() == 1 ? 0 : -2) == left.size(-1), "expected ", right_name,
           " to have ", left.size(-1), " rows but received shape ", right.sizes());
   check_batch(right, batch_of(left), right_name);
-  check_factor_dtype(right, left, right_name);
+  check_same_float(right, left, right_name);
 }
 
 void explain_addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2) {
@@ -44,19 +38,19 @@ void explain_addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2) {
   check_rank(mat2, 2, 2, "mat2");
   check_product(mat1, mat2, "mat2");
   check_broadcasts_to(bias, {mat1.size(0), mat2.size(1)}, "bias");
-  check_factor_dtype(bias, mat1, "bias");
+  check_same_float(bias, mat1, "bias");
 }
 
 void explain_linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   require(weight.size(-1) == input.size(-1), "expected weight to have width ", input.size(-1),
           " but received shape ", weight.sizes());
-  check_factor_dtype(weight, input, "weight");
+  check_same_float(weight, input, "weight");
   std::vector<int64_t> shape = input.sizes().slice(0, input.dim() - 1).vec();
   if (weight.dim() == 2) {
     shape.push_back(weight.size(0));
   }
   check_broadcasts_to(bias, shape, "bias");
-  check_factor_dtype(bias, input, "bias");
+  check_same_float(bias, input, "bias");
 }
 
 void explain_attention(const Tensor& query, const Tensor& key, const Tensor& value,

@@ -57,8 +57,6 @@ void check_several_samples(int64_t samples, const Tensor& input) {
           input.sizes());
 }
 
-int64_t spatial_size(const Tensor& input) { return c10::multiply_integers(input.sizes().slice(2)); }
-
 }  // namespace
 
 std::tuple<Tensor, Tensor, Tensor> native_layer_norm(const Tensor& input, const Tensor& weight,
@@ -98,7 +96,7 @@ Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
   check_number(momentum, "momentum");
   check_not_negative(eps, "eps");
   if (training) {
-    check_several_samples(input.size(0) * spatial_size(input), input);
+    check_several_samples(input.size(0) * workarounds::spatial_size(input), input);
   }
   const Tensor scale = workarounds::weight_for({weight, bias});
   if (workarounds::corrects_norm_layers(input)) {
@@ -117,7 +115,7 @@ Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bi
   check_number(momentum, "momentum");
   check_not_negative(eps, "eps");
   if (use_input_stats) {
-    check_several_samples(spatial_size(input), input);
+    check_several_samples(workarounds::spatial_size(input), input);
   }
   const Tensor scale = workarounds::weight_for({weight, bias});
   if (workarounds::corrects_norm_layers(input)) {

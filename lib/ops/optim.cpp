@@ -8,7 +8,9 @@
 #include "ops/declarations/autograd.hpp"
 #include "ops/declarations/optim.hpp"
 #include "ops/destinations.hpp"
+#include "ops/if_defined.hpp"
 #include "ops/update_lists.hpp"
+#include "ops/workarounds/clip.hpp"
 
 namespace assay::ops {
 namespace {
@@ -23,10 +25,6 @@ struct AdamSettings {
   std::optional<Tensor> grad_scale;
   std::optional<Tensor> found_inf;
 };
-
-std::optional<Tensor> if_present(const Tensor& t) {
-  return t.defined() ? std::optional(t) : std::nullopt;
-}
 
 void check_step(int64_t step, Name name) {
   require(step >= 1, "expected ", name, " to be at least 1 but received ", step);
@@ -141,16 +139,16 @@ void fused_adam_(TensorList params, TensorList grads, TensorList exp_avgs, Tenso
                  double lr, double beta1, double beta2, double eps, double weight_decay,
                  IntArrayRef steps, const Tensor& grad_scale, const Tensor& found_inf) {
   fused_update(adam_lists(params, grads, exp_avgs, exp_avg_sqs), steps,
-               {Decay::kL2, lr, beta1, beta2, eps, weight_decay, if_present(grad_scale),
-                if_present(found_inf)});
+               {Decay::kL2, lr, beta1, beta2, eps, weight_decay, if_defined(grad_scale),
+                if_defined(found_inf)});
 }
 
 void fused_adamw_(TensorList params, TensorList grads, TensorList exp_avgs, TensorList exp_avg_sqs,
                   double lr, double beta1, double beta2, double eps, double weight_decay,
                   IntArrayRef steps, const Tensor& grad_scale, const Tensor& found_inf) {
   fused_update(adam_lists(params, grads, exp_avgs, exp_avg_sqs), steps,
-               {Decay::kDecoupled, lr, beta1, beta2, eps, weight_decay, if_present(grad_scale),
-                if_present(found_inf)});
+               {Decay::kDecoupled, lr, beta1, beta2, eps, weight_decay, if_defined(grad_scale),
+                if_defined(found_inf)});
 }
 
 double clip_grad_norm(TensorList params, double max_norm) {

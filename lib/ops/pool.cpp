@@ -4,6 +4,7 @@
 
 #include "ops/checks.hpp"
 #include "ops/declarations/pool.hpp"
+#include "ops/workarounds/widen_for_gradient.hpp"
 #include "ops/workarounds/windows.hpp"
 
 namespace assay::ops {

@@ -2,6 +2,7 @@
 
 #include "ops/checks.hpp"
 #include "ops/declarations/spatial.hpp"
+#include "ops/workarounds/widen_for_gradient.hpp"
 #include "ops/workarounds/windows.hpp"
 
 namespace assay::ops {

@@ -14,6 +14,7 @@
 #include "ops/declarations/step.hpp"
 #include "ops/destinations.hpp"
 #include "ops/update_lists.hpp"
+#include "ops/workarounds/clip.hpp"
 #include "ops/workarounds/optim.hpp"
 
 namespace assay::ops {

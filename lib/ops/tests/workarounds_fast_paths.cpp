@@ -1,7 +1,11 @@
 // Generated cases judge the values of the fast paths. These tests cover what a case cannot set up.
 
+#include <algorithm>
 #include <cfenv>
 #include <cmath>
+#include <limits>
+#include <map>
+#include <string>
 
 #include "arguments_support.hpp"
 
@@ -11,6 +15,11 @@ namespace {
 /// Enough for three threads, and no multiple of a vector.
 constexpr int64_t kMany = 100'003;
 constexpr double kHuge = 0x1p127;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+/// Equal, or both NaN.
+bool is_same_value(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 class FastPaths : public CTest {
  protected:
@@ -33,6 +42,12 @@ class FastPaths : public CTest {
       data[i] = 2 * std::sin(phase + static_cast<double>(i));
     }
     return tensor(shape, data);
+  }
+
+  Values gelu_gradient(AssayTensor input) {
+    AssayTensor x = call(assay_set_requires_grad, input, 1);
+    EXPECT_EQ(message_of(assay_backward(call(assay_sum, call(assay_gelu, x)))), "");
+    return values(call(assay_grad, x));
   }
 };
 
@@ -64,14 +79,42 @@ TEST_F(FastPaths, ResultsDoNotDependOnTheNumberOfThreads) {
     AssayTensor y = call(assay_set_requires_grad, varied({2, 70, 45}, 1), 1);
     AssayTensor distances = call(assay_cdist, x, y, 2);
     EXPECT_EQ(message_of(assay_backward_with(distances, varied({2, 67, 70}, 2))), "");
-    return std::vector{values(call(assay_hardswish, t)),
-                       values(call(assay_norm, t)),
-                       values(call(assay_bce_with_logits_loss, t, varied({kMany}, 1), 0)),
-                       values(distances),
-                       values(call(assay_grad, x)),
-                       values(call(assay_grad, y))};
+    AssayTensor infinite = ending_in(kInfinity);
+    AssayTensor ones = ending_in(1);
+    return std::map<std::string, Values>{
+        {"hardswish", values(call(assay_hardswish, t))},
+        {"norm", values(call(assay_norm, t))},
+        {"logit loss", values(call(assay_bce_with_logits_loss, t, varied({kMany}, 1), 0))},
+        {"cdist", values(distances)},
+        {"cdist's gradient of x", values(call(assay_grad, x))},
+        {"cdist's gradient of y", values(call(assay_grad, y))},
+        {"gelu's gradient at infinity", gelu_gradient(tensor({32}, {kInfinity}))},
+        {"gelu's gradient at one infinity", gelu_gradient(tensor({1}, {kInfinity}))},
+        {"gelu's gradient at NaN", gelu_gradient(tensor({32}, {kNan}))},
+        {"lerp from infinity", values(call(assay_lerp, infinite, ones, 0.75))},
+        {"lerp_tensor from infinity",
+         values(call(assay_lerp_tensor, infinite, ones, tensor({kMany}, {0.75})))}};
   };
-  EXPECT_TRUE(results(1) == results(3));
+  const auto on_three = results(3);
+  for (const auto& [name, on_one] : results(1)) {
+    EXPECT_TRUE(std::ranges::equal(on_one, on_three.at(name), is_same_value)) << name;
+  }
+}
+
+TEST_F(FastPaths, ARepairLeavesOtherElementsAlone) {
+  EXPECT_EQ(
+      values(call(assay_lerp, tensor({2}, {kInfinity, -kHuge}), tensor({2}, {1, kHuge}), 0.75)),
+      (Values{kInfinity, kHuge / 2}));
+  EXPECT_TRUE(std::ranges::equal(gelu_gradient(tensor({3}, {kInfinity, kNan, 0})),
+                                 Values{1, kNan, 0.5}, is_same_value));
+}
+
+TEST_F(FastPaths, CdistRefusesASecondBackward) {
+  AssayTensor x = call(assay_set_requires_grad, varied({67, 45}, 0), 1);
+  AssayTensor distances = call(assay_cdist, x, varied({70, 45}, 1), 2);
+  AssayTensor upstream = tensor({67, 70});
+  EXPECT_EQ(message_of(assay_backward_with(distances, upstream)), "");
+  EXPECT_TRUE(refused(assay_backward_with(distances, upstream), "a second time"));
 }
 
 // These three leave the check of a contiguous index to libtorch's kernel.

@@ -7,6 +7,7 @@
 #include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/overflow_watch.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
+#include "ops/workarounds/widen_for_gradient.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -86,10 +87,13 @@ Tensor gelu_without_overflow(const Tensor& t) {
   const auto checked = [](const Tensor& x) {
     const OverflowWatch watch;
     Tensor result = at::gelu(x);
-    if (!watch.may_have_overflowed() || magnitudes_within(x, 0, kLargestSafe)) {
+    // An infinite input raises no flag here, but has a gradient of NaN.
+    const bool needs_look = is_differentiated(x) || watch.may_have_overflowed();
+    if (!needs_look || magnitudes_within(x, 0, kLargestSafe)) {
       return result;
     }
-    return at::where(x > kSaturation, x, at::gelu(x.clamp_max(kSaturation)));
+    const Tensor saturated = x > kSaturation;
+    return at::where(saturated, x, at::gelu(at::where(saturated, 0, x)));
   };
   return widen_half(checked, t);
 }
@@ -139,7 +143,7 @@ Tensor softplus_with_any_scalars(const Tensor& t, double beta, double threshold)
 Tensor softmax_of_any_length(const Tensor& t, int64_t dim) {
   if (!sum_drifts(t, dim)) {
     const auto plain = [&](const Tensor& x) { return at::softmax(x, dim); };
-    return is_differentiated(t) ? widen_half(plain, t) : plain(t);
+    return widen_half_for_gradient(plain, t);
   }
   const auto with_pairwise_sum = [&](const Tensor& x) {
     const Tensor weights = below_peak(x, dim).exp_();

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ops/errors.hpp"
+#include "ops/if_defined.hpp"
 #include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
@@ -18,10 +19,6 @@ constexpr double kLargestRecomputedScore = 4096;
 /// Leaves room for a sum of such values, or a product with an ordinary one, in f32.
 constexpr double kLargestSafeValue = 0x1p80;
 constexpr int64_t kCudnnKeyTile = 128;
-
-std::optional<Tensor> if_defined(const Tensor& t) {
-  return t.defined() ? std::optional(t) : std::nullopt;
-}
 
 double largest_row_norm(const Tensor& t) {
   return at::linalg_vector_norm(t.detach(), 2, -1).max().item<double>();

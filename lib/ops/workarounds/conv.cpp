@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "ops/workarounds/differentiated.hpp"
+#include "ops/workarounds/widen_half.hpp"
 #include "ops/workarounds/windows.hpp"
 
 namespace assay::ops::workarounds {

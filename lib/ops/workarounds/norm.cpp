@@ -45,13 +45,10 @@ Tensor normalize_nothing(const Tensor& input, const Affine& affine) {
   return apply_channel_affine(input.clone(), affine);
 }
 
-/// The number of values in one channel of one sample.
-int64_t row_length(const Tensor& input) { return c10::multiply_integers(input.sizes().slice(2)); }
-
 /// Row-major, in a shape that cannot pass for channels_last: its own, or else [N, C, rest].
 Tensor as_rows(const Tensor& input) {
   const Tensor rows = input.contiguous();
-  const bool is_unambiguous = input.size(1) > 1 && row_length(input) > 1;
+  const bool is_unambiguous = input.size(1) > 1 && spatial_size(input) > 1;
   return is_unambiguous ? rows : rows.view({input.size(0), input.size(1), -1});
 }
 
@@ -68,7 +65,7 @@ std::tuple<Tensor, Tensor, Tensor> batch_kernel(const Tensor& input, const Affin
                                                 double eps) {
   // Samples of one value a channel count as channels_last, so a long batch of them is transposed.
   const Tensor rows = as_rows(input);
-  const bool transposes = rows.size(0) > kLongestDriftFree && row_length(rows) == 1;
+  const bool transposes = rows.size(0) > kLongestDriftFree && spatial_size(rows) == 1;
   auto [output, mean, rstd] = at::native_batch_norm(
       transposes ? rows.transpose(0, 2).contiguous() : rows, affine.weight, affine.bias,
       running.mean, running.variance, training, running.momentum, eps);
@@ -199,7 +196,7 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
   const int64_t channels = input.size(1);
   const Affine affine = widened_beside(wide, given);
   auto [output, mean, rstd] = at::native_group_norm(wide, affine.weight, affine.bias, batch,
-                                                    channels, row_length(wide), groups, eps);
+                                                    channels, spatial_size(wide), groups, eps);
   // CUDA's kernel, too, expands (x - mean) rstd into two products.
   const bool is_noisy = works_blind(wide) && magnifies_noise(eps);
   if (is_noisy ||

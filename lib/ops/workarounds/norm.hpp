@@ -22,6 +22,11 @@ struct RunningStatistics {
   double momentum;
 };
 
+/// The number of values in one channel of one sample.
+inline int64_t spatial_size(const Tensor& input) {
+  return c10::multiply_integers(input.sizes().slice(2));
+}
+
 /// The weight, or ones for a bias without one: the backward pass of group_norm then fails, and on
 /// CUDA so do those of batch_norm and instance_norm.
 Tensor weight_for(const Affine& affine);

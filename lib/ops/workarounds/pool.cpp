@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/windows.hpp"

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <type_traits>
 
 #include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/overflow_watch.hpp"
+#include "ops/workarounds/squarable.hpp"
 #include "ops/workarounds/vector_norm.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
@@ -52,13 +52,13 @@ Tensor without_offset(const Tensor& t, Lanes lanes) {
 /// deviations from zero, as its first element shows.
 template <class Real>
 bool spread_is_doubtful(Spread kind, const Tensor& result, const Tensor& t, Lanes lanes) {
-  constexpr double kHighest = std::is_same_v<Real, double> ? 0x1p450 : 0x1p45;
+  const double highest = largest_squarable(t.scalar_type());
   const Tensor spreads = result.contiguous();
   const Tensor firsts = lanes.dim ? t.detach().select(*lanes.dim, 0).contiguous() : t;
   const Real* first = firsts.const_data_ptr<Real>();
   for (const double spread : elements<Real>(spreads)) {
     const double deviation = kind == Spread::variance ? std::sqrt(spread) : spread;
-    if (!(deviation >= 1 / kHighest && deviation <= kHighest &&
+    if (!(deviation >= 1 / highest && deviation <= highest &&
           std::abs(*first++) <= kLargestOffset * deviation)) {
       return true;
     }
@@ -67,7 +67,7 @@ bool spread_is_doubtful(Spread kind, const Tensor& result, const Tensor& t, Lane
 }
 
 bool norm_is_doubtful(const Tensor& norm, double p) {
-  const double largest_power_log2 = norm.scalar_type() == at::kDouble ? 900 : 90;
+  const double largest_power_log2 = 2 * std::log2(largest_squarable(norm.scalar_type()));
   const double log2_limit = largest_power_log2 / std::abs(p);
   const double highest = std::exp2(p == 2 ? log2_limit : std::min(log2_limit, kLargestRootLog2));
   return !magnitudes_within(norm, 1 / highest, highest);

@@ -4,8 +4,7 @@
 
 #include <memory>
 
-#include "ops/workarounds/differentiated.hpp"
-#include "ops/workarounds/widen_half.hpp"
+#include "ops/workarounds/widen_for_gradient.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -28,7 +27,7 @@ Tensor summing_gradient_in_f32(Tensor result) {
 
 Tensor pad_from_edges(const Tensor& t, IntArrayRef padding, const char* mode) {
   const auto pad = [&](const Tensor& input) { return at::pad(input, padding, mode); };
-  return is_differentiated(t) ? widen_half<AutocastOn::kEveryDevice>(pad, t) : pad(t);
+  return widen_half_for_gradient<AutocastOn::kEveryDevice>(pad, t);
 }
 
 }  // namespace assay::ops::workarounds

@@ -6,9 +6,6 @@
 
 namespace assay::ops::workarounds {
 
-/// As `clip_on_host`, for gradients of one device, where the norm stays as a 0-d f64 tensor.
-Tensor clip_on_device(TensorList grads, double max_norm);
-
 /// Divides gradients of one dtype by `scale`, and sets `found_inf` to 1 if a quotient is not
 /// finite. libtorch multiplies by an f32 reciprocal, and looks at the values before it does.
 void unscale(TensorList grads, const Tensor& scale, Tensor& found_inf);

@@ -7,6 +7,7 @@
 #include "ops/loops/elementwise.hpp"
 #include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
+#include "ops/workarounds/widen_for_gradient.hpp"
 #include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops::workarounds {
@@ -110,10 +111,6 @@ Tensor within(const Tensor& t, std::optional<double> min, std::optional<double> 
 
 }  // namespace
 
-Tensor widen_half_gradient(UnaryFunction function, const Tensor& t) {
-  return is_half(t) && is_differentiated(t) ? widen_half(function, t) : function(t);
-}
-
 Tensor keep_integer_phase(UnaryFunction function, const Tensor& t) {
   if (t.is_floating_point() || !workarounds_enabled()) {
     return function(t);
@@ -125,13 +122,13 @@ Tensor expm1_with_exact_slope(const Tensor& t) {
   const auto gradient = [](const Tensor& g, const Tensor& x) {
     return suits_loops(x) ? from_loop(loops::expm1_gradient, g.contiguous(), x) : x.exp().mul_(g);
   };
-  return widen_half_gradient(
+  return widen_half_for_gradient(
       [&](const Tensor& wide) { return with_gradient(at::expm1, gradient, wide); }, t);
 }
 
 Tensor reciprocal_with_late_overflow(const Tensor& t) {
   const auto gradient = [](const Tensor& g, const Tensor& x) { return (g / x).div_(x).neg_(); };
-  return widen_half_gradient(
+  return widen_half_for_gradient(
       [&](const Tensor& wide) { return with_gradient(at::reciprocal, gradient, wide); }, t);
 }
 

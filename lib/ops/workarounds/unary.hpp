@@ -7,9 +7,6 @@
 
 namespace assay::ops::workarounds {
 
-/// `widen_half`, for a function that libtorch gets right in half types except for its gradient.
-Tensor widen_half_gradient(UnaryFunction function, const Tensor& t);
-
 /// `function(t)`. libtorch rounds integers to f32 first, which shifts the phase past 2^24.
 Tensor keep_integer_phase(UnaryFunction function, const Tensor& t);
 

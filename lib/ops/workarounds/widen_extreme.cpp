@@ -5,6 +5,7 @@
 
 #include "ops/loops/scans.hpp"
 #include "ops/workarounds/dense.hpp"
+#include "ops/workarounds/squarable.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -43,7 +44,7 @@ bool has_non_finite(const Tensor& t) {
 }
 
 bool squares_leave_range(const Tensor& t) {
-  const double highest = t.scalar_type() == at::kDouble ? 0x1p450 : 0x1p45;
+  const double highest = largest_squarable(t.scalar_type());
   return !magnitudes_within(t, 1 / highest, highest);
 }
 

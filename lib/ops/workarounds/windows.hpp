@@ -2,8 +2,9 @@
 
 // What the workarounds for convolutions, pools and patches share.
 
-#include "ops/workarounds/differentiated.hpp"
-#include "ops/workarounds/widen_half.hpp"
+#include <vector>
+
+#include "ops/types.hpp"
 
 namespace assay::ops::workarounds {
 
@@ -30,12 +31,6 @@ inline Tensor padded(const Tensor& t, IntArrayRef padding, double fill) {
     last_first.insert(last_first.begin(), 2, amount);
   }
   return at::constant_pad_nd(t, last_first, fill);
-}
-
-/// For an op that only moves values, but whose gradient sums the overlaps in the input's dtype.
-template <class Body>
-Tensor widen_half_for_gradient(const Body& body, const Tensor& input) {
-  return is_differentiated(input) ? widen_half(body, input) : body(input);
 }
 
 }  // namespace assay::ops::workarounds
