@@ -18,7 +18,14 @@ ROOT = Path(__file__).resolve().parent.parent
 IGNORED_FOLDER = re.compile(r"build(-.*)?|out|\.git|\.venv.*|.*_cache|__pycache__")
 CPP_SUFFIXES = (".c", ".cpp", ".h", ".hpp")
 TYPED_FOLDERS = tuple(
-    ROOT / path for path in ("lib/api/codegen", "reference/src", "perf/peers", "perf/calibrate.py", "cli/host.py")
+    ROOT / path
+    for path in (
+        "lib/api/codegen",
+        "reference/src",
+        "perf/peers",
+        "perf/calibrate.py",
+        "cli/host.py",
+    )
 )
 GCC_PCH_FLAGS = ("-Winvalid-pch", "-fpch-preprocess")
 COMMON_HEADERS = ROOT / ".ci/common_headers.hpp"

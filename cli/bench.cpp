@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/bench_setup.hpp"
 #include "cli/compare.hpp"
 #include "cli/installation.hpp"
@@ -37,8 +35,8 @@ class BenchRun {
     const auto on_progress = [this](double share, const Check& done) {
       terminal_->show_progress(share, "checking " + done.name);
     };
-    run_checks(run.jobs, run.checks, run.settings, std::nullopt, {failure_printer(), on_progress},
-               run.ledger);
+    run_checks(run.jobs, run.checks, run.settings, std::nullopt,
+               {terminal_->failure_reporter(run.report), on_progress}, run.ledger);
   }
 
   perf::Entrant as_entrant() {
@@ -46,26 +44,15 @@ class BenchRun {
             {.ledger = &run.ledger,
              .settings = &run.settings,
              .should_stop = interrupted,
-             .on_failure = failure_printer()}};
-  }
-
-  std::string libtorch() { return run.jobs.first().subject.build().value("libtorch", ""); }
-
-  void write_timings() {
-    perf::write_timings(run.report.folder, contender, run.jobs.first().subject.build());
+             .on_failure = terminal_->failure_reporter(run.report)},
+            run.report.folder,
+            &run.jobs.first().subject.build()};
   }
 
   perf::Contender contender;
   SuiteRun run;
 
  private:
-  std::function<void(const ResultKey&, const Failure&)> failure_printer() {
-    return [this](const ResultKey& key, const Failure& failure) {
-      reports::save_failure(run.report, failure);
-      terminal_->show_failure(run.report, key, failure);
-    };
-  }
-
   reports::Terminal* terminal_;
 };
 
@@ -86,9 +73,10 @@ void measure(const BenchFlags& flags, const std::vector<BenchRun*>& runs,
   // Callgrind cannot follow a card's driver, and only a peer gives a count a meaning.
   if (!flags.no_instructions && !flags.no_peers && flags.subject.device == "cpu") {
     terminal.show_progress(1, "counting instructions");
-    perf::count_instructions(entrants.front());
+    const perf::Entrant& only = entrants.front();
+    perf::count_instructions(only);
+    perf::write_timings(only.folder, *only.contender, *only.build);
   }
-  std::ranges::for_each(runs, &BenchRun::write_timings);
 }
 
 Exit conclude(const SuiteRun& run) {
@@ -107,38 +95,47 @@ Exit bench_alone(const BenchFlags& flags, const std::vector<perf::Benchmark>& be
   return conclude(only.run);
 }
 
+std::string libtorch_of(const SubjectFlags& subject) {
+  return Jobs(subject.job_options(), 1).first().subject.build().value("libtorch", "");
+}
+
+/// Throws if either library cannot start, before an earlier run is moved aside.
+void require_own_libtorches(const SubjectFlags& newer, const SubjectFlags& older) {
+  const std::string new_version = libtorch_of(newer);
+  const std::string old_version = libtorch_of(older);
+  if (newer.library.empty() && installation::needs_library_path() && !old_version.empty() &&
+      old_version != new_version) {
+    throw Error(
+        "--against: this installation finds libtorch {} through LD_LIBRARY_PATH, so {} would load "
+        "that one too, and not its own {}. Link lib/assay/libtorch to the torch folder",
+        new_version, older.library, old_version);
+  }
+}
+
 Exit bench_against(BenchFlags flags, const std::vector<perf::Benchmark>& benchmarks) {
   // The two processes must do the same, and the older library is the only peer that matters.
   flags.no_peers = true;
-  reports::Terminal terminal;
-  BenchRun newer(flags, benchmarks, terminal);
-  const Path folder = newer.run.report.folder;
-
   BenchFlags older_flags = flags;
   older_flags.subject.library = flags.against;
   older_flags.subject.prefix =
       flags.against_prefix.empty() ? flags.subject.prefix : flags.against_prefix;
+  require_own_libtorches(flags.subject, older_flags.subject);
+
+  reports::Terminal terminal;
+  BenchRun newer(flags, benchmarks, terminal);
+  const Path folder = newer.run.report.folder;
   older_flags.out = folder / reports::kAgainstFolder;
   BenchRun older(older_flags, benchmarks, terminal);
-
-  if (flags.subject.library.empty() && installation::needs_library_path() && !older.libtorch().empty() &&
-      older.libtorch() != newer.libtorch()) {
-    throw Error(
-        "--against: this installation finds libtorch {} through LD_LIBRARY_PATH, so {} would load "
-        "that one too, and not its own {}. Link lib/assay/libtorch to the torch folder",
-        newer.libtorch(), flags.against, older.libtorch());
-  }
-
   newer.run.baseline_folder = older_flags.out;
   newer.run.perform(
       [&] { older.run.perform([&] { measure(flags, {&newer, &older}, terminal); }); });
   terminal.clear_progress();
   const Exit own = conclude(newer.run);
-  if (older.run.conclude() == Exit::could_not_run || own == Exit::could_not_run) {
-    return Exit::could_not_run;
+  if (older.run.conclude() == Exit::could_not_run) {
+    return worse_of(own, Exit::could_not_run);
   }
   fmt::print("\n");
-  return std::max(own, compare({.old_folder = older_flags.out, .new_folder = folder}));
+  return worse_of(own, compare({.old_folder = older_flags.out, .new_folder = folder}));
 }
 
 }  // namespace

@@ -19,10 +19,7 @@ Exit check(const CheckFlags& flags) {
   }
   SuiteRun run(flags);
   reports::Terminal terminal;
-  const auto on_failure = [&](const ResultKey& key, const Failure& failure) {
-    reports::save_failure(run.report, failure);
-    terminal.show_failure(run.report, key, failure);
-  };
+  const auto on_failure = terminal.failure_reporter(run.report);
   const auto on_progress = [&](double share, const Check& done) {
     terminal.show_progress(share, fmt::format("{} {}", done.suite, done.topic.name));
   };

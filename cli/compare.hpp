@@ -17,6 +17,11 @@ struct CompareFlags {
   std::string markdown;
 };
 
+/// A failure outranks a part that could not run.
+inline Exit worse_of(Exit one, Exit other) {
+  return one == Exit::failed || other == Exit::held ? one : other;
+}
+
 /// `assay compare`.
 Exit compare(const CompareFlags& flags);
 

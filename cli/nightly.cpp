@@ -146,11 +146,6 @@ Exit exit_status(const std::vector<reports::Pass>& passes, const std::vector<Pro
   return problem.empty() ? Exit::held : Exit::could_not_run;
 }
 
-/// A failure outranks a part that could not run.
-Exit worse_of(Exit one, Exit other) {
-  return one == Exit::failed || other == Exit::held ? one : other;
-}
-
 }  // namespace
 
 Exit run_nightly(const NightlyFlags& flags) {

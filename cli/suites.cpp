@@ -1,13 +1,13 @@
 #include "cli/suites.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 #include "cases/golden_suite.hpp"
 #include "cli/globs.hpp"
 #include "cli/installation.hpp"
 #include "cli/subject_settings.hpp"
 #include "e2e/suite.hpp"
+#include "harness/append.hpp"
 #include "harness/error.hpp"
 #include "property/collective/suite.hpp"
 #include "property/runtime/suite.hpp"
@@ -15,10 +15,6 @@
 
 namespace assay::cli {
 namespace {
-
-void append(std::vector<Check>& checks, std::vector<Check> more) {
-  std::ranges::move(more, std::back_inserter(checks));
-}
 
 std::vector<Check> checks_beyond_ops(const CheckFlags& flags) {
   std::vector<Check> checks;

@@ -16,7 +16,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(assay_perf STATIC ${sources})
 target_link_libraries(assay_perf
   PUBLIC assay_reports
-  PRIVATE assay_models benchmark::benchmark)
+  PRIVATE assay_cases assay_models benchmark::benchmark)
 
 if(ASSAY_BUILD_OPS)
   add_library(assay_aten_peer MODULE peers/aten.cpp)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/session.hpp"
+#include "perf/names.hpp"
 
 namespace assay::perf {
 
@@ -47,8 +48,6 @@ struct Benchmark {
   /// It is too quick for the clock to tell its sides apart, so callgrind counts them too.
   bool counts_instructions = false;
 };
-
-inline bool runs_in_python(std::string_view side) { return side.starts_with("pytorch"); }
 
 /// The topic of benchmarks that are not about one op. `name` must be a literal.
 Topic bench_topic(std::string_view name);

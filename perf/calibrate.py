@@ -1,8 +1,8 @@
 """Measures how often `assay compare` cries wolf on this machine, and what it catches.
 
 It runs the benchmarks again and again on one build, each time with another op slowed down, and
-compares each run with the one before. A regression of that op is a catch. Any other is a false
-alarm, because the other benchmarks ran the same code both times. Runs that are there are kept.
+compares each run with the one before. A regression of that op's realistic benchmark is a catch.
+One of a benchmark that is not named after the op is a false alarm. Runs that are there are kept.
 """
 
 import argparse
@@ -12,7 +12,18 @@ import subprocess
 from pathlib import Path
 
 # Those that cli/tests/subjects/slow.cpp can slow down.
-OPS = ("mul", "matmul", "exp", "gelu", "sum", "softmax", "gather", "mse_loss", "group_norm", "conv1d")
+OPS = (
+    "mul",
+    "matmul",
+    "exp",
+    "gelu",
+    "sum",
+    "softmax",
+    "gather",
+    "mse_loss",
+    "group_norm",
+    "conv1d",
+)
 
 
 def bench(build: Path, folder: Path, op: str, percent: float) -> None:
@@ -53,7 +64,7 @@ def main() -> None:
         bench(args.build, new, op, args.percent)
         slower = slower_benchmarks(args.build, old, new)
         caught = f"op/{op}/realistic" in slower
-        innocent = sorted(name for name in slower if not name.startswith(f"op/{op}/"))
+        innocent = sorted(name for name in slower if name.split("/")[1] != op)
         catches += caught
         false_alarms += bool(innocent)
         print(f"{op}: {'caught' if caught else 'MISSED'}; false alarms: {innocent}", flush=True)

@@ -2,21 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <regex>
 
+#include "harness/append.hpp"
 #include "harness/error.hpp"
-#include "perf/ceilings.hpp"
+#include "perf/names.hpp"
 #include "perf/op_benchmarks.hpp"
 #include "perf/suite_benchmarks.hpp"
 #include "perf/training_benchmarks.hpp"
 
 namespace assay::perf {
 namespace {
-
-void append(std::vector<Benchmark>& benchmarks, std::vector<Benchmark> more) {
-  std::ranges::move(more, std::back_inserter(benchmarks));
-}
 
 NameFilter filter_of(const std::string& pattern) {
   try {

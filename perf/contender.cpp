@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cases/random_checks.hpp"
 #include "harness/error.hpp"
 #include "harness/judge.hpp"
 #include "perf/work.hpp"
-#include "reports/timings.hpp"
 
 namespace assay::perf {
 namespace {
 
-const std::string kSubject(reports::kSubjectSide);
+const std::string kSubject(kSubjectSide);
 
 DType dtype_of(const Benchmark& benchmark) {
   return benchmark.test ? benchmark.test->dtype() : DType::f32;
@@ -67,10 +67,33 @@ std::optional<Outcome> judge_call(const Case& test, Session& session) {
   }
 }
 
+/// No reference knows a random call's result, so the op's distribution stands in for it.
+bool draws_well(const Benchmark& benchmark, Session& session) {
+  Ledger ledger;
+  Settings settings = session.settings();
+  settings.dtypes = {dtype_of(benchmark)};
+  const Session::Context context{&session.subject(),
+                                 &session.reference(),
+                                 &ledger,
+                                 &settings,
+                                 [&] { return session.should_stop(); },
+                                 [](const ResultKey&, const Failure&) {}};
+  const Check check{"golden", "distribution", benchmark.topic};
+  Session own_session(context, check, 0);
+  cases::check_random_op(own_session);
+  for (const auto& [key, result] : ledger.results()) {
+    if (is_failure(result.status) || !was_run(result.status)) {
+      record_problem(session, benchmark, result.status,
+                     result.failures.empty() ? result.reason : result.failures.front().message);
+      return false;
+    }
+  }
+  return !ledger.results().empty();
+}
+
 /// This judges nobody's accuracy. It only shows that two sides did the same work.
 bool agree(const Benchmark& benchmark, double digest, double other) {
-  const bool is_coarse = is_random(benchmark) || info(dtype_of(benchmark)).item_size == 2;
-  const double share = is_coarse ? 0.1 : 2e-3;
+  const double share = info(dtype_of(benchmark)).item_size == 2 ? 0.1 : 2e-3;
   return digest == other || (std::isnan(digest) && std::isnan(other)) ||
          std::abs(digest - other) <= share * std::min(std::abs(digest), std::abs(other));
 }
@@ -85,6 +108,12 @@ Sample measure_whole_run(const Benchmark& benchmark) {
   } catch (const Error& error) {
     throw SideProblem(Status::fail, error.what());
   }
+}
+
+void note_absent_peer(Session& session, const Benchmark& benchmark, const std::string& side,
+                      const std::string& reason) {
+  session.record_note(dtype_of(benchmark), direction_of(benchmark),
+                      fmt::format("the peer {} was left out ({})", side, reason));
 }
 
 void record_problem(Session& session, const Benchmark& benchmark, Status status,
@@ -125,9 +154,12 @@ Json Contender::workload_of(const Benchmark& benchmark) const {
 void Contender::verify(std::size_t index, Session& session) {
   const Benchmark& benchmark = (*benchmarks_)[index];
   Entry entry{&benchmark, benchmark.bytes, benchmark.flops, {{kSubject}}};
-  const bool has_reference = benchmark.test && !is_random(benchmark);
   try {
-    if (has_reference) {
+    if (is_random(benchmark)) {
+      if (!draws_well(benchmark, session)) {
+        return;
+      }
+    } else if (benchmark.test) {
       const std::optional<Outcome> outcome = judge_call(*benchmark.test, session);
       if (!outcome) {
         return;
@@ -146,9 +178,7 @@ void Contender::verify(std::size_t index, Session& session) {
   } catch (const Error& error) {
     throw Error("{}: {}", benchmark.name, error.what());
   }
-  if (is_random(benchmark) && entry.sides.size() == 1) {
-    record_problem(session, benchmark, Status::skip, "a random op has only its peers to check it");
-  } else if (!has_reference) {
+  if (!benchmark.test || is_random(benchmark)) {
     session.record(dtype_of(benchmark), {.direction = direction_of(benchmark)});
   }
   entries_[index] = std::move(entry);
@@ -158,10 +188,6 @@ std::vector<SideRecord> Contender::agreeing_sides(const Benchmark& benchmark, Se
   const std::scoped_lock lock(timers_mutex_);
   const double digest = digest_of(benchmark, kSubject);
   std::vector<SideRecord> sides = {{kSubject}};
-  const auto leave_out = [&](const std::string& side, const std::string& reason) {
-    session.record_note(dtype_of(benchmark), direction_of(benchmark),
-                        fmt::format("the peer {} was left out, {}", side, reason));
-  };
   for (const std::string& side : benchmark.peers) {
     if (!has_side(side)) {
       continue;
@@ -171,17 +197,17 @@ std::vector<SideRecord> Contender::agreeing_sides(const Benchmark& benchmark, Se
       peers_digest = digest_of(benchmark, side);
     } catch (const SideProblem& problem) {
       if (problem.status != Status::unsupported) {
-        leave_out(side, problem.what());
+        note_absent_peer(session, benchmark, side, problem.what());
       }
       continue;
     }
     const std::string mismatch = fmt::format(
         "its result sums up to {:.6g} and the subject's to {:.6g}", peers_digest, digest);
-    if (agree(benchmark, digest, peers_digest)) {
+    if (is_random(benchmark) || agree(benchmark, digest, peers_digest)) {
       sides.push_back({side});
-    } else if (benchmark.test && !is_random(benchmark)) {
-      // The reference has already found the subject right.
-      leave_out(side, "because " + mismatch);
+    } else if (benchmark.test) {
+      // The subject has already been found right.
+      note_absent_peer(session, benchmark, side, mismatch);
     } else {
       throw SideProblem(Status::fail, fmt::format("the peer {} disagrees: {}", side, mismatch));
     }
@@ -195,8 +221,8 @@ bool Contender::has_side(const std::string& side) const {
     return options_.with_peers && subject.device.type != DeviceType::sim;
   }
   const bool is_own_library = !options_.aten_peer.empty();
-  return options_.with_peers && (side != "aten" || is_own_library) &&
-         (side != "raw" || !subject.raw);
+  return options_.with_peers && (side != kAtenSide || is_own_library) &&
+         (side != kRawSide || !subject.raw);
 }
 
 double Contender::digest_of(const Benchmark& benchmark, const std::string& side) {
@@ -211,7 +237,7 @@ double Contender::digest_of(const Benchmark& benchmark, const std::string& side)
       pytorch_absence_ = message.substr(message.rfind('\n') + 1);
     }
     if (pytorch_version_.empty()) {
-      throw SideProblem(Status::skip, "because it cannot start: " + pytorch_absence_);
+      throw SideProblem(Status::skip, "it cannot start: " + pytorch_absence_);
     }
   }
   timer.load(workload_of(benchmark));

@@ -35,6 +35,8 @@ struct SideRecord {
   std::vector<Sample> samples;
   /// For one call.
   std::optional<double> instructions;
+  /// A peer that went wrong while it was timed.
+  bool dropped = false;
 };
 
 /// A benchmark whose result was right, with the sides that agreed. The subject's is the first.
@@ -86,6 +88,9 @@ Check check_of(const Benchmark& benchmark);
 
 /// Calls the benchmark's `measure`. Throws a SideProblem if the result is wrong.
 Sample measure_whole_run(const Benchmark& benchmark);
+
+void note_absent_peer(Session& session, const Benchmark& benchmark, const std::string& side,
+                      const std::string& reason);
 
 /// Records something other than a pass for the benchmark.
 void record_problem(Session& session, const Benchmark& benchmark, Status status,

@@ -39,7 +39,7 @@ void count_with_callgrind(Contender& contender) {
     }
     timer.load(contender.workload_of(*entry->benchmark));
     for (SideRecord& side : entry->sides) {
-      if (!runs_in_python(side.name)) {
+      if (!runs_in_python(side.name) && !side.dropped) {
         timer.count_instructions(side.name, kCalls);
         side.instructions = total_in(fmt::format("{}.{}", dumps.string(), ++dump_count)) / kCalls;
       }

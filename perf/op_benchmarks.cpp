@@ -1,14 +1,16 @@
 #include "perf/op_benchmarks.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "harness/case_file.hpp"
 #include "harness/case_json.hpp"
 #include "harness/error.hpp"
+#include "reports/text.hpp"
 
 namespace assay::perf {
 namespace {
+
+constexpr std::size_t kLongestName = 400;
 
 bool has_gradient(const Named<const Operand>& tensor) {
   return tensor.param != nullptr && tensor.param->differentiable && is_float(tensor.operand->dtype);
@@ -78,8 +80,7 @@ void offer_to_aten(Benchmark& benchmark) {
 
 /// On one line, with single spaces and nothing that JSON or a terminal would take amiss.
 std::string as_name(const std::string& bytes) {
-  std::string text = Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
-  std::ranges::replace_if(text, [](unsigned char letter) { return std::iscntrl(letter); }, ' ');
+  std::string text = reports::clipped(bytes, kLongestName);
   const auto both_spaces = [](char left, char right) { return left == ' ' && right == ' '; };
   text.erase(std::ranges::unique(text, both_spaces).begin(), text.end());
   return text;

@@ -16,6 +16,7 @@
 #include "harness/channel.hpp"
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
+#include "perf/process_status.hpp"
 
 namespace assay::perf {
 namespace {
@@ -41,21 +42,8 @@ pid_t start(std::vector<std::string>& arguments, const std::filesystem::path& lo
   return pid;
 }
 
-/// Zero for a process that has ended.
-std::int64_t own_peak_bytes(pid_t pid) {
-  std::ifstream status(fmt::format("/proc/{}/status", pid));
-  std::int64_t kibibytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") {
-      status >> kibibytes;
-      break;
-    }
-  }
-  return kibibytes * 1024;
-}
-
 std::int64_t peak_bytes_with_descendants(pid_t pid) {
-  std::int64_t total = own_peak_bytes(pid);
+  std::int64_t total = status_bytes(std::to_string(pid), "VmHWM:");
   // A process may end at any moment, and its folder with it.
   std::error_code gone;
   std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", pid), gone);

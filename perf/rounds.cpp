@@ -4,9 +4,7 @@
 #include <set>
 
 #include "harness/error.hpp"
-#include "harness/interrupt.hpp"
 #include "perf/google_benchmark.hpp"
-#include "reports/timings.hpp"
 
 namespace assay::perf {
 namespace {
@@ -75,20 +73,30 @@ class Sitting {
     return entrant.contender->entries()[index_];
   }
 
-  /// A benchmark that goes wrong now is dropped, with what it has measured.
+  /// A side that goes wrong now is dropped, with what it has measured. The subject's takes the
+  /// whole benchmark with it.
   void take_turn(const Entrant& entrant, std::size_t side_index) {
     std::optional<Entry>& entry = entry_of(entrant);
     const Benchmark& benchmark = *entry->benchmark;
     SideRecord& side = entry->sides[side_index];
+    if (side.dropped) {
+      return;
+    }
     try {
       side.samples.push_back(benchmark.measure ? measure_whole_run(benchmark)
                                                : time(*entrant.contender, benchmark, side));
     } catch (const SideProblem& problem) {
       const Check check = check_of(benchmark);
       Session session(entrant.context, check, 0);
-      record_problem(session, benchmark, problem.status,
-                     fmt::format("while the side {} was timed: {}", side.name, problem.what()));
-      entry.reset();
+      if (side.name == kSubjectSide) {
+        record_problem(session, benchmark, problem.status, problem.what());
+        entry.reset();
+      } else {
+        note_absent_peer(session, benchmark, side.name, problem.what());
+        side = {.name = side.name, .dropped = true};
+        loaded_.clear();
+        warm_.clear();
+      }
     }
   }
 
@@ -131,16 +139,17 @@ class Schedule {
       time_heavy_ones(start_of(fewer_rounds_, sitting), start_of(fewer_rounds_, sitting + 1));
       time_whole_runs();
     }
-  }
-
-  /// Where a process's memory lies moves its times, so repetitions in one would all err alike.
-  void restart_subjects() const {
-    for (const Entrant& entrant : entrants_) {
-      entrant.contender->timer_for(reports::kSubjectSide).retire();
-    }
+    restart_subjects();
   }
 
  private:
+  /// Where a process's memory lies moves its times, so repetitions in one would all err alike.
+  void restart_subjects() const {
+    for (const Entrant& entrant : entrants_) {
+      entrant.contender->timer_for(kSubjectSide).retire();
+    }
+  }
+
   void time_light_ones() const {
     restart_subjects();
     for_each_benchmark([&](const Benchmark& benchmark, Sitting& sitting) {
@@ -189,14 +198,21 @@ class Schedule {
 
 }  // namespace
 
-void time_rounds(std::span<const Entrant> entrants, int rounds, const RoundsProgress& on_progress) {
+bool time_rounds(std::span<const Entrant> entrants, int rounds, const RoundsProgress& on_progress) {
+  const auto keep_timings = [&] {
+    for (const Entrant& entrant : entrants) {
+      write_timings(entrant.folder, *entrant.contender, *entrant.build);
+    }
+  };
   Schedule schedule(entrants, rounds, on_progress);
   try {
     schedule.run();
-  } catch (const Interrupted&) {
-    return;
+  } catch (...) {
+    keep_timings();
+    throw;
   }
-  schedule.restart_subjects();
+  keep_timings();
+  return !entrants.front().context.should_stop();
 }
 
 }  // namespace assay::perf

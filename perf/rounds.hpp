@@ -14,14 +14,18 @@ struct Entrant {
   Contender* contender;
   /// Its subject and reference are not used.
   Session::Context context;
+  /// Where its benchmarks.json goes, and what its subject says of itself.
+  Path folder;
+  const Json* build;
 };
 
 /// Is told the share that is done.
 using RoundsProgress = std::function<void(double, const Benchmark&)>;
 
 /// Times the admitted benchmarks until the rounds are over, or the first entrant's context says
-/// stop. In a round, all sides of all entrants take one benchmark after each other. The entrants
-/// must have the same benchmarks.
-void time_rounds(std::span<const Entrant> entrants, int rounds, const RoundsProgress& on_progress);
+/// stop; then it returns false. It writes what was measured, also before an exception leaves it.
+/// In a round, all sides of all entrants take one benchmark after each other. The entrants must
+/// have the same benchmarks.
+bool time_rounds(std::span<const Entrant> entrants, int rounds, const RoundsProgress& on_progress);
 
 }  // namespace assay::perf

@@ -4,35 +4,25 @@
 
 #include <algorithm>
 
-#include "perf/ceilings.hpp"
+#include "perf/names.hpp"
 #include "reports/speed.hpp"
+#include "reports/text.hpp"
 
 namespace assay::perf {
 namespace {
 
 using reports::Estimate;
-using reports::kSubjectSide;
+using reports::Sides;
 using reports::Timing;
 using reports::Timings;
-using Sides = std::map<std::string, Timing, std::less<>>;
 
 constexpr std::size_t kNameWidth = 46;
-// It is the subject too, through the C++ header, so it has a line rather than a ratio.
-constexpr std::string_view kHeaderSide = "header";
+/// A call that touches no more than this is held against the cached copy.
+constexpr double kMostCachedBytes = 16 << 20;
 
 std::optional<double> counter(const Timing& timing, const std::string& name) {
   const auto found = timing.counters.find(name);
   return found == timing.counters.end() ? std::nullopt : std::optional(found->second);
-}
-
-std::string duration(double seconds) {
-  if (seconds < 1e-6) {
-    return fmt::format("{:.0f} ns", seconds * 1e9);
-  }
-  if (seconds < 1e-3) {
-    return fmt::format("{:.1f} us", seconds * 1e6);
-  }
-  return seconds < 1 ? fmt::format("{:.1f} ms", seconds * 1e3) : fmt::format("{:.2f} s", seconds);
 }
 
 std::string against_ceiling(const Timings& timings, std::string_view ceiling, const Timing& timing,
@@ -92,7 +82,7 @@ std::string row(const Timings& timings, const std::string& name, const Timing& s
   std::string text = name.size() < kNameWidth ? name : name + '\n';
   text.append(name.size() < kNameWidth ? kNameWidth - name.size() : kNameWidth, ' ');
   text +=
-      fmt::format("{:>9}{:>6.1f}%{:>20}", duration(time.value),
+      fmt::format("{:>9}{:>6.1f}%{:>20}", reports::format_seconds(time.value),
                   100 * (time.high - time.low) / time.value, rate_of(timings, subject, time.value));
   for (const auto& [side, peer] : peers) {
     const Estimate ratio = reports::paired_ratio(subject, peer);
@@ -110,6 +100,7 @@ std::string format_table(const Timings& timings) {
   for (const auto& [name, sides] : timings.benchmarks) {
     Sides peers = sides;
     const auto subject = peers.extract(std::string(kSubjectSide));
+    // It is the subject too, so it has a line rather than a ratio.
     const auto header = peers.extract(std::string(kHeaderSide));
     if (subject) {
       text += row(timings, name, subject.mapped(), peers);

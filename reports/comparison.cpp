@@ -94,7 +94,9 @@ bool failed_to_time(const StoredRun& run, const std::string& benchmark) {
     return run.complete && !run.timings->benchmarks.at(benchmark).contains(kSubjectSide);
   }
   return std::ranges::any_of(run.results, [&](const StoredResult& result) {
-    return result.check == benchmark && !result.unfinished && result.status != Status::pass;
+    const bool had_problem =
+        is_failure(result.status) || !was_run(result.status) || result.not_run > 0;
+    return result.check == benchmark && !result.unfinished && had_problem;
   });
 }
 

@@ -12,16 +12,6 @@ namespace {
 
 constexpr std::size_t kLongestRemark = 500;
 
-std::string format_seconds(double seconds) {
-  for (const std::string_view unit : {"s", "ms", "us"}) {
-    if (seconds >= 1) {
-      return fmt::format("{:.4g} {}", seconds, unit);
-    }
-    seconds *= 1000;
-  }
-  return fmt::format("{:.4g} ns", seconds);
-}
-
 void add_changes(const Comparison& comparison, bool regressions, const StoredRun& new_run,
                  std::vector<Listing>& listings) {
   for (const Change& change : comparison.changes) {
@@ -106,6 +96,15 @@ std::vector<std::string> remarks_on(const Comparison& comparison, const StoredRu
       std::ranges::count(speed.changes, SpeedChange::Kind::too_few_repetitions, &SpeedChange::kind);
   if (unsure > 0) {
     remarks.push_back(fmt::format("{} of them had too few repetitions to show any change", unsure));
+  }
+  if (const auto excused =
+          std::ranges::count_if(speed.changes, &SpeedChange::put_down_to_machine)) {
+    remarks.push_back(fmt::format(
+        "{} of them took longer, but so did the controls: that is put down to the machine",
+        excused));
+  }
+  if (speed.untimed > 0) {
+    remarks.push_back("the new run has no times for " + counted(speed.untimed, "benchmark"));
   }
   return remarks;
 }

@@ -67,16 +67,24 @@ Values adjusted(const Timing& timing, const Slopes& slopes) {
   return times;
 }
 
-/// How much more the machine could have slowed `slow` than the slopes say. They were fitted where
-/// the controls ranged, so across a gap between the two runs' ranges the worst is assumed.
+/// How far the middle half of `upper` lies above that of `lower`; 0 if they overlap.
+double gap(const Values& lower, const Values& upper) {
+  return std::max(std::log(median_and_quartiles(upper).low / median_and_quartiles(lower).high),
+                  0.0);
+}
+
+/// How much of `slow`'s adjusted time may be the machine's after all. The slopes were fitted where
+/// the controls ranged, so across a gap between the two runs' ranges they count for nothing: a
+/// slower control is taken at the steepest slope, and a faster one at none.
 double doubt(const Timing& fast, const Timing& slow, const Slopes& slopes) {
-  double total = 0;
+  double widest_gap = 0;
+  double extrapolated = 0;
   for (std::size_t control = 0; control < slopes.size(); ++control) {
-    const double gap = std::log(median_and_quartiles(slow.controls[control]).low /
-                                median_and_quartiles(fast.controls[control]).high);
-    total += (kSteepestSlope - slopes[control]) * std::max(gap, 0.0);
+    widest_gap = std::max(widest_gap, gap(fast.controls[control], slow.controls[control]));
+    extrapolated += slopes[control] * gap(slow.controls[control], fast.controls[control]);
   }
-  return total;
+  const double unfitted = std::max(kSteepestSlope - std::reduce(slopes.begin(), slopes.end()), 0.0);
+  return (unfitted * widest_gap) + extrapolated;
 }
 
 bool has_controls(const Timing& timing) {

@@ -50,6 +50,22 @@ std::string reason_to_refuse(const Timings& old_run, const Timings& new_run) {
   return "";
 }
 
+/// `tests` is the number of benchmarks that are compared.
+void classify(SpeedChange& change, const Timing& before, const Timing& after, double least_effect,
+              std::size_t tests) {
+  const double strictest_level = kFalseAlarmRate / static_cast<double>(tests);
+  const double least_ratio = 1 + least_effect;
+  if (change.p <= kFalseAlarmRate && change.ratio > least_ratio) {
+    change.kind = Kind::slower;
+  } else if (change.p <= kFalseAlarmRate && 1 / change.ratio > least_ratio) {
+    change.kind = Kind::faster;
+  } else if (least_rank_sum_p(before.seconds.size(), after.seconds.size()) > strictest_level) {
+    change.kind = Kind::too_few_repetitions;
+  } else if (change.new_seconds > least_ratio * change.old_seconds) {
+    change.put_down_to_machine = rank_sum_p(before.seconds, after.seconds) <= strictest_level;
+  }
+}
+
 }  // namespace
 
 Estimate median_and_quartiles(std::span<const double> values) {
@@ -70,32 +86,31 @@ SpeedComparison compare_speed(const Timings& old_run, const Timings& new_run, do
   if (!comparison.refusal.empty()) {
     return comparison;
   }
+  std::vector<std::pair<const Timing*, const Timing*>> pairs;
   std::vector<double> p_values;
-  std::vector<double> least_p_values;
-  for (const auto& [name, sides] : new_run.benchmarks) {
+  for (const auto& [name, sides] : old_run.benchmarks) {
     const Timing* before = old_run.find(name, kSubjectSide);
     const Timing* after = new_run.find(name, kSubjectSide);
-    if (before != nullptr && after != nullptr) {
-      const Shift shift = shift_between(*before, *after);
-      comparison.changes.push_back({.benchmark = name,
-                                    .old_seconds = median(before->seconds),
-                                    .new_seconds = median(after->seconds),
-                                    .ratio = shift.ratio});
-      p_values.push_back(shift.p);
-      least_p_values.push_back(least_rank_sum_p(before->seconds.size(), after->seconds.size()));
+    if (before == nullptr || name.starts_with("suite/")) {
+      continue;
     }
+    if (after == nullptr) {
+      ++comparison.untimed;
+      continue;
+    }
+    const Shift shift = shift_between(*before, *after);
+    comparison.changes.push_back({.benchmark = name,
+                                  .old_seconds = median(before->seconds),
+                                  .new_seconds = median(after->seconds),
+                                  .ratio = shift.ratio});
+    pairs.emplace_back(before, after);
+    p_values.push_back(shift.p);
   }
   const std::vector<double> corrected = holm_corrected(p_values);
   for (std::size_t index = 0; index < corrected.size(); ++index) {
     SpeedChange& change = comparison.changes[index];
     change.p = corrected[index];
-    if (change.p <= kFalseAlarmRate && change.ratio > 1 + least_effect) {
-      change.kind = Kind::slower;
-    } else if (change.p <= kFalseAlarmRate && 1 / change.ratio > 1 + least_effect) {
-      change.kind = Kind::faster;
-    } else if (least_p_values[index] * static_cast<double>(corrected.size()) > kFalseAlarmRate) {
-      change.kind = Kind::too_few_repetitions;
-    }
+    classify(change, *pairs[index].first, *pairs[index].second, least_effect, corrected.size());
   }
   return comparison;
 }

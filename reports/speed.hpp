@@ -37,13 +37,18 @@ struct SpeedChange {
   double ratio = 1;
   /// Corrected for the number of benchmarks.
   double p = 1;
+  /// It would be `slower`, had the machine not been slower too.
+  bool put_down_to_machine = false;
 };
 
 struct SpeedComparison {
   /// Why the times cannot be compared at all. Empty if they can.
   std::string refusal;
-  /// One for each benchmark whose subject both runs timed, by name.
+  /// One for each benchmark whose subject both runs timed, by name. The suite's own speed is not
+  /// the subject's, so "suite/..." has none.
   std::vector<SpeedChange> changes;
+  /// How many of the old run's benchmarks the new one has no times for.
+  std::size_t untimed = 0;
 };
 
 SpeedComparison compare_speed(const Timings& old_run, const Timings& new_run,

@@ -28,6 +28,13 @@ void Terminal::clear_progress() const {
   }
 }
 
+std::function<void(const ResultKey&, const Failure&)> Terminal::failure_reporter(const Run& run) {
+  return [this, &run](const ResultKey& key, const Failure& failure) {
+    save_failure(run, failure);
+    show_failure(run, key, failure);
+  };
+}
+
 void Terminal::show_failure(const Run& run, const ResultKey& key, const Failure& failure) {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string>& group =

@@ -73,6 +73,16 @@ std::string markdown_code(std::string_view line) {
   return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 ? " " : "", line);
 }
 
+std::string format_seconds(double seconds) {
+  for (const std::string_view unit : {"s", "ms", "us"}) {
+    if (seconds >= 1) {
+      return fmt::format("{:.4g} {}", seconds, unit);
+    }
+    seconds *= 1000;
+  }
+  return fmt::format("{:.4g} ns", seconds);
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

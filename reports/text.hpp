@@ -20,6 +20,9 @@ std::string markdown_text(std::string_view line);
 /// One line of text as a Markdown code span.
 std::string markdown_code(std::string_view line);
 
+/// "58.5 us".
+std::string format_seconds(double seconds);
+
 /// "1 regression", "2 regressions".
 std::string counted(std::size_t count, std::string_view noun);
 

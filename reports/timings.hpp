@@ -36,14 +36,17 @@ struct Timing {
   std::map<std::string, double> counters;
 };
 
+/// By side: "assay", "aten", "pytorch"...
+using Sides = std::map<std::string, Timing, std::less<>>;
+
 /// What benchmarks.json holds.
 struct Timings {
   /// The name of the processor, or of the card.
   std::string hardware;
   /// What else decides the times, such as "tf32".
   std::map<std::string, std::string> settings;
-  /// By benchmark, such as "op/gelu/realistic", and then by side: "assay", "aten", "pytorch"...
-  std::map<std::string, std::map<std::string, Timing, std::less<>>> benchmarks;
+  /// By name, such as "op/gelu/realistic".
+  std::map<std::string, Sides> benchmarks;
 
   /// Null if that side of that benchmark was not timed.
   [[nodiscard]] const Timing* find(std::string_view benchmark, std::string_view side) const;

@@ -4,11 +4,13 @@
 #include <array>
 
 #include "cli/bench_setup.hpp"
-#include "perf/google_benchmark.hpp"
 #include "perf/rounds.hpp"
 
 namespace assay::cli::nightly {
 namespace {
+
+// Each round starts CUDA anew, and the night is short.
+constexpr int kRounds = 12;
 
 /// What the stage's checks hand on to its sequel.
 struct Shared {
@@ -27,13 +29,6 @@ std::vector<Check> prepare(Shared& shared, const CheckFlags& night) {
   return shared.contender.emplace(contender_options(flags), shared.benchmarks).checks();
 }
 
-void time_into(const Path& folder, perf::Contender& contender, const Session::Context& context,
-               const Json& build) {
-  const std::array entrants = {perf::Entrant{&contender, context}};
-  perf::time_rounds(entrants, perf::kDefaultRounds, [](double, const perf::Benchmark&) {});
-  perf::write_timings(folder, contender, build);
-}
-
 }  // namespace
 
 Stage benchmark_stage(const CheckFlags& night) {
@@ -42,14 +37,18 @@ Stage benchmark_stage(const CheckFlags& night) {
   flags.suites = {"bench"};
   const auto time = [shared, folder = Path(night.out)](const Session::Context& context,
                                                        const Json& build) {
-    time_into(folder, *shared->contender, context, build);
+    const std::array entrants = {perf::Entrant{&*shared->contender, context, folder, &build}};
+    const bool finished =
+        perf::time_rounds(entrants, kRounds, [](double, const perf::Benchmark&) {});
+    // The PyTorch peer must leave the card to the later stages.
     shared->contender.reset();
+    return finished;
   };
   return {.name = "bench",
-          .share = 1.0 / 4,
+          .share = 1.0 / 6,
           .flags = flags,
           .checks = [shared](const CheckFlags& night) { return prepare(*shared, night); },
-          .sequel = {{.share = 7.0 / 8, .run = time}}};
+          .sequel = {{.share = 1.0 / 2, .run = time}}};
 }
 
 }  // namespace assay::cli::nightly

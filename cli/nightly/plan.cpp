@@ -78,6 +78,7 @@ std::vector<Stage> plan(const CheckFlags& night) {
       {"golden", 1.0 / 2, with_suites(night, {"golden"}), with_regressions},
       {"e2e", 1.0 / 2, with_suites(night, {"e2e"}), listed_checks},
       {"collective", 1.0 / 3, alone(with_suites(night, {"collective"})), listed_checks},
+      benchmark_stage(night),
       {"property", 2.0 / 3, with_suites(night, {"property"}), generated_checks}};
   // Only Assay's own op library is known to have these switches.
   if (night.subject.library.empty()) {
@@ -88,7 +89,6 @@ std::vector<Stage> plan(const CheckFlags& night) {
     }
     stages.push_back(raw_stage(night));
   }
-  stages.push_back(benchmark_stage(night));
   // A new stage goes above this one, which takes all the time that is left.
   stages.push_back(search_stage(night));
   return stages;

@@ -14,7 +14,8 @@ struct Sequel {
   /// The most that it may use of the time that is left then.
   double share;
   /// The context has no subject and no reference. `build` is what the subject says of itself.
-  std::function<void(const Session::Context& context, const Json& build)> run;
+  /// Returns whether it came to its end.
+  std::function<bool(const Session::Context& context, const Json& build)> run;
 };
 
 /// One step of the night, with fresh workers.

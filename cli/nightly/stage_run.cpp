@@ -48,9 +48,10 @@ Progress StageRunner::run(const Stage& stage) {
   Completion in_this_stage;
   std::vector<Check> checks;
   std::optional<std::string> error;
+  bool sequel_finished = false;
   try {
     checks = book.completion.watch(in_this_stage.watch(checks_of(stage)));
-    perform(stage, checks, book);
+    sequel_finished = perform(stage, checks, book);
   } catch (const std::exception& thrown) {
     if (!interrupted()) {
       error = thrown.what();
@@ -80,16 +81,16 @@ Progress StageRunner::run(const Stage& stage) {
   if (error) {
     progress.status = Status::crash;
     progress.reason = *error;
-  } else if (is_finished) {
+  } else if (is_finished && (sequel_finished || !stage.sequel || checks.empty())) {
     progress.status = Status::pass;
   }
   return progress;
 }
 
-void StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& book) {
+bool StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& book) {
   std::erase_if(checks, [&](const Check& check) { return lacks_baseline(stage, check); });
   if (checks.empty() || interrupted() || Clock::now() >= end_) {
-    return;
+    return false;
   }
   const CheckFlags& flags = stage.flags;
   Jobs jobs(flags.subject.job_options(), flags.jobs);
@@ -108,8 +109,7 @@ void StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& b
   const RunObserver observer{.on_failure =
                                  [&](const ResultKey& key, const Failure& failure) {
                                    if (!is_worked_around(key, book.baseline)) {
-                                     reports::save_failure(book.run, failure);
-                                     terminal.show_failure(book.run, key, failure);
+                                     terminal.failure_reporter(book.run)(key, failure);
                                    }
                                  },
                              .on_progress =
@@ -121,16 +121,19 @@ void StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& b
                              .wants_stop = [&] { return Clock::now() - start >= allowed; }};
   run_checks(jobs, checks, settings, stage.endless ? std::optional(allowed) : std::nullopt,
              observer, book.ledger);
+  bool sequel_finished = false;
   if (stage.sequel && !interrupted()) {
     const Clock::time_point end = after(Clock::now(), stage.sequel->share * (end_ - Clock::now()));
-    stage.sequel->run({.ledger = &book.ledger,
-                       .settings = &settings,
-                       .should_stop = [end] { return interrupted() || Clock::now() >= end; },
-                       .on_failure = observer.on_failure},
-                      jobs.first().subject.build());
+    sequel_finished =
+        stage.sequel->run({.ledger = &book.ledger,
+                           .settings = &settings,
+                           .should_stop = [end] { return interrupted() || Clock::now() >= end; },
+                           .on_failure = observer.on_failure},
+                          jobs.first().subject.build());
   }
   terminal.clear_progress();
   fmt::print("{}", terminal.summary_of_repeats());
+  return sequel_finished;
 }
 
 }  // namespace assay::cli::nightly

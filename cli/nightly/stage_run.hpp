@@ -24,7 +24,8 @@ class StageRunner {
   [[nodiscard]] std::vector<Check> checks_of(const Stage& stage) const;
   /// A raw failure can only be judged by what the same cases gave with the workarounds on.
   [[nodiscard]] bool lacks_baseline(const Stage& stage, const Check& check) const;
-  void perform(const Stage& stage, std::vector<Check> checks, Book& book);
+  /// Whether the stage had a sequel, which came to its end.
+  bool perform(const Stage& stage, std::vector<Check> checks, Book& book);
 
   Journal* journal_;
   std::vector<Topic> topics_;

@@ -1,15 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #include "harness/execution/library.hpp"
 
 // The peer that calls ATen directly. It is a plug-in, so that it works on the very tensors that
 // Assay's op library was timed on, and so that the worker need not link libtorch.
 namespace assay::perf {
-
-inline constexpr std::string_view kAtenSide = "aten";
 
 /// Makes `count` calls of `op`, whose C arguments are `slots`. If `digest` is not null it gets the
 /// mean magnitude of one more call's result. Returns null, or a message that lasts until the next

@@ -7,7 +7,7 @@
 
 #include "e2e/training/sabotage_tools.hpp"
 #include "perf/training_benchmarks.hpp"
-#include "perf/workloads/training.hpp"
+#include "perf/workloads/factories.hpp"
 
 namespace assay::perf {
 namespace {

@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "perf/workloads/factories.hpp"
 #include "perf/workloads/filled.hpp"
-#include "perf/workloads/training.hpp"
 
 namespace assay::perf {
 namespace {

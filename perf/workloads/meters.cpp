@@ -13,6 +13,8 @@
 #include <limits>
 #include <string>
 
+#include "perf/process_status.hpp"
+
 #ifdef ASSAY_WITH_CALLGRIND
 #include <valgrind/callgrind.h>
 #endif
@@ -82,20 +84,9 @@ void wait_for_device(const Tensors& tensors) {
   }
 }
 
-/// A line of /proc/self/status, such as "VmRSS:".
-double process_bytes(std::string_view label) {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (double kilobytes = 0; word == label && status >> kilobytes) {
-      return 1024 * kilobytes;
-    }
-  }
-  return 0;
-}
-
 /// Without the libraries' code, which a process maps in as it first needs it.
 double bytes_of_data(std::string_view label) {
-  return process_bytes(label) - process_bytes("RssFile:");
+  return static_cast<double>(status_bytes("self", label) - status_bytes("self", "RssFile:"));
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include "perf/workloads/op_call.hpp"
-
 #include <algorithm>
 
 #include "harness/case_json.hpp"
@@ -7,6 +5,7 @@
 #include "harness/execution/placed_arguments.hpp"
 #include "perf/workloads/aten_side.hpp"
 #include "perf/workloads/digest.hpp"
+#include "perf/workloads/factories.hpp"
 
 namespace assay::perf {
 namespace {

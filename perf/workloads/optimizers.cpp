@@ -2,8 +2,8 @@
 #include <string>
 #include <vector>
 
+#include "perf/workloads/factories.hpp"
 #include "perf/workloads/filled.hpp"
-#include "perf/workloads/training.hpp"
 
 namespace assay::perf {
 namespace {

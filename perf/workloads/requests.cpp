@@ -7,10 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/execution/execute.hpp"
+#include "perf/workloads/factories.hpp"
 #include "perf/workloads/meters.hpp"
-#include "perf/workloads/op_call.hpp"
-#include "perf/workloads/training.hpp"
-#include "perf/workloads/yardsticks.hpp"
 
 namespace assay::perf {
 namespace {
@@ -19,12 +17,9 @@ constexpr std::array<WorkloadFactory, 5> kFactories = {
     make_op_workload, make_yardstick, make_training_workload, make_optimizer_workload,
     make_device_workload};
 
-constexpr std::string_view kRawSide = "raw";
-constexpr std::string_view kSubjectSide = "assay";
-
-Output number(std::string name, double value) {
+Output number(std::string_view name, double value) {
   const std::array values = {value};
-  return {std::move(name), Array::of(harness::DType::f64, {}, values)};
+  return {std::string(name), Array::of(harness::DType::f64, {}, values)};
 }
 
 /// For the side "raw", switches the workarounds off until the end of the scope.
@@ -104,7 +99,8 @@ class Bench {
     memory = std::min(memory, memory_control_.time());
     std::vector<Output> outputs = {number("seconds", fastest.seconds / iterations),
                                    number("cpu_seconds", fastest.cpu_seconds / iterations),
-                                   number("core_control", core), number("memory_control", memory)};
+                                   number(kControlCounters[0], core),
+                                   number(kControlCounters[1], memory)};
     if (peak_) {
       outputs.push_back(number("peak_bytes", peak_->bytes()));
     }

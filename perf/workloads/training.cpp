@@ -1,5 +1,3 @@
-#include "perf/workloads/training.hpp"
-
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -7,6 +5,7 @@
 #include "e2e/nn/trainer.hpp"
 #include "e2e/training/stand_ins.hpp"
 #include "harness/array_json.hpp"
+#include "perf/workloads/factories.hpp"
 #include "perf/workloads/filled.hpp"
 
 namespace assay::perf {

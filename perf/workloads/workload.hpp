@@ -6,6 +6,7 @@
 
 #include "harness/execution/tensors.hpp"
 #include "harness/field.hpp"
+#include "perf/names.hpp"
 
 namespace assay::perf {
 

@@ -1,9 +1,8 @@
-#include "perf/workloads/yardsticks.hpp"
-
 #include <array>
 #include <assay/assay.hpp>
 
 #include "perf/workloads/aten_side.hpp"
+#include "perf/workloads/factories.hpp"
 
 namespace assay::perf {
 namespace {
@@ -87,8 +86,6 @@ class Overhead : public Workload {
   }
 
  private:
-  static constexpr std::string_view kHeaderSide = "header";
-
   void repeat_in_c(std::int64_t count) const {
     const auto function = library_.get(TheCall::kFunction);
     const auto release = library_.get(&Api::free_tensor);

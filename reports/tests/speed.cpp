@@ -90,6 +90,20 @@ TEST(Gate, DoesNotBlameTheSubjectForASlowMachine) {
   EXPECT_EQ(verdict({}, {.own_factor = 2, .core_factor = 1.8}), Kind::slower);
 }
 
+TEST(Gate, SaysWhatItPutDownToTheMachine) {
+  const SpeedComparison slow = compare_speed(run_under({}, 1), run_under({.core_factor = 1.8}, 2));
+  EXPECT_TRUE(slow.changes.at(0).put_down_to_machine);
+}
+
+TEST(Gate, IsNotAlarmedByAControlThatAloneGotFaster) {
+  Timings after = run_under({.memory_noise = 0.05}, 2);
+  for (double& seconds : after.benchmarks["op"]["assay"].controls[1]) {
+    seconds /= 2;
+  }
+  const Timings before = run_under({.memory_noise = 0.05}, 1);
+  EXPECT_EQ(compare_speed(before, after).changes.at(0).kind, Kind::same);
+}
+
 TEST(Gate, SeesThroughNoiseThatAControlShows) {
   const Conditions noisy{.memory_noise = 1};
   EXPECT_EQ(verdict(noisy, {.own_factor = 1.2, .memory_noise = 1}), Kind::slower);

@@ -1,10 +1,15 @@
 #pragma once
 
-// perf/training_benchmarks.cpp writes these workloads' descriptions.
-
 #include "perf/workloads/workload.hpp"
 
 namespace assay::perf {
+
+/// The kind "op": a case's call, and its backward pass if it has an upstream gradient.
+std::unique_ptr<Workload> make_op_workload(const Tensors& tensors, const Field& description);
+
+/// The kinds "overhead", a call that does next to no work, and "ceiling", the fastest copy or
+/// matrix product that the subject makes on this machine.
+std::unique_ptr<Workload> make_yardstick(const Tensors& tensors, const Field& description);
 
 /// The kind "training".
 std::unique_ptr<Workload> make_training_workload(const Tensors& tensors, const Field& description);
