@@ -226,7 +226,7 @@ void add_compare(CLI::App& app, Action& action) {
       ->required()
       ->option_text("DIR");
   command
-      .add_option("--min-effect", flags.least_effect, "The least slowdown to report (default 10)")
+      .add_option("--min-effect", flags.least_effect, "The least slowdown to report (default 12)")
       ->check(check_percent)
       ->option_text("PERCENT");
   command.add_option("--markdown", flags.markdown, "Also write the comparison for a CI job's page")
@@ -255,7 +255,9 @@ void add_report(CLI::App& app, Action& action) {
   command.add_option("--out", flags.out, "Folder for the site, which starts at index.html")
       ->required()
       ->option_text("SITE");
-  command.footer("Example:\n  assay report nights/* --baseline pinned --out site");
+  command.footer(
+      "Example:\n  assay report nights/* --baseline pinned --out site\n"
+      "Exit status: 0 the site was written, 2 it was not.");
 }
 
 void add_golden(CLI::App& app, Action& action) {

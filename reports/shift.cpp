@@ -87,6 +87,11 @@ double doubt(const Timing& fast, const Timing& slow, const Slopes& slopes) {
   return (unfitted * widest_gap) + extrapolated;
 }
 
+double interquartile_range(const Values& values) {
+  const Estimate middle = median_and_quartiles(values);
+  return middle.high - middle.low;
+}
+
 bool has_controls(const Timing& timing) {
   return std::ranges::all_of(timing.controls, [&](const Values& control) {
     return control.size() == timing.seconds.size();
@@ -104,7 +109,8 @@ Shift slowdown(const Timing& fast, const Timing& slow) {
     high = adjusted(slow, slopes);
     std::ranges::for_each(high, [benefit](double& time) { time -= benefit; });
   }
-  return {std::exp(median_difference(low, high)), rank_sum_p(low, high)};
+  return {std::exp(median_difference(low, high)), rank_sum_p(low, high),
+          std::exp(std::max(interquartile_range(low), interquartile_range(high)))};
 }
 
 }  // namespace
@@ -114,7 +120,7 @@ Shift shift_between(const Timing& before, const Timing& after) {
     return slower;
   }
   const Shift faster = slowdown(after, before);
-  return faster.ratio > 1 ? Shift{1 / faster.ratio, faster.p} : Shift{1, 1};
+  return faster.ratio > 1 ? Shift{1 / faster.ratio, faster.p, faster.scatter} : Shift{1, 1};
 }
 
 }  // namespace assay::reports

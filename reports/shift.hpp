@@ -10,6 +10,8 @@ struct Shift {
   double ratio;
   /// One-sided, in the direction of the ratio.
   double p;
+  /// The upper quartile over the lower, in the run where that is larger.
+  double scatter = 1;
 };
 
 /// With what the controls explain taken out, where both runs have them.

@@ -17,6 +17,10 @@ using Times = std::vector<double>;
 /// The chance of any false alarm in one comparison, if only the repetitions' own noise is at work.
 constexpr double kFalseAlarmRate = 0.05;
 
+/// What scatters a benchmark's repetitions also moves whole runs, by up to this many interquartile
+/// ranges.
+constexpr double kScatters = 1.75;
+
 double quantile(const Times& sorted, double share) {
   const double position = share * static_cast<double>(sorted.size() - 1);
   const auto below = static_cast<std::size_t>(position);
@@ -50,19 +54,27 @@ std::string reason_to_refuse(const Timings& old_run, const Timings& new_run) {
   return "";
 }
 
+/// One benchmark in both runs.
+struct Pair {
+  const Timing* before;
+  const Timing* after;
+  Shift shift;
+};
+
 /// `tests` is the number of benchmarks that are compared.
-void classify(SpeedChange& change, const Timing& before, const Timing& after, double least_effect,
-              std::size_t tests) {
+void classify(SpeedChange& change, const Pair& pair, double least_effect, std::size_t tests) {
+  const Times& before = pair.before->seconds;
+  const Times& after = pair.after->seconds;
   const double strictest_level = kFalseAlarmRate / static_cast<double>(tests);
-  const double least_ratio = 1 + least_effect;
+  const double least_ratio = std::max(1 + least_effect, std::pow(pair.shift.scatter, kScatters));
   if (change.p <= kFalseAlarmRate && change.ratio > least_ratio) {
     change.kind = Kind::slower;
   } else if (change.p <= kFalseAlarmRate && 1 / change.ratio > least_ratio) {
     change.kind = Kind::faster;
-  } else if (least_rank_sum_p(before.seconds.size(), after.seconds.size()) > strictest_level) {
+  } else if (least_rank_sum_p(before.size(), after.size()) > strictest_level) {
     change.kind = Kind::too_few_repetitions;
   } else if (change.new_seconds > least_ratio * change.old_seconds) {
-    change.put_down_to_machine = rank_sum_p(before.seconds, after.seconds) <= strictest_level;
+    change.put_down_to_machine = rank_sum_p(before, after) <= strictest_level;
   }
 }
 
@@ -86,7 +98,7 @@ SpeedComparison compare_speed(const Timings& old_run, const Timings& new_run, do
   if (!comparison.refusal.empty()) {
     return comparison;
   }
-  std::vector<std::pair<const Timing*, const Timing*>> pairs;
+  std::vector<Pair> pairs;
   std::vector<double> p_values;
   for (const auto& [name, sides] : old_run.benchmarks) {
     const Timing* before = old_run.find(name, kSubjectSide);
@@ -103,14 +115,14 @@ SpeedComparison compare_speed(const Timings& old_run, const Timings& new_run, do
                                   .old_seconds = median(before->seconds),
                                   .new_seconds = median(after->seconds),
                                   .ratio = shift.ratio});
-    pairs.emplace_back(before, after);
+    pairs.push_back({before, after, shift});
     p_values.push_back(shift.p);
   }
   const std::vector<double> corrected = holm_corrected(p_values);
   for (std::size_t index = 0; index < corrected.size(); ++index) {
     SpeedChange& change = comparison.changes[index];
     change.p = corrected[index];
-    classify(change, *pairs[index].first, *pairs[index].second, least_effect, corrected.size());
+    classify(change, pairs[index], least_effect, corrected.size());
   }
   return comparison;
 }

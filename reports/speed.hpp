@@ -23,7 +23,7 @@ Estimate median_and_quartiles(std::span<const double> values);
 Estimate paired_ratio(const Timing& numerator, const Timing& denominator);
 
 /// A smaller slowdown is no regression, however sure it is.
-inline constexpr double kDefaultLeastEffect = 0.10;
+inline constexpr double kDefaultLeastEffect = 0.12;
 
 struct SpeedChange {
   enum class Kind : std::uint8_t { same, slower, faster, too_few_repetitions };

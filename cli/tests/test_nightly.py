@@ -11,7 +11,7 @@ import pytest
 from driver import ASSAY, BUILD, CASES, Run, assay, check, subject
 from stored_runs import edited
 
-STAGES = ["runtime", "golden", "e2e", "collective", "property", "raw", "bench", "search"]
+STAGES = ["runtime", "golden", "e2e", "collective", "bench", "property", "raw", "search"]
 
 
 def nightly(folder, flags, *more, **environment):

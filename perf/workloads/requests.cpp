@@ -5,6 +5,7 @@
 #include <assay/assay.hpp>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "harness/execution/execute.hpp"
 #include "perf/workloads/factories.hpp"
@@ -47,6 +48,22 @@ class SideScope {
   std::string_view side_;
   decltype(Api::set_workarounds) set_workarounds_;
 };
+
+/// Blocks of random sizes, which move everything that is allocated after them. The same steps would
+/// otherwise give the same heap in every round, and a lucky alignment would last for a whole run.
+std::vector<std::vector<char>> shuffle_heap() {
+  constexpr int kBlocks = 64;
+  constexpr int kSizeClasses = 17;
+  static std::minstd_rand engine(std::random_device{}());
+  std::vector<std::vector<char>> blocks(kBlocks);
+  for (std::vector<char>& block : blocks) {
+    // Reserved, not filled: only its place matters.
+    block.reserve(1 + (engine() % (std::size_t{16} << (engine() % kSizeClasses))));
+  }
+  // The holes take the small blocks that calls allocate.
+  std::erase_if(blocks, [](const std::vector<char>&) { return engine() % 2 == 0; });
+  return blocks;
+}
 
 /// The workload that the worker holds between requests.
 class Bench {
@@ -108,6 +125,7 @@ class Bench {
   }
 
   const Tensors& tensors_;
+  std::vector<std::vector<char>> padding_ = shuffle_heap();
   MemoryControl memory_control_;
   std::optional<PeakMemory> peak_;
   std::unique_ptr<Workload> workload_;

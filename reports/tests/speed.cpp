@@ -90,6 +90,19 @@ TEST(Gate, DoesNotBlameTheSubjectForASlowMachine) {
   EXPECT_EQ(verdict({}, {.own_factor = 2, .core_factor = 1.8}), Kind::slower);
 }
 
+TEST(Gate, AsksMoreOfABenchmarkThatScatters) {
+  Timings before = run_under({.has_controls = false}, 1);
+  std::vector<double>& seconds = before.benchmarks["op"]["assay"].seconds;
+  for (std::size_t round = 0; round < seconds.size(); round += 2) {
+    seconds[round] *= 0.8;
+  }
+  const auto kind_at = [&](double factor) {
+    return compare_speed(before, run_under({.own_factor = factor}, 2)).changes.at(0).kind;
+  };
+  EXPECT_EQ(kind_at(1.15), Kind::same);
+  EXPECT_EQ(kind_at(1.6), Kind::slower);
+}
+
 TEST(Gate, SaysWhatItPutDownToTheMachine) {
   const SpeedComparison slow = compare_speed(run_under({}, 1), run_under({.core_factor = 1.8}, 2));
   EXPECT_TRUE(slow.changes.at(0).put_down_to_machine);
