@@ -13,6 +13,7 @@
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/runner.hpp"
+#include "reports/stored_run.hpp"
 
 namespace assay::cli {
 namespace {
@@ -118,7 +119,9 @@ void save(const Path& file, const Json& findings, const Path& run_folder) {
     write_file(copy, read_file(file));
     fmt::print("{} as it was is kept as {}\n", file.string(), copy.string());
   }
-  write_file(file, format_json({{"format", kKnownFormat}, {"findings", findings}}));
+  // Through a link, so that the file behind it is the one that changes.
+  write_file(weakly_canonical(file),
+             format_json({{"format", kKnownFormat}, {"findings", findings}}));
 }
 
 void explain_inexcusable(const std::map<std::string, std::string>& causes) {
@@ -147,6 +150,9 @@ void require_free_for_findings(const CheckFlags& flags) {
   const Path file = flags.write_known;
   if (!file.has_filename() || (exists(file) && !is_regular_file(file))) {
     throw Error("--write-known: expected the name of a plain file but received {}", file.string());
+  }
+  if (file.filename() == reports::kResultsFile || file.filename() == reports::kTimingsFile) {
+    throw Error("--write-known: {} is the name of a run's own file", file.filename().string());
   }
   const auto is_same = [&](const Path& known) { return exists(known) && equivalent(known, file); };
   if (holds_something(file) && std::ranges::none_of(flags.subject.known, is_same)) {

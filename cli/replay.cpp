@@ -89,14 +89,15 @@ std::string details(const TypedCase& typed, const Verdict& verdict,
 
 /// The snippet in Markdown's fences, as a bug report takes it.
 std::string bug_report(const TypedCase& typed, const Verdicts& verdicts,
-                       const std::string& device) {
+                       const SubjectFlags& subject) {
+  const reports::Run run{.device = subject.device, .replay_flags = subject.as_text()};
   std::string remark;
   for (const Verdict& verdict : verdicts) {
     remark += is_failure(verdict.status) ? verdict.message + '\n' : "";
   }
   return fmt::format(
       "\n```python\n{}```\n\n",
-      reports::pytorch_snippet(typed.test, device, remark.empty() ? typed.about : remark));
+      reports::pytorch_snippet(typed.test, run, remark.empty() ? typed.about : remark));
 }
 
 }  // namespace
@@ -138,7 +139,7 @@ Exit replay(const ReplayFlags& flags) {
       all_ran = all_ran && was_run(verdict.status);
     }
     if (first_failure(verdicts) != nullptr || (cases.size() == 1 && !verdicts.empty())) {
-      fmt::print("{}", bug_report(typed, verdicts, flags.subject.device));
+      fmt::print("{}", bug_report(typed, verdicts, flags.subject));
     }
   }
   if (any_failed) {

@@ -20,6 +20,12 @@ bool is_run(const Path& folder) {
          exists(folder / reports::kTimingsFile, unreadable);
 }
 
+/// Of a run that died or lost its results, which the site must name.
+bool has_remains(const Path& folder) {
+  std::error_code unreadable;
+  return exists(folder / "junit.xml", unreadable) || exists(folder / "failures", unreadable);
+}
+
 std::vector<Path> subfolders_of(const Path& folder) {
   std::vector<Path> folders;
   std::error_code unreadable;
@@ -44,7 +50,7 @@ std::vector<Path> runs_in(const Path& folder, int depth = 0) {
       std::ranges::move(runs_in(subfolder, depth + 1), std::back_inserter(runs));
     }
   }
-  return runs;
+  return runs.empty() && has_remains(folder) ? std::vector{folder} : runs;
 }
 
 /// Each run once, however often it is named. A name that leads to no run is kept, for the site to

@@ -128,6 +128,9 @@ print(*(pin for pin in sys.stdin.read().split() if not importlib.util.find_spec(
   [[ -z $missing ]] || die "ASSAY_PYTHON: $python lacks these packages: $missing"
 }
 
+# Only such an environment may be thrown away.
+venv_is_ours() { [[ ! -L $venv ]] && [[ -e $venv/made-by-run || -z $(ls -A "$venv" 2> /dev/null) ]]; }
+
 create_venv() {
   local base=${ASSAY_PYTHON:-python3}
   [[ $base == python3 ]] || has "$base" || die "ASSAY_PYTHON: $base is not a program"
@@ -135,15 +138,17 @@ create_venv() {
   check_version "$base"
   say "creating $venv"
   touch "$venv-unfinished"
-  "$base" -m venv --clear "$venv" || die "could not create $venv"
+  { rm -rf "$venv" && mkdir "$venv" && touch "$venv/made-by-run" && "$base" -m venv "$venv"; } ||
+    die "could not create $venv"
 }
 
 use_venv() {
   python=$venv/bin/python
   # pip takes a half-written package for a whole one, so an interrupted install starts again.
-  if [[ -e $venv-unfinished || ! -x $python ]]; then
+  if [[ -e $venv-unfinished || ! -x $python ]] && venv_is_ours; then
     create_venv
   fi
+  [[ -x $python ]] || die "$venv has no Python, and ./run did not make it: remove it, or set ASSAY_PYTHON"
   local group wanted
   for group in "$@"; do
     mapfile -t wanted < <(pins "$group")

@@ -22,8 +22,6 @@ if(ASSAY_BUILD_OPS)
   add_library(assay_aten_peer MODULE peers/aten.cpp)
   target_include_directories(assay_aten_peer PRIVATE "${PROJECT_SOURCE_DIR}/lib" "${PROJECT_SOURCE_DIR}")
   target_link_libraries(assay_aten_peer PRIVATE assay_api Assay::torch)
-  # Some of libtorch's classes have another layout without NDEBUG.
-  target_compile_definitions(assay_aten_peer PRIVATE NDEBUG)
   target_link_options(assay_aten_peer PRIVATE LINKER:--no-undefined)
   set_target_properties(assay_aten_peer PROPERTIES
     CXX_VISIBILITY_PRESET hidden
@@ -37,9 +35,7 @@ if(ASSAY_BUILD_TESTS AND ASSAY_BUILD_OPS)
     PRIVATE ASSAY_LIBRARY="$<TARGET_FILE:assay_ops>")
   add_dependencies(assay_training_workloads_tests assay_ops)
 
-  assay_add_test(perf.peer unit Python3::Interpreter -B -m pytest -q -p no:cacheprovider
-    "${CMAKE_CURRENT_SOURCE_DIR}/tests/test_peer.py")
-  # pytest exits with 5 if it skipped the file, as it does in a Python without torch.
-  set_tests_properties(perf.peer PROPERTIES SKIP_RETURN_CODE 5 ENVIRONMENT
+  assay_add_pytest(perf.peer unit "${CMAKE_CURRENT_SOURCE_DIR}/tests/test_peer.py")
+  set_tests_properties(perf.peer PROPERTIES ENVIRONMENT
     "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/peers:${PROJECT_SOURCE_DIR}/reference/src")
 endif()

@@ -48,7 +48,7 @@ Json failure_to_json(const Run& run, const Failure& failure, std::size_t& illust
     if (illustrated < kMostFailuresIllustrated) {
       ++illustrated;
       json["inputs"] = describe_inputs(*failure.test);
-      json["snippet"] = pytorch_snippet(*failure.test, run.device, failure.message);
+      json["snippet"] = pytorch_snippet(*failure.test, run, failure.message);
     }
     const std::string file = failure_file(*failure.test, failure.law);
     json["case_file"] = file;

@@ -77,14 +77,17 @@ double gap(const Values& lower, const Values& upper) {
 /// the controls ranged, so across a gap between the two runs' ranges they count for nothing: a
 /// slower control is taken at the steepest slope, and a faster one at none.
 double doubt(const Timing& fast, const Timing& slow, const Slopes& slopes) {
-  double widest_gap = 0;
-  double extrapolated = 0;
+  // The core control hardly moves within a run, so its own slope says little.
+  const Slopes unfitted = {kSteepestSlope - slopes[0],
+                           std::max(kSteepestSlope - slopes[0] - slopes[1], 0.0)};
+  double slower = 0;
+  double faster = 0;
   for (std::size_t control = 0; control < slopes.size(); ++control) {
-    widest_gap = std::max(widest_gap, gap(fast.controls[control], slow.controls[control]));
-    extrapolated += slopes[control] * gap(slow.controls[control], fast.controls[control]);
+    slower =
+        std::max(slower, unfitted[control] * gap(fast.controls[control], slow.controls[control]));
+    faster += slopes[control] * gap(slow.controls[control], fast.controls[control]);
   }
-  const double unfitted = std::max(kSteepestSlope - std::reduce(slopes.begin(), slopes.end()), 0.0);
-  return (unfitted * widest_gap) + extrapolated;
+  return slower + faster;
 }
 
 double interquartile_range(const Values& values) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -328,6 +329,13 @@ std::string imports_for(const std::string& statements) {
   return python::uses_name(statements, "F") ? text + "import torch.nn.functional as F\n" : text;
 }
 
+/// Those that choose another kernel.
+bool has_switches(const Run& run) {
+  return std::ranges::any_of(
+      std::array{"--tf32 ", "--deterministic ", "--attention "},
+      [&](const char* flag) { return run.replay_flags.find(flag) != std::string::npos; });
+}
+
 std::string settings_for(const Case& test, Device device) {
   const int digits = test.dtype() == DType::f64 ? 16 : 8;
   std::string text = fmt::format("torch.set_printoptions(precision={})\n", digits);
@@ -342,12 +350,14 @@ std::string settings_for(const Case& test, Device device) {
 
 }  // namespace
 
-std::string pytorch_snippet(const Case& test, const std::string& device,
-                            const std::string& remark) {
-  const Device where = parse_device(device);
+std::string pytorch_snippet(const Case& test, const Run& run, const std::string& remark) {
+  const Device where = parse_device(run.device);
   std::string said = python::comment(remark.substr(0, kLongestRemark));
   if (where.type == DeviceType::sim) {
     said += python::comment("That was on a plug-in device. This runs on the CPU.");
+  }
+  if (has_switches(run)) {
+    said += python::comment("This does not set the switches of that run: " + run.replay_flags);
   }
   if (expression_of(test.op).empty()) {
     return said + python::comment(fmt::format("cases/pytorch has no expression for {}.", test.op));

@@ -37,7 +37,5 @@ file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
 list(FILTER scripts EXCLUDE REGEX "test_(bundle|nightly).py$")
 foreach(script ${scripts})
   string(REGEX REPLACE ".*/test_(.*).py$" "\\1" topic "${script}")
-  assay_add_test(cli.${topic} cli Python3::Interpreter -B -m pytest -q -p no:cacheprovider "${script}")
-  set_tests_properties(cli.${topic} PROPERTIES ENVIRONMENT
-    "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/lib/api")
+  assay_add_pytest(cli.${topic} cli "${script}")
 endforeach()

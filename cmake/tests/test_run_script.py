@@ -9,7 +9,7 @@ from outside import SOURCE
 FAKE_PYTHON = """#!/bin/bash
 echo "$0 $*" >> "$LOG"
 case "$*" in
-  "-m venv "*) mkdir -p "$4/bin" "$4/lib/python3/site-packages/torch" && cp "$0" "$4/bin/python" ;;
+  "-m venv "*) mkdir -p "$3/bin" "$3/lib/python3/site-packages/torch" && cp "$0" "$3/bin/python" ;;
   *" torch==9.9") exit 1 ;;
   *" torch=="*) echo "cuda: Optional[str] = $CUDA" > "${0%/bin/*}/lib/python3/site-packages/torch/version.py" ;;
   *" pytest "*"--route install"*) exit 1 ;;
@@ -43,6 +43,13 @@ def run(user):
         return [text.replace(f"{user.folder}/", "") for text in (output, log.read_text())]
 
     return run
+
+
+def test_an_environment_of_the_users_is_never_cleared(run, user):
+    own = user.write(".venv/notes.txt", "mine")
+    user.write(".venv-unfinished", "")
+    assert "did not make it" in run("check", status=2)[0]
+    assert own.read_text() == "mine"
 
 
 def test_two_versions_keep_their_own_environments_and_builds(run):

@@ -15,8 +15,6 @@ target_link_libraries(assay_ops PUBLIC assay_api PRIVATE Assay::torch)
 target_precompile_headers(assay_ops PRIVATE <ATen/ATen.h>)
 # -fpch-preprocess lets ccache see the precompiled header.
 target_compile_options(assay_ops PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
-# Some of libtorch's classes have another layout without NDEBUG, which Release defines itself.
-target_compile_definitions(assay_ops PRIVATE $<$<NOT:$<CONFIG:Release>>:NDEBUG>)
 # GCC does not vectorise these loops at -O2. NaN and infinities keep their meaning.
 set_source_files_properties(${loops} PROPERTIES
   COMPILE_OPTIONS "-O3;-fno-trapping-math;-fno-math-errno;-ffp-contract=fast"

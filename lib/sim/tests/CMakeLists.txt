@@ -9,7 +9,6 @@ foreach(suite golden property)
     --out "${PROJECT_BINARY_DIR}/test-results/sim.${suite}")
 endforeach()
 
-assay_add_test(sim.command_line "sim;cli" Python3::Interpreter -B -m pytest -q -p no:cacheprovider
-  "${CMAKE_CURRENT_SOURCE_DIR}/test_command_line.py")
+assay_add_pytest(sim.command_line "sim;cli" "${CMAKE_CURRENT_SOURCE_DIR}/test_command_line.py")
 set_tests_properties(sim.command_line PROPERTIES ENVIRONMENT
   "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/cli/tests")

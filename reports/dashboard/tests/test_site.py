@@ -120,6 +120,14 @@ def test_a_bad_file_is_named_and_the_other_runs_show(tmp_path, name, text):
     assert done.stdout.startswith("1 run in")
 
 
+def test_a_run_that_died_is_named(tmp_path):
+    write_run(tmp_path / "nights/good", 1, PASSING)
+    (tmp_path / "nights/dead/failures").mkdir(parents=True)
+    done = assay("report", tmp_path / "nights", "--out", tmp_path / "site")
+    assert done.returncode == 0
+    assert str(tmp_path / "nights/dead") in done.stderr
+
+
 def test_without_a_readable_run_the_site_is_kept(tmp_path):
     site = tmp_path / "site"
     good = write_run(tmp_path / "good", 1, PASSING)
