@@ -112,7 +112,7 @@ Path reference_folder() { return shared("python"); }
 Path peers_folder() { return shared("peers"); }
 
 Path python() {
-  if (const std::string chosen = variable("ASSAY_PYTHON"); !chosen.empty()) {
+  if (std::string chosen = variable("ASSAY_PYTHON"); !chosen.empty()) {
     return chosen;
   }
   const Path of_build = read_manifest().python;

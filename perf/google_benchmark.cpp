@@ -59,6 +59,7 @@ Sample median_of(const std::vector<Sample>& samples) {
 /// The repetitions, and their median.
 std::vector<Run> runs_of(const Entry& entry, const SideRecord& side, std::int64_t family) {
   std::vector<Run> runs;
+  runs.reserve(side.samples.size() + 1);
   for (const Sample& sample : side.samples) {
     runs.push_back(run_of(entry, side, sample));
   }

@@ -17,8 +17,7 @@ Command steadied(Command command) {
 
 }  // namespace
 
-Timer::Timer(Command command, Seconds timeout)
-    : worker_(steadied(std::move(command)), timeout) {}
+Timer::Timer(Command command, Seconds timeout) : worker_(steadied(std::move(command)), timeout) {}
 
 void Timer::load(const Json& workload) { ask({{"do", "bench_load"}, {"workload", workload}}); }
 

@@ -116,7 +116,7 @@ Benchmark transfer(bool upload, bool pinned) {
                   (pinned ? "/pinned" : "/pageable"),
           .topic = bench_topic("transfer"),
           .peers = {"pytorch"},
-          .workload = [workload] { return workload; },
+          .workload = [workload] { return Json(workload); },
           .bytes = kMovedBytes};
 }
 

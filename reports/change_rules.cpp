@@ -37,7 +37,7 @@ bool wanted_dtype(const StoredRun& run, const std::string& dtype) {
     return true;
   }
   const Json& dtypes = run.environment.at(filter);
-  return dtypes.empty() || std::find(dtypes.begin(), dtypes.end(), Json(dtype)) != dtypes.end();
+  return dtypes.empty() || std::ranges::count(dtypes, Json(dtype)) > 0;
 }
 
 bool error_grew(const StoredResult& before, const StoredResult& after) {

@@ -74,6 +74,7 @@ std::string suite_table(const StoredRun& run) {
     ++counts.results[std::min(result.status, Status::fail)];
   }
   std::vector<std::string> rows;
+  rows.reserve(suites.size());
   for (auto& [suite, counts] : suites) {
     rows.push_back(fmt::format("| {} | {} | {} | {} | {} | {} | {} |", cell(suite),
                                counts.comparisons, counts.results[Status::pass],

@@ -80,7 +80,8 @@ class Bench {
       peak_.emplace(tensors);
     }
     for (const WorkloadFactory make : kFactories) {
-      if ((workload_ = make(tensors, description))) {
+      workload_ = make(tensors, description);
+      if (workload_) {
         return;
       }
     }

@@ -40,7 +40,7 @@ float exponential(float x) {
   constexpr std::array kSeries{1.F / 5040, 1.F / 720, 1.F / 120, 1.F / 24,
                                1.F / 6,    1.F / 2,   1.F,       1.F};
   // The first part is short enough for its product with n to be exact.
-  constexpr float kLn2Head = 0x1.62e4p-1F;
+  constexpr float kLn2Head = 0x1.62e4p-1F;  // NOLINT(modernize-use-std-numbers)
   constexpr auto kLn2Tail = static_cast<float>(std::numbers::ln2 - kLn2Head);
   // Adding this rounds to a whole number, which is left in the last bits.
   constexpr float kRounder = 0x1.8p23F;
