@@ -17,10 +17,12 @@ constexpr double kRepetitionSeconds = 8e-3;
 // The heap takes about this many calls to stop growing.
 constexpr int kMostWarmUpCalls = 16;
 
-// Peers and heavy benchmarks take half the rounds, but not fewer than these.
-constexpr int kEnoughForARatio = 12;
+// Heavy benchmarks take half the rounds, and peers a third, but not fewer than these.
+constexpr int kEnoughForTheGate = 12;
+constexpr int kEnoughForARatio = 8;
 // A heavy benchmark is built this many times in a run.
 constexpr int kSittings = 3;
+constexpr int kWholeRuns = 2;
 
 /// How many things that each take `seconds` fit into a repetition.
 int fitting(double seconds, int most) {
@@ -126,7 +128,8 @@ class Schedule {
   Schedule(std::span<const Entrant> entrants, int rounds, const RoundsProgress& on_progress)
       : entrants_(entrants),
         rounds_(rounds),
-        fewer_rounds_(std::min(rounds, std::max(rounds / 2, kEnoughForARatio))),
+        heavy_rounds_(std::min(rounds, std::max(rounds / 2, kEnoughForTheGate))),
+        peer_rounds_(std::max(rounds / 3, kEnoughForARatio)),
         on_progress_(on_progress) {}
 
   void run() {
@@ -136,8 +139,11 @@ class Schedule {
       for (round_ = start_of(rounds_, sitting); round_ < start_of(rounds_, sitting + 1); ++round_) {
         time_light_ones();
       }
-      time_heavy_ones(start_of(fewer_rounds_, sitting), start_of(fewer_rounds_, sitting + 1));
-      time_whole_runs();
+      time_heavy_ones(start_of(heavy_rounds_, sitting), start_of(heavy_rounds_, sitting + 1));
+      // They take seconds each, and are not gated.
+      if (sitting < kWholeRuns) {
+        time_whole_runs();
+      }
     }
     restart_subjects();
   }
@@ -154,7 +160,7 @@ class Schedule {
     restart_subjects();
     for_each_benchmark([&](const Benchmark& benchmark, Sitting& sitting) {
       if (!benchmark.heavy && !benchmark.measure) {
-        sitting.take_round(round_, /*with_peers=*/round_ < fewer_rounds_);
+        sitting.take_round(round_, /*with_peers=*/round_ < peer_rounds_);
       }
     });
   }
@@ -164,7 +170,7 @@ class Schedule {
       if (benchmark.heavy) {
         restart_subjects();
         for (int round = first_round; round < end_round && !should_stop(); ++round) {
-          sitting.take_round(round, /*with_peers=*/true);
+          sitting.take_round(round, /*with_peers=*/round < peer_rounds_);
         }
       }
     });
@@ -191,7 +197,8 @@ class Schedule {
 
   std::span<const Entrant> entrants_;
   int rounds_;
-  int fewer_rounds_;
+  int heavy_rounds_;
+  int peer_rounds_;
   const RoundsProgress& on_progress_;
   int round_ = 0;
 };
