@@ -8,7 +8,7 @@ from driver import assay, check, subject
 from stored_runs import command, edited, with_times
 
 FLAGS = "--op log1p,exp,abs --suite golden --jobs 1"
-FILES = {"results.json", "junit.xml", "summary.md", "failures"}
+FILES = {"results.json", "junit.xml", "summary.md", "index.html", "failures"}
 
 
 def faulty_check(folder, flags):
