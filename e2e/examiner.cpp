@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "e2e/verdicts.hpp"
+#include "harness/append.hpp"
 
 namespace assay::e2e {
 namespace {
@@ -13,10 +14,6 @@ using harness::Outcome;
 
 constexpr int kRanks = 2;
 constexpr harness::Seconds kLeastTimeoutForLarge{1800};
-
-void append(harness::Verdicts& verdicts, const harness::Verdicts& more) {
-  verdicts.insert(verdicts.end(), more.begin(), more.end());
-}
 
 /// A rank that crashed explains the errors of the others, so the gravest problem comes first.
 std::optional<harness::Problem> gravest_problem(const std::vector<Outcome>& ranks) {
@@ -117,8 +114,8 @@ Examination Examiner::examine_alone(const std::vector<Outcome>& ranks) const {
   examination.complete = true;
   for (const Outcome& rank : ranks) {
     examination.verdicts.push_back(judge_progress(rank));
-    append(examination.verdicts, judge_residency(rank, workers_.subject.device));
-    append(examination.verdicts, judge_resources(rank, workers_.subject.device));
+    harness::append(examination.verdicts, judge_residency(rank, workers_.subject.device));
+    harness::append(examination.verdicts, judge_resources(rank, workers_.subject.device));
   }
   return examination;
 }

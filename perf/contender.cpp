@@ -93,7 +93,7 @@ bool draws_well(const Benchmark& benchmark, Session& session) {
 
 /// This judges nobody's accuracy. It only shows that two sides did the same work.
 bool agree(const Benchmark& benchmark, double digest, double other) {
-  const double share = info(dtype_of(benchmark)).item_size == 2 ? 0.1 : 2e-3;
+  const double share = is_half(dtype_of(benchmark)) ? 0.1 : 2e-3;
   return digest == other || (std::isnan(digest) && std::isnan(other)) ||
          std::abs(digest - other) <= share * std::min(std::abs(digest), std::abs(other));
 }

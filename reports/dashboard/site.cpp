@@ -11,6 +11,7 @@
 
 #include "harness/error.hpp"
 #include "harness/hash.hpp"
+#include "harness/threads.hpp"
 #include "reports/dashboard/run_data.hpp"
 #include "reports/dashboard/site_folder.hpp"
 
@@ -47,15 +48,12 @@ struct Source {
 /// Calls `task` with each index below `count`. The calls start in that order.
 void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task) {
   std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
+  const unsigned threads = std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads);
+  run_on_threads(static_cast<int>(threads), [&](int /*thread*/) {
     for (std::size_t index = next++; index < count; index = next++) {
       task(index);
     }
-  };
-  std::vector<std::future<void>> threads(
-      std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
-  std::ranges::generate(threads, [&] { return std::async(std::launch::async, work); });
-  std::ranges::for_each(threads, &std::future<void>::get);
+  });
 }
 
 /// An id is the digits of the start time, so a link to a run outlives a rebuild with more runs.

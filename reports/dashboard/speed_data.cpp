@@ -9,7 +9,6 @@ namespace assay::reports::dashboard {
 namespace {
 
 using harness::Json;
-using Sides = std::map<std::string, Timing, std::less<>>;
 
 const Timing* subject_among(const Sides& sides) {
   const auto subject = sides.find(kSubjectSide);
