@@ -42,6 +42,11 @@ struct Expected {
   std::optional<Array> bound;
   bool signed_zeros = false;
   std::optional<Rule> rule;
+  /// Flat: the standard deviation of a sound kernel's error before its last rounding. Without it,
+  /// the errors are not judged together.
+  std::optional<Array> spread;
+  /// If there are any, `want`, `bound` and `spread` are those of these elements alone.
+  std::vector<std::int64_t> sample;
 
   bool operator==(const Expected&) const = default;
 };

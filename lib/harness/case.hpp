@@ -24,6 +24,8 @@ struct Operand : Array {
   std::optional<Layout> layout;
   /// The `.grad` that the tensor has before the call, in the same layout.
   std::optional<Array> grad;
+  /// The name of an earlier tensor of the call, if this is that same tensor passed again.
+  std::string same_as;
 
   bool operator==(const Operand&) const = default;
 };

@@ -10,6 +10,7 @@
 #include "harness/repeat.hpp"
 #include "harness/residency.hpp"
 #include "harness/rules.hpp"
+#include "harness/symptom.hpp"
 
 namespace assay::harness {
 namespace {
@@ -207,7 +208,7 @@ void judge_output(const Expected& expected, const Array& got, Verdict& verdict) 
     return;
   }
   const double widest_useful = expected.bound ? widest_useful_bound(expected) : 0;
-  std::int64_t wrong = 0;
+  Symptom symptom{.at_edge = true};
   std::optional<std::int64_t> first_wrong;
   std::optional<std::int64_t> first_non_finite;
   for (std::int64_t index = 0; index < size; ++index) {
@@ -218,18 +219,18 @@ void judge_output(const Expected& expected, const Array& got, Verdict& verdict) 
       verdict.worst_ratio = std::max(verdict.worst_ratio, element.ratio);
       continue;
     }
-    ++wrong;
+    add_wrong_element(symptom, expected.dtype, got.real(index), expected.want.real(index), bound);
     first_wrong = first_wrong.value_or(index);
     if (!std::isfinite(got.real(index)) || !std::isfinite(expected.want.real(index))) {
       first_non_finite = first_non_finite.value_or(index);
     }
   }
   if (first_wrong) {
-    verdict.fail(
-        stem(expected.name) + (first_non_finite ? " non-finite" : " values"),
-        fmt::format("{}; {} of {} elements wrong",
-                    describe_element(expected, got, first_non_finite.value_or(*first_wrong)), wrong,
-                    size));
+    symptom.cause = stem(expected.name) + (first_non_finite ? " non-finite" : " values");
+    verdict.fail(symptom, fmt::format("{}; {} of {} elements wrong",
+                                      describe_element(expected, got,
+                                                       first_non_finite.value_or(*first_wrong)),
+                                      symptom.wrong, size));
   }
 }
 

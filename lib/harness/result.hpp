@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "harness/reach.hpp"
 #include "harness/regime.hpp"
+#include "harness/severity.hpp"
 #include "harness/verdict.hpp"
 
 namespace assay::harness {
@@ -37,6 +39,10 @@ struct Failure {
   /// The law that the case broke. Empty if it was judged by its values, as a plain replay does.
   std::string law;
   std::int64_t count = 1;
+  Severity severity = Severity::wrong;
+  /// The id of the recorded fault of libtorch that it matches, if any.
+  std::string inherited;
+  std::vector<Symptom> symptoms;
 };
 
 struct Result {
@@ -81,6 +87,7 @@ struct Result {
   std::map<std::string, std::vector<double>> series;
   std::vector<std::string> notes;
   std::vector<Failure> failures;
+  Reach reach;
 };
 
 using Results = std::map<ResultKey, Result>;

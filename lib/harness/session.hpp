@@ -59,6 +59,8 @@ struct Settings {
   bool complete_subject = false;
   /// The findings that apply to this subject and device.
   std::vector<KnownFinding> known;
+  /// The recorded faults of libtorch. They excuse nothing: a failure that matches one says so.
+  std::vector<KnownFinding> inherited;
 };
 
 /// One round of one check: its workers, and where its verdicts go.
