@@ -8,7 +8,6 @@
 
 #include "ops/abi/codes.hpp"
 #include "ops/checks.hpp"
-#include "ops/host_backward.hpp"
 #include "ops/workarounds/tensor.hpp"
 
 struct AssayAccumulatorOpaque {
@@ -64,7 +63,7 @@ bool is_leaf(const Tensor& t) { return t.is_leaf(); }
 void backward(const Tensor& t) {
   require(t.numel() == 1, "expected t to have one element but received shape ", t.sizes());
   check_requires_grad(t);
-  run_backward(t, at::ones_like(t, at::MemoryFormat::Contiguous));
+  t.backward(at::ones_like(t, at::MemoryFormat::Contiguous));
 }
 
 void backward_with(const Tensor& t, const Tensor& grad) {
@@ -72,7 +71,7 @@ void backward_with(const Tensor& t, const Tensor& grad) {
   check_dtype(grad, kFloats, "grad");
   check_shape(grad, t.sizes(), "grad");
   check_device(grad, t.device(), "grad");
-  run_backward(t, workarounds::rounding_once(grad, t.scalar_type()));
+  t.backward(workarounds::rounding_once(grad, t.scalar_type()));
 }
 
 Tensor grad(const Tensor& t) { return grad_of(t); }

@@ -117,24 +117,6 @@ TEST_F(RuntimeAutograd, BackwardNoticesAnOverwrittenValue) {
   EXPECT_TRUE(refuses("[backward]", [&] { y.backward(); }));
 }
 
-TEST_F(RuntimeAutograd, BackwardOnTheCpuEqualsTheEnginesBitForBit) {
-  const auto gradients = [](bool by_engine) {
-    const Tensor x = linspace(0.1, 3, 12).reshape({4, 3}).detach().set_requires_grad(true);
-    const Tensor row = leaf({0.3, 0.7, 1.1});
-    const std::vector<Tensor> halves = (x * row).chunk(2, 0);
-    Tensor total = halves[1].sum();
-    // In another order, these terms would round to another sum.
-    for (int term = 1; term < 20; ++term) {
-      total = total + (x * (1.0 / term)).sin().sum() * (term * term);
-    }
-    set_workarounds(!by_engine);
-    total.backward();
-    set_workarounds(true);
-    return std::pair(values(x.grad()), values(row.grad()));
-  };
-  EXPECT_EQ(gradients(/*by_engine=*/false), gradients(/*by_engine=*/true));
-}
-
 TEST_F(RuntimeAutograd, BackwardFreesTheGraphAndLeavesTheModeAlone) {
   const Tensor x = leaf({1});
   const Tensor y = x.exp();
