@@ -10,6 +10,7 @@
 #include "harness/repeat.hpp"
 #include "harness/residency.hpp"
 #include "harness/rules.hpp"
+#include "harness/sample.hpp"
 #include "harness/symptom.hpp"
 
 namespace assay::harness {
@@ -68,7 +69,9 @@ ElementVerdict judge_element(const Expected& expected, const Array& got, std::in
 std::string describe_element(const Expected& expected, const Array& got, std::int64_t index) {
   const double bound = expected.bound ? expected.bound->real(index) : 0;
   const bool has_margin = bound > 0 && std::isfinite(expected.want.real(index));
-  return fmt::format("{}{}: got {}, want {}{}", expected.name, place(got, index), got.text(index),
+  const std::string where = place({expected.dtype, expected.shape},
+                                  expected.sample.empty() ? index : expected.sample[index]);
+  return fmt::format("{}{}: got {}, want {}{}", expected.name, where, got.text(index),
                      expected.want.text(index), has_margin ? fmt::format(" ± {:.2g}", bound) : "");
 }
 
@@ -195,12 +198,8 @@ Verdicts judge_directions(const Case& test, const Outcome& outcome,
   return verdicts;
 }
 
-}  // namespace
-
-void judge_output(const Expected& expected, const Array& got, Verdict& verdict) {
-  if (!judge_metadata(expected, got, verdict)) {
-    return;
-  }
+/// `got` holds the elements that `expected` has values for.
+void judge_elements(const Expected& expected, const Array& got, Verdict& verdict) {
   const std::int64_t size = got.size();
   verdict.elements += size;
   // Equal bits are right whatever they stand for.
@@ -231,6 +230,19 @@ void judge_output(const Expected& expected, const Array& got, Verdict& verdict) 
                                       describe_element(expected, got,
                                                        first_non_finite.value_or(*first_wrong)),
                                       symptom.wrong, size));
+  }
+}
+
+}  // namespace
+
+void judge_output(const Expected& expected, const Array& got, Verdict& verdict) {
+  if (!judge_metadata(expected, got, verdict)) {
+    return;
+  }
+  if (expected.sample.empty()) {
+    judge_elements(expected, got, verdict);
+  } else {
+    judge_elements(expected, picked(got, expected.sample), verdict);
   }
 }
 

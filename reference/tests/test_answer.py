@@ -7,6 +7,7 @@ from support.calls import ask, call, normal, read_answer, request, tensor
 
 from assay_reference.answer import answer
 from assay_reference.dtypes import F32, F64
+from assay_reference.errors import Rejected
 
 
 def sum_of(values, dtype):
@@ -124,3 +125,15 @@ def test_stored_halves_widen_a_trajectory():
     then = [{"steps": [step]} for step in range(2, 6)]
     bound = ask(adamw("bf16", 1), then=then, runs=64)["params[0]"].bound
     assert bound[-1] > 4 * bound[0]
+
+
+def test_a_tensor_passed_twice_gets_the_sum_of_both_gradients():
+    t = tensor([3, -5], "f32")
+    question = request(call("mul", a=t, b=t), [tensor([1, 2], "f32")])
+    question["case"]["args"]["a"]["same_as"] = "b"
+    outputs = {output["name"]: read_answer(output) for output in answer(question)}
+    assert list(outputs["grad.a"].want) == list(outputs["grad.b"].want) == [6, -20]
+
+    question["case"]["args"]["a"]["same_as"] = "c"
+    with pytest.raises(Rejected, match="expected a to repeat a tensor but received 'c'"):
+        answer(question)

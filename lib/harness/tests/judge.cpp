@@ -3,6 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "harness/answer_json.hpp"
+#include "harness/error.hpp"
+#include "harness/sample.hpp"
 
 namespace assay::harness {
 namespace {
@@ -37,6 +42,22 @@ TEST(Judge, HoldsEachElementToItsOwnBound) {
   EXPECT_DOUBLE_EQ(verdict_on(expected, flat(DType::f32, {1, 101})).worst_ratio, 0.5);
   EXPECT_EQ(verdict_on(expected, flat(DType::f32, {1.5, 100})).message,
             "result[0]: got 1.5, want 1 ± 0.01; 1 of 2 elements wrong");
+}
+
+TEST(Judge, JudgesASampleInTheWholeShape) {
+  Expected whole = near({1, 2, 3, 4}, {0.1, 0.1, 0.1, 0.1});
+  whole.shape = {2, 2};
+  const Expected sample = sampled(whole, {0, 2});
+  const auto got = [](const Reals& values) { return Array::of(DType::f32, {2, 2}, values); };
+  EXPECT_EQ(verdict_on(sample, got({1, 9, 3, 9})).status, Status::pass);
+  EXPECT_EQ(verdict_on(sample, got({1, 2, 9, 4})).message,
+            "result[1,0]: got 9, want 3 ± 0.1; 1 of 2 elements wrong");
+  EXPECT_EQ(verdict_on(sample, flat(DType::f32, {1, 2, 3, 4})).cause, "result shape");
+
+  Json stored = expected_to_json({sample});
+  EXPECT_EQ(expected_from_json(Field(stored)), std::vector{sample});
+  stored[0]["sample"][1] = 4;
+  EXPECT_THROW(expected_from_json(Field(stored)), Error);
 }
 
 TEST(Judge, LooksAtDtypeAndShapeFirst) {

@@ -37,15 +37,26 @@ def read_tensor(message: Message) -> Tensor:
     return tensor
 
 
-def _read_value(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_read_value(item) for item in value]
-    return read_tensor(value) if isinstance(value, dict) else value
-
-
 def read_arguments(arguments: Message) -> Arguments:
+    """A tensor that is passed twice is one Tensor, so both uses add to its gradient."""
     # Sorted, so that the noise does not depend on the order of the keys.
-    return {name: _read_value(arguments[name]) for name in sorted(arguments)}
+    arguments = dict(sorted(arguments.items()))
+    tensors = {
+        name: read_tensor(value)
+        for name, value in named_values(arguments)
+        if isinstance(value, dict) and not value.get("same_as")
+    }
+
+    def read(name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [read(f"{name}[{index}]", item) for index, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        source = value.get("same_as") or name
+        require(source in tensors, f"expected {name} to repeat a tensor but received {source!r}")
+        return tensors[source]
+
+    return {name: read(name, value) for name, value in arguments.items()}
 
 
 def named_values(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
