@@ -170,6 +170,9 @@ void add_mutate(CLI::App& app, Action& action) {
   auto [command, flags] = add_command(
       app, "mutate", "Plant faults, and count those that the suites catch", mutate, action);
   add_suite_flags(command, flags);
+  command.add_option("--kind", flags.kinds, "Only planted faults of these kinds")
+      ->delimiter(',')
+      ->check(CLI::IsMember(fault_kind_names()));
   command.footer("Example:\n  assay mutate --op 'soft*'");
 }
 

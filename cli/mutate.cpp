@@ -18,6 +18,9 @@ namespace assay::cli {
 namespace {
 
 using mutants::Fate;
+using mutants::FaultKind;
+
+constexpr std::string_view kTraining = "training";
 
 /// A caught fault is a pass of the suite, and an unexplained survivor its failure.
 void record(const ResultKey& key, Status status, const std::string& detail, Ledger& ledger) {
@@ -39,7 +42,7 @@ void record(const Fate& fate, Ledger& ledger) {
   const ResultKey key{"mutate",
                       std::string(op.family),
                       std::string(op.name),
-                      fmt::format("{}: {}", fate.realistic ? "realistic" : "generic", fate.fault),
+                      fmt::format("{}: {}", name_of(fate.fault_kind), fate.fault),
                       op.supports(DType::f32) ? DType::f32 : op.dtypes.front(),
                       Direction::forward};
   record(key, status, fate.detail, ledger);
@@ -49,7 +52,7 @@ void record(const e2e::Fate& fate, const Topic& model, Ledger& ledger) {
   const ResultKey key{"mutate",
                       std::string(model.family),
                       std::string(model.name),
-                      fmt::format("training: {}", fate.sabotage->name),
+                      fmt::format("{}: {}", kTraining, fate.sabotage->name),
                       fate.sabotage->variant.dtype,
                       Direction::backward};
   record(key, fate.status, fate.detail, ledger);
@@ -65,21 +68,22 @@ std::string score(std::string_view label, std::int64_t caught, std::int64_t plan
   return text;
 }
 
-std::string score(const std::vector<Fate>& fates, bool realistic) {
+std::string score(const std::vector<Fate>& fates, FaultKind fault_kind) {
   const auto count = [&](Fate::Kind kind) {
-    return std::ranges::count_if(
-        fates, [&](const Fate& fate) { return fate.realistic == realistic && fate.kind == kind; });
+    return std::ranges::count_if(fates, [&](const Fate& fate) {
+      return fate.fault_kind == fault_kind && fate.kind == kind;
+    });
   };
   const auto caught = count(Fate::Kind::caught);
   const auto planted = caught + count(Fate::Kind::explained) + count(Fate::Kind::survived);
-  std::string text = score(realistic ? "realistic" : "generic", caught, planted);
+  std::string text = score(name_of(fault_kind), caught, planted);
   if (const auto harmless = count(Fate::Kind::no_effect); harmless > 0) {
     text += fmt::format("; {} more cannot affect their op", harmless);
   }
   return text;
 }
 
-void report(const std::vector<Fate>& fates) {
+void report(const std::vector<Fate>& fates, const std::vector<FaultKind>& kinds) {
   for (const Fate& fate : fates) {
     if (fate.kind == Fate::Kind::survived || fate.kind == Fate::Kind::explained) {
       fmt::print("{:<10} {}: {} ({})\n",
@@ -87,7 +91,9 @@ void report(const std::vector<Fate>& fates) {
                  fate.fault, fate.detail);
     }
   }
-  fmt::print("{}\n{}\n", score(fates, /*realistic=*/false), score(fates, /*realistic=*/true));
+  for (const FaultKind kind : kinds) {
+    fmt::print("{}\n", score(fates, kind));
+  }
 }
 
 /// A sabotage counts once, and as caught only if no model let it through.
@@ -104,7 +110,7 @@ void report(const std::vector<e2e::Fate>& fates) {
     return std::ranges::count_if(worst, [&](const auto& item) { return item.second == status; });
   };
   const auto caught = count(Status::pass);
-  fmt::print("{}, in {} runs\n", score("training", caught, caught + count(Status::fail)),
+  fmt::print("{}, in {} runs\n", score(kTraining, caught, caught + count(Status::fail)),
              std::ranges::count_if(fates, was_run, &e2e::Fate::status));
 }
 
@@ -130,18 +136,21 @@ auto hunt_each(SuiteRun& run, const std::vector<Item>& items, const Hunt& hunt) 
   return all;
 }
 
-void plant_op_faults(SuiteRun& run, const std::vector<mutants::Explanation>& explanations) {
+void plant_op_faults(SuiteRun& run, const std::vector<FaultKind>& kinds,
+                     const std::vector<mutants::Explanation>& explanations) {
   const std::vector<const Signature*> ops = ops_among(topics_of(run.checks));
-  if (ops.empty()) {
+  if (ops.empty() || kinds.empty()) {
     return;
   }
-  report(hunt_each(run, ops, [&](Job& job, const Signature* op) {
-    std::vector<Fate> fates = mutants::hunt(job, *op, run.checks, run.settings, explanations);
+  const auto hunted = hunt_each(run, ops, [&](Job& job, const Signature* op) {
+    std::vector<Fate> fates =
+        mutants::hunt(job, *op, run.checks, run.settings, kinds, explanations);
     for (const Fate& fate : fates) {
       record(fate, run.ledger);
     }
     return fates;
-  }));
+  });
+  report(hunted, kinds);
 }
 
 void plant_sabotages(SuiteRun& run, const SubjectFlags& subject) {
@@ -167,14 +176,31 @@ void plant_sabotages(SuiteRun& run, const SubjectFlags& subject) {
 
 }  // namespace
 
-Exit mutate(const CheckFlags& flags) {
+std::vector<std::string> fault_kind_names() {
+  std::vector<std::string> names(mutants::kFaultKindNames.begin(), mutants::kFaultKindNames.end());
+  names.emplace_back(kTraining);
+  return names;
+}
+
+Exit mutate(const MutateFlags& flags) {
+  const auto is_wanted = [&](std::string_view kind) {
+    return flags.kinds.empty() || std::ranges::count(flags.kinds, kind) > 0;
+  };
+  std::vector<FaultKind> kinds;
+  for (std::size_t index = 0; index < mutants::kFaultKindNames.size(); ++index) {
+    if (is_wanted(mutants::kFaultKindNames.at(index))) {
+      kinds.push_back(static_cast<FaultKind>(index));
+    }
+  }
   const auto explanations =
       mutants::read_explanations(installation::cases_folder() / "survivors.json");
   SuiteRun run(flags, "mutate");
   run.settings.shrink = false;
   run.perform([&] {
-    plant_op_faults(run, explanations);
-    plant_sabotages(run, flags.subject);
+    plant_op_faults(run, kinds, explanations);
+    if (is_wanted(kTraining)) {
+      plant_sabotages(run, flags.subject);
+    }
   });
   return run.conclude();
 }

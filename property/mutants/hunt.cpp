@@ -94,6 +94,13 @@ void explain_survivor(Fate& fate, bool had_effect, const std::vector<Explanation
   }
 }
 
+std::vector<Mutant> mutants_of(const Signature& op) {
+  std::vector<Mutant> mutants = generic_mutants(op);
+  std::ranges::copy_if(realistic_mutants(), std::back_inserter(mutants),
+                       [&](const Mutant& mutant) { return mutant.op == op.name; });
+  return mutants;
+}
+
 }  // namespace
 
 std::vector<Explanation> read_explanations(const Path& path) {
@@ -116,10 +123,17 @@ std::vector<Explanation> read_explanations(const Path& path) {
 }
 
 std::vector<Fate> hunt(Job& job, const Signature& op, const std::vector<Check>& checks,
-                       const Settings& settings, const std::vector<Explanation>& explanations) {
-  std::vector<Mutant> mutants = generic_mutants(op);
-  std::ranges::copy_if(realistic_mutants(), std::back_inserter(mutants),
-                       [&](const Mutant& mutant) { return mutant.op == op.name; });
+                       const Settings& settings, const std::vector<FaultKind>& kinds,
+                       const std::vector<Explanation>& explanations) {
+  std::vector<Mutant> mutants = mutants_of(op);
+  std::erase_if(mutants, [&](const Mutant& mutant) {
+    const bool unwanted_dtype = mutant.dtype && !settings.dtypes.empty() &&
+                                std::ranges::count(settings.dtypes, *mutant.dtype) == 0;
+    return unwanted_dtype || std::ranges::count(kinds, mutant.kind) == 0;
+  });
+  if (mutants.empty()) {
+    return {};
+  }
   const Findings sound = run_until_failure(job.subject, job.reference, op, checks, settings);
   if (sound.failed_check) {
     throw Error("{} fails the {} check without a planted fault; see `assay check --op {}`", op.name,
@@ -128,8 +142,10 @@ std::vector<Fate> hunt(Job& job, const Signature& op, const std::vector<Check>& 
   std::vector<Fate> fates;
   for (const Mutant& mutant : sound.compared_any ? mutants : std::vector<Mutant>()) {
     FaultySubject subject(job.subject, mutant);
-    const Findings findings = run_until_failure(subject, job.reference, op, checks, settings);
-    Fate& fate = fates.emplace_back(&op, mutant.name, mutant.realistic, Fate::Kind::caught,
+    Settings narrowed = settings;
+    narrowed.dtypes = mutant.dtype ? std::vector{*mutant.dtype} : settings.dtypes;
+    const Findings findings = run_until_failure(subject, job.reference, op, checks, narrowed);
+    Fate& fate = fates.emplace_back(&op, mutant.name, mutant.kind, Fate::Kind::caught,
                                     findings.failed_check.value_or(""));
     if (!findings.failed_check) {
       explain_survivor(fate, subject.had_effect(), explanations);

@@ -28,15 +28,16 @@ struct Fate {
 
   const Signature* op;
   std::string fault;
-  bool realistic;
+  FaultKind fault_kind;
   Kind kind;
   /// The check that caught it, or why none did.
   std::string detail;
 };
 
-/// Plants the op's faults one at a time, and runs its checks until one fails. Throws an Error if
-/// they fail without a fault.
+/// Plants the op's faults of these kinds one at a time, and runs its checks until one fails. Throws
+/// an Error if they fail without a fault.
 std::vector<Fate> hunt(Job& job, const Signature& op, const std::vector<Check>& checks,
-                       const Settings& settings, const std::vector<Explanation>& explanations);
+                       const Settings& settings, const std::vector<FaultKind>& kinds,
+                       const std::vector<Explanation>& explanations);
 
 }  // namespace assay::mutants

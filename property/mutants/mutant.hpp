@@ -1,7 +1,11 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/subject.hpp"
@@ -9,17 +13,39 @@
 namespace assay::mutants {
 
 using namespace harness;
+using harness::name_of;
 
 /// Answers a case wrongly, with the help of the sound subject.
 using Fault = std::function<Outcome(Subject&, const Case&)>;
+
+/// Each kind has a score of its own.
+enum class FaultKind : std::uint8_t {
+  /// Planted in every op alike.
+  generic,
+  /// An error of a few roundings, in every element.
+  small,
+  /// It fires only for some sizes or features of a case.
+  conditional,
+  /// A mistake that people make.
+  realistic,
+};
+
+/// In the order of FaultKind.
+constexpr std::array<std::string_view, 4> kFaultKindNames = {"generic", "small", "conditional",
+                                                             "realistic"};
+
+inline std::string_view name_of(FaultKind kind) {
+  return kFaultKindNames.at(static_cast<std::size_t>(kind));
+}
 
 /// One planted fault in one op.
 struct Mutant {
   std::string op;
   std::string name;
   Fault fault;
-  /// A mistake that people make, as opposed to one that is planted in every op alike.
-  bool realistic = false;
+  FaultKind kind = FaultKind::generic;
+  /// If it affects one dtype alone, the cases of the others need not run.
+  std::optional<DType> dtype;
 };
 
 /// The faults that follow from the op's signature.

@@ -206,7 +206,7 @@ const std::vector<Mutant>& realistic_mutants() {
     std::ranges::move(misreadings(), std::back_inserter(mutants));
     std::ranges::move(step_faults(), std::back_inserter(mutants));
     for (Mutant& mutant : mutants) {
-      mutant.realistic = true;
+      mutant.kind = FaultKind::realistic;
     }
     return mutants;
   }();

@@ -206,7 +206,7 @@ Json score_of(const StoredRun& run, const std::string& kind) {
 
 Json faults_of(const StoredRun& run) {
   Json scores = Json::array();
-  for (const char* kind : {"realistic", "generic", "training"}) {
+  for (const char* kind : {"realistic", "generic", "small", "conditional", "training"}) {
     if (Json score = score_of(run, kind); score["planted"] > 0) {
       scores.push_back(std::move(score));
     }
