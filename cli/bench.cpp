@@ -14,6 +14,7 @@
 #include "perf/instructions.hpp"
 #include "perf/rounds.hpp"
 #include "perf/table.hpp"
+#include "reports/ranking_text.hpp"
 #include "reports/run_files.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
@@ -80,7 +81,8 @@ void measure(const BenchFlags& flags, const std::vector<BenchRun*>& runs,
 }
 
 Exit conclude(const SuiteRun& run) {
-  fmt::print("{}", reports::summarize(run.ledger.results(), topics_of(run.checks)));
+  fmt::print("{}{}", reports::failures_text(run.stored),
+             reports::summarize(run.ledger.results(), topics_of(run.checks)));
   if (const auto timings = reports::read_timings(run.report.folder)) {
     fmt::print("\n{}\n", perf::format_table(*timings));
   }
@@ -131,6 +133,7 @@ Exit bench_against(BenchFlags flags, const std::vector<perf::Benchmark>& benchma
       [&] { older.run.perform([&] { measure(flags, {&newer, &older}, terminal); }); });
   terminal.clear_progress();
   const Exit own = conclude(newer.run);
+  fmt::print("{}", reports::failures_text(older.run.stored));
   if (older.run.conclude() == Exit::could_not_run) {
     return worse_of(own, Exit::could_not_run);
   }

@@ -8,6 +8,7 @@
 #include "cli/suites.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/runner.hpp"
+#include "reports/ranking_text.hpp"
 #include "reports/summary.hpp"
 #include "reports/terminal.hpp"
 
@@ -30,10 +31,11 @@ Exit check(const CheckFlags& flags) {
     finished = !interrupted();
   });
   terminal.clear_progress();
-  fmt::print("{}{}{}", terminal.summary_of_repeats(),
+  fmt::print("{}{}{}", reports::failures_text(run.stored),
              reports::summarize(run.ledger.results(), topics_of(run.checks)),
              reports::summarize_transfers(run.ledger.results(), run.settings.device));
   fmt::print("{}{}", SubjectSettings(flags.subject).summary(), summarize_unmet_findings(run));
+  fmt::print("{}", reports::failures_in_brief(run.stored));
   const Exit status = run.conclude();
   if (flags.write_known.empty()) {
     return status;

@@ -21,6 +21,8 @@ struct CheckFlags {
   std::string out;
   /// Where to write the run's failures as known findings. Empty: nowhere.
   std::string write_known;
+  /// The least severity that fails the run.
+  Severity fail_on = Severity::edge;
 };
 
 /// `assay check`.

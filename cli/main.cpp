@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <functional>
@@ -97,6 +98,22 @@ void add_out(CLI::App& command, std::string& folder) {
       ->option_text("DIR");
 }
 
+template <class Gate>
+void add_gate(CLI::App& command, Gate& gate, const std::string& usual = "any") {
+  std::vector<std::string> names(kSeverityNames.begin(), kSeverityNames.end());
+  names.emplace_back("any");
+  const auto choose = [&gate](const std::string& name) {
+    const auto* found = std::ranges::find(kSeverityNames, name);
+    gate = name == "any" ? Severity::edge : static_cast<Severity>(found - kSeverityNames.begin());
+  };
+  command
+      .add_option_function<std::string>(
+          "--fail-on", choose,
+          "Exit with 1 only for this severity or worse (default: " + usual + ")")
+      ->check(CLI::IsMember(names))
+      ->option_text("crash|wrong|inexact|edge|any");
+}
+
 void add_op_flags(CLI::App& command, OpFlags& flags, int& jobs) {
   add_list(command, "--op", flags.globs, "GLOB", "Only these ops");
   add_list(command, "--family", flags.families, "NAME", "Only these families");
@@ -138,6 +155,7 @@ void add_check(CLI::App& app, Action& action) {
       ->excludes("--cases")
       ->option_text("SECONDS");
   add_weights(command, flags.weights);
+  add_gate(command, flags.fail_on);
   command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");
   command.add_option("--write-known", flags.write_known, "Write the failures as known findings")
       ->option_text("FILE");
@@ -163,6 +181,7 @@ void add_nightly(CLI::App& app, Action& action) {
   command.add_option("--baseline", flags.baseline, "Fail on a regression from this pinned run")
       ->check(CLI::ExistingDirectory)
       ->option_text("DIR");
+  add_gate(command, flags.fail_on);
   command.footer("Example:\n  assay nightly --out night --baseline pinned");
 }
 
@@ -183,6 +202,7 @@ void add_replay(CLI::App& app, Action& action) {
       ->option_text("CASE.json...");
   add_subject_flags(command, flags.subject);
   add_switches(command, flags.subject);
+  add_gate(command, flags.fail_on);
   command.footer(R"(A case file is JSON such as
   {"format": 1, "op": "log1p", "args": {"t": {"dtype": "f32", "data": [1e-10, -0.5]}}})");
 }
@@ -243,6 +263,7 @@ void add_merge(CLI::App& app, Action& action) {
       ->required()
       ->option_text("DIR...");
   command.add_option("--out", flags.out, "Folder for the results")->required()->option_text("DIR");
+  add_gate(command, flags.fail_on, "the shards'");
   command.footer("Example:\n  assay merge shard-1 shard-2 --out whole");
 }
 

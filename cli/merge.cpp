@@ -10,6 +10,7 @@
 #include "harness/error.hpp"
 #include "reports/differences.hpp"
 #include "reports/job_page.hpp"
+#include "reports/ranking_text.hpp"
 #include "reports/run_files.hpp"
 
 namespace assay::cli {
@@ -88,14 +89,16 @@ std::map<int, StoredRun> read_shards(const MergeFlags& flags) {
   return shards;
 }
 
-Json merged_environment(const std::map<int, StoredRun>& shards) {
+Json merged_environment(const std::map<int, StoredRun>& shards, std::optional<Severity> gate) {
   Json environment = shards.begin()->second.environment;
   environment.update({{"shard", ""}, {"shards", shards.size()}});
   std::string started = shards.begin()->second.started;
   double seconds = 0;
+  Severity strictest = Severity::crash;
   Json lists = Json::object();
   for (const auto& [number, run] : shards) {
     started = std::min(started, run.started);
+    strictest = std::min(strictest, run.fail_on);
     const Json length = run.environment.value("seconds", Json());
     seconds += length.is_number() ? length.get<double>() : 0;
     for (const char* key : {"stages", "regressions_passing_raw"}) {
@@ -105,7 +108,8 @@ Json merged_environment(const std::map<int, StoredRun>& shards) {
     }
   }
   environment.update(lists);
-  environment.update({{"started", started}, {"seconds", seconds}});
+  environment.update(
+      {{"started", started}, {"seconds", seconds}, {"fail_on", name_of(gate.value_or(strictest))}});
   return environment;
 }
 
@@ -154,18 +158,16 @@ Exit exit_status(reports::Conclusion::Kind kind) {
 Exit merge(const MergeFlags& flags) {
   const std::map<int, StoredRun> shards = read_shards(flags);
   const Json document = {{"format", reports::kResultsFormat},
-                         {"environment", merged_environment(shards)},
+                         {"environment", merged_environment(shards, flags.fail_on)},
                          {"results", merged_results(shards)}};
   reports::prepare_folder(flags.out);
   for (const auto& [number, run] : shards) {
     copy_failures(run.folder, flags.out);
   }
-  reports::write_run(flags.out, document);
-
-  const StoredRun whole = reports::read_run(flags.out);
+  const StoredRun whole = reports::write_run(flags.out, document);
   const reports::Conclusion conclusion = reports::conclusion_of(whole);
-  fmt::print("{}{} shards, {} results in {}: {}\n", as_text(reports::failures_of(whole)),
-             shards.size(), whole.results.size(), flags.out, conclusion.text);
+  fmt::print("{}{} shards, {} results in {}: {}\n", reports::failures_text(whole), shards.size(),
+             whole.results.size(), flags.out, conclusion.text);
   return exit_status(conclusion.kind);
 }
 

@@ -7,6 +7,8 @@ namespace assay::cli {
 struct MergeFlags {
   std::vector<std::string> folders;
   std::string out;
+  /// Empty: the strictest of the shards'.
+  std::optional<Severity> fail_on;
 };
 
 /// `assay merge`.

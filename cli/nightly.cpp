@@ -12,6 +12,8 @@
 #include "cli/suites.hpp"
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
+#include "reports/job_page.hpp"
+#include "reports/ranking_text.hpp"
 #include "reports/stored_run.hpp"
 #include "reports/summary.hpp"
 
@@ -32,7 +34,8 @@ CheckFlags flags_of_the_night(const NightlyFlags& flags) {
           .weights = flags.weights,
           .thorough = true,
           .jobs = flags.jobs,
-          .out = flags.out};
+          .out = flags.out,
+          .fail_on = flags.fail_on};
 }
 
 /// What the user's filters leave of all suites. Empty if there are no filters.
@@ -108,7 +111,7 @@ std::string describe_pass(const reports::Pass& pass) {
 void print_summary(const Journal& journal, const std::vector<reports::Pass>& passes,
                    const std::vector<Topic>& topics) {
   const reports::Pass& plain = passes.front();
-  fmt::print("\n{}{}", reports::summarize(plain.results, topics),
+  fmt::print("{}{}", reports::summarize(plain.results, topics),
              reports::summarize_transfers(plain.results, parse_device(plain.run.device)));
   for (const reports::Pass& pass : std::span(passes).subspan(1)) {
     fmt::print("{}", describe_pass(pass));
@@ -121,26 +124,20 @@ void print_summary(const Journal& journal, const std::vector<reports::Pass>& pas
   }
 }
 
-Exit exit_status(const std::vector<reports::Pass>& passes, const std::vector<Progress>& stages) {
-  Status worst = Status::skip;
-  for (const reports::Pass& pass : passes) {
-    for (const auto& [key, result] : pass.results) {
-      worst = std::max(worst, result.status);
-    }
-  }
+Exit exit_status(const reports::StoredRun& run, const std::vector<Progress>& stages) {
   std::string problem;
   if (interrupted_by_signal()) {
     problem = "interrupted; the results so far are kept";
   } else if (const auto broken = std::ranges::find(stages, Status::crash, &Progress::status);
              broken != stages.end()) {
     problem = fmt::format("the stage {} could not run: {}", broken->stage, broken->reason);
-  } else if (!was_run(worst)) {
+  } else if (!was_run(run.worst())) {
     problem = "no comparison could be made";
   }
   if (!problem.empty()) {
     fmt::print(stderr, "assay: {}\n", problem);
   }
-  if (is_failure(worst)) {
+  if (reports::conclusion_of(run).kind == reports::Conclusion::Kind::failed) {
     return Exit::failed;
   }
   return problem.empty() ? Exit::held : Exit::could_not_run;
@@ -179,16 +176,19 @@ Exit run_nightly(const NightlyFlags& flags) {
   journal.close(baseline ? &*baseline : nullptr);
 
   const std::vector<reports::Pass> passes = journal.passes();
+  const reports::StoredRun stored = reports::read_run(night.out);
+  fmt::print("\n{}", reports::failures_text(stored));
   print_summary(journal, passes, runner.planned());
+  fmt::print("{}", reports::failures_in_brief(stored));
   fmt::print("seed {}, {:.1f} s, results in {}\n", night.seed,
              Seconds(Clock::now() - start).count(), night.out);
   std::fflush(stdout);
-  const Exit own = exit_status(passes, journal.progress);
+  const Exit own = exit_status(stored, journal.progress);
   if (!baseline) {
     return own;
   }
   fmt::print("\n");
-  return worse_of(own, print_comparison(*baseline, reports::read_run(night.out)));
+  return worse_of(own, print_comparison(*baseline, stored));
 }
 
 }  // namespace assay::cli

@@ -15,6 +15,7 @@ struct NightlyFlags {
   std::string out;
   /// The folder of the pinned run to compare with. Empty: none.
   std::string baseline;
+  Severity fail_on = Severity::edge;
 };
 
 /// `assay nightly`.

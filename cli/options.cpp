@@ -81,6 +81,18 @@ std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) c
   return findings;
 }
 
+std::vector<KnownFinding> SubjectFlags::inherited_faults(WorkerSubject& subject) const {
+  // The op library works around them, so there a failure that looks like one is its own.
+  if ((library.empty() && !raw) || !subject.build().contains("libtorch")) {
+    return {};
+  }
+  std::vector<KnownFinding> faults = read_known_findings(installation::cases_folder() / "libtorch");
+  std::erase_if(faults, [&](const KnownFinding& fault) {
+    return !fault.applies_to(parse_device(device).type, subject.build().value("libtorch", ""));
+  });
+  return faults;
+}
+
 std::string SubjectFlags::as_text() const {
   const SubjectFlags defaults;
   std::string text = raw ? "--raw " : "";

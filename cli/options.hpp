@@ -37,6 +37,8 @@ struct SubjectFlags {
   [[nodiscard]] JobOptions job_options() const;
   /// The known findings that apply to this subject.
   [[nodiscard]] std::vector<KnownFinding> known_findings(WorkerSubject& subject) const;
+  /// The recorded faults of libtorch that this subject may have inherited.
+  [[nodiscard]] std::vector<KnownFinding> inherited_faults(WorkerSubject& subject) const;
   /// These flags as `assay replay` takes them, each followed by a space.
   [[nodiscard]] std::string as_text() const;
 };

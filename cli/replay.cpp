@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/error.hpp"
+#include "harness/grading.hpp"
 #include "harness/judge.hpp"
 #include "harness/residency.hpp"
 #include "property/laws/law.hpp"
@@ -87,6 +88,17 @@ std::string details(const TypedCase& typed, const Verdict& verdict,
   return text;
 }
 
+/// The line with the severity of a failed verdict. Empty for any other.
+std::string grade_of(const TypedCase& typed, const Verdict& verdict,
+                     const std::vector<KnownFinding>& faults) {
+  if (!is_failure(verdict.status)) {
+    return "";
+  }
+  const KnownFinding* fault = find_covering(faults, typed.test, verdict.direction, typed.check);
+  return reports::indented(reports::describe_grade(severity_of(verdict, &typed.test),
+                                                   fault == nullptr ? "" : fault->id));
+}
+
 /// The snippet in Markdown's fences, as a bug report takes it.
 std::string bug_report(const TypedCase& typed, const Verdicts& verdicts,
                        const SubjectFlags& subject) {
@@ -118,6 +130,7 @@ Exit replay(const ReplayFlags& flags) {
 
   Jobs jobs(flags.subject.job_options(), 1);
   const std::vector<KnownFinding> known = flags.subject.known_findings(jobs.first().subject);
+  const std::vector<KnownFinding> inherited = flags.subject.inherited_faults(jobs.first().subject);
   bool any_failed = false;
   bool all_ran = true;
   for (const auto& [file, typed] : cases) {
@@ -131,11 +144,13 @@ Exit replay(const ReplayFlags& flags) {
       all_ran = false;
     }
     for (const Verdict& verdict : verdicts) {
-      fmt::print("{}{}",
+      fmt::print("{}{}{}",
                  reports::describe_case(verdict.status, typed.test, flags.subject.device,
                                         verdict.direction),
-                 reports::indented(details(typed, verdict, known)));
-      any_failed = any_failed || is_failure(verdict.status);
+                 reports::indented(details(typed, verdict, known)),
+                 grade_of(typed, verdict, inherited));
+      any_failed = any_failed || (is_failure(verdict.status) &&
+                                  severity_of(verdict, &typed.test) >= flags.fail_on);
       all_ran = all_ran && was_run(verdict.status);
     }
     if (first_failure(verdicts) != nullptr || (cases.size() == 1 && !verdicts.empty())) {

@@ -7,6 +7,7 @@ namespace assay::cli {
 struct ReplayFlags {
   SubjectFlags subject;
   std::vector<std::string> files;
+  Severity fail_on = Severity::edge;
 };
 
 /// `assay replay`.

@@ -73,6 +73,7 @@ Json environment_of(const CheckFlags& flags, Job& job) {
       {"cases", flags.cases ? Json(*flags.cases) : Json()},
       {"budget", flags.seconds ? Json(*flags.seconds) : Json()},
       {"thorough", flags.thorough},
+      {"fail_on", name_of(flags.fail_on)},
       {"shard", flags.ops.shard},
       {"jobs", flags.jobs}};
   if (has_suite(flags, "property")) {
@@ -112,6 +113,7 @@ SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command, std::vecto
     : settings(settings_of(flags)), jobs(flags.subject.job_options(), flags.jobs) {
   checks = completion_.watch(std::move(own_checks));
   settings.known = flags.subject.known_findings(jobs.first().subject);
+  settings.inherited = flags.subject.inherited_faults(jobs.first().subject);
   environment_ = environment_of(flags, jobs.first());
   environment_["command"] = command;
   environment_["known_findings"] = describe_findings(settings.known);
@@ -136,10 +138,10 @@ void SuiteRun::perform(const std::function<void()>& work) {
       reports::results_document(environment_, {{report, completion_.results_in(ledger)}});
   // A run that was cut short may not have come to write the other one.
   if (baseline_folder.empty() || !exists(baseline_folder / reports::kResultsFile)) {
-    reports::write_run(report.folder, document);
+    stored = reports::write_run(report.folder, document);
   } else {
     const reports::StoredRun baseline = reports::read_run(baseline_folder);
-    reports::write_run(report.folder, document, {.baseline = &baseline});
+    stored = reports::write_run(report.folder, document, {.baseline = &baseline});
   }
 }
 
@@ -158,7 +160,7 @@ Exit SuiteRun::conclude() const {
   } else if (!was_run(worst)) {
     fmt::print(stderr, "assay: no comparison could be made\n");
   }
-  if (is_failure(worst)) {
+  if (stored.fails()) {
     return Exit::failed;
   }
   return was_run(worst) && !cut_short_ ? Exit::held : Exit::could_not_run;

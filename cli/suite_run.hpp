@@ -10,10 +10,11 @@
 #include "cli/completion.hpp"
 #include "harness/launch.hpp"
 #include "reports/run.hpp"
+#include "reports/stored_run.hpp"
 
 namespace assay::cli {
 
-/// All but the known findings, which depend on the subject's build.
+/// All but the known findings and the inherited faults, which depend on the subject's build.
 Settings settings_of(const CheckFlags& flags);
 
 /// The `environment` of results.json. Starts the job's workers.
@@ -46,6 +47,8 @@ class SuiteRun {
   Ledger ledger;
   /// The folder of a run that the summary and the dashboard compare this one with. Empty: none.
   Path baseline_folder;
+  /// What `perform` wrote.
+  reports::StoredRun stored;
 
  private:
   SuiteRun(const CheckFlags& flags, std::string_view command, const std::optional<Launch>& launch);

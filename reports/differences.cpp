@@ -9,8 +9,8 @@ namespace {
 
 using harness::Json;
 
-constexpr std::array<std::string_view, 6> kCourseOfTheRun = {
-    "started", "seconds", "complete", "stages", "shards", "regressions_passing_raw"};
+constexpr std::array<std::string_view, 7> kCourseOfTheRun = {
+    "started", "seconds", "complete", "stages", "shards", "regressions_passing_raw", "fail_on"};
 
 std::string text_of(const Json& value) {
   if (value.is_string()) {

@@ -8,6 +8,8 @@
 #include <set>
 
 #include "reports/comparison_text.hpp"
+#include "reports/listing.hpp"
+#include "reports/ranking_text.hpp"
 #include "reports/text.hpp"
 
 namespace assay::reports {
@@ -135,8 +137,8 @@ Listing ops_by_explanation(std::string title, const StoredRun& run,
 
 Conclusion conclusion_of(const StoredRun& run) {
   using Kind = Conclusion::Kind;
-  const std::size_t failures = std::ranges::count_if(run.results, [](const StoredResult& result) {
-    return is_failure(result.status) && !is_broken_stage(result);
+  const std::size_t failures = std::ranges::count_if(run.results, [&](const StoredResult& result) {
+    return fails_at(result, run.fail_on) && !is_broken_stage(result);
   });
   if (failures > 0) {
     return {Kind::failed, "failed in " + counted(failures, "result")};
@@ -150,24 +152,13 @@ Conclusion conclusion_of(const StoredRun& run) {
   if (!was_run(run.worst())) {
     return {Kind::could_not_run, "no comparison could be made"};
   }
-  return {Kind::held, "passed"};
-}
-
-Listing failures_of(const StoredRun& run) {
-  Listing listing{"failures"};
-  std::vector<Listing::Item> repeats;
-  std::set<std::string_view> ops;
-  for (const StoredResult& result : run.results) {
-    if (is_failure(result.status)) {
-      // One fault fails in many dtypes and checks, which must not crowd out the other ops.
-      (ops.insert(result.op).second ? listing.items : repeats)
-          .push_back({label_of(result),
-                      fmt::format("{}: {}", name_of(result.status), explanation_of(result)),
-                      result.failures.empty() ? "" : run.replay_command(result.failures.front())});
-    }
+  if (const auto milder =
+          std::ranges::count_if(run.results, harness::is_failure, &StoredResult::status);
+      milder > 0) {
+    return {Kind::held, fmt::format("passed, with failures below --fail-on {} in {}",
+                                    name_of(run.fail_on), counted(milder, "result"))};
   }
-  listing.items.insert(listing.items.end(), repeats.begin(), repeats.end());
-  return listing;
+  return {Kind::held, "passed"};
 }
 
 std::string job_page(const StoredRun& run, const StoredRun* baseline) {
@@ -185,7 +176,7 @@ std::string job_page(const StoredRun& run, const StoredRun* baseline) {
     }
   }
   return fmt::format("# assay {}: {}\n\n", cell(run.command), verdict) + circumstances(run) +
-         suite_table(run) + as_markdown(failures_of(run)) + changes +
+         failures_markdown(run) + suite_table(run) + changes +
          (changes.empty() ? "" : "## This run\n\n") +
          (run.timings ? benchmark_table(*run.timings) : "") +
          as_markdown(ops_by_explanation("known findings", run, {Status::known})) +

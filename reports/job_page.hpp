@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <string>
 
-#include "reports/listing.hpp"
 #include "reports/stored_run.hpp"
 
 namespace assay::reports {
@@ -18,9 +17,6 @@ struct Conclusion {
 };
 
 Conclusion conclusion_of(const StoredRun& run);
-
-/// Each failing result, with its replay command.
-Listing failures_of(const StoredRun& run);
 
 /// The Markdown for a CI job's page: the verdict first, and bounded in size. `baseline` may be
 /// null.

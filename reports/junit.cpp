@@ -46,6 +46,13 @@ void append_result(pugi::xml_node suite, const StoredRun& run, const StoredResul
     increment(suite, "skipped");
     return;
   }
+  if (!fails_at(result, run.fail_on)) {
+    add_attribute(
+        test.append_child("skipped"), "message",
+        fmt::format("below --fail-on {}: {}", name_of(run.fail_on), explanation_of(result)));
+    increment(suite, "skipped");
+    return;
+  }
   const bool is_error = result.status != Status::fail;
   const pugi::xml_node problem = test.append_child(is_error ? "error" : "failure");
   add_attribute(problem, "message", explanation_of(result));

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "harness/error.hpp"
+#include "harness/grading.hpp"
 #include "reports/stored_run.hpp"
 
 namespace assay::reports {
@@ -38,15 +40,24 @@ void read(element value, double& real) {
   }
 }
 
-void read(element value, Status& status) {
-  const auto name = as<std::string_view>(value, "a status");
-  const auto* found = std::ranges::find(kStatusNames, name);
-  if (found == kStatusNames.end()) {
-    throw Error("expected one of {} but received '{:.60}'", fmt::join(kStatusNames, ", "), name);
+template <class Enum>
+Enum named(std::string_view name, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    throw Error("expected one of {} but received '{:.60}'", fmt::join(names, ", "), name);
   }
-  status = static_cast<Status>(found - kStatusNames.begin());
+  return static_cast<Enum>(found - names.begin());
 }
 
+void read(element value, Status& status) {
+  status = named<Status>(as<std::string_view>(value, "a status"), kStatusNames);
+}
+
+void read(element value, Severity& severity) {
+  severity = named<Severity>(as<std::string_view>(value, "a severity"), kSeverityNames);
+}
+
+void read(element value, Symptom& symptom);
 void read(element value, StoredFailure& failure);
 
 template <class Item>
@@ -99,12 +110,24 @@ void read_members(element value, Slot<Members>... slots) {
   }
 }
 
+void read(element value, Symptom& symptom) {
+  read_members(value, Slot{"cause", symptom.cause}, Slot{"wrong", symptom.wrong},
+               Slot{"relative_error", symptom.relative_error}, Slot{"ratio", symptom.ratio},
+               Slot{"at_edge", symptom.at_edge});
+}
+
 void read(element value, StoredFailure& failure) {
+  std::optional<Severity> severity;
   read_members(value, Slot{"status", failure.status}, Slot{"cause", failure.cause},
                Slot{"message", failure.message}, Slot{"count", failure.count},
                Slot{"arguments", failure.arguments}, Slot{"inputs", failure.inputs},
                Slot{"regimes", failure.regimes}, Slot{"case_file", failure.case_file},
-               Slot{"replay", failure.replay}, Slot{"snippet", failure.snippet});
+               Slot{"replay", failure.replay}, Slot{"snippet", failure.snippet},
+               Slot{"severity", severity}, Slot{"inherited", failure.inherited},
+               Slot{"symptoms", failure.symptoms});
+  failure.severity = severity
+                         ? *severity
+                         : severity_of({.status = failure.status, .cause = failure.cause}, nullptr);
 }
 
 StoredResult read_result(element value) {
@@ -163,6 +186,9 @@ void read_environment(const Field& document, StoredRun& run) {
   if (const auto environment = document.find("environment")) {
     run.findings = read_findings(*environment);
     run.environment = environment->json();
+    if (const auto gate = environment->find("fail_on")) {
+      run.fail_on = named<Severity>(gate->text(), kSeverityNames);
+    }
   }
   run.command = run.recorded("command");
   run.device = run.recorded("device");

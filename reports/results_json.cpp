@@ -37,12 +37,28 @@ std::vector<std::string> describe_inputs(const Case& test) {
   return lines;
 }
 
+Json symptom_to_json(const Symptom& symptom) {
+  return {{"cause", symptom.cause},
+          {"wrong", symptom.wrong},
+          {"relative_error", real_to_json(symptom.relative_error)},
+          {"ratio", real_to_json(symptom.ratio)},
+          {"at_edge", symptom.at_edge}};
+}
+
 /// `illustrated` counts the failures so far that have their inputs and a snippet.
 Json failure_to_json(const Run& run, const Failure& failure, std::size_t& illustrated) {
-  Json json = {{"status", name_of(failure.status)},
-               {"cause", failure.cause},
-               {"message", failure.message},
-               {"count", failure.count}};
+  Json json = {
+      {"status", name_of(failure.status)},
+      {"cause", failure.cause},
+      {"message", failure.message},
+      {"count", failure.count},
+      {"severity", name_of(failure.status > Status::fail ? Severity::crash : failure.severity)}};
+  if (!failure.inherited.empty()) {
+    json["inherited"] = failure.inherited;
+  }
+  for (const Symptom& symptom : failure.symptoms) {
+    json["symptoms"].push_back(symptom_to_json(symptom));
+  }
   if (failure.test) {
     json["arguments"] = describe_arguments(*failure.test);
     if (illustrated < kMostFailuresIllustrated) {

@@ -14,11 +14,6 @@ namespace {
 
 constexpr std::string_view kIndent = "      ";
 
-std::string heading(Status status, std::string_view op, DType dtype, const std::string& device,
-                    Direction direction) {
-  return failure_heading(status, op, name_of(dtype), device, name_of(direction));
-}
-
 }  // namespace
 
 Path make_numbered_folder(const Path& stem) {
@@ -87,19 +82,16 @@ std::string describe_case(Status status, const Case& test, const std::string& de
   for (const Regime regime : regimes_of(test)) {
     regimes.push_back(name_of(regime));
   }
-  return fmt::format("{}  {}\n{}", heading(status, test.op, test.dtype(), device, direction),
-                     fmt::join(regimes, ", "), indented(describe_arguments(test)));
+  return fmt::format(
+      "{}  {}\n{}",
+      failure_heading(status, test.op, name_of(test.dtype()), device, name_of(direction)),
+      fmt::join(regimes, ", "), indented(describe_arguments(test)));
 }
 
-std::string describe_failure(const Run& run, const ResultKey& key, const Failure& failure) {
-  if (!failure.test) {
-    return fmt::format("{}  {}\n{}",
-                       heading(failure.status, key.op, key.dtype, run.device, key.direction),
-                       key.check, indented(failure.message));
-  }
-  const std::string file = shell_word(run.folder / failure_file(*failure.test, failure.law));
-  return describe_case(failure.status, *failure.test, run.device, key.direction) +
-         indented(failure.message) + indented("assay replay " + run.replay_flags + file);
+std::string describe_grade(Severity severity, std::string_view inherited) {
+  return fmt::format("severity: {}{}{}", name_of(severity),
+                     inherited.empty() ? "" : "; inherited, it matches libtorch's fault ",
+                     inherited);
 }
 
 }  // namespace assay::reports

@@ -37,8 +37,8 @@ std::string shell_word(const std::string& text);
 std::string failure_heading(Status status, std::string_view op, std::string_view dtype,
                             std::string_view device, std::string_view direction);
 
-/// The failure as several lines: what failed, the arguments, the message and how to replay it.
-std::string describe_failure(const Run& run, const ResultKey& key, const Failure& failure);
+/// "severity: wrong", and the recorded fault of libtorch if `inherited` names one.
+std::string describe_grade(Severity severity, std::string_view inherited);
 
 /// "FAIL  scatter_add  f32 cpu forward  layout, threshold", and the arguments on a second line.
 std::string describe_case(Status status, const Case& test, const std::string& device,

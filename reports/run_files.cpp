@@ -60,15 +60,16 @@ bool would_move(const Path& folder, const Path& path) {
                              [&](const Path& content) { return is_within(content, path); });
 }
 
-void write_run(const Path& folder, const Json& document, const WriteOptions& options) {
+StoredRun write_run(const Path& folder, const Json& document, const WriteOptions& options) {
   write_file(folder / kResultsFile,
              document.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
-  const StoredRun run = read_run(folder);
+  StoredRun run = read_run(folder);
   write_file(folder / kJunitFile, junit_xml(run));
   write_file(folder / kSummaryFile, job_page(run, options.baseline));
   if (!options.interim) {
     write_dashboard(folder, options.baseline);
   }
+  return run;
 }
 
 }  // namespace assay::reports

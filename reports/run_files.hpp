@@ -4,10 +4,9 @@
 #include <vector>
 
 #include "reports/run.hpp"
+#include "reports/stored_run.hpp"
 
 namespace assay::reports {
-
-struct StoredRun;
 
 /// The subfolder in which `assay bench --against` keeps the other library's run.
 inline constexpr std::string_view kAgainstFolder = "against";
@@ -38,7 +37,7 @@ struct WriteOptions {
 
 /// Writes results.json, and from it junit.xml, summary.md and the dashboard. The folder's
 /// benchmarks.json and failures must be there already. A dashboard that cannot be written is only
-/// a warning.
-void write_run(const Path& folder, const Json& document, const WriteOptions& options = {});
+/// a warning. Returns what a reader of the folder gets.
+StoredRun write_run(const Path& folder, const Json& document, const WriteOptions& options = {});
 
 }  // namespace assay::reports

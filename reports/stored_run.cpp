@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/grading.hpp"
 #include "reports/run.hpp"
 
 namespace assay::reports {
@@ -14,6 +15,11 @@ Status StoredRun::worst() const {
     worst = std::max(worst, result.status);
   }
   return worst;
+}
+
+bool StoredRun::fails() const {
+  return std::ranges::any_of(results,
+                             [&](const StoredResult& result) { return fails_at(result, fail_on); });
 }
 
 std::string StoredRun::replay_command(const StoredFailure& failure) const {
@@ -45,9 +51,26 @@ std::string label_of(const StoredResult& result) {
   return label;
 }
 
+std::vector<StoredFailure> failures_in(const StoredResult& result) {
+  if (!is_failure(result.status)) {
+    return {};
+  }
+  if (result.failures.empty()) {
+    return {{.status = result.status,
+             .message = result.reason,
+             .severity = severity_of({.status = result.status}, nullptr)}};
+  }
+  return result.failures;
+}
+
+bool fails_at(const StoredResult& result, Severity gate) {
+  return std::ranges::any_of(
+      failures_in(result), [&](const StoredFailure& failure) { return failure.severity >= gate; });
+}
+
 std::string explanation_of(const StoredResult& result) {
   if (!result.failures.empty()) {
-    return result.failures.front().message;
+    return std::ranges::max_element(result.failures, {}, &StoredFailure::severity)->message;
   }
   if (result.status == Status::known && !result.known.empty()) {
     return fmt::format("known: {}", fmt::join(result.known, ", "));
@@ -59,12 +82,13 @@ std::string describe_failure(const StoredRun& run, const StoredResult& result,
                              const StoredFailure& failure) {
   const std::string head =
       failure_heading(failure.status, result.op, result.dtype, result.device, result.direction);
+  const std::string message =
+      indented(failure.message) + indented(describe_grade(failure.severity, failure.inherited));
   if (failure.case_file.empty()) {
-    return fmt::format("{}  {}\n{}", head, result.check, indented(failure.message));
+    return fmt::format("{}  {}\n{}", head, result.check, message);
   }
   return fmt::format("{}  {}\n{}{}{}", head, fmt::join(failure.regimes, ", "),
-                     indented(failure.arguments), indented(failure.message),
-                     indented(run.replay_command(failure)));
+                     indented(failure.arguments), message, indented(run.replay_command(failure)));
 }
 
 }  // namespace assay::reports

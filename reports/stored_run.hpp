@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "harness/files.hpp"
-#include "harness/status.hpp"
+#include "harness/severity.hpp"
+#include "harness/verdict.hpp"
 #include "reports/timings.hpp"
 
 // A run as its folder has it. docs/formats.md explains the keys; one that the file lacks is empty
@@ -36,6 +37,12 @@ struct StoredFailure {
   std::string replay;
   /// The case as a PyTorch program. Only a run's first 500 failures have this and `inputs`.
   std::string snippet;
+  /// In a file without it, `crash` or `wrong`, as the status and the cause tell.
+  harness::Severity severity = harness::Severity::wrong;
+  /// The id of the recorded fault of libtorch that it matches, if any.
+  std::string inherited;
+  /// Without the members that only grading needs. Empty in a file without them.
+  std::vector<harness::Symptom> symptoms;
 };
 
 struct StoredResult {
@@ -88,6 +95,8 @@ struct StoredRun {
   std::string started;
   /// False after Ctrl-C, a kill or an error.
   bool complete = true;
+  /// The least severity that fails the run.
+  harness::Severity fail_on = harness::Severity::edge;
   std::vector<StoredFinding> findings;
   /// In the file's order.
   std::vector<StoredResult> results;
@@ -95,6 +104,8 @@ struct StoredRun {
 
   /// The greatest status of the results, which is `skip` if there are none.
   [[nodiscard]] harness::Status worst() const;
+  /// Whether a failure reaches `fail_on`.
+  [[nodiscard]] bool fails() const;
   /// A value of the environment as text. Empty if it has none.
   [[nodiscard]] std::string recorded(std::string_view key) const;
   /// The failure's replay command for the current directory. Empty if it has none.
@@ -114,10 +125,16 @@ std::string_view device_type_of(std::string_view device);
 /// "softmax  f32 forward  golden values --raw".
 std::string label_of(const StoredResult& result);
 
-/// Why it did not pass: the first failure's message, the known findings or the reason for a skip.
+/// Its failures, or one that stands for them if the file gives only the status.
+std::vector<StoredFailure> failures_in(const StoredResult& result);
+
+/// Whether it has a failure of this severity or a worse one.
+bool fails_at(const StoredResult& result, harness::Severity gate);
+
+/// Why it did not pass: the worst failure's message, the known findings or the reason for a skip.
 std::string explanation_of(const StoredResult& result);
 
-/// The failure as the run printed it.
+/// Several lines: what failed, the arguments, the message, the severity and how to replay it.
 std::string describe_failure(const StoredRun& run, const StoredResult& result,
                              const StoredFailure& failure);
 

@@ -37,7 +37,6 @@ std::set<std::string_view> families_of_ops() {
 struct Tally {
   std::set<std::string> selected;
   std::set<std::string> covered;
-  std::set<std::string> failing;
   std::int64_t comparisons = 0;
   std::int64_t failed = 0;
   std::int64_t known = 0;
@@ -50,7 +49,6 @@ struct Tally {
       covered.insert(topic);
     }
     for (const Failure& failure : result.failures) {
-      failing.insert(topic);
       failed += failure.count;
     }
     comparisons += result.cases;
@@ -167,9 +165,6 @@ std::string summarize(const Results& results, const std::vector<Topic>& selected
   text += total.row("all") + regime_table(results) + remarks(results);
 
   text += '\n' + ops.coverage("ops") + others.coverage("models and other topics");
-  if (!total.failing.empty()) {
-    text += fmt::format("failing: {}\n", short_list(total.failing));
-  }
   return text;
 }
 

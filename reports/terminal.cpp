@@ -18,7 +18,9 @@ Terminal::Terminal() : interactive_(isatty(STDERR_FILENO) != 0) {}
 void Terminal::show_progress(double share, std::string_view activity) {
   if (interactive_) {
     const std::scoped_lock lock(mutex_);
-    fmt::print(stderr, "{}{:3.0f}%  {}", kEraseLine, 100 * std::min(share, 1.0), activity);
+    fmt::print(
+        stderr, "{}{:3.0f}%  {}{}", kEraseLine, 100 * std::min(share, 1.0), activity,
+        worst_ ? fmt::format("  (failed so far: {} in {})", name_of(*worst_), worst_op_) : "");
   }
 }
 
@@ -31,31 +33,12 @@ void Terminal::clear_progress() const {
 std::function<void(const ResultKey&, const Failure&)> Terminal::failure_reporter(const Run& run) {
   return [this, &run](const ResultKey& key, const Failure& failure) {
     save_failure(run, failure);
-    show_failure(run, key, failure);
-  };
-}
-
-void Terminal::show_failure(const Run& run, const ResultKey& key, const Failure& failure) {
-  const std::scoped_lock lock(mutex_);
-  std::vector<std::string>& group =
-      groups_[fmt::format("{} {}, {}", key.op, name_of(key.direction), failure.cause)];
-  group.push_back(fmt::format("{} ({})", name_of(key.dtype), key.check));
-  if (group.size() == 1) {
-    clear_progress();
-    fmt::print("{}\n", describe_failure(run, key, failure));
-    std::fflush(stdout);
-  }
-}
-
-std::string Terminal::summary_of_repeats() const {
-  std::string text;
-  for (const auto& [name, members] : groups_) {
-    if (members.size() > 1) {
-      text += fmt::format("{}: also in {}\n", name,
-                          fmt::join(members.begin() + 1, members.end(), ", "));
+    const std::scoped_lock lock(mutex_);
+    if (failure.severity > worst_) {
+      worst_ = failure.severity;
+      worst_op_ = key.op;
     }
-  }
-  return text.empty() ? text : text + '\n';
+  };
 }
 
 }  // namespace assay::reports

@@ -4,35 +4,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <nlohmann/json.hpp>
 
 namespace assay::reports {
 namespace {
 
 bool continues_a_character(unsigned char byte) { return (byte & 0xC0U) == 0x80U; }
 
-std::string valid_utf8(std::string_view bytes) {
-  using nlohmann::json;
-  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80U; })) {
-    return std::string(bytes);
-  }
-  return json::parse(json(bytes).dump(-1, ' ', false, json::error_handler_t::replace));
-}
-
 }  // namespace
-
-std::string printable(std::string_view text) {
-  std::string result = valid_utf8(text);
-  std::ranges::replace_if(
-      result, [](unsigned char letter) { return std::iscntrl(letter) != 0 && letter != '\n'; },
-      ' ');
-  for (const std::string_view non_character : {"\uFFFE", "\uFFFF"}) {
-    for (std::size_t at = 0; (at = result.find(non_character, at)) != std::string::npos;) {
-      result.replace(at, non_character.size(), "\uFFFD");
-    }
-  }
-  return result;
-}
 
 std::string clipped(std::string_view text, std::size_t most_bytes) {
   std::size_t end = std::min(text.size(), most_bytes);

@@ -4,12 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "harness/plain_text.hpp"
+
 // A subject's messages and a user's names may hold any bytes. These keep them from being read as
 // anything but text.
 namespace assay::reports {
 
-/// Valid UTF-8 without the characters that XML forbids or a terminal obeys. Line breaks stay.
-std::string printable(std::string_view text);
+using harness::printable;
 
 /// On one line, and cut with "..." after `most_bytes`.
 std::string clipped(std::string_view text, std::size_t most_bytes);

@@ -96,6 +96,7 @@ bool StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& b
   Jobs jobs(flags.subject.job_options(), flags.jobs);
   Settings settings = settings_of(flags);
   settings.known = flags.subject.known_findings(jobs.first().subject);
+  settings.inherited = flags.subject.inherited_faults(jobs.first().subject);
   // Hundreds of raw failures are expected, and none is worth the time to shrink it.
   settings.shrink = !flags.subject.raw;
   if (const Json environment = environment_of(flags, jobs.first());
@@ -132,7 +133,6 @@ bool StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& b
                           jobs.first().subject.build());
   }
   terminal.clear_progress();
-  fmt::print("{}", terminal.summary_of_repeats());
   return sequel_finished;
 }
 

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "harness/error.hpp"
+#include "harness/plain_text.hpp"
 
 namespace assay::harness {
 namespace {
@@ -99,22 +100,30 @@ class Worker::Process {
 
   Channel& channel() { return *channel_; }
 
-  /// Ends the process, and says how it ended and what it printed after `log_start`.
-  std::string cause_of_death(off_t log_start) {
+  /// Ends the process, and says how it ended and what its log holds.
+  std::string cause_of_death() {
     const int status = end();
     const std::string cause = WIFSIGNALED(status)
                                   ? std::string(sigdescr_np(WTERMSIG(status)))
                                   : fmt::format("exit status {}", WEXITSTATUS(status));
     constexpr off_t kLongestExcerpt = 1500;
-    std::string excerpt(std::min(log_size() - log_start, kLongestExcerpt), '\0');
-    excerpt.resize(std::max<ssize_t>(pread(log_, excerpt.data(), excerpt.size(), log_start), 0));
+    std::string excerpt(std::min(log_size(), kLongestExcerpt), '\0');
+    excerpt.resize(std::max<ssize_t>(pread(log_, excerpt.data(), excerpt.size(), 0), 0));
     excerpt.erase(excerpt.find_last_not_of('\n') + 1);
-    return excerpt.empty() ? cause : fmt::format("{}: {}", cause, excerpt);
+    return excerpt.empty() ? cause : fmt::format("{}: {}", cause, bounded(excerpt));
   }
 
-  [[nodiscard]] off_t log_size() const { return lseek(log_, 0, SEEK_CUR); }
+  /// The log is in memory, which a talkative library would fill over a long run.
+  void clear_log() const {
+    if (log_size() > 0) {
+      checked(ftruncate(log_, 0), "ftruncate");
+      lseek(log_, 0, SEEK_SET);
+    }
+  }
 
  private:
+  [[nodiscard]] off_t log_size() const { return lseek(log_, 0, SEEK_CUR); }
+
   int end() {
     int status = 0;
     if (pid_ != 0) {
@@ -171,14 +180,17 @@ Json Worker::exchange(const Json& request, Seconds timeout) {
   const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(timeout);
   // Only a completed exchange puts the process back: any other leaves it in an unknown state.
   std::unique_ptr<Process> process = std::move(process_);
-  const off_t log_start = description_ ? process->log_size() : 0;
+  if (description_) {
+    process->clear_log();
+  }
   try {
     process->channel().send(request, deadline);
     Json reply = process->channel().receive(deadline);
     process_ = std::move(process);
+    bound_texts(reply);
     return reply;
   } catch (const Channel::Closed&) {
-    throw WorkerLost(process->cause_of_death(log_start), /*hung=*/false);
+    throw WorkerLost(process->cause_of_death(), /*hung=*/false);
   } catch (const Channel::TimedOut&) {
     throw WorkerLost(fmt::format("no answer within {} s", timeout.count()), /*hung=*/true);
   }

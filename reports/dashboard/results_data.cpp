@@ -9,6 +9,7 @@
 #include "reports/dashboard/cell.hpp"
 #include "reports/dashboard/rounded.hpp"
 #include "reports/dashboard/track.hpp"
+#include "reports/ranking.hpp"
 
 namespace assay::reports::dashboard {
 namespace {
@@ -80,6 +81,8 @@ Json failure_data(const StoredRun& run, const StoredResult& result, const Stored
           {"suite", result.suite},
           {"check", result.check},
           {"status", name_of(failure.status)},
+          {"severity", name_of(failure.severity)},
+          {"inherited", failure.inherited},
           {"cause", failure.cause},
           {"message", failure.message},
           {"count", failure.count},
@@ -92,20 +95,14 @@ Json failure_data(const StoredRun& run, const StoredResult& result, const Stored
           {"caseText", case_text(run, failure)}};
 }
 
-std::vector<StoredFailure> failures_in(const StoredResult& result) {
-  if (result.failures.empty() && is_failure(result.status)) {
-    return {{.status = result.status, .message = result.reason}};
-  }
-  return result.failures;
-}
-
+/// In the order of their causes. Those of one cause have one `group`.
 Json failures_of(const StoredRun& run, const std::set<const StoredResult*>& newly_failing) {
   Json failures = Json::array();
-  for (const StoredResult& result : run.results) {
-    if (is_failure(result.status) && !is_planted(result) && !is_stage(result)) {
-      for (const StoredFailure& failure : failures_in(result)) {
-        failures.push_back(failure_data(run, result, failure));
-        failures.back()["isNew"] = newly_failing.contains(&result);
+  for (const Cause& cause : rank_causes(run)) {
+    for (const auto& [result, failure] : cause.members) {
+      if (!is_planted(*result) && !is_stage(*result)) {
+        failures.push_back(failure_data(run, *result, failure));
+        failures.back().update({{"isNew", newly_failing.contains(result)}, {"group", cause.id}});
       }
     }
   }
@@ -268,6 +265,7 @@ Json results_data(const StoredRun& run, const std::set<const StoredResult*>& new
           {"hardware", setting_of(run, "/hardware")},
           {"libtorch", setting_of(run, "/build/libtorch")},
           {"environment", std::move(environment)},
+          {"failOn", name_of(run.fail_on)},
           {"stages", unfinished_stages_of(run)},
           {"totals", totals_of(run)},
           {"ops", ops_of(run)},

@@ -2,6 +2,33 @@
 "use strict";
 
 const FAILURES_SHOWN = 12;
+/** From the mildest to the worst. */
+const SEVERITIES = ["edge", "inexact", "wrong", "crash"];
+
+/** The failures of some runs by cause: the subject's own before the inherited, the worst first. */
+function rankedCauses(runs) {
+  const failures = runs.flatMap((run) =>
+    run.failures.map((failure) => {
+      const column = passName(run, failure.pass);
+      return { ...failure, column, variant: `${column} ${failure.dtype}` };
+    }),
+  );
+  failures.sort(
+    (a, b) =>
+      Boolean(a.inherited) - Boolean(b.inherited) ||
+      SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) ||
+      b.isNew - a.isNew,
+  );
+  return [...groupBy(failures, ({ group }) => group).values()];
+}
+
+function severityBadge(severity) {
+  return h(`span.badge.${severity}`, severity);
+}
+
+function causeText({ direction, cause, inherited }) {
+  return inherited ? `matches libtorch's fault ${inherited}` : joined(", ", direction, cause);
+}
 
 /** The state that shows the failures of a result. */
 function failuresAddress(run, { op, dtype, pass }) {
@@ -42,6 +69,7 @@ function failureDetail(failure) {
       h("pre.message", failure.message),
       facts([
         ["Check", joined(" ", failure.suite, failure.check)],
+        ["Severity", failure.severity],
         ["Regimes", failure.regimes.join(", ")],
         ["Failed cases", formatCount(failure.count)],
       ]),
@@ -53,17 +81,17 @@ function failureDetail(failure) {
   );
 }
 
-/** One cause in one op and direction may show in several dtypes, checks and runs. */
+/** One cause may show in several dtypes, checks and runs, and an inherited one in several ops. */
 function failureGroupBody(failures) {
   const wanted = state.get("variant");
   const first = Math.max(
-    failures.findIndex((failure) => failure.variant === wanted),
+    failures.findIndex(({ op, variant }) => op === state.get("failing") && variant === wanted),
     0,
   );
   const detail = h("div", failureDetail(failures[first]));
   const options = failures.map((failure, index) => [
     String(index),
-    `${failure.variant}, ${failure.suite} ${failure.check}`,
+    `${failure.op} ${failure.variant}, ${failure.suite} ${failure.check}`,
   ]);
   const choice = menu("Where it failed", options, String(first), (index) =>
     fill(detail, failureDetail(failures[index])),
@@ -75,13 +103,13 @@ function failureGroupBody(failures) {
 }
 
 function failureGroup(failures, isOpen) {
-  const [{ op, direction, cause, status }] = failures;
+  const [worst] = failures;
   const columns = distinct(failures.map(({ column }) => column));
   const places = `${dtypesOf(failures).join(", ")} on ${columns.join(", ")}`;
   const summary = [
-    statusBadge(status),
-    h("b", op),
-    h("span", joined(", ", direction, cause)),
+    severityBadge(worst.severity),
+    h("b", distinct(failures.map(({ op }) => op)).join(", ")),
+    h("span", causeText(worst)),
     muted(places),
     failures.some((failure) => failure.isNew) && h("span.badge.new", "new"),
   ];
@@ -90,7 +118,9 @@ function failureGroup(failures, isOpen) {
 
 function drawFailures(list, groups) {
   const search = state.get("failing");
-  const kept = groups.filter(([{ op, family, cause }]) => matchesSearch(search, op, family, cause));
+  const matches = ({ op, family, cause, severity, inherited }) =>
+    matchesSearch(search, op, family, cause, severity, inherited);
+  const kept = groups.filter((group) => group.some(matches));
   const isWanted = (failure) => failure.op === search && failure.variant === state.get("variant");
   const open = kept.find((group) => group.some(isWanted)) ?? kept[0];
   const ordered = distinct([open, ...kept]);
@@ -103,23 +133,14 @@ function drawFailures(list, groups) {
 }
 
 function showFailures(root, view) {
-  const failures = view.current.flatMap((run) =>
-    run.failures.map((failure) => {
-      const column = passName(run, failure.pass);
-      return { ...failure, column, variant: `${column} ${failure.dtype}` };
-    }),
-  );
-  if (failures.length === 0) {
+  const groups = rankedCauses(view.current);
+  if (groups.length === 0) {
     fill(root, noData("No check failed."));
     return;
   }
-  failures.sort((a, b) => b.isNew - a.isNew || rankOf(b.status) - rankOf(a.status));
-  const groups = [
-    ...groupBy(failures, ({ op, direction, cause }) => `${op} ${direction} ${cause}`).values(),
-  ];
   const list = h("div.failures");
   const redraw = () => drawFailures(list, groups);
-  const ops = distinct(failures.map(({ op }) => op));
+  const ops = distinct(groups.flat().map(({ op }) => op));
   const count = `${counted(groups.length, "cause")} in ${counted(ops.length, "op")}`;
   fill(
     root,

@@ -10,6 +10,7 @@ const VERDICTS = new Map([
 ]);
 const HISTORY_SHOWN = 30;
 const OPS_NAMED = 4;
+const CAUSES_NAMED = 5;
 
 function worstFirst(runs) {
   const order = [...VERDICTS.keys()];
@@ -49,6 +50,7 @@ function banner(runs) {
   const { verdict } = runs[0];
   const { sign, word } = VERDICTS.get(verdict);
   const troubled = runs.filter((run) => run.verdict !== "passed");
+  const excused = runs.filter((run) => run.verdict === "passed" && run.totals.failed > 0);
   const comparisons = counted(
     sumOf(runs, (run) => run.totals.comparisons),
     "comparison",
@@ -61,10 +63,26 @@ function banner(runs) {
       "div",
       h("strong", word),
       troubled.map((run) => h("p", h("b", `${run.track}: `), `${describeTrouble(run)}.`)),
-      troubled.length === 0 &&
+      excused.map((run) =>
+        h("p", h("b", `${run.track}: `), `${describeFailures(run)}, below --fail-on ${run.failOn}.`),
+      ),
+      troubled.length + excused.length === 0 &&
         h("p", `No failure and no regression in ${comparisons} on ${devices}.`),
     ),
   );
+}
+
+function worstCauses(runs) {
+  const causes = rankedCauses(runs).slice(0, CAUSES_NAMED);
+  const line = ([worst]) =>
+    h(
+      "p",
+      severityBadge(worst.severity),
+      stateLink({ at: "failures", failing: worst.op, variant: worst.variant }, worst.op),
+      h("span", causeText(worst)),
+      muted(worst.message),
+    );
+  return causes.length > 0 && h("div.card.worst", causes.map(line));
 }
 
 function problemList() {
@@ -178,6 +196,7 @@ function showVerdict(root, view) {
   fill(
     root,
     banner(runs),
+    worstCauses(runs),
     problemList(),
     runs.map((run) => runCard(view, run)),
     dormantList(view.dormant),
