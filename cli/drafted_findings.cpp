@@ -133,7 +133,7 @@ std::set<std::string> DraftedFindings::cover(const Results& results) {
 bool DraftedFindings::cover(const ResultKey& key, const Failure& failure) {
   const bool is_covered =
       failure.test ? find_covering(findings_, *failure.test, key.direction, key.check) != nullptr
-                   : find_covering(findings_, key) != nullptr;
+                   : match(findings_, {}, key).whole() != nullptr;
   if (is_covered) {
     return false;
   }

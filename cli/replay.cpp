@@ -81,7 +81,7 @@ std::string details(const TypedCase& typed, const Verdict& verdict,
   if (wants_exactly && is_float(typed.test.dtype()) && verdict.cause.ends_with(" values")) {
     text += "\n`want` is exact without `rtol` or `atol`; leave it out to ask the reference";
   }
-  const KnownFinding* known = find_covering(findings, typed.test, verdict.direction, typed.check);
+  const KnownFinding* known = match(findings, verdict, typed.test, typed.check).whole();
   if (is_excusable(verdict) && known != nullptr) {
     text += fmt::format("\nwithin the known finding {}: {}", known->id, known->reason);
   }
@@ -138,6 +138,9 @@ Exit replay(const ReplayFlags& flags) {
     Verdicts verdicts;
     try {
       verdicts = judge_typed(jobs.first(), typed);
+      if (verdicts.empty()) {
+        throw Error("want: names no output, so nothing was compared");
+      }
     } catch (const std::runtime_error& error) {
       std::fflush(stdout);
       fmt::print(stderr, "assay: {}: {}\n", file.string(), error.what());

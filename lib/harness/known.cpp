@@ -1,13 +1,13 @@
 #include "harness/known.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
+#include <sstream>
 
-#include "harness/case_json.hpp"
+#include "harness/glob.hpp"
+#include "harness/output_names.hpp"
 #include "harness/result.hpp"
+#include "harness/symptom.hpp"
 
 namespace assay::harness {
 namespace {
@@ -15,43 +15,6 @@ namespace {
 template <class Item, class Wanted>
 bool empty_or_holds(const std::vector<Item>& list, const Wanted& wanted) {
   return list.empty() || std::ranges::find(list, wanted) != list.end();
-}
-
-std::vector<Field> optional_items(const Field& field, std::string_view key) {
-  const auto list = field.find(key);
-  return list ? list->items() : std::vector<Field>();
-}
-
-std::vector<std::string> choices(const Field& field, std::string_view key,
-                                 std::initializer_list<std::string_view> allowed) {
-  std::vector<std::string> chosen;
-  for (const Field& item : optional_items(field, key)) {
-    if (std::ranges::find(allowed, item.text()) == allowed.end()) {
-      item.fail_expecting(fmt::format("one of {}", fmt::join(allowed, ", ")));
-    }
-    chosen.push_back(item.text());
-  }
-  return chosen;
-}
-
-std::vector<double> reals_of(const std::vector<Field>& items) {
-  std::vector<double> reals;
-  reals.reserve(items.size());
-  for (const Field& item : items) {
-    reals.push_back(item.real());
-  }
-  return reals;
-}
-
-std::optional<Trigger::Limit> limit_from_json(const std::optional<Field>& field) {
-  if (!field) {
-    return std::nullopt;
-  }
-  if (!field->json().is_object()) {
-    return Trigger::Limit{field->real(), field->real()};
-  }
-  field->allow_only({"f64", "other"});
-  return Trigger::Limit{(*field)["f64"].real(), (*field)["other"].real()};
 }
 
 bool has_scalar_among(const Case& test, const std::string& name,
@@ -67,57 +30,34 @@ bool has_scalar_among(const Case& test, const std::string& name,
   return real != nullptr && empty_or_holds(listed, *real);
 }
 
-TypedCase pinned_from_json(const Field& field, const KnownFinding& finding) {
-  TypedCase pinned = typed_case_from_json(field);
-  const std::string check = finding.checks.empty() ? "" : finding.checks.front();
-  if (!finding.covers(pinned.test, Direction::forward, check) &&
-      !finding.covers(pinned.test, pinned.test.direction(), check)) {
-    field.fail("is outside the finding's own ops, dtypes, directions, regimes, values or args");
+/// {2, 11, 0} for "2.11.0+cu130".
+std::vector<int> numbers_of(const std::string& version) {
+  std::istringstream text(version);
+  std::vector<int> numbers;
+  for (int number = 0; text >> number;) {
+    numbers.push_back(number);
+    if (text.get() != '.') {
+      break;
+    }
   }
-  return pinned;
+  return numbers;
 }
 
-KnownFinding finding_from_json(const Field& field) {
-  field.allow_only({"id", "reason", "ops", "checks", "dtypes", "devices", "directions", "regimes",
-                    "magnitude", "tiny", "holds", "args", "libtorch", "case"});
-  KnownFinding finding{.id = field["id"].text(),
-                       .reason = field["reason"].text(),
-                       .devices = choices(field, "devices", {"cpu", "cuda", "sim"}),
-                       .directions = choices(field, "directions", {"forward", "backward"})};
-  for (const Field& check : optional_items(field, "checks")) {
-    finding.checks.push_back(check.text());
-  }
-  for (const Field& op : field["ops"].items()) {
-    finding.ops.push_back(finding.checks.empty() ? std::string(op_from_json(op).name) : op.text());
-  }
-  if (finding.ops.empty()) {
-    field["ops"].fail("is empty, which would excuse every op");
-  }
-  for (const Field& dtype : optional_items(field, "dtypes")) {
-    finding.dtypes.push_back(dtype_from_json(dtype));
-  }
-  for (const Field& name : optional_items(field, "regimes")) {
-    const std::optional<Regime> regime = regime_named(name.text());
-    if (!regime) {
-      name.fail_expecting("the name of a regime");
-    }
-    finding.regimes.push_back(*regime);
-  }
-  finding.trigger = {.magnitude = limit_from_json(field.find("magnitude")),
-                     .tiny = limit_from_json(field.find("tiny")),
-                     .holds = reals_of(optional_items(field, "holds"))};
-  if (const auto args = field.find("args")) {
-    for (const std::string& name : args->keys()) {
-      finding.args[name] = reals_of((*args)[name].items());
+template <class Predicate>
+Match match_symptoms(const std::vector<KnownFinding>& findings, const Verdict& verdict,
+                     Predicate has_inputs) {
+  Match found;
+  for (Symptom& symptom : symptoms_of(verdict)) {
+    const auto covering = std::ranges::find_if(findings, [&](const KnownFinding& finding) {
+      return has_inputs(finding) && finding.covers(symptom);
+    });
+    if (covering == findings.end()) {
+      found.uncovered.push_back(std::move(symptom));
+    } else {
+      found.findings.push_back(&*covering);
     }
   }
-  for (const Field& version : optional_items(field, "libtorch")) {
-    finding.libtorch.push_back(version.text());
-  }
-  if (const auto pinned = field.find("case")) {
-    finding.pinned = pinned_from_json(*pinned, finding);
-  }
-  return finding;
+  return found;
 }
 
 }  // namespace
@@ -133,53 +73,64 @@ bool Trigger::is_met_by(const Case& test) const {
            (tiny && size > 0 && size <= (*tiny).*range) || std::ranges::any_of(holds, is_value);
   };
   return std::ranges::any_of(operands_of(test), [&](const Named<const Operand>& input) {
-    return std::ranges::any_of(input.operand->reals(), sets_off);
+    return empty_or_holds(operands, input.param == nullptr ? "upstream" : stem(input.name)) &&
+           std::ranges::any_of(input.operand->reals(), sets_off);
   });
+}
+
+bool ErrorLimits::hold_for(const Symptom& symptom) const {
+  if (!relative_error && !absolute_error && !wrong && !at_edge) {
+    return true;
+  }
+  return is_measured(symptom) && (!relative_error || symptom.relative_error <= *relative_error) &&
+         (!absolute_error || symptom.absolute_error <= *absolute_error) &&
+         (!wrong || symptom.wrong <= *wrong) && (!at_edge || symptom.at_edge);
 }
 
 bool KnownFinding::covers(const Case& test, Direction direction, std::string_view check) const {
   const auto has_argument = [&](const auto& entry) {
     return has_scalar_among(test, entry.first, entry.second);
   };
-  if (!empty_or_holds(ops, test.op) || !empty_or_holds(checks, check) ||
+  Facts facts(test);
+  const auto is_met = [&](const Condition& condition) {
+    return condition.holds_for(facts[condition.fact]);
+  };
+  if (fixed || !empty_or_holds(ops, test.op) || !empty_or_holds(checks, check) ||
       !empty_or_holds(dtypes, test.dtype()) || !empty_or_holds(directions, name_of(direction)) ||
-      !std::ranges::all_of(args, has_argument) ||
+      !std::ranges::all_of(args, has_argument) || !std::ranges::all_of(where, is_met) ||
       (trigger.is_given() && !trigger.is_met_by(test))) {
     return false;
   }
-  const std::vector<Regime> present = regimes_of(test);
+  const std::vector<Regime> present = regimes.empty() ? regimes : regimes_of(test);
   return std::ranges::all_of(regimes,
                              [&](Regime regime) { return empty_or_holds(present, regime); });
 }
 
 bool KnownFinding::covers(const ResultKey& key) const {
-  const bool asks_of_case = !regimes.empty() || trigger.is_given() || !args.empty();
-  return !asks_of_case && std::ranges::count(checks, key.check) > 0 &&
+  const bool asks_of_case =
+      !regimes.empty() || trigger.is_given() || !args.empty() || !where.empty();
+  return !fixed && !asks_of_case && std::ranges::count(checks, key.check) > 0 &&
          empty_or_holds(ops, key.op) && empty_or_holds(dtypes, key.dtype) &&
          empty_or_holds(directions, name_of(key.direction));
 }
 
+bool KnownFinding::covers_cause(const std::string& cause) const {
+  return causes.empty() || std::ranges::any_of(causes, [&](const std::string& pattern) {
+           return matches(pattern, cause) || matches(pattern, graver_cause(cause));
+         });
+}
+
+bool KnownFinding::covers(const Symptom& symptom) const {
+  return covers_cause(symptom.cause) && limits.hold_for(symptom);
+}
+
 bool KnownFinding::applies_to(DeviceType device, const std::string& libtorch_version) const {
-  const auto is_release = [&](const std::string& release) {
-    return (libtorch_version + '.').starts_with(release + '.');
+  const auto is_reached = [&](const std::string& release) {
+    return numbers_of(release) <= numbers_of(libtorch_version);
   };
   return empty_or_holds(devices, name_of(device)) &&
          (libtorch.empty() || libtorch_version == "unknown" ||
-          std::ranges::any_of(libtorch, is_release));
-}
-
-std::vector<KnownFinding> read_known_findings(const Path& path) {
-  std::vector<KnownFinding> findings;
-  for (const Path& file : files_in(path, ".json")) {
-    read_json_file(file, [&](const Field& document) {
-      document.require_format(kKnownFormat);
-      document.allow_only({"format", "findings"});
-      for (const Field& item : document["findings"].items()) {
-        findings.push_back(finding_from_json(item));
-      }
-    });
-  }
-  return findings;
+          std::ranges::any_of(libtorch, is_reached));
 }
 
 const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const Case& test,
@@ -190,10 +141,17 @@ const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, con
   return found == findings.end() ? nullptr : &*found;
 }
 
-const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const ResultKey& key) {
-  const auto found = std::ranges::find_if(
-      findings, [&](const KnownFinding& finding) { return finding.covers(key); });
-  return found == findings.end() ? nullptr : &*found;
+Match match(const std::vector<KnownFinding>& findings, const Verdict& verdict, const Case& test,
+            std::string_view check) {
+  return match_symptoms(findings, verdict, [&](const KnownFinding& finding) {
+    return finding.covers(test, verdict.direction, check);
+  });
+}
+
+Match match(const std::vector<KnownFinding>& findings, const Verdict& verdict,
+            const ResultKey& key) {
+  return match_symptoms(findings, verdict,
+                        [&](const KnownFinding& finding) { return finding.covers(key); });
 }
 
 }  // namespace assay::harness

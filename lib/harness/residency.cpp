@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/symptom.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -67,10 +69,13 @@ void judge_residency(const Case& test, const Outcome& outcome, Verdict& verdict)
 }
 
 bool is_excusable(const Verdict& verdict) {
-  // A search may add to a cause, as in "host transfer in a layout".
-  const auto is_cause = [&](std::string_view cause) { return verdict.cause.starts_with(cause); };
-  return verdict.status == Status::fail && !is_cause("damage") && !is_cause(kHostTransfer) &&
-         !is_cause(kOffDevice);
+  const auto is_barred = [](const Symptom& symptom) {
+    // A search may add to a cause, as in "host transfer in a layout".
+    const std::string& cause = symptom.cause;
+    return cause.starts_with("damage") || cause.starts_with(kHostTransfer) ||
+           cause.starts_with(kOffDevice);
+  };
+  return verdict.status == Status::fail && std::ranges::none_of(symptoms_of(verdict), is_barred);
 }
 
 }  // namespace assay::harness

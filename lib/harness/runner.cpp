@@ -14,8 +14,9 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
     const auto should_stop = [&observer, &time_spent, keep_to_budget] {
       return interrupted() || observer.wants_stop() || (keep_to_budget && time_spent() >= 1);
     };
-    return Session::Context{&subject,  &job.reference, &ledger,
-                            &settings, should_stop,    observer.on_failure};
+    return Session::Context{&subject,           &job.reference, &ledger,
+                            &settings,          should_stop,    observer.on_failure,
+                            observer.on_verdict};
   };
   const std::vector<DType> broken =
       find_broken_transport(context_for(jobs.first().subject, jobs.first(), false));

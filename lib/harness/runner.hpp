@@ -16,6 +16,8 @@ struct RunObserver {
   std::function<void(double, const Check&)> on_progress;
   /// Once it says so, no check begins, and those that run are asked to stop. From any thread.
   std::function<bool()> wants_stop = [] { return false; };
+  /// Optional. From any thread.
+  std::function<void(const Observation&)> on_verdict;
 };
 
 /// Runs each check once. With a time budget, the endless ones then go round until it is spent.

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "harness/grading.hpp"
+#include "harness/coverage.hpp"
 #include "harness/hash.hpp"
 #include "harness/residency.hpp"
+#include "harness/symptom.hpp"
 
 namespace assay::harness {
 namespace {
@@ -24,17 +27,75 @@ void count_comparison(Result& result, const Verdict& verdict, const std::vector<
   }
 }
 
-/// The failure, if it is the first of its cause.
-std::optional<Failure> add_failure(Result& result, const Verdict& verdict, const Case* test,
-                                   const Check& check) {
-  const auto same = std::ranges::find(result.failures, verdict.cause, &Failure::cause);
-  if (same != result.failures.end()) {
-    ++same->count;
-    return std::nullopt;
+Match match_in(const std::vector<KnownFinding>& findings, const ResultKey& key,
+               const Verdict& verdict, const Case* test) {
+  return test == nullptr ? match(findings, verdict, key)
+                         : match(findings, verdict, *test, key.check);
+}
+
+/// Without its case, which is copied only if the failure is kept.
+Failure failure_of(const Settings& settings, const ResultKey& key, const Verdict& verdict,
+                   const Case* test) {
+  Failure failure{.status = verdict.status,
+                  .cause = verdict.cause,
+                  .message = verdict.message,
+                  .severity = severity_of(verdict, test)};
+  if (const KnownFinding* fault = match_in(settings.inherited, key, verdict, test).whole()) {
+    failure.inherited = fault->id;
   }
-  return result.failures.emplace_back(verdict.status, verdict.cause, verdict.message,
-                                      test == nullptr ? std::nullopt : std::optional(*test),
-                                      check.is_law ? check.name : "");
+  for (const Symptom& symptom : symptoms_of(verdict)) {
+    merge_symptom(failure.symptoms, symptom);
+  }
+  return failure;
+}
+
+bool are_alike(const Failure& one, const Failure& other) {
+  return one.cause == other.cause && one.inherited == other.inherited;
+}
+
+/// Says why a failure that is close to a known one is not excused.
+std::string remark_on(const Match& known, const std::vector<KnownFinding>& findings,
+                      const ResultKey& key, const Verdict& verdict, const Case* test) {
+  const Symptom& symptom = known.uncovered.front();
+  std::string remark;
+  if (!known.findings.empty()) {
+    remark = fmt::format("\nThe known finding {} covers only a part of this, and not the {}",
+                         known.findings.front()->id, symptom.cause);
+    remark += symptom.message == verdict.message ? "" : ": " + symptom.message;
+  }
+  const auto too_narrow = std::ranges::find_if(findings, [&](const KnownFinding& finding) {
+    return (test == nullptr ? finding.covers(key)
+                            : finding.covers(*test, key.direction, key.check)) &&
+           finding.covers_cause(symptom.cause);
+  });
+  if (too_narrow != findings.end() && is_measured(symptom)) {
+    remark += fmt::format(
+        "\nThis is beyond the known finding {}: error {:.2g}, absolute_error {:.2g}, "
+        "wrong_elements {}",
+        too_narrow->id, symptom.relative_error, symptom.absolute_error, symptom.wrong);
+  }
+  return remark;
+}
+
+/// The failure as it is kept, if it is the first of its kind or graver than those before it.
+std::optional<Failure> add_failure(Result& result, Failure failure, const Case* test) {
+  auto same = std::ranges::find_if(
+      result.failures, [&](const Failure& earlier) { return are_alike(earlier, failure); });
+  if (same == result.failures.end()) {
+    same = result.failures.insert(same, std::move(failure));
+  } else {
+    ++same->count;
+    for (const Symptom& symptom : failure.symptoms) {
+      merge_symptom(same->symptoms, symptom);
+    }
+    if (failure.severity <= same->severity) {
+      return std::nullopt;
+    }
+    same->severity = failure.severity;
+    same->message = std::move(failure.message);
+  }
+  same->test = test == nullptr ? std::nullopt : std::optional(*test);
+  return *same;
 }
 
 }  // namespace
@@ -57,12 +118,22 @@ const KnownFinding* Session::explanation(const Case& test, const Verdict& verdic
   if (!is_excusable(verdict)) {
     return nullptr;
   }
-  return find_covering(settings().known, test, verdict.direction, check_->name);
+  return match(settings().known, verdict, test, check_->name).whole();
 }
 
 bool Session::has_failed_so(DType dtype, const Verdict& verdict) const {
   return context_->ledger->update(check_->key(dtype, verdict.direction), [&](const Result& result) {
     return std::ranges::count(result.failures, verdict.cause, &Failure::cause) > 0;
+  });
+}
+
+bool Session::has_failed_so(const Case& test, const Verdict& verdict) const {
+  const ResultKey key = check_->key(test.dtype(), verdict.direction);
+  const Failure failure = failure_of(settings(), key, verdict, &test);
+  return context_->ledger->update(key, [&](const Result& result) {
+    return std::ranges::any_of(result.failures, [&](const Failure& earlier) {
+      return are_alike(earlier, failure) && earlier.severity >= failure.severity;
+    });
   });
 }
 
@@ -110,33 +181,48 @@ void Session::record_note(DType dtype, Direction direction, std::string note) {
 }
 
 void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
-  if (verdict.status == Status::unsupported && settings().complete_subject) {
+  if (verdict.status == Status::unsupported && settings().complete_subject &&
+      tells_of_missing_kernel(verdict.message)) {
     add(dtype, {verdict.direction, Status::fail, "unsupported", verdict.message}, test);
     return;
   }
   const ResultKey result_key = check_->key(dtype, verdict.direction);
-  const KnownFinding* known = nullptr;
-  if (is_excusable(verdict)) {
-    known =
-        test != nullptr ? explanation(*test, verdict) : find_covering(settings().known, result_key);
+  const Match known =
+      is_failure(verdict.status) ? match_in(settings().known, result_key, verdict, test) : Match();
+  const Status status =
+      known.whole() != nullptr && is_excusable(verdict) ? Status::known : verdict.status;
+  std::optional<Failure> failure;
+  if (is_failure(status)) {
+    failure = failure_of(settings(), result_key, verdict, test);
+    failure->law = check_->is_law ? check_->name : "";
+    if (is_excusable(verdict)) {
+      failure->message += remark_on(known, settings().known, result_key, verdict, test);
+    }
   }
-  const Status status = known == nullptr ? verdict.status : Status::known;
+  if (context_->on_verdict && was_run(status)) {
+    context_->on_verdict({&result_key, check_, &verdict, test, known.uncovered});
+  }
   const std::vector<Regime> regimes = test == nullptr ? std::vector<Regime>() : regimes_of(*test);
 
   std::optional<Failure> new_failure;
   context_->ledger->update(result_key, [&](Result& result) {
     result.status = std::max(result.status, status);
+    if (test != nullptr) {
+      result.reach.add(*test, verdict);
+    }
     if (!was_run(status)) {
       ++result.not_run;
       result.reason = verdict.message;
       return;
     }
     count_comparison(result, verdict, regimes);
-    if (known != nullptr) {
-      result.known.insert(known->id);
+    if (failure) {
+      new_failure = add_failure(result, std::move(*failure), test);
+    } else if (known.whole() != nullptr) {
+      for (const KnownFinding* finding : known.findings) {
+        result.known.insert(finding->id);
+      }
       ++result.known_cases;
-    } else if (is_failure(status)) {
-      new_failure = add_failure(result, verdict, test, *check_);
     }
   });
   if (new_failure) {

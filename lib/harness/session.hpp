@@ -63,6 +63,17 @@ struct Settings {
   std::vector<KnownFinding> inherited;
 };
 
+/// A verdict as a session is given it.
+struct Observation {
+  const ResultKey* key;
+  const Check* check;
+  const Verdict* verdict;
+  /// Null where no single case stands for it.
+  const Case* test;
+  /// The symptoms of a failure that no finding covers.
+  std::vector<Symptom> uncovered;
+};
+
 /// One round of one check: its workers, and where its verdicts go.
 class Session {
  public:
@@ -73,8 +84,10 @@ class Session {
     const Settings* settings;
     /// Asked between cases.
     std::function<bool()> should_stop;
-    /// Told of the first failure of each cause, as it happens.
+    /// Told of the first failure of each cause, and of any graver one, as it happens.
     std::function<void(const ResultKey&, const Failure&)> on_failure;
+    /// Told of every comparison, if it is given.
+    std::function<void(const Observation&)> on_verdict;
   };
 
   Session(const Context& context, const Check& check, std::int64_t round)
@@ -98,6 +111,9 @@ class Session {
   [[nodiscard]] const KnownFinding* explanation(const Case& test, const Verdict& verdict) const;
   /// Whether a failure with this cause has been recorded, so that shrinking another is wasted.
   [[nodiscard]] bool has_failed_so(DType dtype, const Verdict& verdict) const;
+  /// The same, but a failure that is graver than the recorded one, or is not inherited as that is,
+  /// counts as another.
+  [[nodiscard]] bool has_failed_so(const Case& test, const Verdict& verdict) const;
 
   void record(const Case& test, const Verdict& verdict);
   void record(const Case& test, const Verdicts& verdicts);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "harness/grading.hpp"
 
@@ -20,6 +21,11 @@ bool is_at_edge(DType dtype, double want) {
                              (size > 0 && size < info(dtype).smallest_normal * kEdge));
 }
 
+/// "result values" for "result bias" and "values".
+std::string with_kind(const std::string& cause, const std::string& kind) {
+  return cause.substr(0, cause.rfind(' ') + 1) + kind;
+}
+
 }  // namespace
 
 void add_wrong_element(Symptom& symptom, DType dtype, double got, double want, double bound) {
@@ -33,7 +39,12 @@ void add_wrong_element(Symptom& symptom, DType dtype, double got, double want, d
   const double relative_error = error / std::max(size, eps > 0 ? margin / eps : 0);
   const double ratio = error / (margin > 0 ? margin : eps * size);
   ++symptom.wrong;
-  symptom.relative_error = std::max(symptom.relative_error, relative_error);
+  if (std::isfinite(got) && std::isfinite(want)) {
+    symptom.relative_error = std::max(symptom.relative_error, relative_error);
+    symptom.absolute_error = std::max(symptom.absolute_error, error);
+  } else {
+    ++symptom.non_finite;
+  }
   symptom.ratio = std::max(symptom.ratio, ratio);
   symptom.at_edge = symptom.at_edge && is_at_edge(dtype, want);
 
@@ -46,6 +57,47 @@ void add_wrong_element(Symptom& symptom, DType dtype, double got, double want, d
   } else {
     ++symptom.far;
     symptom.far_error_in_eps = std::max(symptom.far_error_in_eps, error / eps);
+  }
+}
+
+bool is_measured(const Symptom& symptom) { return symptom.wrong > 0 || symptom.relative_error > 0; }
+
+std::string graver_cause(const std::string& cause) {
+  const bool is_joint = cause.ends_with(" precision") || cause.ends_with(" bias");
+  return is_joint ? with_kind(cause, "values") : cause;
+}
+
+std::vector<Symptom> symptoms_of(const Verdict& verdict) {
+  if (verdict.symptoms.empty() || verdict.status != Status::fail) {
+    return {{.cause = verdict.cause, .message = verdict.message}};
+  }
+  // A training run has one cause, whichever of its outputs is the first to be wrong.
+  const std::string& first = verdict.symptoms.front().cause;
+  const bool is_renamed = first.empty() || !verdict.cause.starts_with(first);
+  std::vector<Symptom> symptoms;
+  for (Symptom symptom : verdict.symptoms) {
+    if (is_renamed) {
+      symptom.cause = symptom.cause == first ? verdict.cause : symptom.cause;
+    } else if (symptom.non_finite > 0 && symptom.non_finite < symptom.wrong) {
+      symptoms.push_back({.cause = symptom.cause,
+                          .wrong = symptom.non_finite,
+                          .at_edge = symptom.at_edge,
+                          .non_finite = symptom.non_finite,
+                          .message = symptom.message});
+      symptom.cause = with_kind(symptom.cause, "values");
+      symptom.wrong -= std::exchange(symptom.non_finite, 0);
+    }
+    symptoms.push_back(std::move(symptom));
+  }
+  return symptoms;
+}
+
+void merge_symptom(std::vector<Symptom>& symptoms, const Symptom& added) {
+  const auto same = std::ranges::find(symptoms, added.cause, &Symptom::cause);
+  if (same == symptoms.end()) {
+    symptoms.push_back(added);
+  } else if (added.relative_error > same->relative_error) {
+    *same = added;
   }
 }
 

@@ -17,7 +17,7 @@ struct Symptom {
   /// The rest is for wrong elements alone: how many there are.
   std::int64_t wrong = 0;
   /// The largest error among them, as a share of the wanted value or, where that is smaller, of the
-  /// element's bound over the dtype's eps. Infinite if one is NaN or infinite on one side only.
+  /// element's bound over the dtype's eps. Those that are `non_finite` do not count.
   double relative_error = 0;
   /// The largest error among them in bounds, or for an exact output in units in the last place.
   double ratio = 0;
@@ -28,6 +28,11 @@ struct Symptom {
   std::int64_t near = 0;
   std::int64_t far = 0;
   double far_error_in_eps = 0;
+  /// How many of them are NaN or infinite, or should be, and the largest difference among the rest.
+  std::int64_t non_finite = 0;
+  double absolute_error = 0;
+  /// Filled by `Verdict::fail`.
+  std::string message;
 };
 
 /// Sums over the elements of an output whose errors can be told from rounding, each error in units
@@ -65,8 +70,9 @@ struct Verdict {
     if (!is_failure(status)) {
       status = Status::fail;
       cause = symptom.cause;
-      message = std::move(new_message);
+      message = new_message;
     }
+    symptom.message = std::move(new_message);
     symptoms.push_back(std::move(symptom));
   }
 
