@@ -22,8 +22,18 @@ void replay_pinned(Session& session, const KnownFinding& finding) {
   }
 }
 
-void replay_stored(Session& session, const Store& store) {
-  Subject& subject = session.subject();
+template <class Stored>
+void replay(Session& session, const Case& test, const Stored& stored, bool tf32) {
+  const Outcome outcome = session.subject().run(test);
+  Verdicts verdicts = judge(test, stored, outcome);
+  if (tf32 && test.dtype() == DType::f32 && first_failure(verdicts) != nullptr) {
+    const Answer live = session.reference().answer(test, Effort::thorough);
+    verdicts = live.rejected ? verdicts : judge(test, live, outcome);
+  }
+  session.record(test, verdicts);
+}
+
+void replay_stored(Session& session, const Store& store, bool tf32) {
   const std::vector<Golden> goldens = store.goldens_of(session.op());
   if (goldens.empty()) {
     throw Error("{} has no golden cases; `assay golden refresh` makes them", session.op().name);
@@ -33,12 +43,12 @@ void replay_stored(Session& session, const Store& store) {
       return;
     }
     if (session.wants(golden.test.dtype())) {
-      session.record(golden.test, judge(golden.test, golden.answer, subject.run(golden.test)));
+      replay(session, golden.test, golden.answer, tf32);
     }
   }
   for (const TypedCase& typed : store.typed_cases_of(session.op())) {
     if (typed.want && session.wants(typed.test.dtype())) {
-      session.record(typed.test, judge(typed.test, *typed.want, subject.run(typed.test)));
+      replay(session, typed.test, *typed.want, tf32);
     }
   }
   for (const KnownFinding& finding : session.settings().known) {
@@ -52,15 +62,15 @@ void replay_stored(Session& session, const Store& store) {
 
 }  // namespace
 
-std::vector<Check> golden_checks(const Path& cases_folder, const Ops& ops) {
+std::vector<Check> golden_checks(const Path& cases_folder, const Ops& ops, bool tf32) {
   const auto store = std::make_shared<const Store>(cases_folder, ops);
   std::vector<Check> checks;
   for (const Signature* op : ops) {
     if (op->kind == Kind::random) {
       checks.push_back({"golden", "distribution", op, check_random_op});
     } else {
-      checks.push_back(
-          {"golden", "values", op, [store](Session& session) { replay_stored(session, *store); }});
+      checks.push_back({"golden", "values", op,
+                        [=](Session& session) { replay_stored(session, *store, tf32); }});
     }
   }
   return checks;

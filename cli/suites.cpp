@@ -85,7 +85,8 @@ std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DT
 
   std::vector<Check> checks;
   if (has_suite(flags, "golden")) {
-    checks = cases::golden_checks(installation::cases_folder(), ops_among(topics));
+    checks =
+        cases::golden_checks(installation::cases_folder(), ops_among(topics), flags.subject.tf32);
   }
   append(checks, std::move(others));
   if (has_suite(flags, "property")) {
