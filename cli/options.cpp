@@ -49,6 +49,10 @@ JobOptions SubjectFlags::job_options() const {
   }
   const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
   const SubjectSettings from_file(*this);
+  Command reference = Reference::command(installation::python(), installation::reference_folder());
+  if (tf32) {
+    reference.arguments.emplace_back("--tf32");
+  }
   return {.worker_program = installation::worker_program(),
           .subject = {.library = path,
                       .prefix = from_file.prefix(),
@@ -60,7 +64,7 @@ JobOptions SubjectFlags::job_options() const {
                       .attention = attention,
                       .symbols = from_file.symbols(),
                       .left_out = from_file.left_out()},
-          .reference = Reference::command(installation::python(), installation::reference_folder()),
+          .reference = std::move(reference),
           .timeout = Seconds(timeout_seconds)};
 }
 

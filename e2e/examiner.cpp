@@ -56,7 +56,9 @@ Examination Examiner::examine(harness::Subject& subject, const Run& run) {
 
   const bool is_eager = run.variant.execution == Execution::eager;
   const Variant& followed = is_eager ? run.variant : kPlain;
-  const Trajectory trajectory = run.seed == kStoredSeed
+  // The stored bounds are those of products in full f32.
+  const bool is_coarser = workers_.subject.tf32 && followed.dtype == harness::DType::f32;
+  const Trajectory trajectory = run.seed == kStoredSeed && !is_coarser
                                     ? stored_trajectory(cases_folder_, *run.recipe, followed)
                                     : fresh_trajectory(workers_, *run.recipe, followed, run.seed);
   examination.reference_losses = losses_of(trajectory);

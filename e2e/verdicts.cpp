@@ -37,24 +37,45 @@ Array length_of(const Array& array) {
   return Array::of(array.dtype, {}, std::array{std::sqrt(squares)});
 }
 
+/// Each element's change, times its part of a gradient that is turned downhill and scaled to a root
+/// mean square of 1.
+Array descent_of(const Array& change, const Array& gradient) {
+  const double size = length_of(gradient).real(0) / std::sqrt(gradient.size());
+  std::vector<double> values = change.reals();
+  for (std::int64_t index = 0; index < change.size(); ++index) {
+    values[index] *= size == 0 ? 0 : -gradient.real(index) / size;
+  }
+  return Array::of(change.dtype, change.shape, values);
+}
+
 /// What an outcome has for the trajectory's output of that name.
-std::optional<Array> counterpart(const Outcome& outcome, std::string name) {
-  const std::size_t distance_at = name.find(output::kDistanceOf);
-  const bool is_distance = distance_at != std::string::npos;
-  if (is_distance) {
-    name.replace(distance_at, output::kDistanceOf.size(), output::kChangeOf);
+std::optional<Array> counterpart(const Outcome& outcome, const std::string& name) {
+  const std::string_view subject = subject_of(name);
+  const auto change_behind = [&](std::string_view what) {
+    return outcome.find(
+        std::string(name).replace(name.size() - subject.size(), what.size(), output::kChangeOf));
+  };
+  if (subject.starts_with(output::kDistanceOf)) {
+    const Array* change = change_behind(output::kDistanceOf);
+    return change == nullptr ? std::nullopt : std::optional(length_of(*change));
+  }
+  if (subject.starts_with(output::kDescentOf)) {
+    const Array* change = change_behind(output::kDescentOf);
+    const Array* gradient =
+        outcome.find(at_step(1, output::kGradientOf, subject.substr(output::kDescentOf.size())));
+    if (change == nullptr || gradient == nullptr || change->shape != gradient->shape) {
+      return std::nullopt;
+    }
+    return fold(descent_of(*change, *gradient), kChangeFolds);
   }
   const Array* found = outcome.find(name);
   if (found == nullptr) {
     return std::nullopt;
   }
-  if (subject_of(name).starts_with(output::kGradientOf)) {
+  if (subject.starts_with(output::kGradientOf)) {
     return fold(*found, kGradientFolds);
   }
-  if (subject_of(name).starts_with(output::kChangeOf)) {
-    return is_distance ? length_of(*found) : fold(*found, kChangeFolds);
-  }
-  return *found;
+  return subject.starts_with(output::kChangeOf) ? fold(*found, kChangeFolds) : *found;
 }
 
 Verdict judge_transfers(const std::vector<harness::Transfer>& transfers, std::int64_t steps) {

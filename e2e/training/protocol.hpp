@@ -77,6 +77,7 @@ inline constexpr std::string_view kDeviceBytes = "bytes of device memory";
 /// A weight's name follows these.
 inline constexpr std::string_view kGradientOf = "gradient of ";
 inline constexpr std::string_view kChangeOf = "change of ";
+inline constexpr std::string_view kDescentOf = "descent of ";
 inline constexpr std::string_view kDistanceOf = "distance moved by ";
 
 }  // namespace output

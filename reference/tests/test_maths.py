@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from assay_reference import maths as m
+from assay_reference.maths import special
 from assay_reference.maths.gradients import backward
 from assay_reference.noise import Noise
 
@@ -121,3 +122,14 @@ def test_gradients_of_disjoint_pieces_are_only_moved():
 def test_reshape_rejects(shape):
     with pytest.raises(m.Rejected):
         m.zeros((2, 3), m.F32).reshape(*shape)
+
+
+@pytest.mark.parametrize("name", ["erf", "erfc"])
+def test_error_functions_in_longdouble_agree_with_mpmath(name):
+    values = np.concatenate([np.linspace(-7, 38, 301) + 1 / 64, [1e-300, -1e-9, 1 / 64, 0.01]])
+    found = getattr(special, name)(values.astype(np.longdouble)[None])[0]
+    with mpmath.workprec(100):
+        for value, got in zip(values, found, strict=True):
+            numerator, denominator = got.as_integer_ratio()
+            error = mpmath.mpf(numerator) / denominator / getattr(mpmath, name)(value) - 1
+            assert abs(error) < 1e-18

@@ -35,6 +35,8 @@ class Evaluation:
     # The outputs for which inf and NaN may stand for one another.
     loose: set[str]
     spreads: dict[str, bounds.Spread] = field(default_factory=dict)
+    # See `Noise.drift`.
+    drift: float = 1.0
 
 
 class Question:
@@ -45,6 +47,7 @@ class Question:
             raise LookupError(f"the reference has no op named {self._case['op']}")
         self._op: Op = all_ops()[self._case["op"]]
         self._gradients = request.get("gradients") or []
+        self._tf32 = bool(request.get("tf32"))
         self._seed = seed_of(self._case)
         tensors = tensor_messages(self._case)
         self._elements = sum(prod(tensor["shape"]) for tensor in tensors)
@@ -103,11 +106,13 @@ class Question:
         size = max(1, BATCH_ELEMENTS // max(self._elements, 1))
         for done in range(0, runs, size):
             seed = self._seed + (done << 32)
-            with Noise(
-                noise_type, runs=min(size, runs - done), seed=seed, wide=self._wide
-            ).active():
+            noise = Noise(
+                noise_type, runs=min(size, runs - done), seed=seed, wide=self._wide, tf32=self._tf32
+            )
+            with noise.active():
                 batch = self._run_batch(with_gradients)
             evaluation = self._evaluations.setdefault(key, batch)
+            evaluation.drift = 1.0 if noise_type.is_half else noise.drift
             for name, output in batch.outputs.items():
                 if bounds.noise_type(self._accuracy(output), noise_type):
                     if name not in evaluation.spreads:
@@ -142,14 +147,21 @@ class Question:
         noise_type = bounds.noise_type(accuracy, tensor.dtype if is_entry else self._computed_in)
         if noise_type is None:
             bound = accuracy.ulps * tensor.dtype.ulp(tensor.value)
+            spread = bound / 2
         else:
-            spread = self._evaluate(noise_type, is_gradient).spreads[name].rms()
+            evaluation = self._evaluate(noise_type, is_gradient)
+            spread = evaluation.spreads[name].rms()
             bound = bounds.spread_bound(tensor, spread, noise_type)
+            spread = bounds.sound_spread(tensor, spread * evaluation.drift, noise_type)
         if output.floor is not None:
             if self._op.allowance is None:
                 raise ValueError("an op that sets a floor must declare its allowance")
             bound = bound + np.asarray(output.floor)
-        return bounds.encode_inexact(tensor.value, bound, dtype, undefined, loose)
+            spread = spread + np.asarray(output.floor)
+        if output.one_sided is not None:
+            spread = np.where(output.one_sided, np.inf, spread)
+        message = bounds.encode_inexact(tensor.value, bound, dtype, undefined, loose)
+        return message | {"spread": bounds.encode_spread(spread, dtype, tensor.shape)}
 
     def answer(self) -> list[Message]:
         evaluation = self._first_evaluation()

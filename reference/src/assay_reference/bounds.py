@@ -67,6 +67,17 @@ def spread_bound(tensor: Tensor, spread: Array, noise: DType) -> Array:
     return np.asarray(bound)
 
 
+def sound_spread(tensor: Tensor, spread: Array, noise: DType) -> Array:
+    """The size of a sound kernel's error. Like the bound, it allows for one rounding too many."""
+    coarser = max(tensor.dtype, noise, key=rounding_noise)
+    return np.maximum(spread, rounding_noise(coarser) * np.abs(tensor.value))
+
+
+def encode_spread(spread: Array, dtype: DType, shape: Shape) -> Message:
+    """In the type of the bound."""
+    return encode(np.broadcast_to(spread, shape), F64 if dtype is F64 else F32)
+
+
 def encode(values: Array, dtype: DType) -> Message:
     return {"dtype": dtype.name, "data": dtype.to_bytes(values)}
 

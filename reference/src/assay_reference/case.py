@@ -37,6 +37,16 @@ def read_tensor(message: Message) -> Tensor:
     return tensor
 
 
+def _value_of(name: str, value: Any, tensors: Mapping[str, Tensor]) -> Any:
+    if isinstance(value, list):
+        return [_value_of(f"{name}[{index}]", item, tensors) for index, item in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    source = value.get("same_as") or name
+    require(source in tensors, f"expected {name} to repeat a tensor but received {source!r}")
+    return tensors[source]
+
+
 def read_arguments(arguments: Message) -> Arguments:
     """A tensor that is passed twice is one Tensor, so both uses add to its gradient."""
     # Sorted, so that the noise does not depend on the order of the keys.
@@ -46,17 +56,7 @@ def read_arguments(arguments: Message) -> Arguments:
         for name, value in named_values(arguments)
         if isinstance(value, dict) and not value.get("same_as")
     }
-
-    def read(name: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return [read(f"{name}[{index}]", item) for index, item in enumerate(value)]
-        if not isinstance(value, dict):
-            return value
-        source = value.get("same_as") or name
-        require(source in tensors, f"expected {name} to repeat a tensor but received {source!r}")
-        return tensors[source]
-
-    return {name: read(name, value) for name, value in arguments.items()}
+    return {name: _value_of(name, value, tensors) for name, value in arguments.items()}
 
 
 def named_values(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -50,6 +50,8 @@ class Output:
     undefined: ArrayLike | None = None
     # Added to the bound. The op must give the reason as its `allowance`.
     floor: ArrayLike | None = None
+    # A mask of the elements whose errors may all go one way, and so are judged one by one only.
+    one_sided: ArrayLike | None = None
     rule: Rule | None = None
     # For the rule "one_of": the right answers, stacked along a new first dim.
     candidates: Tensor | None = None

@@ -19,6 +19,10 @@ FEWEST_SHARING = 16
 # From this many elements, the arithmetic costs more than a loop over the runs.
 FEWEST_RUN_BY_RUN = 2**13
 
+# From this many terms, a sound sum of equal ones can drift by more than twice its noise.
+FEWEST_DRIFTING_TERMS = 256
+LARGEST_DRIFT = 4
+
 # Sums a multiplicative function, such as the square, of the clean run's terms.
 TermSum = Callable[[Callable[[Array], Array]], Array]
 
@@ -64,8 +68,14 @@ def accumulator_type(dtype: DType) -> DType:
 class Noise:
     """Disturbs arrays whose leading axis is the clean run followed by `runs` noisy ones."""
 
-    def __init__(self, dtype: DType, *, runs: int = 0, seed: int = 0, wide: bool = False) -> None:
+    def __init__(
+        self, dtype: DType, *, runs: int = 0, seed: int = 0, wide: bool = False, tf32: bool = False
+    ) -> None:
         self.runs = runs
+        # Whether a matrix product in f32 may round its operands to TF32.
+        self.tf32 = tf32
+        # By what factor the errors of a sound kernel may all exceed this noise.
+        self.drift = 1.0
         self.eps = rounding_noise(dtype)
         # Sums and double scalars are held in f32 even when the tensors are halves.
         self.accumulator_eps = accumulator_type(dtype).eps
@@ -139,6 +149,8 @@ class Noise:
         """
         walk = np.sqrt(sum_of(np.square))
         root = np.sqrt(terms)
+        longest = root.max(initial=0) / FEWEST_DRIFTING_TERMS**0.5
+        self.drift = max(self.drift, min(float(longest), LARGEST_DRIFT))
         partial_sum = np.hypot(total[0], walk / 2)
         runs = self.disturb(self.add(total, self.accumulator_eps * root * partial_sum))
         if (root * walk > self._accumulator_largest).any():

@@ -77,5 +77,12 @@ def run_trajectory(op: Op, state: Arguments, case: Message) -> dict[str, Output]
         if (accuracy or op.accuracy).kind == "ulp":
             # A count of ulps holds for one call, but errors add up.
             accuracy = ACCUMULATED
-        outputs[name] = replace(outputs[name], tensor=stack(steps), accuracy=accuracy)
+        # Stored in a half type between the calls, a slowly decaying state stalls in all elements.
+        later = np.arange(len(steps)).reshape(-1, *(1,) * steps[0].ndim) > 0
+        outputs[name] = replace(
+            outputs[name],
+            tensor=stack(steps),
+            accuracy=accuracy,
+            one_sided=later if steps[0].dtype.is_half else None,
+        )
     return outputs

@@ -1,7 +1,9 @@
 """The long-lived process that answers requests on stdin and stdout."""
 
+import argparse
 import platform
 import traceback
+from functools import partial
 from importlib.metadata import version
 
 import msgpack
@@ -26,10 +28,10 @@ def describe() -> Message:
     return {"versions": {"python": platform.python_version(), **versions}, "ops": ops}
 
 
-def respond(frame: bytes) -> bytes:
+def respond(frame: bytes, *, tf32: bool = False) -> bytes:
     """Never raises: one bad case must not end the worker."""
     try:
-        request = msgpack.unpackb(frame)
+        request = {"tf32": tf32, **msgpack.unpackb(frame)}
         action = request["do"]
         if action != "describe" and action not in QUESTIONS:
             raise ValueError(f"expected describe, answer or train but received {action!r}")
@@ -42,4 +44,6 @@ def respond(frame: bytes) -> bytes:
 
 
 def main() -> None:
-    serve(respond)
+    parser = argparse.ArgumentParser("python -m assay_reference", description=__doc__)
+    parser.add_argument("--tf32", action="store_true", help="f32 products may use TF32")
+    serve(partial(respond, tf32=parser.parse_args().tf32))

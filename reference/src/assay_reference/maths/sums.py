@@ -4,13 +4,14 @@ from math import prod
 
 import numpy as np
 
-from assay_reference.dtypes import I64, Array, Shape
+from assay_reference.dtypes import F32, I64, Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths.dims import Dims, normalize_dims, reduced_shape
 from assay_reference.noise import current_noise
 from assay_reference.tensor import Tensor, broadcast_shapes, result_type
 
 FEWEST_VECDOT_TERMS = 4
+TF32_EPS = 2.0**-10
 
 
 def count(t: Tensor, dims: Dims = None) -> int:
@@ -61,8 +62,14 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     require(terms == b.shape[-2], f"expected equal inner sizes but received {a.shape}, {b.shape}")
     ndim = len(broadcast_shapes(a.shape[:-2], b.shape[:-2])) + 2
     dtype = result_type(a, b)
-    runs = _product(a.typed(dtype).aligned(ndim), b.typed(dtype).aligned(ndim))
     noise = current_noise()
+    left, right = a.typed(dtype).aligned(ndim), b.typed(dtype).aligned(ndim)
+    if noise.tf32 and dtype is F32:
+        # Tensor cores may truncate the operands, which shrinks all terms alike.
+        rounded = (noise.disturb(operand, TF32_EPS / 2) for operand in (left, right))
+        runs = noise.disturb(_product(*rounded), TF32_EPS)
+    else:
+        runs = _product(left, right)
     if not dtype.is_float:
         runs = dtype.round(runs)
     elif noise.runs:

@@ -26,6 +26,12 @@ def spread_of(runs: Array) -> Array:
     return np.asarray(np.sqrt(np.square(runs[1:] - runs[0]).sum(0) / max(len(runs) - 1, 1)))
 
 
+def slope_of(gradient: Array) -> Array:
+    """The way down in each run, with a root mean square of 1."""
+    size = np.sqrt(np.square(gradient).mean(tuple(range(1, gradient.ndim)), keepdims=True))
+    return np.asarray(-gradient / np.where(size > 0, size, 1))
+
+
 class Record:
     """The outputs of a run, in the order in which they are judged."""
 
@@ -40,12 +46,21 @@ class Record:
         bound = self._spread_factor * (spread + F32.eps * np.abs(want) + F32.smallest_normal)
         self._append(step, name, want, bound=bounds.encode(np.asarray(bound + floor), F32))
 
-    def add_change(self, step: int, name: str, runs: Array, doubt: Array, folds: int) -> None:
-        """A weight's change and its length. Each element may be off by its `doubt` as well."""
-        doubt = np.broadcast_to(doubt, runs.shape[1:])
-        folded_doubt = np.sqrt(fold(np.square(doubt)[None], folds)[0])
-        self.add(step, f"change of {name}", fold(runs, folds), folded_doubt)
+    def add_change(
+        self, step: int, name: str, runs: Array, doubt: Array, folds: int, slope: Array | None
+    ) -> None:
+        """A weight's change, folded. Each element may be off by its `doubt` as well.
 
+        With a `slope`, each element is weighted by it. The terms of a fold then have one sign
+        instead of cancelling, and those whose step is in doubt count least.
+        """
+        weights = np.ones((1, *runs.shape[1:])) if slope is None else slope
+        folded_doubt = np.sqrt(fold(np.square(doubt * weights[:1]), folds)[0])
+        what = "change" if slope is None else "descent"
+        self.add(step, f"{what} of {name}", fold(runs * weights, folds), folded_doubt)
+
+    def add_distance(self, step: int, name: str, runs: Array, doubt: Array) -> None:
+        """The length of a weight's change."""
         # Noise flips the sign of Adam's step for a gradient near zero, which keeps the length.
         # Real rounding can make that gradient exactly zero, so the unsteady part may be absent.
         size = np.abs(runs[0])

@@ -3,14 +3,14 @@
 from assay_reference import bounds
 from assay_reference import maths as m
 from assay_reference.case import Message, read_tensor
-from assay_reference.dtypes import DTYPES, F32, DType
+from assay_reference.dtypes import DTYPES, F32, Array, DType
 from assay_reference.errors import require
 from assay_reference.maths import Tensor
 from assay_reference.maths.gradients import backward
 from assay_reference.noise import Noise
 from assay_reference.training.layers import Layers, rounded
 from assay_reference.training.models import MODELS, Batch
-from assay_reference.training.record import Record, fold
+from assay_reference.training.record import Record, fold, slope_of
 from assay_reference.training.update import LossScale, Optimizer, clipped
 
 
@@ -49,6 +49,7 @@ def _train(request: Message) -> list[Message]:
     optimizer = Optimizer(request["optimizer"], spread_factor)
     scaling = LossScale(**request["scaling"]) if request.get("scaling") else None
 
+    slopes: dict[str, Array] = {}
     for step in range(1, request["steps"] + 1):
         scale = scaling.scale if scaling else 1.0
         loss, gradients = _loss_and_gradients(request["model"], weights, batch, autocast, scale)
@@ -60,6 +61,9 @@ def _train(request: Message) -> list[Message]:
             for name, gradient in zip(weights, gradients, strict=True):
                 folded = fold(gradient.runs, request["gradient_folds"])
                 record.add(step, f"gradient of {name}", folded)
+                # In a half type too many of Adam's steps are in doubt for plain sums to say much.
+                if autocast:
+                    slopes[name] = slope_of(gradient.runs)
         overflowed = step == request.get("overflow_step")
         if not overflowed:
             weights = optimizer.step(weights, gradients)
@@ -68,12 +72,14 @@ def _train(request: Message) -> list[Message]:
             record.add_exact(step, "loss scale", scaling.scale)
         for name, weight in weights.items():
             change = weight.runs - initial[name].runs
-            record.add_change(step, name, change, optimizer.doubt[name], request["change_folds"])
+            doubt = optimizer.doubt[name]
+            record.add_change(step, name, change, doubt, request["change_folds"], slopes.get(name))
+            record.add_distance(step, name, change, doubt)
     return record.outputs
 
 
 def train(request: Message) -> list[Message]:
     """The OUTPUT messages for a "train" request."""
     require(request["model"] in MODELS, f"expected a model's name but received {request['model']}")
-    with Noise(F32, runs=request["runs"]).active():
+    with Noise(F32, runs=request["runs"], tf32=bool(request.get("tf32"))).active():
         return _train(request)
