@@ -17,7 +17,7 @@ check_settings() {
   [[ -z $torch_prefix || -d $torch_prefix ]] || die "ASSAY_TORCH_PREFIX: $torch_prefix is not a folder"
   [[ -n $torch_version ]] || return 0
   [[ $torch_version =~ ^[0-9]+\.[0-9]+[0-9a-z.+]*$ ]] ||
-    die "ASSAY_TORCH: expected a version such as 2.12.0 but received '$torch_version';" \
+    die "ASSAY_TORCH: expected a version such as 2.15.0 but received '$torch_version';" \
       "a folder goes in ASSAY_TORCH_PREFIX"
   [[ -z $torch_prefix ]] || die "ASSAY_TORCH and ASSAY_TORCH_PREFIX are both set; choose one"
   [[ $preset != harness ]] || die "ASSAY_TORCH is set, but the harness preset has no libtorch"
