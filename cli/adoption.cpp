@@ -5,88 +5,191 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "cli/drafted_findings.hpp"
+#include "cli/fixed_findings.hpp"
 #include "cli/installation.hpp"
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
+#include "harness/residency.hpp"
 #include "harness/runner.hpp"
 #include "reports/stored_run.hpp"
 
 namespace assay::cli {
 namespace {
 
+using Names = std::set<std::string>;
+
 // A finding drawn from one seed alone is too narrow for the next. An op is tried with other seeds
 // until so many in a row have shown nothing new.
-constexpr int kQuietSeeds = 4;
-constexpr int kMostOtherSeeds = 24;
+constexpr int kQuietSeeds = 20;
+constexpr int kMostOtherSeeds = 80;
+constexpr int kMostRepeats = 32;
 
-template <class Predicate>
-std::vector<Check> checks_where(const std::vector<Check>& checks, const Results& results,
-                                Predicate is_related) {
-  std::vector<ResultKey> failed;
-  for (const auto& [key, result] : results) {
-    if (std::ranges::any_of(result.failures, depends_on_its_case)) {
-      failed.push_back(key);
+/// A recorded failure stands for all of its cause, and has the symptoms of them all.
+Verdict verdict_of(const ResultKey& key, const Failure& failure) {
+  Verdict verdict{key.direction, failure.status, failure.cause, failure.message};
+  verdict.symptoms = failure.symptoms;
+  return verdict;
+}
+
+/// Whether some of the failures that it stands for may be covered.
+bool may_be_covered(const Failure& failure) {
+  return is_excusable({.status = failure.status, .cause = failure.cause});
+}
+
+/// Either the laws or the other checks, as far as they may show more of the run's failures.
+std::vector<Check> checks_to_try(const SuiteRun& run, bool laws) {
+  std::set<std::pair<std::string, std::string>> failed;
+  Names ops;
+  for (const auto& [key, result] : run.ledger.results()) {
+    for (const Failure& failure : result.failures) {
+      if (may_be_covered(failure)) {
+        ops.insert(key.op);
+      }
+      if (may_be_covered(failure) && failure.test) {
+        failed.emplace(key.op, key.check);
+      }
     }
   }
   std::vector<Check> chosen;
-  std::ranges::copy_if(checks, std::back_inserter(chosen), [&](const Check& check) {
-    return std::ranges::any_of(failed, [&](const ResultKey& key) {
-      return key.family == check.topic.family && key.op == check.topic.name &&
-             is_related(check, key);
-    });
+  std::ranges::copy_if(run.checks, std::back_inserter(chosen), [&](const Check& check) {
+    const std::string op(check.topic.name);
+    return check.is_law == laws &&
+           (failed.contains({op, check.name}) || (!laws && check.endless && ops.contains(op)));
   });
   return chosen;
 }
 
-std::vector<Check> failed_checks(const std::vector<Check>& checks, const Results& results) {
-  return checks_where(checks, results, [](const Check& check, const ResultKey& key) {
-    return check.name == key.check;
-  });
-}
+/// Runs checks under the drafts, and draws those anew from what it sees.
+class Trials {
+ public:
+  Trials(SuiteRun& run, DraftedFindings& drafts) : run_(&run), drafts_(&drafts) {}
 
-/// What breaks a law mostly shows in the values too, so the laws that held are spared.
-std::vector<Check> checks_for_other_seeds(const std::vector<Check>& checks,
-                                          const Results& results) {
-  return checks_where(checks, results, [](const Check& check, const ResultKey& key) {
-    return check.endless && (!check.is_law || check.name == key.check);
-  });
-}
-
-/// A result shows only the first failure of each cause. So the checks run again under the drafts,
-/// until no failure is left that a wider draft would cover. Returns the ops whose drafts changed.
-std::set<std::string> widen_until_covered(SuiteRun& run, std::vector<Check> checks,
-                                          std::uint64_t seed, DraftedFindings& drafts) {
-  const RunObserver silent{[](const ResultKey&, const Failure&) {}, [](double, const Check&) {}};
-  std::set<std::string> widened;
-  while (!checks.empty() && !interrupted()) {
-    Settings settings = run.settings;
-    settings.seed = seed;
-    std::ranges::copy(drafts.findings(), std::back_inserter(settings.known));
-    Ledger ledger;
-    run_checks(run.jobs, checks, settings, std::nullopt, silent, ledger);
-    const std::set<std::string> changed = drafts.cover(ledger.results());
-    widened.insert(changed.begin(), changed.end());
-    checks = changed.empty() ? std::vector<Check>() : failed_checks(checks, ledger.results());
-  }
-  return widened;
-}
-
-void widen_for_other_seeds(SuiteRun& run, DraftedFindings& drafts) {
-  std::vector<Check> checks = checks_for_other_seeds(run.checks, run.ledger.results());
-  std::map<std::string, int> last_news;
-  for (int other = 1; other <= kMostOtherSeeds; ++other) {
-    for (const std::string& op :
-         widen_until_covered(run, checks, run.settings.seed + other, drafts)) {
-      last_news[op] = other;
-    }
-    std::erase_if(checks, [&](const Check& check) {
-      return other - last_news[std::string(check.topic.name)] >= kQuietSeeds;
+  void widen(const std::vector<Check>& checks) {
+    const Names failing = try_seed(checks, 0, /*keep_all=*/true);
+    std::vector<Check> seeded = checks;
+    // A law that held this time had failed by a call that has its finding now.
+    std::erase_if(seeded, [&](const Check& check) {
+      return !check.endless || (check.is_law && !is_about(check, failing));
     });
+    try_other_seeds(seeded);
+    for (const std::string& op : std::exchange(seen_ops_, {})) {
+      drafts_->redraw(op);
+    }
+    // A sweep shows one uncovered element at a time.
+    std::vector<Check> unseeded = checks;
+    std::erase_if(unseeded, [](const Check& check) { return check.endless; });
+    for (int repeat = 0; repeat < kMostRepeats && !unseeded.empty(); ++repeat) {
+      const Names news = try_seed(unseeded, 0, /*keep_all=*/false);
+      std::erase_if(unseeded, [&](const Check& check) { return !is_about(check, news); });
+    }
   }
+
+ private:
+  static bool is_about(const Check& check, const Names& ops) {
+    return ops.contains(std::string(check.topic.name));
+  }
+
+  void try_other_seeds(std::vector<Check> checks) {
+    std::map<std::string, int> last_news;
+    for (int other = 1; other <= kMostOtherSeeds && !checks.empty(); ++other) {
+      for (const std::string& op : try_seed(checks, other, /*keep_all=*/true)) {
+        last_news[op] = other;
+      }
+      std::erase_if(checks, [&](const Check& check) {
+        return other - last_news[std::string(check.topic.name)] >= kQuietSeeds;
+      });
+    }
+  }
+
+  /// Returns the ops with a failure that no draft covered. Without `keep_all`, only such failures
+  /// are added, because the other cases have been seen before.
+  Names try_seed(const std::vector<Check>& checks, int other, bool keep_all) {
+    Names news;
+    if (checks.empty() || interrupted()) {
+      return news;
+    }
+    Settings settings = run_->settings;
+    settings.seed += other;
+    settings.shrink = false;
+    settings.known = drafts_->all();
+    settings.inherited.clear();
+    std::mutex mutex;
+    const auto on_verdict = [&](const Observation& seen) {
+      const bool is_news = !seen.uncovered.empty() && is_excusable(*seen.verdict);
+      const std::string& op = seen.test == nullptr ? seen.key->op : seen.test->op;
+      const std::scoped_lock lock(mutex);
+      if (is_news || keep_all) {
+        drafts_->add(*seen.key, seen.check->is_law, *seen.verdict, seen.test);
+        seen_ops_.insert(op);
+      }
+      if (is_news) {
+        news.insert(op);
+      }
+    };
+    const RunObserver observer{.on_failure = [](const ResultKey&, const Failure&) {},
+                               .on_progress = [](double, const Check&) {},
+                               .on_verdict = on_verdict};
+    Ledger ledger;
+    run_checks(run_->jobs, checks, settings, std::nullopt, observer, ledger);
+    for (const std::string& op : news) {
+      drafts_->redraw(op);
+    }
+    return news;
+  }
+
+  SuiteRun* run_;
+  DraftedFindings* drafts_;
+  Names seen_ops_;
+};
+
+/// The failures without a case, which are not run again, and the shrunk cases, which are not drawn
+/// again.
+void add_recorded_failures(const Results& results, DraftedFindings& drafts) {
+  Names ops;
+  for (const auto& [key, result] : results) {
+    for (const Failure& failure : result.failures) {
+      Verdict verdict = verdict_of(key, failure);
+      if (failure.test) {
+        // The other causes may be those of other cases.
+        std::erase_if(verdict.symptoms, [&](const Symptom& symptom) {
+          return !failure.cause.starts_with(symptom.cause);
+        });
+      }
+      if (!failure.test || failure.law.empty()) {
+        drafts.add(key, /*is_law=*/false, verdict, failure.test ? &*failure.test : nullptr);
+        ops.insert(key.op);
+      }
+    }
+  }
+  for (const std::string& op : ops) {
+    drafts.redraw(op);
+  }
+}
+
+/// The values come first: a law that fails only because of a known wrong call needs no finding.
+std::vector<KnownFinding> draft_findings(SuiteRun& run) {
+  DraftedFindings values(run.settings.device.type, run.settings.known);
+  add_recorded_failures(run.ledger.results(), values);
+  Trials(run, values).widen(checks_to_try(run, /*laws=*/false));
+  DraftedFindings laws(run.settings.device.type, values.all());
+  Trials(run, laws).widen(checks_to_try(run, /*laws=*/true));
+
+  std::vector<KnownFinding> drafts = values.drafts();
+  std::ranges::move(laws.drafts(), std::back_inserter(drafts));
+  std::ranges::stable_sort(drafts, {}, &KnownFinding::ops);
+  // A case that does not fail on its own would end its finding in the next run.
+  run.jobs.run_each(drafts.size(), [&](Job& job, std::size_t index) {
+    if (passes_pinned_case(job, drafts[index])) {
+      drafts[index].pinned.reset();
+    }
+  });
+  return drafts;
 }
 
 /// The user's findings, all of them, or else those of Assay's own that apply to this run.
@@ -124,13 +227,23 @@ void save(const Path& file, const Json& findings, const Path& run_folder) {
              format_json({{"format", kKnownFormat}, {"findings", findings}}));
 }
 
-void explain_inexcusable(const std::map<std::string, std::string>& causes) {
+void explain_inexcusable(const Results& results) {
+  std::map<std::string, std::string> causes;
+  for (const auto& [key, result] : results) {
+    for (const Failure& failure : result.failures) {
+      for (const Symptom& symptom : failure.symptoms) {
+        if (!is_excusable({.status = failure.status, .cause = symptom.cause})) {
+          causes.emplace(key.op, symptom.cause);
+        }
+      }
+    }
+  }
   if (causes.empty()) {
     return;
   }
   fmt::print(
       "No finding covers a crash, a hang, damaged memory or a host transfer, so these still fail.\n"
-      "Until they are mended, leave their ops out in a file for --settings:\n{}",
+      "Until they are fixed, leave their ops out in a file for --settings:\n{}",
       format_json({{"format", 1}, {"leave_out", causes}}));
 }
 
@@ -162,15 +275,11 @@ void require_free_for_findings(const CheckFlags& flags) {
 }
 
 void write_known_findings(const CheckFlags& flags, SuiteRun& run) {
-  const Results& results = run.ledger.results();
-  DraftedFindings drafts(run.settings.device.type);
-  drafts.cover(results);
-  if (const std::vector<Check> failed = failed_checks(run.checks, results); !failed.empty()) {
+  if (!checks_to_try(run, /*laws=*/false).empty() || !checks_to_try(run, /*laws=*/true).empty()) {
     fmt::print("\nTrying the failing ops again, to see how far each failure reaches\n");
     std::fflush(stdout);
-    widen_until_covered(run, failed, run.settings.seed, drafts);
-    widen_for_other_seeds(run, drafts);
   }
+  const std::vector<KnownFinding> drafts = draft_findings(run);
   if (interrupted()) {
     fmt::print(stderr, "assay: interrupted; {} is not written\n", flags.write_known);
     return;
@@ -178,37 +287,47 @@ void write_known_findings(const CheckFlags& flags, SuiteRun& run) {
 
   Json findings = findings_in_use(flags.subject, run.settings.known);
   const std::size_t kept = findings.size();
-  drafts.append_to(findings);
+  for (const KnownFinding& draft : drafts) {
+    append_draft(findings, draft);
+  }
   if (findings.size() > kept || !holds_something(flags.write_known)) {
     save(flags.write_known, findings, run.report.folder);
   }
   fmt::print("{} holds {} new findings and {} that were in use; judge with --known {}\n",
              flags.write_known, findings.size() - kept, kept,
              reports::shell_word(flags.write_known));
-  explain_inexcusable(drafts.inexcusable());
+  explain_inexcusable(run.ledger.results());
 }
 
 std::string summarize_unmet_findings(const SuiteRun& run) {
+  std::vector<std::string_view> fixed;
   std::vector<std::string_view> unmet;
+  std::vector<std::string_view> unbounded;
   for (const KnownFinding& finding : run.settings.known) {
-    // The golden suite reports on a pinned case that has its right values.
-    if (finding.pinned && finding.pinned->want) {
-      continue;
-    }
     bool ran = false;
+    bool op_met = false;
     bool met = false;
     for (const auto& [key, result] : run.ledger.results()) {
       ran = ran || (result.cases > 0 && concerns(finding, key));
       // A narrow finding is not met under every seed, so any of its op's findings counts.
-      met = met || (result.known_cases > 0 && is_among(key.op, finding.ops));
+      op_met = op_met || (result.known_cases > 0 && is_among(key.op, finding.ops));
+      met = met || result.known.contains(finding.id);
     }
-    if (ran && !met) {
+    if (finding.fixed) {
+      fixed.push_back(finding.id);
+    } else if (ran && !op_met && !finding.pinned) {
       unmet.push_back(finding.id);
+    } else if (met && finding.causes.empty()) {
+      unbounded.push_back(finding.id);
     }
   }
-  return unmet.empty() ? ""
-                       : fmt::format("known findings that nothing met, perhaps mended: {}\n",
-                                     fmt::join(unmet, ", "));
+  const auto line = [](std::string_view text, const std::vector<std::string_view>& ids) {
+    return ids.empty() ? "" : fmt::format("known findings {}: {}\n", text, fmt::join(ids, ", "));
+  };
+  return line("that are fixed, since their case passes, and excuse nothing", fixed) +
+         line("that nothing met, perhaps fixed", unmet) +
+         line("without `causes`, which may hide new faults; --write-known writes narrow ones",
+              unbounded);
 }
 
 }  // namespace assay::cli

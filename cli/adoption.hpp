@@ -15,8 +15,8 @@ void require_free_for_findings(const CheckFlags& flags);
 /// how far each reaches, it runs the checks of the failing ops again, with other seeds too.
 void write_known_findings(const CheckFlags& flags, SuiteRun& run);
 
-/// A line about the findings that cannot be replayed and whose ops had no known failure in the run,
-/// though their checks ran. Empty if there are none.
+/// A line each for the findings that are fixed, those without a case whose ops had no known failure
+/// though their checks ran, and those that excused a failure without naming its cause.
 std::string summarize_unmet_findings(const SuiteRun& run);
 
 }  // namespace assay::cli

@@ -3,86 +3,114 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <cstdlib>
 #include <iterator>
 #include <nlohmann/json.hpp>
 
+#include "cli/failing_inputs.hpp"
 #include "harness/case_json.hpp"
 #include "harness/residency.hpp"
+#include "harness/symptom.hpp"
 
 namespace assay::cli {
 namespace {
 
+using Symptoms = std::vector<const Symptom*>;
+
 // A larger case would drown the file, which people read and review.
 constexpr std::int64_t kMostElementsPinned = 128;
+constexpr std::size_t kLongestReason = 300;
+// This many of the largest errors show how much larger the next may be.
+constexpr std::size_t kTail = 8;
+constexpr double kLeastHeadroom = 2;
+// A count above this goes with the size of the cases, not with the fault.
+constexpr std::int64_t kMostWrongElements = 64;
 
-bool may_be_covered(const Failure& failure) {
-  return is_excusable({.status = failure.status, .cause = failure.cause});
+/// One fault may show as "result bias" under one seed and as "result precision" under the next, so
+/// the first stands for both.
+std::string common_cause(const std::string& cause) {
+  return graver_cause(cause) == cause ? cause : cause.substr(0, cause.rfind(' ')) + " bias";
 }
 
-std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
-
-KnownFinding narrowest_finding(const ResultKey& key, const Failure& failure, DeviceType device) {
-  KnownFinding finding{.reason = first_line(failure.message),
-                       .ops = {key.op},
-                       .dtypes = {key.dtype},
-                       .devices = {std::string(name_of(device))},
-                       .directions = {std::string(name_of(key.direction))}};
-  // A broken law is no excuse for wrong values.
-  if (!failure.test || !failure.law.empty()) {
-    finding.checks = {key.check};
+std::vector<std::string> causes_for(const std::string& common) {
+  if (graver_cause(common) == common) {
+    return {common};
   }
-  if (!failure.test) {
-    return finding;
+  return {common, common.substr(0, common.rfind(' ')) + " precision"};
+}
+
+/// The factor between the largest of some sizes and the end of their tail.
+double spread_of(const std::vector<double>& descending) {
+  const double last = descending[std::clamp<std::size_t>(descending.size() / 2, 1, kTail) - 1];
+  return descending.front() == last ? 1 : descending.front() / last;
+}
+
+template <class Size>
+std::vector<double> sizes_of(const Symptoms& symptoms, Size Symptom::* member) {
+  std::vector<double> sizes;
+  for (const Symptom* symptom : symptoms) {
+    sizes.push_back(static_cast<double>(symptom->*member));
   }
-  finding.regimes = regimes_of(*failure.test);
-  // What is wrong on ordinary values is wrong in the harder regimes too.
-  std::erase(finding.regimes, Regime::ordinary);
-  // A law may fail backward on a case that has no upstream, which the finding then does not cover.
-  if (input_elements(*failure.test) <= kMostElementsPinned &&
-      key.direction <= failure.test->direction()) {
-    finding.pinned = TypedCase{.test = *failure.test, .check = failure.law};
+  std::ranges::sort(sizes, std::greater());
+  return sizes;
+}
+
+/// Twice the largest size, and more where the sizes are few or still scatter at the top. Even if
+/// their tail is a power law, as many failures again pass it less than once in 100 times.
+std::optional<double> limit_above(const std::vector<double>& descending) {
+  const double fewness = std::max(1.0, static_cast<double>(kTail) / descending.size());
+  const double limit =
+      descending.front() * kLeastHeadroom * fewness * std::pow(spread_of(descending), 3);
+  const double rounded = std::strtod(fmt::format("{:.1e}", limit).c_str(), nullptr);
+  return std::isfinite(rounded) ? std::optional(rounded) : std::nullopt;
+}
+
+ErrorLimits limits_for(const Symptoms& symptoms) {
+  if (!std::ranges::all_of(symptoms, [](const Symptom* one) { return is_measured(*one); })) {
+    return {};
   }
-  return finding;
-}
-
-bool share_op_and_direction(const KnownFinding& first, const KnownFinding& second) {
-  return first.ops == second.ops && first.directions == second.directions;
-}
-
-/// Whether `wide` covers all that `narrow` does.
-bool includes(const KnownFinding& wide, const KnownFinding& narrow) {
-  // A failure without a case is covered only by a finding that names its check.
-  const bool includes_checks =
-      wide.checks == narrow.checks || (wide.checks.empty() && narrow.pinned);
-  return share_op_and_direction(wide, narrow) && wide.dtypes == narrow.dtypes && includes_checks &&
-         std::ranges::includes(narrow.regimes, wide.regimes);
-}
-
-std::vector<Regime> shared_regimes(const KnownFinding& first, const KnownFinding& second) {
-  std::vector<Regime> shared;
-  if (share_op_and_direction(first, second) && first.dtypes == second.dtypes &&
-      first.checks == second.checks) {
-    std::ranges::set_intersection(first.regimes, second.regimes, std::back_inserter(shared));
+  const bool are_many = symptoms.size() >= 2 * kTail;
+  const bool all_non_finite = std::ranges::all_of(
+      symptoms, [](const Symptom* one) { return one->wrong > 0 && one->non_finite == one->wrong; });
+  ErrorLimits limits{.at_edge = are_many && std::ranges::all_of(symptoms, &Symptom::at_edge)};
+  if (!all_non_finite) {
+    limits.relative_error = limit_above(sizes_of(symptoms, &Symptom::relative_error));
   }
-  return shared;
-}
-
-template <class Item>
-std::vector<std::string_view> names_of(const std::vector<Item>& items) {
-  std::vector<std::string_view> names;
-  names.reserve(items.size());
-  for (const Item item : items) {
-    names.push_back(name_of(item));
+  // An error as large as the value says little. The fault may still be a small constant, or touch
+  // only a few elements.
+  if (are_many && limits.relative_error.value_or(1) >= 1) {
+    const std::vector<double> differences = sizes_of(symptoms, &Symptom::absolute_error);
+    if (!all_non_finite && spread_of(differences) <= kLeastHeadroom) {
+      limits.absolute_error = limit_above(differences);
+    }
+    const std::vector<double> counts = sizes_of(symptoms, &Symptom::wrong);
+    if (spread_of(counts) == 1 && counts.front() > 0 && counts.front() <= kMostWrongElements) {
+      limits.wrong = static_cast<std::int64_t>(kLeastHeadroom * counts.front());
+    }
   }
-  return names;
+  return limits;
 }
 
-/// "log1p-forward-extreme".
+std::string first_line(const std::string& text) {
+  std::size_t end = std::min({text.find('\n'), text.size(), kLongestReason});
+  // Not inside a character.
+  while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) >> 6) == 2) {
+    --end;
+  }
+  return text.substr(0, end);
+}
+
+/// "log1p-f32-forward-result-values".
 std::string unused_id(const KnownFinding& finding, const Json& list) {
-  std::vector<std::string_view> words = {finding.ops.front(), finding.directions.front()};
+  std::vector<std::string_view> words = {finding.ops.front(), name_of(finding.dtypes.front()),
+                                         finding.directions.front()};
   words.insert(words.end(), finding.checks.begin(), finding.checks.end());
-  std::ranges::copy(names_of(finding.regimes), std::back_inserter(words));
-  const std::string stem = fmt::to_string(fmt::join(words, "-"));
+  words.push_back(finding.causes.front());
+  std::string stem = fmt::to_string(fmt::join(words, "-"));
+  std::ranges::replace_if(
+      stem, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
   std::string id = stem;
   const auto has_id = [&](const Json& other) { return other["id"] == id; };
   for (int number = 2; std::ranges::any_of(list, has_id); ++number) {
@@ -91,85 +119,156 @@ std::string unused_id(const KnownFinding& finding, const Json& list) {
   return id;
 }
 
-Json finding_to_json(const KnownFinding& finding, const std::string& id) {
-  Json json;
-  json["id"] = id;
-  json["reason"] = finding.reason;
-  json["ops"] = finding.ops;
-  json["dtypes"] = names_of(finding.dtypes);
-  json["devices"] = finding.devices;
-  json["directions"] = finding.directions;
-  if (!finding.checks.empty()) {
-    json["checks"] = finding.checks;
-  }
-  if (!finding.regimes.empty()) {
-    json["regimes"] = names_of(finding.regimes);
-  }
-  if (finding.pinned) {
-    json["case"] = case_to_json(finding.pinned->test, Encoding::text);
-    if (!finding.pinned->check.empty()) {
-      json["case"]["check"] = finding.pinned->check;
-    }
-  }
-  return json;
-}
-
 }  // namespace
 
-std::set<std::string> DraftedFindings::cover(const Results& results) {
-  std::set<std::string> changed;
-  for (const auto& [key, result] : results) {
-    for (const Failure& failure : result.failures) {
-      if (!may_be_covered(failure)) {
-        inexcusable_.emplace(key.op, failure.cause);
-      } else if (cover(key, failure)) {
-        changed.insert(key.op);
+void DraftedFindings::add(const ResultKey& key, bool is_law, const Verdict& verdict,
+                          const Case* test) {
+  if (is_excusable(verdict) != is_failure(verdict.status)) {
+    return;
+  }
+  Seen seen;
+  if (test != nullptr) {
+    Facts facts(*test);
+    for (const std::string& name : fact_names(test->signature())) {
+      seen.facts.push_back(facts[name]);
+    }
+  }
+  if (is_failure(verdict.status)) {
+    seen.symptoms = symptoms_of(verdict);
+    const Match kept =
+        test == nullptr ? match(kept_, verdict, key) : match(kept_, verdict, *test, key.check);
+    for (const Symptom& symptom : kept.uncovered) {
+      seen.new_causes.insert(common_cause(symptom.cause));
+    }
+    // A law may fail backward on a case that has no upstream, which no finding could pin.
+    if (test != nullptr && input_elements(*test) <= kMostElementsPinned &&
+        key.direction <= test->direction()) {
+      seen.test = std::make_shared<const Case>(*test);
+    }
+  }
+  // A broken law is no excuse for wrong values.
+  const Group group{key.dtype, key.direction, is_law || test == nullptr ? key.check : "",
+                    test != nullptr};
+  seen_[test == nullptr ? key.op : test->op][group].push_back(std::move(seen));
+}
+
+std::vector<KnownFinding> DraftedFindings::draw(const std::string& op, const Group& group,
+                                                const std::vector<Seen>& seen,
+                                                const std::string& cause) const {
+  const auto symptoms_in = [&](const Seen& one) {
+    Symptoms found;
+    for (const Symptom& symptom : one.symptoms) {
+      if (common_cause(symptom.cause) == cause) {
+        found.push_back(&symptom);
       }
     }
+    return found;
+  };
+  std::vector<Sample> samples;
+  for (const Seen& one : seen) {
+    const std::vector<double> errors = sizes_of(symptoms_in(one), &Symptom::relative_error);
+    samples.push_back({one.facts, !errors.empty(), errors.empty() ? 0 : errors.front()});
   }
-  return changed;
-}
 
-bool DraftedFindings::cover(const ResultKey& key, const Failure& failure) {
-  const bool is_covered =
-      failure.test ? find_covering(findings_, *failure.test, key.direction, key.check) != nullptr
-                   : match(findings_, {}, key).whole() != nullptr;
-  if (is_covered) {
-    return false;
-  }
-  KnownFinding added = narrowest_finding(key, failure, device_);
-  // A regime that two failures share is the likely cause of both.
-  for (const KnownFinding& earlier : findings_) {
-    if (std::vector<Regime> shared = shared_regimes(earlier, added); !shared.empty()) {
-      added.regimes = std::move(shared);
-      break;
+  std::vector<KnownFinding> findings;
+  const auto names = group.has_cases ? fact_names(signature_of(op)) : std::vector<std::string>();
+  for (const auto& [where, failures] : failing_regions(names, samples)) {
+    const auto is_new = [&](std::size_t place) { return seen[place].new_causes.contains(cause); };
+    if (std::ranges::none_of(failures, is_new)) {
+      continue;
+    }
+    Symptoms symptoms;
+    for (const std::size_t place : failures) {
+      std::ranges::copy(symptoms_in(seen[place]), std::back_inserter(symptoms));
+    }
+    // A small case with a clear error and no other fault, so that it passes just when this is
+    // fixed.
+    const double largest = sizes_of(symptoms, &Symptom::relative_error).front();
+    const Seen& shown = seen[*std::ranges::min_element(failures, {}, [&](std::size_t place) {
+      const Seen& one = seen[place];
+      const bool has_other_fault = one.symptoms.size() > symptoms_in(one).size();
+      return std::tuple(!one.test, has_other_fault, samples[place].error * kTail < largest,
+                        one.test ? input_elements(*one.test) : 0);
+    })];
+    KnownFinding& finding = findings.emplace_back(
+        KnownFinding{.reason = first_line(symptoms_in(shown).front()->message),
+                     .ops = {op},
+                     .dtypes = {group.dtype},
+                     .devices = {std::string(name_of(device_))},
+                     .directions = {std::string(name_of(group.direction))},
+                     .causes = causes_for(cause),
+                     .limits = limits_for(symptoms),
+                     .where = where});
+    if (!group.check.empty()) {
+      finding.checks = {group.check};
+    }
+    if (shown.test) {
+      finding.pinned = TypedCase{.test = *shown.test, .check = group.check};
     }
   }
-  std::erase_if(findings_, [&](const KnownFinding& earlier) { return includes(added, earlier); });
-  findings_.push_back(std::move(added));
-  return true;
+  return findings;
 }
 
-void DraftedFindings::append_to(Json& list) const {
-  std::vector<KnownFinding> joined;
-  for (const KnownFinding& finding : findings_) {
-    const auto twin = std::ranges::find_if(joined, [&](const KnownFinding& other) {
-      return share_op_and_direction(other, finding) && other.checks == finding.checks &&
-             other.regimes == finding.regimes;
-    });
-    if (twin == joined.end()) {
-      joined.push_back(finding);
-    } else {
-      twin->dtypes.push_back(finding.dtypes.front());
-      std::ranges::sort(twin->dtypes);
+void DraftedFindings::redraw(const std::string& op) {
+  std::vector<KnownFinding>& drafts = drafts_[op] = {};
+  for (const auto& [group, seen] : seen_[op]) {
+    std::set<std::string> causes;
+    for (const Seen& one : seen) {
+      causes.insert(one.new_causes.begin(), one.new_causes.end());
+    }
+    for (const std::string& cause : causes) {
+      std::ranges::move(draw(op, group, seen, cause), std::back_inserter(drafts));
     }
   }
-  std::ranges::stable_sort(joined, {}, &KnownFinding::ops);
-  for (const KnownFinding& finding : joined) {
-    list.push_back(finding_to_json(finding, unused_id(finding, list)));
-  }
 }
 
-bool depends_on_its_case(const Failure& failure) { return failure.test && may_be_covered(failure); }
+std::vector<KnownFinding> DraftedFindings::drafts() const {
+  std::vector<KnownFinding> findings;
+  for (const auto& [op, drafts] : drafts_) {
+    std::ranges::copy(drafts, std::back_inserter(findings));
+  }
+  return findings;
+}
+
+std::vector<KnownFinding> DraftedFindings::all() const {
+  std::vector<KnownFinding> findings = kept_;
+  std::ranges::move(drafts(), std::back_inserter(findings));
+  return findings;
+}
+
+void append_draft(Json& list, const KnownFinding& draft) {
+  Json json;
+  json["id"] = unused_id(draft, list);
+  json["reason"] = draft.reason;
+  json["ops"] = draft.ops;
+  json["dtypes"].push_back(name_of(draft.dtypes.front()));
+  json["devices"] = draft.devices;
+  json["directions"] = draft.directions;
+  json["causes"] = draft.causes;
+  if (!draft.checks.empty()) {
+    json["checks"] = draft.checks;
+  }
+  const auto add_limit = [&](const char* key, const auto& limit) {
+    if (limit) {
+      json[key] = *limit;
+    }
+  };
+  add_limit("error", draft.limits.relative_error);
+  add_limit("absolute_error", draft.limits.absolute_error);
+  add_limit("wrong_elements", draft.limits.wrong);
+  if (draft.limits.at_edge) {
+    json["at_edge"] = true;
+  }
+  for (const Condition& condition : draft.where) {
+    json["where"].push_back(condition.text());
+  }
+  if (draft.pinned) {
+    json["case"] = case_to_json(draft.pinned->test, Encoding::text);
+    if (!draft.pinned->check.empty()) {
+      json["case"]["check"] = draft.pinned->check;
+    }
+  }
+  list.push_back(std::move(json));
+}
 
 }  // namespace assay::cli

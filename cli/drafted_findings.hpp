@@ -1,6 +1,8 @@
 #pragma once
 
+#include <compare>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -9,34 +11,58 @@
 
 namespace assay::cli {
 
-/// Known findings drawn from failures. Each is for one op, dtype and direction, and for the regimes
-/// that its failures have in common.
+/// Known findings drawn from comparisons, both failed and passed. Each is for one op, dtype,
+/// direction and cause, for the inputs on which that was seen, and for errors of the size seen.
 class DraftedFindings {
  public:
-  explicit DraftedFindings(DeviceType device) : device_(device) {}
+  /// What one of `kept` covers needs no new finding.
+  DraftedFindings(DeviceType device, std::vector<KnownFinding> kept)
+      : device_(device), kept_(std::move(kept)) {}
 
-  /// Adds or widens findings to cover the failures. Returns the ops whose findings changed.
-  std::set<std::string> cover(const Results& results);
+  /// `test` is null where no single case stands for the verdict.
+  void add(const ResultKey& key, bool is_law, const Verdict& verdict, const Case* test);
 
-  [[nodiscard]] const std::vector<KnownFinding>& findings() const { return findings_; }
-  /// What went wrong in each op or model that has a failure which no finding may cover.
-  [[nodiscard]] const std::map<std::string, std::string>& inexcusable() const {
-    return inexcusable_;
-  }
+  /// Draws the op's findings anew, from all that has been added.
+  void redraw(const std::string& op);
 
-  /// Adds them to a file's list, under ids that it does not have yet. Those that differ only in
-  /// their dtype become one.
-  void append_to(Json& list) const;
+  /// Without ids.
+  [[nodiscard]] std::vector<KnownFinding> drafts() const;
+  /// The kept findings, and then the drafts.
+  [[nodiscard]] std::vector<KnownFinding> all() const;
 
  private:
-  bool cover(const ResultKey& key, const Failure& failure);
+  /// Comparisons that one finding may cover.
+  struct Group {
+    DType dtype;
+    Direction direction;
+    /// Empty for all the checks that judge a case by its values.
+    std::string check;
+    bool has_cases;
+
+    auto operator<=>(const Group&) const = default;
+  };
+
+  struct Seen {
+    std::vector<double> facts;
+    std::vector<Symptom> symptoms;
+    /// The causes that no kept finding covers.
+    std::set<std::string> new_causes;
+    /// Of a failure, if it is small enough to pin.
+    std::shared_ptr<const Case> test;
+  };
+
+  [[nodiscard]] std::vector<KnownFinding> draw(const std::string& op, const Group& group,
+                                               const std::vector<Seen>& seen,
+                                               const std::string& cause) const;
 
   DeviceType device_;
-  std::vector<KnownFinding> findings_;
-  std::map<std::string, std::string> inexcusable_;
+  std::vector<KnownFinding> kept_;
+  /// Both by op.
+  std::map<std::string, std::map<Group, std::vector<Seen>>> seen_;
+  std::map<std::string, std::vector<KnownFinding>> drafts_;
 };
 
-/// Whether a finding may cover the failure, and does so by what its case is like.
-bool depends_on_its_case(const Failure& failure);
+/// Adds a draft to a file's list, under an id that the list does not have yet.
+void append_draft(Json& list, const KnownFinding& draft);
 
 }  // namespace assay::cli

@@ -1,6 +1,10 @@
 #include "reports/change_rules.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "harness/symptom.hpp"
 
 namespace assay::reports {
 namespace {
@@ -12,6 +16,8 @@ using Kind = Change::Kind;
 // An error has grown if it is this many times what it was, and this much more of its bound.
 constexpr double kLeastGrowthFactor = 1.5;
 constexpr double kLeastGrowthStep = 0.05;
+// An error that was outside its bound is another if it is this many times what it was.
+constexpr double kLeastFailureGrowth = 2;
 
 bool follows_the_seed(const StoredResult& result) {
   return result.suite == "property" || result.suite == "collective" ||
@@ -44,6 +50,46 @@ bool error_grew(const StoredResult& before, const StoredResult& after) {
   return before.worst_ratio && after.worst_ratio &&
          *after.worst_ratio >= kLeastGrowthFactor * *before.worst_ratio &&
          *after.worst_ratio >= kLeastGrowthStep + *before.worst_ratio;
+}
+
+/// Which case shows a fault first decides whether it is "in a layout", and whether it is a bias.
+std::string plain_cause(const std::string& cause) {
+  return harness::graver_cause(cause.substr(0, cause.find(" in a layout")));
+}
+
+bool has_symptoms(const StoredResult& result) {
+  return std::ranges::any_of(
+      result.failures, [](const StoredFailure& failure) { return !failure.symptoms.empty(); });
+}
+
+std::vector<std::string> causes_of(const StoredFailure& failure, bool with_symptoms) {
+  std::vector<std::string> causes = {plain_cause(failure.cause)};
+  for (const harness::Symptom& symptom : failure.symptoms) {
+    if (with_symptoms) {
+      causes.push_back(plain_cause(symptom.cause));
+    }
+  }
+  return causes;
+}
+
+double largest_error(const StoredResult& result, const std::string& cause) {
+  double largest = 0;
+  for (const StoredFailure& failure : result.failures) {
+    for (const harness::Symptom& symptom : failure.symptoms) {
+      if (plain_cause(symptom.cause) == plain_cause(cause)) {
+        largest = std::max(largest, symptom.relative_error);
+      }
+    }
+  }
+  return largest;
+}
+
+std::int64_t wrong_cases(const StoredResult& result) {
+  std::int64_t count = result.known_cases;
+  for (const StoredFailure& failure : result.failures) {
+    count += failure.count;
+  }
+  return count;
 }
 
 }  // namespace
@@ -95,6 +141,10 @@ std::optional<Kind> ChangeRules::classify_held(const StoredResult& before,
       (covers(before, after) || needs_added_finding(after))) {
     return Kind::newly_known;
   }
+  if (before.status == Status::known && covers(before, after) &&
+      after.known_cases > before.known_cases) {
+    return Kind::newly_known;
+  }
   if (covers(before, after) && after.cases < before.cases && after.not_run > before.not_run) {
     return Kind::no_longer_run;
   }
@@ -122,6 +172,65 @@ std::optional<Kind> ChangeRules::classify(const StoredResult& before,
     return same_draw_ || !follows_the_seed(after) ? std::optional(Kind::newly_run) : std::nullopt;
   }
   return classify_held(before, after);
+}
+
+std::set<std::string> ChangeRules::old_causes(const StoredResult& before,
+                                              const StoredResult& after) const {
+  std::set<std::string> causes;
+  const auto add = [&](const StoredResult& result) {
+    for (const StoredFailure& failure : result.failures) {
+      const std::vector<std::string> own = causes_of(failure, /*with_symptoms=*/true);
+      causes.insert(own.begin(), own.end());
+    }
+  };
+  add(before);
+  // On other cases, it may be chance in which of an op's results a cause shows.
+  if (!covers(before, after)) {
+    for (const StoredResult& result : old_run_->results) {
+      if (result.op == before.op && result.switches == before.switches) {
+        add(result);
+      }
+    }
+  }
+  return causes;
+}
+
+std::optional<Change> ChangeRules::find_worse(const StoredResult& before,
+                                              const StoredResult& after) const {
+  if (before.failures.empty()) {
+    return std::nullopt;
+  }
+  const auto change = [&](std::string what, const StoredFailure& failure) {
+    return Change{Kind::new_failure, &before, &after, std::move(what), &failure};
+  };
+  const std::set<std::string> known_before = old_causes(before, after);
+  for (const StoredFailure& failure : after.failures) {
+    for (const std::string& cause : causes_of(failure, has_symptoms(before))) {
+      if (!known_before.contains(cause)) {
+        return change("another cause, " + cause, failure);
+      }
+    }
+  }
+  // A run that stored no symptoms had other cases.
+  if (!covers(before, after) || !has_symptoms(before) || after.failures.empty()) {
+    return std::nullopt;
+  }
+  for (const StoredFailure& failure : after.failures) {
+    for (const harness::Symptom& symptom : failure.symptoms) {
+      const double old_error = largest_error(before, symptom.cause);
+      if (symptom.relative_error > kLeastFailureGrowth * old_error) {
+        return change(
+            fmt::format("a larger error, {:.2g} -> {:.2g}", old_error, symptom.relative_error),
+            failure);
+      }
+    }
+  }
+  if (after.cases <= before.cases && wrong_cases(after) > wrong_cases(before)) {
+    return change(
+        fmt::format("more wrong cases, {} -> {}", wrong_cases(before), wrong_cases(after)),
+        after.failures.back());
+  }
+  return std::nullopt;
 }
 
 bool ChangeRules::was_not_drawn(const StoredResult& after) const {

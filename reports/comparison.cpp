@@ -74,6 +74,9 @@ void compare_results(const StoredRun& old_run, const StoredRun& new_run, Compari
     if (before != nullptr && after != nullptr && !unfinished) {
       ++comparison.compared;
       kind = rules.classify(*before, *after);
+      if (const auto worse = fails && !kind ? rules.find_worse(*before, *after) : std::nullopt) {
+        comparison.changes.push_back(*worse);
+      }
     } else if (fails && !unfinished && rules.was_not_drawn(*after)) {
       ++comparison.compared;
       kind = Kind::new_failure;
@@ -137,6 +140,13 @@ std::string_view title_of(Kind kind) {
 
 std::string describe(const Change& change) {
   const StoredResult& after = *change.after;
+  if (change.failure != nullptr) {
+    return fmt::format("{}: {}", change.worse, change.failure->message);
+  }
+  if (change.kind == Kind::newly_known && change.before->status == Status::known) {
+    return fmt::format("{} -> {} cases {}", change.before->known_cases, after.known_cases,
+                       explanation_of(after));
+  }
   if (change.kind == Kind::error_grew) {
     return fmt::format("error/bound {:.2f} -> {:.2f}", *change.before->worst_ratio,
                        *after.worst_ratio);

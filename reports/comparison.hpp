@@ -19,7 +19,7 @@ struct Change {
     new_failure,
     /// It was compared, and is now skipped or unsupported, wholly or in part.
     no_longer_run,
-    /// It passed, and now needs a known finding.
+    /// It passed, and now needs a known finding, or needs one for more of the same cases.
     newly_known,
     /// It fails, but one of the runs did not complete it.
     uncompared_failure,
@@ -39,6 +39,9 @@ struct Change {
   /// These point into the two runs. A failure may have no `before`.
   const StoredResult* before;
   const StoredResult* after;
+  /// Where both fail: what is new, and the failure that shows it.
+  std::string worse;
+  const StoredFailure* failure = nullptr;
 };
 
 constexpr bool is_regression(Change::Kind kind) { return kind <= Change::Kind::newly_known; }

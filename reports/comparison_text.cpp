@@ -22,9 +22,9 @@ void add_changes(const Comparison& comparison, bool regressions, const StoredRun
       listings.push_back({std::string(title_of(change.kind))});
     }
     const std::vector<StoredFailure>& failures = change.after->failures;
-    listings.back().items.push_back(
-        {label_of(*change.after), describe(change),
-         failures.empty() ? "" : new_run.replay_command(failures.front())});
+    const StoredFailure* shown = change.failure != nullptr ? change.failure : failures.data();
+    listings.back().items.push_back({label_of(*change.after), describe(change),
+                                     failures.empty() ? "" : new_run.replay_command(*shown)});
   }
 }
 

@@ -1,5 +1,6 @@
 #include "property/laws/checks.hpp"
 
+#include "harness/judge.hpp"
 #include "harness/residency.hpp"
 #include "property/laws/invalid.hpp"
 #include "property/laws/law.hpp"
@@ -15,18 +16,16 @@ constexpr std::int64_t kMostElements = 4096;
 // wants.
 constexpr int kDraftsPerCase = 8;
 
-/// Notes a known finding that covers one of the calls that a law makes, and their transfers.
+/// Keeps the calls that a law makes, and counts their transfers.
 class WatchedSubject : public Subject {
  public:
   explicit WatchedSubject(const Session& session) : session_(&session) {}
 
   Outcome run(const Case& test) override {
-    for (const Direction direction : {Direction::forward, test.direction()}) {
-      if (finding_ == nullptr) {
-        finding_ = find_covering(session_->settings().known, test, direction);
-      }
-    }
     Outcome outcome = session_->subject().run(test);
+    if (test.signature().kind == Kind::op) {
+      calls_.emplace_back(test, outcome);
+    }
     for (const Direction direction : {Direction::forward, Direction::backward}) {
       if (const auto count = count_transfers(outcome, direction)) {
         transfers_[direction] = transfers_[direction].value_or(0) + *count;
@@ -37,14 +36,40 @@ class WatchedSubject : public Subject {
 
   Outcome request(const Json& message) override { return session_->subject().request(message); }
 
-  [[nodiscard]] const KnownFinding* finding() const { return finding_; }
+  /// The finding that one of the calls is seen to fail by, if none fails in any other way.
+  [[nodiscard]] const KnownFinding* finding() const {
+    const std::vector<KnownFinding>& known = session_->settings().known;
+    const auto may_be_known = [&](const Case& test) {
+      return find_covering(known, test, Direction::forward) != nullptr ||
+             find_covering(known, test, test.direction()) != nullptr;
+    };
+    if (std::ranges::none_of(calls_, may_be_known, &Call::first)) {
+      return nullptr;
+    }
+    const KnownFinding* found = nullptr;
+    for (const auto& [test, outcome] : calls_) {
+      const Answer answer = session_->reference().answer(test, Effort::thorough);
+      for (const Verdict& verdict : answer.rejected ? Verdicts() : judge(test, answer, outcome)) {
+        if (is_failure(verdict.status)) {
+          found = is_excusable(verdict) ? match(known, verdict, test).whole() : nullptr;
+          if (found == nullptr) {
+            return nullptr;
+          }
+        }
+      }
+    }
+    return found;
+  }
+
   [[nodiscard]] std::optional<std::int64_t> transfers(Direction direction) {
     return transfers_[direction];
   }
 
  private:
+  using Call = std::pair<Case, Outcome>;
+
   const Session* session_;
-  const KnownFinding* finding_ = nullptr;
+  std::vector<Call> calls_;
   std::map<Direction, std::optional<std::int64_t>> transfers_;
 };
 
@@ -64,26 +89,39 @@ Case completed(const Draft& draft, Subject& subject) {
   return complete(draft, shapes);
 }
 
+/// The session explains a failure by the case alone, but the fault may be in another call.
+void skip_known_failures(const Law& law, const Session& session, const WatchedSubject& subject,
+                         Trial& trial) {
+  // No wrong value breaks these.
+  if (&law == &kAliasing || &law == &kInvalid) {
+    return;
+  }
+  for (Verdict& verdict : trial.verdicts) {
+    if (!is_excusable(verdict) || session.explanation(trial.test, verdict) != nullptr) {
+      continue;
+    }
+    if (const KnownFinding* finding = subject.finding()) {
+      verdict = {.direction = verdict.direction,
+                 .status = Status::skip,
+                 .message = "a call is within the known finding " + finding->id};
+    }
+  }
+}
+
 Trial try_law(const Law& law, const Session& session, const Draft& draft) {
   Trial trial{completed(draft, session.subject())};
   WatchedSubject subject(session);
   try {
     trial.verdicts = hold(law, subject, session.reference(), trial.test);
+    skip_known_failures(law, session, subject, trial);
   } catch (const InvalidCase& invalid) {
     trial.rejected = invalid.what();
   } catch (const ReferenceFailure& failure) {
     trial.verdicts = {{trial.test.direction(), failure.status, "reference", failure.what()}};
     return trial;
   }
-  // The session explains a failure by the case alone, but the fault may be in another call.
   for (Verdict& verdict : trial.verdicts) {
     verdict.transfers = subject.transfers(verdict.direction);
-    if (is_excusable(verdict) && subject.finding() != nullptr &&
-        session.explanation(trial.test, verdict) == nullptr) {
-      verdict = {.direction = verdict.direction,
-                 .status = Status::skip,
-                 .message = "a call is within the known finding " + subject.finding()->id};
-    }
   }
   return trial;
 }

@@ -102,7 +102,7 @@ void measure(Session& session, const Expected& expected, const Array& got) {
   }
 }
 
-bool is_wrong(const Expected& expected, const Array& got, std::int64_t index) {
+Verdict verdict_on_element(const Expected& expected, const Array& got, std::int64_t index) {
   Expected element{expected.name, expected.dtype, {1}, gathered(expected.want, {index}, {1})};
   element.signed_zeros = expected.signed_zeros;
   if (expected.bound) {
@@ -110,7 +110,7 @@ bool is_wrong(const Expected& expected, const Array& got, std::int64_t index) {
   }
   Verdict verdict;
   judge_output(element, gathered(got, {index}, {1}), verdict);
-  return is_failure(verdict.status);
+  return verdict;
 }
 
 /// One chunk of one op, judged.
@@ -136,7 +136,7 @@ class Sweep {
     if (verdict.elements == kChunk) {
       const Array& got = *outcome.find("result");
       measure(*session_, answer.outputs.front(), got);
-      witness = is_failure(verdict.status) ? find_witness(answer.outputs.front(), got, verdict) : 0;
+      witness = is_failure(verdict.status) ? find_witness(answer.outputs.front(), got) : 0;
     }
     if (is_failure(verdict.status)) {
       record_smallest(test, verdict, witness);
@@ -156,16 +156,25 @@ class Sweep {
     return call_on(gathered(inputs_, Integers(copies, index), {copies}));
   }
 
-  /// A wrong element: one that no known finding explains, if there is one.
-  [[nodiscard]] std::int64_t find_witness(const Expected& expected, const Array& got,
-                                          const Verdict& verdict) const {
+  /// The wrong element with the largest error, among those that no known finding explains if there
+  /// are any.
+  [[nodiscard]] std::int64_t find_witness(const Expected& expected, const Array& got) const {
     std::int64_t witness = 0;
+    std::pair<bool, double> worst = {false, -1};
     for (std::int64_t index = 0; index < kChunk; ++index) {
-      if (is_wrong(expected, got, index)) {
+      const Verdict verdict = verdict_on_element(expected, got, index);
+      if (!is_failure(verdict.status)) {
+        continue;
+      }
+      const double error = verdict.symptoms.front().relative_error;
+      if (worst.first && error <= worst.second) {
+        continue;
+      }
+      const std::pair found = {session_->explanation(call_on_copies(index, 1), verdict) == nullptr,
+                               error};
+      if (found > worst) {
+        worst = found;
         witness = index;
-        if (session_->explanation(call_on_copies(index, 1), verdict) == nullptr) {
-          break;
-        }
       }
     }
     return witness;
