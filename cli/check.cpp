@@ -6,6 +6,7 @@
 #include "cli/subject_settings.hpp"
 #include "cli/suite_run.hpp"
 #include "cli/suites.hpp"
+#include "harness/coverage.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/runner.hpp"
 #include "reports/ranking_text.hpp"
@@ -32,7 +33,7 @@ Exit check(const CheckFlags& flags) {
   });
   terminal.clear_progress();
   fmt::print("{}{}{}", reports::failures_text(run.stored),
-             reports::summarize(run.ledger.results(), topics_of(run.checks)),
+             reports::summarize(without_empty_passes(run.ledger.results()), topics_of(run.checks)),
              reports::summarize_transfers(run.ledger.results(), run.settings.device));
   fmt::print("{}{}", SubjectSettings(flags.subject).summary(), summarize_unmet_findings(run));
   fmt::print("{}", reports::failures_in_brief(run.stored));

@@ -1,5 +1,7 @@
 #include "cli/completion.hpp"
 
+#include "harness/coverage.hpp"
+
 namespace assay::cli {
 
 using namespace harness;
@@ -37,7 +39,7 @@ Results Completion::results_in(Ledger& ledger) const {
     const auto found = finished_.find(std::tie(key.suite, key.family, key.op, key.check));
     result.unfinished = result.unfinished || (found != finished_.end() && !found->second);
   }
-  return results;
+  return without_empty_passes(std::move(results));
 }
 
 }  // namespace assay::cli

@@ -18,7 +18,8 @@ class Completion {
 
   [[nodiscard]] bool has_finished(const harness::Check& check) const;
 
-  /// A copy of the ledger's results, with those of watched checks that have not finished marked so.
+  /// The ledger's results as a run reports them: without empty passes, and with those of watched
+  /// checks that have not finished marked so.
   [[nodiscard]] harness::Results results_in(harness::Ledger& ledger) const;
 
  private:

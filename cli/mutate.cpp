@@ -148,6 +148,12 @@ void plant_op_faults(SuiteRun& run, const std::vector<FaultKind>& kinds,
     for (const Fate& fate : fates) {
       record(fate, run.ledger);
     }
+    if (fates.empty()) {
+      const Check none{"mutate", "none", op};
+      record(none.key(op->dtypes.front(), Direction::forward), Status::skip,
+             "no fault was planted: the subject lacks the op, or no chosen kind applies",
+             run.ledger);
+    }
     return fates;
   });
   report(hunted, kinds);

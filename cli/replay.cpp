@@ -94,7 +94,7 @@ std::string grade_of(const TypedCase& typed, const Verdict& verdict,
   if (!is_failure(verdict.status)) {
     return "";
   }
-  const KnownFinding* fault = find_covering(faults, typed.test, verdict.direction, typed.check);
+  const KnownFinding* fault = match(faults, verdict, typed.test, typed.check).whole();
   return reports::indented(reports::describe_grade(severity_of(verdict, &typed.test),
                                                    fault == nullptr ? "" : fault->id));
 }

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "cli/fixed_findings.hpp"
 #include "cli/installation.hpp"
 #include "cli/suites.hpp"
 #include "harness/hardware.hpp"
 #include "harness/interrupt.hpp"
+#include "reports/coverage.hpp"
 #include "reports/run_files.hpp"
 #include "reports/stored_run.hpp"
 
@@ -42,10 +44,7 @@ Settings settings_of(const CheckFlags& flags) {
                     .device = parse_device(flags.subject.device),
                     .cases = flags.cases,
                     .thorough = flags.thorough};
-  const SubjectFlags& subject = flags.subject;
-  settings.complete_subject = subject.library.empty() && subject.settings.empty() && !subject.raw &&
-                              subject.device == "cpu" && subject.attention.empty() &&
-                              !subject.deterministic;
+  settings.complete_subject = flags.subject.library.empty() && !flags.subject.raw;
   for (const std::string& name : flags.dtypes) {
     settings.dtypes.push_back(dtype_named(name).value());
   }
@@ -93,6 +92,9 @@ Json describe_findings(const std::vector<KnownFinding>& findings) {
   Json list = Json::array();
   for (const KnownFinding& finding : findings) {
     list.push_back({{"id", finding.id}, {"reason", finding.reason}, {"ops", finding.ops}});
+    if (finding.fixed) {
+      list.back()["fixed"] = true;
+    }
   }
   return list;
 }
@@ -113,6 +115,7 @@ SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command, std::vecto
     : settings(settings_of(flags)), jobs(flags.subject.job_options(), flags.jobs) {
   checks = completion_.watch(std::move(own_checks));
   settings.known = flags.subject.known_findings(jobs.first().subject);
+  mark_fixed_findings(settings.known, jobs, checks);
   settings.inherited = flags.subject.inherited_faults(jobs.first().subject);
   environment_ = environment_of(flags, jobs.first());
   environment_["command"] = command;
@@ -149,21 +152,18 @@ Exit SuiteRun::conclude() const {
   fmt::print("seed {}, {:.1f} s, results in {}\n", settings.seed,
              environment_["seconds"].get<double>(), report.folder.string());
   std::fflush(stdout);
-  Status worst = Status::skip;
-  for (const auto& [key, result] : ledger.results()) {
-    worst = std::max(worst, result.status);
-  }
+  const std::optional<std::string> lack = reports::lack_of_evidence(stored);
   if (cut_short_) {
     fmt::print(stderr, "assay: {}; the results so far are kept\n", *cut_short_);
   } else if (checks.empty()) {
     fmt::print(stderr, "assay: this shard has nothing to check; its folder can still be merged\n");
-  } else if (!was_run(worst)) {
-    fmt::print(stderr, "assay: no comparison could be made\n");
+  } else if (lack) {
+    fmt::print(stderr, "assay: {}\n", *lack);
   }
   if (stored.fails()) {
     return Exit::failed;
   }
-  return was_run(worst) && !cut_short_ ? Exit::held : Exit::could_not_run;
+  return lack || cut_short_ ? Exit::could_not_run : Exit::held;
 }
 
 }  // namespace assay::cli

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "reports/comparison_text.hpp"
+#include "reports/coverage.hpp"
 #include "reports/listing.hpp"
 #include "reports/ranking_text.hpp"
 #include "reports/text.hpp"
@@ -53,6 +54,7 @@ std::string circumstances(const StoredRun& run) {
     }
   };
   add("on", "/hardware"_json_pointer);
+  add("vectors", "/build/cpu_capability"_json_pointer);
   add("libtorch", "/build/libtorch"_json_pointer);
   add("driver", "/build/driver"_json_pointer);
   add("seed", "/seed"_json_pointer);
@@ -144,13 +146,13 @@ Conclusion conclusion_of(const StoredRun& run) {
     return {Kind::failed, "failed in " + counted(failures, "result")};
   }
   if (std::ranges::any_of(run.results, is_broken_stage)) {
-    return {Kind::could_not_run, "a stage could not run"};
+    return {Kind::could_not_run, "a stage could not run, or was starved"};
   }
   if (!run.complete) {
     return {Kind::could_not_run, "did not finish"};
   }
-  if (!was_run(run.worst())) {
-    return {Kind::could_not_run, "no comparison could be made"};
+  if (const auto lack = lack_of_evidence(run)) {
+    return {Kind::could_not_run, *lack};
   }
   if (const auto milder =
           std::ranges::count_if(run.results, harness::is_failure, &StoredResult::status);
@@ -180,6 +182,7 @@ std::string job_page(const StoredRun& run, const StoredRun* baseline) {
          (changes.empty() ? "" : "## This run\n\n") +
          (run.timings ? benchmark_table(*run.timings) : "") +
          as_markdown(ops_by_explanation("known findings", run, {Status::known})) +
+         as_markdown(notes_of(run)) +
          as_markdown(ops_by_explanation("not run", run, {Status::skip, Status::unsupported}));
 }
 

@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "harness/coverage.hpp"
+
 namespace assay::reports {
 namespace {
 
@@ -43,9 +45,9 @@ struct Tally {
   std::int64_t not_run = 0;
   double worst_ratio = 0;
 
-  void add(const std::string& topic, const Result& result) {
+  void add(const std::string& topic, const ResultKey& key, const Result& result) {
     selected.insert(topic);
-    if (result.cases > 0) {
+    if (has_judged(key, result)) {
       covered.insert(topic);
     }
     for (const Failure& failure : result.failures) {
@@ -151,7 +153,7 @@ std::string summarize(const Results& results, const std::vector<Topic>& selected
   }
   for (const auto& [key, result] : results) {
     for_each_tally(key.family, key.op,
-                   [&](Tally& tally, const std::string& label) { tally.add(label, result); });
+                   [&](Tally& tally, const std::string& label) { tally.add(label, key, result); });
   }
 
   std::string text = fmt::format("{:<12}{:>9}{:>13}{:>8}{:>7}{:>9}{:>13}\n", "family", "ops",

@@ -23,7 +23,7 @@ endforeach()
 assay_add_test(mutate.quick mutate assay_cli mutate --jobs 1 --out "${results}/mutate"
   --op add,log1p,var,sum,matmul,softmax,lstm_cell,adam_step,cross_entropy_loss,dropout)
 
-foreach(subject detouring faulty partial poisoning slow unstable)
+foreach(subject detouring faulty graded partial poisoning reluctant slow unstable)
   add_library(${subject}_subject MODULE subjects/${subject}.cpp)
   target_link_libraries(${subject}_subject PRIVATE assay_ops)
   # A subject may name no symbol of the op library, and still hands most of them on.

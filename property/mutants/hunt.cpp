@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "harness/append.hpp"
 #include "harness/case_json.hpp"
+#include "harness/coverage.hpp"
 #include "harness/error.hpp"
 #include "harness/glob.hpp"
 #include "harness/interrupt.hpp"
+#include "property/mutants/small.hpp"
 
 namespace assay::mutants {
 namespace {
@@ -71,8 +74,9 @@ Findings run_until_failure(Subject& subject, Reference& reference, const Signatu
   if (interrupted()) {
     throw Interrupted();
   }
-  findings.compared_any = std::ranges::any_of(
-      ledger.results(), [](const auto& entry) { return entry.second.cases > 0; });
+  findings.compared_any =
+      std::ranges::any_of(without_empty_passes(ledger.results()),
+                          [](const auto& entry) { return has_judged(entry.first, entry.second); });
   return findings;
 }
 
@@ -85,7 +89,10 @@ void explain_survivor(Fate& fate, bool had_effect, const std::vector<Explanation
            std::ranges::any_of(explanation.faults, names_fault) &&
            !(explanation.no_effect && had_effect);
   });
-  if (found == explanations.end()) {
+  if (fate.fault_kind == FaultKind::small && !had_effect) {
+    fate.kind = Fate::Kind::no_effect;
+    fate.detail = "it changes no result of any case: they are exact, zero or integers";
+  } else if (found == explanations.end()) {
     fate.kind = Fate::Kind::survived;
     fate.detail = had_effect ? "it changed results, and no check noticed" : "no case was affected";
   } else {
@@ -96,6 +103,7 @@ void explain_survivor(Fate& fate, bool had_effect, const std::vector<Explanation
 
 std::vector<Mutant> mutants_of(const Signature& op) {
   std::vector<Mutant> mutants = generic_mutants(op);
+  append(mutants, small_mutants(op));
   std::ranges::copy_if(realistic_mutants(), std::back_inserter(mutants),
                        [&](const Mutant& mutant) { return mutant.op == op.name; });
   return mutants;

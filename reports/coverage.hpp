@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "reports/listing.hpp"
+#include "reports/stored_run.hpp"
+
+namespace assay::reports {
+
+/// Why the run may not pass even if nothing in it failed: it judged nothing, or its time ended
+/// before the generated cases began. Empty if it may.
+std::optional<std::string> lack_of_evidence(const StoredRun& run);
+
+/// The results' notes, such as that an op refuses its large cases, each with its ops.
+Listing notes_of(const StoredRun& run);
+
+}  // namespace assay::reports
