@@ -12,6 +12,7 @@
 #include "cli/suites.hpp"
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
+#include "reports/coverage.hpp"
 #include "reports/job_page.hpp"
 #include "reports/ranking_text.hpp"
 #include "reports/stored_run.hpp"
@@ -87,8 +88,8 @@ void begin(CheckFlags night, Journal& journal) {
 }
 
 void print_progress(const Progress& progress) {
-  fmt::print("stage {:<20}{:>5} of {:<5} checks{:>7.1f} s{}\n", progress.stage, progress.finished,
-             progress.checks, progress.seconds,
+  fmt::print("stage {:<20}{:>5} of {:<5} checks{:>8} comparisons{:>7.1f} s{}\n", progress.stage,
+             progress.finished, progress.checks, progress.comparisons, progress.seconds,
              progress.status == Status::pass ? "" : "  " + progress.reason);
   std::fflush(stdout);
 }
@@ -131,8 +132,12 @@ Exit exit_status(const reports::StoredRun& run, const std::vector<Progress>& sta
   } else if (const auto broken = std::ranges::find(stages, Status::crash, &Progress::status);
              broken != stages.end()) {
     problem = fmt::format("the stage {} could not run: {}", broken->stage, broken->reason);
-  } else if (!was_run(run.worst())) {
-    problem = "no comparison could be made";
+  } else if (const auto starved = std::ranges::find(stages, Status::timeout, &Progress::status);
+             starved != stages.end()) {
+    problem = fmt::format("the stage {} was starved: {}; give more --time, or use --shard",
+                          starved->stage, starved->reason);
+  } else {
+    problem = reports::lack_of_evidence(run).value_or("");
   }
   if (!problem.empty()) {
     fmt::print(stderr, "assay: {}\n", problem);

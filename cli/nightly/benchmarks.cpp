@@ -40,15 +40,16 @@ Stage benchmark_stage(const CheckFlags& night) {
     const std::array entrants = {perf::Entrant{&*shared->contender, context, folder, &build}};
     const bool finished =
         perf::time_rounds(entrants, kRounds, [](double, const perf::Benchmark&) {});
-    // The PyTorch peer must leave the card to the later stages.
+    // Ends the peers' processes.
     shared->contender.reset();
     return finished;
   };
   return {.name = "bench",
-          .share = 1.0 / 6,
+          .share = 1.0 / 4,
           .flags = flags,
           .checks = [shared](const CheckFlags& night) { return prepare(*shared, night); },
-          .sequel = {{.share = 1.0 / 2, .run = time}}};
+          .duty = Duty::one_comparison,
+          .sequel = {{.share = 1, .run = time}}};
 }
 
 }  // namespace assay::cli::nightly

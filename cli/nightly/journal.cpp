@@ -28,7 +28,9 @@ void add_unfinished(Results& results, const Progress& progress) {
   result.reason = progress.reason;
   result.unfinished = true;
   if (is_failure(progress.status)) {
-    result.failures.push_back({progress.status, "could not run", progress.reason});
+    result.failures.push_back({progress.status,
+                               progress.status == Status::timeout ? "starved" : "could not run",
+                               progress.reason});
   }
 }
 
@@ -37,9 +39,13 @@ Json progress_to_json(const Progress& progress) {
                {"seed", progress.seed},
                {"checks", progress.checks},
                {"finished", progress.finished},
+               {"comparisons", progress.comparisons},
                {"seconds", progress.seconds}};
-  if (progress.status != Status::pass) {
-    json[is_failure(progress.status) ? "error" : "cut_short"] = progress.reason;
+  if (is_failure(progress.status)) {
+    json["error"] = progress.reason;
+  }
+  if (progress.status == Status::skip || progress.status == Status::timeout) {
+    json["cut_short"] = progress.status == Status::skip ? progress.reason : kOutOfTime;
   }
   return json;
 }

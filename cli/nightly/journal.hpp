@@ -22,14 +22,18 @@ struct Book {
   Completion completion;
 };
 
+inline constexpr const char* kOutOfTime = "the time budget ran out";
+
 /// How far a stage came.
 struct Progress {
   std::string stage;
   std::uint64_t seed = 0;
   std::size_t checks = 0;
   std::size_t finished = 0;
+  std::int64_t comparisons = 0;
   double seconds = 0;
-  /// `pass` once it has done all its checks, whatever they found; `crash` if it could not run.
+  /// `pass` once it has done all its checks, whatever they found; `skip` if it was cut short after
+  /// it had done its duty, and `timeout` if before; `crash` if it could not run.
   Status status = Status::skip;
   std::string reason = "the run ended before this stage did";
 };

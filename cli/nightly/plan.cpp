@@ -41,17 +41,11 @@ CheckFlags with_suites(CheckFlags flags, std::vector<std::string> suites) {
   return flags;
 }
 
-/// For checks that take a whole card's memory, or start processes on every card.
-CheckFlags alone(CheckFlags flags) {
-  flags.jobs = 1;
-  return flags;
-}
-
 Stage attention_stage(const CheckFlags& night, const std::string& back_end) {
   CheckFlags flags = with_suites(night, {"golden", "property", "runtime"});
   flags.ops.globs = {"scaled_dot_product_attention", "cuda_attention"};
   flags.subject.attention = back_end;
-  return {"attention-" + back_end, 1.0 / 6, flags, generated_checks};
+  return {"attention-" + back_end, 1.0 / 4, flags, generated_checks};
 }
 
 /// The cases of the golden and property stages again. It leaves out the laws, whose invalid calls
@@ -60,37 +54,51 @@ Stage raw_stage(const CheckFlags& night) {
   CheckFlags flags = with_suites(night, {"golden", "property"});
   flags.checks = {"values", "distribution", "differential"};
   flags.subject.raw = true;
-  return {"raw", 3.0 / 4, flags, with_regressions};
+  return {"raw", 1.0 / 3, flags, with_regressions, Duty::one_comparison};
 }
 
 Stage search_stage(const CheckFlags& night) {
   CheckFlags flags = with_suites(night, {"property"});
   flags.thorough = false;
   ++flags.seed;
-  return {"search", 1, flags, endless_checks, /*endless=*/true};
+  return {.name = "search",
+          .share = 1.0 / 4,
+          .flags = flags,
+          .checks = endless_checks,
+          .duty = Duty::one_comparison,
+          .endless = true};
+}
+
+/// Its checks take a whole GPU's memory, or start processes on every GPU, so they run one by one.
+Stage gpu_stage(const CheckFlags& night, const std::string& suite, double share) {
+  CheckFlags flags = with_suites(night, {suite});
+  flags.jobs = 1;
+  return {
+      .name = suite, .share = share, .flags = flags, .checks = listed_checks, .is_for_gpu = true};
 }
 
 }  // namespace
 
 std::vector<Stage> plan(const CheckFlags& night) {
   std::vector<Stage> stages = {
-      {"runtime", 1.0 / 4, alone(with_suites(night, {"runtime"})), listed_checks},
+      gpu_stage(night, "runtime", 1.0 / 4),
       {"golden", 1.0 / 2, with_suites(night, {"golden"}), with_regressions},
       {"e2e", 1.0 / 2, with_suites(night, {"e2e"}), listed_checks},
-      {"collective", 1.0 / 3, alone(with_suites(night, {"collective"})), listed_checks},
-      benchmark_stage(night),
-      {"property", 2.0 / 3, with_suites(night, {"property"}), generated_checks}};
-  // Only Assay's own op library is known to have these switches.
-  if (night.subject.library.empty()) {
-    if (parse_device(night.subject.device).type == DeviceType::cuda) {
-      for (const std::string& back_end : kAttentionBackEnds) {
-        stages.push_back(attention_stage(night, back_end));
-      }
+      gpu_stage(night, "collective", 1.0 / 3)};
+  // Only Assay's own op library is known to have the switches of the attention and raw stages.
+  const bool has_switches = night.subject.library.empty();
+  if (has_switches && parse_device(night.subject.device).type == DeviceType::cuda) {
+    for (const std::string& back_end : kAttentionBackEnds) {
+      stages.push_back(attention_stage(night, back_end));
     }
+  }
+  stages.push_back({"property", 2.0 / 3, with_suites(night, {"property"}), generated_checks});
+  if (has_switches) {
     stages.push_back(raw_stage(night));
   }
-  // A new stage goes above this one, which takes all the time that is left.
   stages.push_back(search_stage(night));
+  // A new stage goes above this one, which may take all the time that is left.
+  stages.push_back(benchmark_stage(night));
   return stages;
 }
 

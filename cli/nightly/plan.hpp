@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -18,6 +19,13 @@ struct Sequel {
   std::function<bool(const Session::Context& context, const Json& build)> run;
 };
 
+/// What a stage must get done before its time ends, or the night does not pass.
+enum class Duty : std::uint8_t {
+  /// Every check but the laws and the sweeps, which only add to what the others show.
+  all_checks,
+  one_comparison,
+};
+
 /// One step of the night, with fresh workers.
 struct Stage {
   std::string name;
@@ -25,13 +33,17 @@ struct Stage {
   double share;
   CheckFlags flags;
   std::function<std::vector<Check>(const CheckFlags&)> checks;
+  Duty duty = Duty::all_checks;
+  /// Off CUDA, all its checks may skip themselves.
+  bool is_for_gpu = false;
   /// Goes round until its time is spent, and records no skips, because earlier stages had its
   /// checks.
   bool endless = false;
   std::optional<Sequel> sequel;
 };
 
-/// The stages, the most informative first. `night` has the subject, the seed and the jobs.
+/// The stages: those that judge, the shortest first, and then the benchmarks.
+/// `night` has the subject, the seed and the jobs.
 std::vector<Stage> plan(const CheckFlags& night);
 
 }  // namespace assay::cli::nightly

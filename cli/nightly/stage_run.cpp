@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "cli/fixed_findings.hpp"
 #include "cli/nightly/rulings.hpp"
 #include "cli/suite_run.hpp"
 #include "cli/suites.hpp"
@@ -21,6 +22,48 @@ void record_skip(Ledger& ledger, const Check& check, const std::string& reason) 
     result.reason = reason;
     result.unfinished = true;
   });
+}
+
+std::int64_t comparisons_in(Ledger& ledger) {
+  std::int64_t count = 0;
+  for (const auto& [key, result] : ledger.snapshot()) {
+    count += result.cases;
+  }
+  return count;
+}
+
+bool is_owed(const Stage& stage, const Check& check) {
+  return stage.duty == Duty::all_checks && !check.is_law && check.name != "sweep";
+}
+
+/// Another library may lack all that a stage needs, such as gradients for the training runs.
+bool may_skip_everything(const Stage& stage) {
+  const SubjectFlags& subject = stage.flags.subject;
+  return !subject.library.empty() ||
+         (stage.is_for_gpu && parse_device(subject.device).type != DeviceType::cuda);
+}
+
+/// Why a stage that came to its end shows nothing. Empty if it shows something, or need not.
+std::optional<std::string> emptiness_of(const Stage& stage, const Progress& progress, Book& book) {
+  if (!stage.flags.subject.attention.empty() &&
+      compared_nothing(book.completion.results_in(book.ledger))) {
+    return "its back end took none of the cases";
+  }
+  if (progress.checks > 0 && progress.comparisons == 0 && !may_skip_everything(stage)) {
+    return "it compared nothing";
+  }
+  return std::nullopt;
+}
+
+/// Why a stage that the budget cut short has not done its duty. Empty if it has.
+std::optional<std::string> starvation_of(const Progress& progress, std::size_t owed) {
+  if (progress.comparisons == 0) {
+    return "its time ran out before it compared anything";
+  }
+  if (owed > 0) {
+    return fmt::format("its time ran out with {} of the checks that it must finish left", owed);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -49,6 +92,7 @@ Progress StageRunner::run(const Stage& stage) {
   std::vector<Check> checks;
   std::optional<std::string> error;
   bool sequel_finished = false;
+  const std::int64_t earlier_comparisons = comparisons_in(book.ledger);
   try {
     checks = book.completion.watch(in_this_stage.watch(checks_of(stage)));
     sequel_finished = perform(stage, checks, book);
@@ -62,27 +106,35 @@ Progress StageRunner::run(const Stage& stage) {
   Progress progress{.stage = stage.name,
                     .seed = stage.flags.seed,
                     .checks = checks.size(),
+                    .comparisons = comparisons_in(book.ledger) - earlier_comparisons,
                     .seconds = Seconds(Clock::now() - start).count(),
-                    .reason = interrupted_by_signal() ? "interrupted" : "the time budget ran out"};
+                    .reason = interrupted_by_signal() ? "interrupted" : kOutOfTime};
+  std::size_t owed = 0;
   for (const Check& check : checks) {
     if (in_this_stage.has_finished(check)) {
       ++progress.finished;
-    } else if (lacks_baseline(stage, check)) {
+      continue;
+    }
+    owed += is_owed(stage, check) ? 1 : 0;
+    if (lacks_baseline(stage, check)) {
       record_skip(book.ledger, check, "it did not finish with the workarounds on");
     } else if (!stage.endless) {
       record_skip(book.ledger, check, error ? "its stage could not run" : progress.reason);
     }
   }
   const bool is_finished = progress.finished == checks.size();
-  if (is_finished && !stage.flags.subject.attention.empty() &&
-      compared_nothing(book.ledger.snapshot())) {
-    error = "its back end took none of the cases";
+  if (!error && owed == 0 && (is_finished || !stage.flags.subject.attention.empty())) {
+    error = emptiness_of(stage, progress, book);
   }
   if (error) {
     progress.status = Status::crash;
     progress.reason = *error;
   } else if (is_finished && (sequel_finished || !stage.sequel || checks.empty())) {
     progress.status = Status::pass;
+  } else if (const auto starved = starvation_of(progress, owed);
+             starved && !is_finished && !interrupted_by_signal()) {
+    progress.status = Status::timeout;
+    progress.reason = *starved;
   }
   return progress;
 }
@@ -96,6 +148,7 @@ bool StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& b
   Jobs jobs(flags.subject.job_options(), flags.jobs);
   Settings settings = settings_of(flags);
   settings.known = flags.subject.known_findings(jobs.first().subject);
+  mark_fixed_findings(settings.known, jobs, checks);
   settings.inherited = flags.subject.inherited_faults(jobs.first().subject);
   // Hundreds of raw failures are expected, and none is worth the time to shrink it.
   settings.shrink = !flags.subject.raw;

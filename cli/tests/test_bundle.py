@@ -88,9 +88,8 @@ def bundle(tmp_path_factory):
 def test_a_night_on_sim_touches_neither_the_build_nor_the_sources(bundle, host, tmp_path):
     trace = tmp_path / "trace"
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=%file", "-o", trace]
-    run = host.run(
-        bundle, "nightly", "--device", "sim", "--time", "25", "--seed", "1", launcher=strace
-    )
+    flags = ["--device", "sim", "--op", "add,softmax,mlp", "--time", "120", "--seed", "1"]
+    run = host.run(bundle, "nightly", *flags, launcher=strace)
     assert run.status == 0, run.output
     assert {row["device"] for row in run.results()} == {"sim"}
     assert "pass" in run.statuses(suite="golden")

@@ -11,7 +11,7 @@ import pytest
 from driver import ASSAY, BUILD, CASES, Run, assay, check, subject
 from stored_runs import edited
 
-STAGES = ["runtime", "golden", "e2e", "collective", "bench", "property", "raw", "search"]
+STAGES = ["runtime", "golden", "e2e", "collective", "property", "raw", "search", "bench"]
 
 
 def nightly(folder, flags, *more, **environment):
@@ -133,9 +133,29 @@ def test_the_budget_ends_a_hung_case_and_reports_the_rest_as_skipped(tmp_path):
     run = nightly(tmp_path, flags, "--subject", subject("unstable"))
     assert run.document["environment"]["complete"] is True
     assert stages_of(run)["golden"]["cut_short"] == "the time budget ran out"
+    assert run.status == 2
+    assert "the stage golden was starved" in run.output
+    assert "before it compared anything" in stages_of(run)["property"]["error"]
     left_out = {(row["status"], row["reason"]) for row in run.results(suite="property")}
     assert left_out == {("skip", "the time budget ran out")}
     assert all(row["unfinished"] for row in run.results(suite="property"))
+
+
+def test_a_night_that_is_too_short_for_its_checks_does_not_pass(tmp_path):
+    run = nightly(tmp_path, "--device cpu --time 8 --seed 1")
+    assert run.status == 2, run.output
+    assert "was starved" in run.output
+    assert run.statuses(suite="nightly", op="property") == {"timeout"}
+    assert "passed" not in (tmp_path / "summary.md").read_text().split("\n")[0]
+
+
+def test_a_stage_that_finishes_without_a_comparison_does_not_pass(tmp_path):
+    settings = tmp_path / "settings.json"
+    settings.write_text(json.dumps({"format": 1, "leave_out": {"linear": "a test"}}))
+    flags = "--device cpu --op mlp,rand --settings"
+    run = stopped_after("e2e", signal.SIGINT, tmp_path / "out", flags, more=[settings])
+    assert stages_of(run)["golden"]["comparisons"] > 0
+    assert stages_of(run)["e2e"]["error"] == "it compared nothing"
 
 
 @pytest.fixture(scope="module")
