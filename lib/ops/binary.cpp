@@ -82,7 +82,8 @@ Tensor mul_scalar(const Tensor& t, double scalar) {
 }
 
 Tensor div_scalar(const Tensor& t, double scalar) {
-  return compute_in(for_factor(t, scalar), [scalar](const Tensor& x) { return x / scalar; }, t);
+  const auto divided = [scalar](const Tensor& x) { return workarounds::quotient(x, scalar); };
+  return compute_in(for_factor(t, scalar), divided, t);
 }
 
 Tensor fmod_scalar(const Tensor& t, double scalar) {

@@ -58,7 +58,7 @@ Tensor convolve(PlainConvolution* plain, const Tensor& input, const Tensor& weig
 template <class Plain>
 Tensor convolve_transposed(Plain plain, const Tensor& input, const Tensor& weight,
                            const Tensor& bias, Geometry geometry, IntArrayRef output_padding) {
-  geometry.transposed = true;
+  geometry.output_padding = output_padding;
   check_transposed(input, weight, bias, geometry, output_padding);
   const auto call = [&](const Tensor& x, const Tensor& w, const Tensor& b, IntArrayRef padding) {
     return plain(x, w, b, geometry.stride, padding, output_padding, geometry.groups,

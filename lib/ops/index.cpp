@@ -6,9 +6,9 @@
 #include "ops/checks.hpp"
 #include "ops/declarations/index.hpp"
 #include "ops/explain.hpp"
+#include "ops/workarounds/long_sums.hpp"
 #include "ops/workarounds/shape.hpp"
 #include "ops/workarounds/tensor.hpp"
-#include "ops/workarounds/widen_half.hpp"
 
 namespace assay::ops {
 namespace {
@@ -82,14 +82,16 @@ void check_offsets(const Tensor& offsets, int64_t index_count) {
 Tensor index_select(const Tensor& t, int64_t dim, const Tensor& index) {
   check_rank(index, 0, 1, "index");
   check_index_along(t, dim, index);
-  return workarounds::summing_gradient_in_f32(at::index_select(t, dim, index));
+  return workarounds::summing_gradient_one_by_one(at::index_select(t, dim, index),
+                                                  [&] { return workarounds::most_repeats(index); });
 }
 
 Tensor gather(const Tensor& t, int64_t dim, const Tensor& index) {
   check_elementwise_index(t, dim, index);
-  return workarounds::summing_gradient_in_f32(
+  return workarounds::summing_gradient_one_by_one(
       explaining_failure([&] { return at::gather(t, dim, workarounds::safe_index(t, index)); },
-                         [&] { explain_gather(t, dim, index); }));
+                         [&] { explain_gather(t, dim, index); }),
+      [&] { return workarounds::most_repeats_along(index, dim); });
 }
 
 Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
@@ -98,7 +100,8 @@ Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor
   const auto add = [&](const Tensor& base, const Tensor& terms) {
     return at::index_add(base, dim, index, terms);
   };
-  return workarounds::widen_half<workarounds::AutocastOn::kNoDevice>(add, t, src);
+  return workarounds::widen_long_sum<workarounds::AutocastOn::kNoDevice>(
+      workarounds::most_repeats(index), add, t, src);
 }
 
 Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
@@ -117,8 +120,8 @@ Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tens
     return at::scatter_add(base, dim, workarounds::safe_index(t, index), terms);
   };
   const auto add_widened = [&] {
-    return workarounds::widen_half<workarounds::AutocastOn::kNoDevice>(add, t,
-                                                                       scattered_part(src, index));
+    return workarounds::widen_long_sum<workarounds::AutocastOn::kNoDevice>(
+        workarounds::most_repeats_along(index, dim), add, t, scattered_part(src, index));
   };
   return explaining_failure(add_widened, [&] { explain_scatter(t, dim, index, src); });
 }
@@ -179,8 +182,7 @@ Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_id
   check_rank(weight, 2, 2, "weight");
   check_between(padding_idx, -1, weight.size(0) - 1, "padding_idx");
   check_indices(indices, weight.size(0), "indices");
-  return workarounds::summing_gradient_in_f32(
-      at::embedding(weight, indices, padding_idx, scale_grad_by_freq));
+  return workarounds::embedding(weight, indices, padding_idx, scale_grad_by_freq);
 }
 
 }  // namespace assay::ops

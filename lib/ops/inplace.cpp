@@ -2,6 +2,7 @@
 
 #include "ops/checks.hpp"
 #include "ops/destinations.hpp"
+#include "ops/workarounds/binary.hpp"
 #include "ops/workarounds/tensor.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 
@@ -60,7 +61,8 @@ void mul_scalar_(const Tensor& t, double scalar) {
 
 void div_scalar_(const Tensor& t, double scalar) {
   check_writable(t, "t");
-  update_in(for_factor(t, scalar), [scalar](const Tensor& x) { x.div_(scalar); }, t);
+  const auto update = [scalar](const Tensor& x) { workarounds::divide(x, scalar); };
+  update_in(for_factor(t, scalar), update, t);
 }
 
 void zero_(const Tensor& t) { t.zero_(); }

@@ -70,7 +70,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
     check_product(a, b, "b");
     return workarounds::integer_matmul(a, b);
   }
-  return explaining_failure([&] { return workarounds::widen_half_product(at::matmul, a, b); },
+  return explaining_failure([&] { return workarounds::matmul(a, b); },
                             [&] { check_product(a, b, "b"); });
 }
 

@@ -80,7 +80,7 @@ void update_group(const UpdateLists& lists, IntArrayRef steps, const AdamSetting
            settings.grad_scale, settings.found_inf);
   };
   const bool writes_grads = settings.grad_scale.has_value();
-  workarounds::with_matching_layouts(update, lists, writes_grads);
+  workarounds::with_adam_operands(update, lists, writes_grads, settings.eps);
   bump_versions(lists);
   if (writes_grads) {
     bump_versions(lists.grads);

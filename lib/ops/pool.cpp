@@ -4,7 +4,7 @@
 
 #include "ops/checks.hpp"
 #include "ops/declarations/pool.hpp"
-#include "ops/workarounds/widen_for_gradient.hpp"
+#include "ops/workarounds/long_sums.hpp"
 #include "ops/workarounds/windows.hpp"
 
 namespace assay::ops {
@@ -25,6 +25,13 @@ void check_adaptive(const Tensor& input, IntArrayRef output_size) {
   check_between(output_size, 0, kLargestExtent, "output_size");
 }
 
+Tensor average(workarounds::Pool pool, const Tensor& input, IntArrayRef kernel_size,
+               IntArrayRef padding) {
+  return workarounds::safe_average_pool(pool, workarounds::for_padded_average(input, padding),
+                                        kernel_size.size(),
+                                        workarounds::saturating_product(kernel_size));
+}
+
 }  // namespace
 
 Tensor max_pool1d(const Tensor& input, int64_t kernel_size, int64_t stride, int64_t padding,
@@ -43,7 +50,7 @@ Tensor avg_pool1d(const Tensor& input, int64_t kernel_size, int64_t stride, int6
   const auto pool = [&](const Tensor& image) {
     return at::avg_pool1d(image, kernel_size, stride, padding, ceil_mode, count_include_pad);
   };
-  return workarounds::safe_average_pool(pool, input, kernel_size);
+  return average(pool, input, kernel_size, padding);
 }
 
 Tensor max_pool2d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stride,
@@ -62,7 +69,7 @@ Tensor avg_pool2d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stri
   const auto pool = [&](const Tensor& image) {
     return at::avg_pool2d(image, kernel_size, stride, padding, ceil_mode, count_include_pad);
   };
-  return workarounds::safe_average_pool(pool, input, kernel_size);
+  return average(pool, input, kernel_size, padding);
 }
 
 Tensor adaptive_avg_pool2d(const Tensor& input, IntArrayRef output_size) {
@@ -78,7 +85,9 @@ Tensor adaptive_avg_pool2d(const Tensor& input, IntArrayRef output_size) {
   const auto side = [&](int64_t i) {
     return is_global ? 1 : input.size(i - 2) / std::max<int64_t>(output_size[i], 1);
   };
-  return workarounds::safe_average_pool(pool, input, {side(0), side(1)});
+  const int64_t terms =
+      std::max(side(0) * side(1), workarounds::readers_of_a_pixel(input, output_size));
+  return workarounds::safe_average_pool(pool, input, output_size.size(), terms);
 }
 
 Tensor adaptive_max_pool2d(const Tensor& input, IntArrayRef output_size) {
@@ -89,7 +98,8 @@ Tensor adaptive_max_pool2d(const Tensor& input, IntArrayRef output_size) {
   const auto pool = [&](const Tensor& image) {
     return std::get<0>(at::adaptive_max_pool2d(image, output_size));
   };
-  return workarounds::widen_half_for_gradient(pool, input);
+  return workarounds::widen_long_gradient(workarounds::readers_of_a_pixel(input, output_size), pool,
+                                          input);
 }
 
 }  // namespace assay::ops

@@ -2,13 +2,14 @@
 
 #include "ops/checks.hpp"
 #include "ops/declarations/spatial.hpp"
-#include "ops/workarounds/widen_for_gradient.hpp"
+#include "ops/workarounds/long_sums.hpp"
 #include "ops/workarounds/windows.hpp"
 
 namespace assay::ops {
 namespace {
 
 enum Interpolation : int64_t { kNearest, kBilinear, kBicubic, kTrilinear };
+enum Sampling : int64_t { kLinearSample, kNearestSample, kCubicSample };
 enum GridPadding : int64_t { kZeros, kBorder, kReflection };
 
 void check_patches(IntArrayRef kernel_size, IntArrayRef dilation, IntArrayRef padding,
@@ -55,7 +56,8 @@ Tensor im2col(const Tensor& input, IntArrayRef kernel_size, IntArrayRef dilation
   const auto unfold = [&](const Tensor& image) {
     return at::im2col(image, kernel_size, dilation, padding, stride);
   };
-  return workarounds::widen_half_for_gradient(unfold, input);
+  return workarounds::widen_long_gradient(workarounds::saturating_product(kernel_size), unfold,
+                                          input);
 }
 
 Tensor col2im(const Tensor& input, IntArrayRef output_size, IntArrayRef kernel_size,
@@ -66,7 +68,8 @@ Tensor col2im(const Tensor& input, IntArrayRef output_size, IntArrayRef kernel_s
   const auto fold = [&](const Tensor& patches) {
     return at::col2im(patches, output_size, kernel_size, dilation, padding, stride);
   };
-  return workarounds::widen_half<workarounds::AutocastOn::kNoDevice>(fold, input);
+  return workarounds::widen_long_sum<workarounds::AutocastOn::kNoDevice>(
+      workarounds::saturating_product(kernel_size), fold, input);
 }
 
 Tensor pixel_shuffle(const Tensor& input, int64_t factor) {
@@ -95,16 +98,24 @@ Tensor pixel_unshuffle(const Tensor& input, int64_t factor) {
 
 Tensor grid_sample(const Tensor& input, const Tensor& grid, int64_t mode, int64_t padding_mode,
                    bool align_corners) {
-  check_between(mode, 0, 2, "mode");
+  check_between(mode, kLinearSample, kCubicSample, "mode");
   check_between(padding_mode, kZeros, kReflection, "padding_mode");
   check_rank(input, 4, 5, "input");
   check_rank(grid, input.dim(), input.dim(), "grid");
   check_same_float(grid, input, "grid");
   const auto sample = [&](const Tensor& image, const Tensor& points) {
     const Tensor bounded = workarounds::bounded_grid(points, padding_mode == kReflection);
-    return at::grid_sampler(image, bounded, mode, padding_mode, align_corners);
+    const auto read = [&](const Tensor& pixels) {
+      return at::grid_sampler(pixels, bounded, mode, padding_mode, align_corners);
+    };
+    return mode == kNearestSample ? read(image) : workarounds::blend_pixels(read, image);
   };
-  return workarounds::widen_half<workarounds::AutocastOn::kEveryDevice>(sample, input, grid);
+  // All the points may read one pixel.
+  const int64_t terms = workarounds::is_differentiated(input)
+                            ? workarounds::saturating_product(grid.sizes().slice(1, grid.dim() - 2))
+                            : 1;
+  return workarounds::widen_long_sum<workarounds::AutocastOn::kEveryDevice>(terms, sample, input,
+                                                                            grid);
 }
 
 Tensor interpolate(const Tensor& input, IntArrayRef output_size, int64_t mode, bool align_corners) {
@@ -119,8 +130,16 @@ Tensor interpolate(const Tensor& input, IntArrayRef output_size, int64_t mode, b
   const auto resize = [&](const Tensor& image) {
     return upsample(image, output_size, mode, align_corners);
   };
-  return mode == kNearest ? workarounds::widen_half_for_gradient(resize, input)
-                          : workarounds::widen_half(resize, input);
+  if (mode == kNearest) {
+    return workarounds::widen_long_gradient(workarounds::readers_of_a_pixel(input, output_size),
+                                            resize, input);
+  }
+  const int64_t taps = mode == kBicubic ? 4 : 2;
+  const int64_t terms = workarounds::is_differentiated(input)
+                            ? workarounds::readers_of_a_pixel(input, output_size, taps)
+                            : 1;
+  const auto blend = [&](const Tensor& image) { return workarounds::blend_pixels(resize, image); };
+  return workarounds::widen_long_sum(terms, blend, input);
 }
 
 }  // namespace assay::ops

@@ -112,7 +112,7 @@ void update_with_adam(Decay decay, const UpdateLists& lists, TensorList steps, c
              /*max_exp_avg_sqs=*/{}, own_steps, lr, beta1, beta2, weight_decay, eps,
              /*amsgrad=*/false, /*maximize=*/false, /*grad_scale=*/std::nullopt, skipped);
     };
-    workarounds::with_matching_layouts(update, lists.slice(start, count), /*writes_grads=*/false);
+    workarounds::with_adam_operands(update, lists.slice(start, count), /*writes_grads=*/false, eps);
   });
   bump_versions(lists);
 }

@@ -23,22 +23,15 @@ bool is_extreme(double scalar) {
   return scalar != 0 && (std::abs(scalar) > kLimit || std::abs(scalar) < 1 / kLimit);
 }
 
-/// Along the last dim the terms are spread over the lanes of a vector, which drifts later.
-bool sum_drifts(const Tensor& t, int64_t dim) {
-  constexpr int64_t kLongestInSequence = 2048;
-  constexpr int64_t kLongestInLanes = int64_t{1} << 17;
-  if (t.dim() == 0 || t.numel() == 0 || t.is_cuda() || !workarounds_enabled()) {
-    return false;
-  }
-  return t.size(dim) > (dim == t.dim() - 1 ? kLongestInLanes : kLongestInSequence);
-}
-
 /// The slope of the sigmoid, as a product that does not cancel.
 Tensor sigmoid_slope(const Tensor& x) { return x.sigmoid().mul_(x.neg().sigmoid_()); }
 
 Tensor hardswish_of_cpu_f32(const Tensor& t) {
   return from_loop(loops::hardswish, t.is_non_overlapping_and_dense() ? t : t.contiguous());
 }
+
+/// hardsigmoid from steps that take no constant from a kernel.
+Tensor ramp(const Tensor& x) { return (x + kRampEnd).clamp_(0, 2 * kRampEnd).div_(2 * kRampEnd); }
 
 Tensor below_peak(const Tensor& t, int64_t dim) { return t - t.detach().amax(dim, true); }
 
@@ -51,7 +44,8 @@ Tensor hardsigmoid_in_full_precision(const Tensor& t) {
   const auto gradient = [](const Tensor& g, const Tensor& x) {
     return at::where(x.abs() < kRampEnd, g / (2 * kRampEnd), 0);
   };
-  return with_gradient(at::hardsigmoid, gradient, t);
+  const auto value = [](const Tensor& x) { return works_blind(x) ? ramp(x) : at::hardsigmoid(x); };
+  return with_gradient(value, gradient, t);
 }
 
 Tensor sigmoid_with_unrounded_slope(const Tensor& t) {
@@ -71,6 +65,10 @@ Tensor tanh_with_unrounded_slope(const Tensor& t) {
 Tensor hardswish_without_overflow(const Tensor& t) {
   if (t.scalar_type() == at::kFloat && may_inspect(t)) {
     return with_gradient(hardswish_of_cpu_f32, at::hardswish_backward, t);
+  }
+  if (t.scalar_type() == at::kDouble && works_blind(t)) {
+    return with_gradient([](const Tensor& x) { return ramp(x).mul_(x); }, at::hardswish_backward,
+                         t);
   }
   const bool is_mended = t.scalar_type() == at::kBFloat16 || t.scalar_type() == at::kDouble;
   if (!is_mended || !workarounds_enabled()) {
@@ -140,8 +138,18 @@ Tensor softplus_with_any_scalars(const Tensor& t, double beta, double threshold)
   return is_extreme(beta) || is_extreme(lowered) ? in_f64(plain, t) : plain(t);
 }
 
+/// Along the last dim the terms are spread over the lanes of a vector, which drifts later.
+bool softmax_sum_drifts(const Tensor& t, int64_t dim) {
+  constexpr int64_t kLongestInSequence = 2048;
+  constexpr int64_t kLongestInLanes = int64_t{1} << 17;
+  if (t.dim() == 0 || t.numel() == 0 || t.is_cuda() || !workarounds_enabled()) {
+    return false;
+  }
+  return t.size(dim) > (dim == t.dim() - 1 ? kLongestInLanes : kLongestInSequence);
+}
+
 Tensor softmax_of_any_length(const Tensor& t, int64_t dim) {
-  if (!sum_drifts(t, dim)) {
+  if (!softmax_sum_drifts(t, dim)) {
     const auto plain = [&](const Tensor& x) { return at::softmax(x, dim); };
     return widen_half_for_gradient(plain, t);
   }
@@ -154,7 +162,7 @@ Tensor softmax_of_any_length(const Tensor& t, int64_t dim) {
 
 Tensor log_softmax_of_any_length(const Tensor& t, int64_t dim) {
   const auto wide_log_softmax = [&](const Tensor& x) {
-    if (!sum_drifts(x, dim)) {
+    if (!softmax_sum_drifts(x, dim)) {
       return at::log_softmax(x, dim);
     }
     const Tensor shifted = below_peak(x, dim);

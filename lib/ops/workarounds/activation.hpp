@@ -4,7 +4,7 @@
 
 namespace assay::ops::workarounds {
 
-/// libtorch's f64 gradient multiplies by the f32 value of 1/6.
+/// libtorch's f64 gradient multiplies by the f32 value of 1/6. On CUDA so does the value.
 Tensor hardsigmoid_in_full_precision(const Tensor& t);
 
 // libtorch differentiates these two from the result, which a half type rounds to 1 early.
@@ -13,6 +13,7 @@ Tensor sigmoid_with_unrounded_slope(const Tensor& t);
 Tensor tanh_with_unrounded_slope(const Tensor& t);
 
 /// libtorch multiplies by 6 before it divides by 6. In f32 on a device that is a known finding.
+/// On CUDA the f64 kernel multiplies by the f32 value of 1/6.
 Tensor hardswish_without_overflow(const Tensor& t);
 
 /// oneDNN's AVX-512 kernel doubles before it halves, which overflows, and makes NaN of infinity.
@@ -36,6 +37,8 @@ Tensor elu_with_any_alpha(const Tensor& t, double alpha);
 Tensor softplus_with_any_scalars(const Tensor& t, double beta, double threshold);
 
 // libtorch's CPU kernels add a row's terms one after another, so the sum of a long row drifts.
+
+bool softmax_sum_drifts(const Tensor& t, int64_t dim);
 
 /// In half types libtorch also differentiates from the rounded result.
 Tensor softmax_of_any_length(const Tensor& t, int64_t dim);

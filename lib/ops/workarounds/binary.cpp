@@ -10,6 +10,7 @@
 #include "ops/loops/elementwise.hpp"
 #include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/gradient.hpp"
+#include "ops/workarounds/non_finite.hpp"
 #include "ops/workarounds/overflow_watch.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/working_dtype.hpp"
@@ -46,7 +47,22 @@ Tensor recompute_overflows(const Tensor& result, const Formula& formula, const T
   return with_gradient_of(result, repaired.to(result.scalar_type()));
 }
 
-Wide interpolate(Wide a, Wide b, Wide weight) { return a + (weight * (b - a)); }
+/// lerp without b - a, which overflows, and is NaN or the wrong infinity beside an infinite end.
+Tensor careful_lerp(const Tensor& a, const Tensor& b, const Tensor& weight) {
+  constexpr double kHeadroom = 4;
+  const auto share = [](const Tensor& end, const Tensor& part) {
+    return at::where(end.isinf() & (part == 0), 0, end * part);
+  };
+  const Tensor weighted =
+      at::where((a == b) & weight.isfinite(), a, share(a, 1 - weight) + share(b, weight));
+  const Tensor rescaled = at::lerp(a / kHeadroom, b / kHeadroom, weight) * kHeadroom;
+  return at::where(a.isinf() | b.isinf(), weighted, rescaled);
+}
+
+/// Narrower tensors have gone to f64 for such a divisor.
+bool has_lossy_reciprocal(const Tensor& t, double divisor) {
+  return !std::isnormal(1 / divisor) && works_blind(t) && t.scalar_type() == at::kDouble;
+}
 
 /// The remainder of f64 tensors. Taking huge multiples of b away first is exact, and keeps each
 /// quotient within 2^700.
@@ -59,8 +75,8 @@ Tensor remainder_in_stages(Remainder remainder, const Tensor& a, const Tensor& b
   if (!is_differentiated(a) && !is_differentiated(b)) {
     return rest;
   }
-  const Tensor quotient = ((dividend / divisor) - (rest / divisor)).round();
-  return with_gradient_of(a - (quotient * b), rest);
+  const Tensor count = ((dividend / divisor) - (rest / divisor)).round();
+  return with_gradient_of(a - (count * b), rest);
 }
 
 loops::Quotient quotient_of(Remainder remainder) {
@@ -152,24 +168,31 @@ Tensor exact_remainder(Remainder remainder, const Tensor& t, double divisor) {
   return compute_in(at::kDouble, body, t);
 }
 
+Tensor quotient(const Tensor& t, double divisor) {
+  return has_lossy_reciprocal(t, divisor) ? t / at::full({}, divisor, t.options()) : t / divisor;
+}
+
+void divide(const Tensor& t, double divisor) {
+  if (has_lossy_reciprocal(t, divisor)) {
+    t.div_(at::full({}, divisor, t.options()));
+  } else {
+    t.div_(divisor);
+  }
+}
+
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight) {
   const auto body = [weight](const Tensor& x, const Tensor& y) {
-    const OverflowWatch watch;
-    Tensor result = at::lerp(x, y, weight);
-    if (!watch.overflowed_into(result)) {
-      return result;
-    }
-    return recompute_overflows(result, interpolate, x, y, at::scalar_tensor(weight, at::kDouble));
+    return recompute_non_finite(
+        [&] { return at::lerp(x, y, weight); },
+        [&] { return careful_lerp(x, y, at::full({}, weight, x.options())); });
   };
   return compute_in(for_formula({a, b}, weight), body, a, b);
 }
 
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, const Tensor& weight) {
   const auto body = [](const Tensor& x, const Tensor& y, const Tensor& z) {
-    const OverflowWatch watch;
-    const Tensor result = at::lerp(x, y, z);
-    return watch.overflowed_into(result) ? recompute_overflows(result, interpolate, x, y, z)
-                                         : result;
+    return recompute_non_finite([&] { return at::lerp(x, y, z); },
+                                [&] { return careful_lerp(x, y, z); });
   };
   return compute_in(for_formula({a, b, weight}), body, a, b, weight);
 }

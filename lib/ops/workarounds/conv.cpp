@@ -1,10 +1,12 @@
 #include "ops/workarounds/conv.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
+#include "ops/workarounds/conv_gradients.hpp"
 #include "ops/workarounds/differentiated.hpp"
-#include "ops/workarounds/widen_half.hpp"
+#include "ops/workarounds/long_sums.hpp"
 #include "ops/workarounds/windows.hpp"
 
 namespace assay::ops::workarounds {
@@ -24,10 +26,6 @@ bool overruns_packed_image(const Tensor& weight, const Geometry& geometry) {
          all_one(weight.sizes().slice(2)) && !all_one(geometry.stride);
 }
 
-/// Unlike `contiguous`, this also resets the strides of size-1 dims, from which libtorch would
-/// infer channels_last.
-Tensor row_major(const Tensor& t) { return t.contiguous().view(-1).view(t.sizes()); }
-
 /// oneDNN calls a null kernel for a run of windows that see nothing but padding.
 bool may_miss_image(const Tensor& input, const Tensor& weight, const Geometry& geometry) {
   const IntArrayRef extent = image_extent(input, geometry.padding.size());
@@ -40,20 +38,33 @@ bool may_miss_image(const Tensor& input, const Tensor& weight, const Geometry& g
   return false;
 }
 
+/// cuDNN sums halves in f32, but its result is rounded before libtorch adds the bias. It is not
+/// given an output padding as large as the stride, and libtorch's own kernel rounds each tap's sum.
+bool rounds_twice_on_cuda(const Tensor& bias, const Geometry& geometry) {
+  return bias.defined() ||
+         !std::ranges::equal(geometry.output_padding,
+                             geometry.stride.slice(0, geometry.output_padding.size()), std::less());
+}
+
+/// The most terms in a sum over channels and taps, for the result or the input's gradient.
+int64_t channel_terms(const Tensor& weight, const Geometry& geometry) {
+  const int64_t channels = std::max(weight.size(0) / geometry.groups, weight.size(1));
+  return channels * c10::multiply_integers(weight.sizes().slice(2));
+}
+
 }  // namespace
 
 Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& weight,
                         const Tensor& bias, const Geometry& geometry) {
-  if (!workarounds_enabled() || (input.is_cuda() && !bias.defined())) {
+  if (!workarounds_enabled() || (input.is_cuda() && !rounds_twice_on_cuda(bias, geometry))) {
     return convolve(input, weight, bias, geometry.padding);
   }
   if (input.is_cuda()) {
-    // cuDNN sums in f32, but its result is rounded before libtorch adds the bias.
     return widen_half<AutocastOn::kEveryDevice>(convolve, input, weight, bias, geometry.padding);
   }
   const auto avoiding_crashes = [&](Tensor image, Tensor kernel, const Tensor& offsets) {
     std::vector<int64_t> padding = geometry.padding.vec();
-    if (!geometry.transposed && may_miss_image(image, kernel, geometry)) {
+    if (!geometry.is_transposed() && may_miss_image(image, kernel, geometry)) {
       image = padded(image, padding, 0);
       std::ranges::fill(padding, 0);
     }
@@ -61,9 +72,15 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
       image = row_major(image);
       kernel = row_major(kernel);
     }
-    return convolve(image, kernel, offsets, padding);
+    Geometry safe = geometry;
+    safe.padding = padding;
+    return gradients_drift(image, kernel, offsets, safe)
+               ? with_gradients_in_pieces(convolve, image, kernel, offsets, safe)
+               : convolve(image, kernel, offsets, padding);
   };
-  return widen_half<AutocastOn::kEveryDevice>(avoiding_crashes, input, weight, bias);
+  const int64_t terms = channel_terms(weight, geometry);
+  return widen_long_sum<AutocastOn::kEveryDevice>(terms > kLongestCostlySum ? terms : 1,
+                                                  avoiding_crashes, input, weight, bias);
 }
 
 }  // namespace assay::ops::workarounds

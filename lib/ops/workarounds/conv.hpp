@@ -14,11 +14,15 @@ struct Geometry {
   IntArrayRef padding;
   IntArrayRef dilation;
   int64_t groups;
-  bool transposed = false;
+  /// Empty unless the convolution is transposed.
+  IntArrayRef output_padding = {};
+
+  [[nodiscard]] bool is_transposed() const { return !output_padding.empty(); }
 };
 
 /// Calls `convolve` in a form that the CPU kernels get right. Halves go through f32, because the
-/// native kernels sum them in their own dtype, and two shapes that crash oneDNN are avoided.
+/// native kernels sum them in their own dtype. Long sums do not drift, and two shapes that crash
+/// oneDNN are avoided.
 Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& weight,
                         const Tensor& bias, const Geometry& geometry);
 

@@ -51,9 +51,12 @@ Tensor linspace(const Scalar& start, const Scalar& end, int64_t steps,
     };
     return floating_range(make, start.toDouble(), end.toDouble(), options);
   }
-  // Two steps are just the ends.
   if (steps > 2 && workarounds_enabled()) {
     return integer_linspace(start.toLong(), end.toLong(), steps, options);
+  }
+  // Two steps are just the ends, which the kernels pass through floats too.
+  if (steps == 2 && workarounds_enabled()) {
+    return at::stack({at::full({}, start, options), at::full({}, end, options)});
   }
   return at::linspace(start, end, steps, options);
 }

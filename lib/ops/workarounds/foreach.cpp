@@ -1,10 +1,14 @@
 #include "ops/workarounds/foreach.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "ops/declarations/inplace.hpp"
 #include "ops/declarations/reduce.hpp"
 #include "ops/workarounds/binary.hpp"
 #include "ops/workarounds/infinity.hpp"
 #include "ops/workarounds/switch.hpp"
+#include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 
 namespace assay::ops::workarounds {
@@ -21,6 +25,16 @@ bool any_needs_widening(TensorList a, TensorList b, double scalar) {
     }
   }
   return false;
+}
+
+/// Whether to leave `t` to the kernel, which writes over what a repair would need. CUDA keeps
+/// its one kernel for the whole list.
+bool suits_plain_lerp(const Tensor& t, double weight) {
+  if (!may_inspect(t)) {
+    return t.is_cuda() || !workarounds_enabled();
+  }
+  const double largest = t.scalar_type() == at::kDouble ? 0x1p1021 : 0x1p125;
+  return magnitudes_within(t, 0, largest / std::max(1.0, std::abs(weight)));
 }
 
 }  // namespace
@@ -57,7 +71,9 @@ void add_to_each(TensorList a, TensorList b, const Scalar& alpha) {
 }
 
 void lerp_each(TensorList a, TensorList b, double weight) {
-  if (!any_needs_widening(a, b, weight)) {
+  const auto is_tame = [weight](const Tensor& t) { return suits_plain_lerp(t, weight); };
+  if (!any_needs_widening(a, b, weight) && std::ranges::all_of(a, is_tame) &&
+      std::ranges::all_of(b, is_tame)) {
     at::_foreach_lerp_(a, b, weight);
     return;
   }

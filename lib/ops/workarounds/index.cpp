@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <vector>
 
+#include "ops/checks.hpp"
 #include "ops/workarounds/differentiated.hpp"
+#include "ops/workarounds/long_sums.hpp"
+#include "ops/workarounds/shape.hpp"
 #include "ops/workarounds/tensor.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
@@ -48,6 +52,32 @@ Tensor bag_maxima(const Tensor& weight, const Tensor& indices, const Tensor& off
   return maxima.masked_fill(nan_counts > 0, std::numeric_limits<double>::quiet_NaN());
 }
 
+/// CUDA's backward pass of such a look-up launches an empty grid, which is an error.
+bool reads_nothing(const Tensor& weight, const Tensor& indices) {
+  return works_blind(weight) && (indices.numel() == 0 || weight.size(1) == 0);
+}
+
+/// Rows of zeros, as sums of no rows of `weight`, which so gets a gradient.
+Tensor zero_rows(const Tensor& weight, std::vector<int64_t> shape) {
+  shape.push_back(weight.size(1));
+  const Tensor row = weight.narrow(0, 0, 0).sum(0, /*keepdim=*/false, weight.scalar_type());
+  return row.expand(shape).clone(at::MemoryFormat::Contiguous);
+}
+
+/// No bag is longer than this. Only the CPU reads the offsets.
+int64_t longest_bag(const Tensor& indices, const Tensor& offsets) {
+  if (indices.numel() <= kLongestPlainSum) {
+    return indices.numel();
+  }
+  int64_t longest = 0;
+  int64_t start = 0;
+  for_each_host_index(offsets, [&](int64_t offset) {
+    longest = std::max(longest, offset - start);
+    start = offset;
+  });
+  return std::max(longest, indices.numel() - start);
+}
+
 }  // namespace
 
 Tensor safe_index(const Tensor& t, const Tensor& index) {
@@ -60,6 +90,23 @@ Tensor safe_index(const Tensor& t, const Tensor& index) {
   return (narrower && expanded ? index.contiguous() : index).to(at::kLong);
 }
 
+int64_t most_repeats_along(const Tensor& index, int64_t dim) {
+  // libtorch refuses an index of too few dims.
+  if (dim < -index.dim() || dim >= index.dim() || index.numel() == 0) {
+    return index.numel();
+  }
+  if (index.size(dim) <= kLongestPlainSum) {
+    return index.size(dim);
+  }
+  Tensor lanes = index.movedim(dim, 0);
+  for (int64_t other = 1; other < lanes.dim(); ++other) {
+    if (lanes.stride(other) == 0) {
+      lanes = lanes.narrow(other, 0, 1);
+    }
+  }
+  return std::min(index.size(dim), most_repeats(lanes));
+}
+
 Tensor source_for(const Tensor& part, const Tensor& src) {
   Tensor source = rounding_once(src, part.scalar_type());
   if (src.numel() == part.numel() || !is_differentiated(src) || !workarounds_enabled()) {
@@ -69,13 +116,29 @@ Tensor source_for(const Tensor& part, const Tensor& src) {
   return source.to(part.scalar_type() == at::kDouble ? at::kDouble : at::kFloat);
 }
 
+Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_idx,
+                 bool scale_grad_by_freq) {
+  if (reads_nothing(weight, indices)) {
+    return zero_rows(weight, indices.sizes().vec());
+  }
+  return summing_gradient_one_by_one(
+      at::embedding(weight, indices, padding_idx, scale_grad_by_freq),
+      [&] { return most_repeats(indices); });
+}
+
 Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
                      int64_t mode) {
   if (!workarounds_enabled()) {
     return plain_bags(weight, indices, offsets, mode);
   }
+  if (reads_nothing(weight, indices)) {
+    return zero_rows(weight, {offsets.numel()});
+  }
+  const int64_t terms = std::max(mode == kMax ? 1 : longest_bag(indices, offsets),
+                                 is_differentiated(weight) ? most_repeats(indices) : 1);
   // Widen the rows in use rather than a large table. A gradient is as large as the table anyway.
-  if (is_half(weight) && indices.numel() < weight.size(0) && !is_differentiated(weight)) {
+  if ((is_half(weight) || drifts_in_f32(weight, terms)) && indices.numel() < weight.size(0) &&
+      !is_differentiated(weight)) {
     return workarounds::embedding_bag(weight.index_select(0, indices), consecutive_like(indices),
                                       offsets, mode);
   }
@@ -85,7 +148,7 @@ Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& 
     }
     return mode == kMean ? bag_means(table, indices, offsets) : bag_maxima(table, indices, offsets);
   };
-  return widen_half<AutocastOn::kNoDevice>(pool, weight);
+  return widen_long_sum<AutocastOn::kNoDevice>(terms, pool, weight);
 }
 
 }  // namespace assay::ops::workarounds

@@ -8,10 +8,17 @@ namespace assay::ops::workarounds {
 /// scatter_add and the gradients share. It mishandles i32, and takes `t` to be no wider.
 Tensor safe_index(const Tensor& t, const Tensor& index);
 
+/// No lane of a gather's or scatter's `index` repeats a value more often than this.
+int64_t most_repeats_along(const Tensor& index, int64_t dim);
+
 /// What to copy into `part` for `src`: it is rounded once, and so is its gradient's sum.
 Tensor source_for(const Tensor& part, const Tensor& src);
 
-/// Halves are summed wider, a mean does not overflow on the way, and a maximum keeps NaN.
+/// The gradient is summed wide enough.
+Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_idx,
+                 bool scale_grad_by_freq);
+
+/// Sums are wide enough, a mean does not overflow on the way, and a maximum keeps NaN.
 Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
                      int64_t mode);
 

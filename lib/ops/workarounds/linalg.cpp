@@ -9,17 +9,18 @@
 #include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/euclidean.hpp"
 #include "ops/workarounds/infinity.hpp"
+#include "ops/workarounds/long_sums.hpp"
+#include "ops/workarounds/matmul.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
 
 constexpr int64_t kNeverExpandSquare = 2;
-/// The CPU's norms and distances add term after term, which drifts in f32 beyond this length.
-constexpr int64_t kLongestPlainSum = 4096;
 /// Higher powers of ordinary values can leave the range of f32.
 constexpr double kLargestUncheckedPower = 4;
 
+/// The CPU's norms and distances add term after term.
 bool drifts(const Tensor& t, int64_t terms) {
   return t.scalar_type() == at::kFloat && !t.is_cuda() && terms > kLongestPlainSum;
 }
@@ -102,7 +103,25 @@ Tensor unit_vectors(const Tensor& t, int64_t dim, double eps) {
   return scaled / at::linalg_vector_norm(scaled, 2, dim, /*keepdim=*/true).clamp_min(floor);
 }
 
+/// Whether the product may overflow although `alpha` would bring it back.
+bool scales_down(const Tensor& a, const Tensor& b, double alpha) {
+  return alpha != 0 && std::abs(alpha) < 1 && workarounds_enabled() && a.is_floating_point() &&
+         !is_half(a) && a.dtype() == b.dtype() && !under_autocast(a);
+}
+
+/// Whether `term` can be added to `product` without changing its shape or dtype.
+bool fits(const Tensor& term, const Tensor& product) {
+  return term.dtype() == product.dtype() && at::is_expandable_to(term.sizes(), product.sizes());
+}
+
 }  // namespace
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  const auto product = [](const Tensor& left, const Tensor& right) {
+    return product_drifts(left, right) ? careful_product(left, right) : at::matmul(left, right);
+  };
+  return widen_half_product(product, a, b);
+}
 
 bool lacks_product_kernel(const Tensor& t) {
   return workarounds_enabled() && !t.is_cpu() && !t.is_floating_point();
@@ -132,6 +151,15 @@ Tensor integer_matmul(const Tensor& a, const Tensor& b) {
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha) {
   const auto sum = [&](const Tensor& term, const Tensor& a, const Tensor& b) {
+    const double factor = alpha.toDouble();
+    if (a.dim() == 2 && b.dim() == 2 && factor != 0 &&
+        (scales_down(a, b, factor) || product_drifts(a, b))) {
+      const Tensor product = careful_product(a, b, factor);
+      if (fits(term, product)) {
+        // A beta of 0 hides even a NaN.
+        return product + (beta.toDouble() == 0 ? at::where(term.isfinite(), term, 0) : term) * beta;
+      }
+    }
     // libtorch scales the gradient before it sums over a broadcast, which a huge beta overflows.
     constexpr double kHuge = 0x1p60;
     if (workarounds_enabled() && is_differentiated(term) && std::abs(beta.toDouble()) > kHuge) {
@@ -154,8 +182,20 @@ Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
   const bool may_round_early = workarounds_enabled() && input.is_cuda() && bias.defined() &&
                                input.dim() != 2 && weight.dim() == 2 &&
                                (is_half(input) || under_autocast(input));
-  return may_round_early ? at::linear(input.contiguous(), weight, bias.contiguous())
-                         : widen_half_product(at::linear, input, weight, bias);
+  if (may_round_early) {
+    return at::linear(input.contiguous(), weight, bias.contiguous());
+  }
+  const auto affine = [](const Tensor& x, const Tensor& w, const Tensor& b) {
+    const bool is_long = std::max(x.numel(), w.numel()) > kLongestPlainSum;
+    if (is_long && product_drifts(x, w.t())) {
+      Tensor product = careful_product(x, w.t());
+      if (!b.defined() || fits(b, product)) {
+        return b.defined() ? product + b : product;
+      }
+    }
+    return at::linear(x, w, b);
+  };
+  return widen_half_product(affine, input, weight, bias);
 }
 
 Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight,
@@ -164,7 +204,11 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
     const Tensor pairs = input1.unsqueeze(-1) * input2.unsqueeze(-2);
     return widen_half_product(at::linear, pairs.flatten(-2), weight.flatten(1), bias);
   }
-  return widen_half<AutocastOn::kEveryDevice>(at::bilinear, input1, input2, weight, bias);
+  const int64_t rows = saturating_product(input1.sizes().slice(0, input1.dim() - 1));
+  const int64_t terms =
+      std::max(is_differentiated(weight) ? rows : 1, std::ranges::max(weight.sizes()));
+  return widen_long_sum<AutocastOn::kEveryDevice>(terms, at::bilinear, input1, input2, weight,
+                                                  bias);
 }
 
 Tensor cdist(const Tensor& x, const Tensor& y, double p) {

@@ -17,7 +17,11 @@ bool lacks_product_kernel(const Tensor& t);
 /// `matmul` from elementwise products, for factors whose shapes have been checked.
 Tensor integer_matmul(const Tensor& a, const Tensor& b);
 
+/// Halves are rounded once, and long sums do not drift. So too in `addmm` and `linear`.
+Tensor matmul(const Tensor& a, const Tensor& b);
+
 /// libtorch holds beta and alpha in f32 at most, and refuses or loses those outside its range.
+/// Its product overflows before a small alpha scales it.
 Tensor addmm(const Tensor& bias, const Tensor& mat1, const Tensor& mat2, const Scalar& beta,
              const Scalar& alpha);
 

@@ -1,6 +1,7 @@
 #include "ops/workarounds/optim.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "ops/dtypes.hpp"
@@ -65,14 +66,23 @@ void update_through_copies(Update update, const UpdateLists& lists, bool writes_
   }
 }
 
-}  // namespace
-
 void with_matching_layouts(Update update, const UpdateLists& lists, bool writes_grads) {
   if (!workarounds_enabled() || are_laid_out_alike(lists)) {
     update(lists);
     return;
   }
   update_through_copies(update, lists, writes_grads, lists.params.front().scalar_type());
+}
+
+}  // namespace
+
+void with_adam_operands(Update update, const UpdateLists& lists, bool writes_grads, double eps) {
+  const bool leaves_f32 = eps != 0 && !std::isnormal(static_cast<float>(eps));
+  if (leaves_f32 && workarounds_enabled()) [[unlikely]] {
+    update_through_copies(update, lists, writes_grads, at::kDouble);
+    return;
+  }
+  with_matching_layouts(update, lists, writes_grads);
 }
 
 void with_sgd_operands(Update update, const UpdateLists& lists) {

@@ -5,6 +5,7 @@
 
 #include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/infinity.hpp"
+#include "ops/workarounds/long_sums.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/windows.hpp"
 
@@ -36,12 +37,15 @@ Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_si
   const auto in_bounds = [&](const Tensor& image) {
     return may_miss ? pool_padded_image(pool, image, padding) : pool(image, padding);
   };
-  return widen_half<AutocastOn::kNoDevice>(in_bounds, input);
+  return widen_long_sum<AutocastOn::kNoDevice>(saturating_product(kernel_size), in_bounds, input);
 }
 
-Tensor safe_average_pool(Pool pool, const Tensor& input, IntArrayRef window) {
-  constexpr int64_t kLongestPlainSum = 4096;
-  const size_t rank = window.size();
+Tensor for_padded_average(const Tensor& input, IntArrayRef padding) {
+  const bool pads = std::ranges::any_of(padding, [](int64_t amount) { return amount > 0; });
+  return pads && works_blind(input) && is_differentiated(input) ? row_major(input) : input;
+}
+
+Tensor safe_average_pool(Pool pool, const Tensor& input, size_t rank, int64_t terms) {
   const auto without_overflow = [&](const Tensor& image) {
     Tensor means = pool(image);
     if (!may_inspect(means) || !has_non_finite(means)) {
@@ -52,9 +56,7 @@ Tensor safe_average_pool(Pool pool, const Tensor& input, IntArrayRef window) {
     const auto scale = static_cast<double>(2 * std::bit_ceil(pixels));
     return at::where(means.isfinite(), means, pool(image / scale) * scale);
   };
-  const bool drifts = input.scalar_type() == at::kFloat && workarounds_enabled() &&
-                      c10::multiply_integers(window) > kLongestPlainSum;
-  return drifts ? in_f64(pool, input) : widen_half<AutocastOn::kNoDevice>(without_overflow, input);
+  return widen_long_sum<AutocastOn::kNoDevice>(terms, without_overflow, input);
 }
 
 bool pools_to_nothing(IntArrayRef output_size) {

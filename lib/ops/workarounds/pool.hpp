@@ -12,10 +12,13 @@ using PaddedPool = c10::function_ref<Tensor(const Tensor& input, IntArrayRef pad
 Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_size,
                      IntArrayRef padding, IntArrayRef dilation);
 
-/// An average over the last dims of `input`. Halves go through f32, and on the CPU the means whose
-/// sums overflowed are taken again at a smaller scale. The running sum of a large `window`
-/// drifts there in f32, and is taken in f64.
-Tensor safe_average_pool(Pool pool, const Tensor& input, IntArrayRef window);
+/// `input`, laid out for an average pool. CUDA's gradient in channels_last forgets the padding.
+Tensor for_padded_average(const Tensor& input, IntArrayRef padding);
+
+/// An average over the last `rank` dims of `input`, which in either direction adds up to `terms`.
+/// The sums are wide enough, and on the CPU those that overflowed are taken again at a smaller
+/// scale.
+Tensor safe_average_pool(Pool pool, const Tensor& input, size_t rank, int64_t terms);
 
 /// Whether to use `empty_pool`: libtorch refuses the gradient of an empty adaptive pool.
 bool pools_to_nothing(IntArrayRef output_size);

@@ -12,6 +12,13 @@ inline ScalarType dtype_for_normal_draws(ScalarType dtype, Device device) {
   return is_half && !device.is_cuda() && workarounds_enabled() ? at::kFloat : dtype;
 }
 
+/// The dtype of the weights to draw categories by. CUDA keeps their running sums, and the uniform
+/// draw, in a half type, so that most of many categories never come up.
+inline ScalarType dtype_for_categories(ScalarType dtype, Device device) {
+  const bool is_half = dtype == at::kHalf || dtype == at::kBFloat16;
+  return is_half && !device.is_cpu() && workarounds_enabled() ? at::kFloat : dtype;
+}
+
 /// The dtype in which to draw a permutation. CUDA has no kernel for bf16.
 inline ScalarType dtype_for_permutation(ScalarType dtype, Device device) {
   return dtype == at::kBFloat16 && !device.is_cpu() && workarounds_enabled() ? at::kLong : dtype;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/workarounds/long_sums.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -20,7 +21,12 @@ auto widen_recurrence(const Body& body, const Tensor& input, TensorList state, T
        std::ranges::any_of(params, is_huge_bias))) [[unlikely]] {
     return in_f64(body, input, state, params);
   }
-  return widen_half<AutocastOn::kEveryDevice>(body, input, state, params);
+  // A weight's gradient is a sum over all the steps of all the samples.
+  const bool sums_rows = std::ranges::any_of(params, is_differentiated);
+  const int64_t rows = saturating_product(input.sizes().slice(0, input.dim() - 1));
+  const int64_t terms = std::max(input.size(-1), sums_rows ? rows : 1);
+  const bool is_long = terms > kLongestCostlySum && !input.is_cuda();
+  return widen_long_sum<AutocastOn::kEveryDevice>(is_long ? terms : 1, body, input, state, params);
 }
 
 /// The same for whole layers. CUDA keeps its halves: copies would leave cuDNN's flat buffer.

@@ -9,7 +9,10 @@ namespace assay::ops::workarounds {
 /// untouched, so a view stays a view. That op's backward must take its dtype from the gradient.
 Tensor summing_gradient_in_f32(Tensor result);
 
-/// Padding by reflection, replication or wrapping, with a half gradient summed in f32.
+/// The same for a backward pass that adds up to `terms()` in a row, which may then take f64.
+Tensor summing_gradient_one_by_one(Tensor result, c10::function_ref<int64_t()> terms);
+
+/// Padding by reflection, replication or wrapping, with its gradient summed wide enough.
 Tensor pad_from_edges(const Tensor& t, IntArrayRef padding, const char* mode);
 
 }  // namespace assay::ops::workarounds

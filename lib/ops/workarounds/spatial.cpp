@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "ops/workarounds/infinity.hpp"
+#include "ops/workarounds/non_finite.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -69,6 +71,20 @@ Tensor bounded_grid(const Tensor& grid, bool reflects) {
   const Tensor near =
       reflects ? grid.fmod(kReflectionPeriod) : grid.clamp(-kFarOutside, kFarOutside);
   return near.nan_to_num(-1);
+}
+
+Tensor blend_pixels(c10::function_ref<Tensor(const Tensor& image)> blend, const Tensor& image) {
+  // The magnitudes of a cubic's weights add up to less than this.
+  constexpr double kHeadroom = 4;
+  const auto share_of = [&](double infinity) {
+    const Tensor weight = blend((image == infinity).to(image.scalar_type()));
+    return at::where(weight == 0, 0, weight * infinity);
+  };
+  const auto careful = [&] {
+    const Tensor finite_share = blend(image.masked_fill(image.isinf(), 0) / kHeadroom) * kHeadroom;
+    return finite_share + share_of(kInfinity) + share_of(-kInfinity);
+  };
+  return recompute_non_finite([&] { return blend(image); }, careful);
 }
 
 bool rounding_moves_nearest(const Tensor& input, IntArrayRef output_size) {

@@ -14,6 +14,10 @@ Tensor permuting_pixel_unshuffle(const Tensor& input, int64_t factor);
 /// crashes the CPU kernel under border or reflection padding. It becomes -1, as PyTorch documents.
 Tensor bounded_grid(const Tensor& grid, bool reflects);
 
+/// `blend(image)`, a weighted sum of pixels. In libtorch an infinite pixel under a weight of zero
+/// gives NaN, and a cubic's partial sums overflow.
+Tensor blend_pixels(c10::function_ref<Tensor(const Tensor& image)> blend, const Tensor& image);
+
 /// Whether to use `exact_nearest`: the kernels multiply by a ratio of sizes that is rounded to
 /// f32, which for some sizes reads the pixel before the right one.
 bool rounding_moves_nearest(const Tensor& input, IntArrayRef output_size);

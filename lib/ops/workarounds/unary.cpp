@@ -58,23 +58,31 @@ bool needs_f64(double exponent) {
          (rounded != exponent && (is_whole(rounded) || std::abs(exponent) < 1 / kF32WholeLimit));
 }
 
+/// libtorch takes the powers 1/2 and -1/2 as roots, which differ from powers at -0 and -inf.
+Tensor raised(const Tensor& x, double p) {
+  if (std::abs(nearest<float>(p)) != 0.5) {
+    return x.pow(p);
+  }
+  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  return x.nan_to_num(kNan, /*posinf=*/HUGE_VAL, /*neginf=*/HUGE_VAL).pow(p).abs_();
+}
+
 /// upstream p x^(p - 1), in an order in which no step overflows unless the last one does.
 Tensor power_gradient(const Tensor& upstream, const Tensor& x, double p) {
-  constexpr double kSmallExponent = 0.25;
-  if (std::abs(p) < kSmallExponent) {
-    const Tensor root = x.pow((p - 1) / 2);
-    return (root * p) * (root * upstream);
+  if (p == 2) {
+    return (upstream * x).mul_(p);
   }
-  if (p < 0) {
-    return (upstream * p).div_(x).mul_(x.pow(p));
+  if (p == 3) {
+    return (upstream * x).mul_(x).mul_(p);
   }
-  return (upstream * p).mul_(x.pow(p - 1));
+  const Tensor root = raised(is_whole(p) ? x.abs() : x, (p - 1) / 2);
+  const Tensor signed_root = std::fmod(p, 2) == 0 ? root.copysign(x) : root;
+  return (signed_root * p).mul_(root * upstream);
 }
 
 Tensor power(const Tensor& t, double exponent) {
-  const auto plain = [&](const Tensor& x) { return x.pow(exponent); };
-  // These gradients have no step that could overflow early.
-  if (exponent == 0 || exponent == 0.5 || exponent == 1 || exponent == 2 || exponent == 3) {
+  const auto plain = [&](const Tensor& x) { return raised(x, exponent); };
+  if (exponent == 0 || exponent == 1) {
     return plain(t);
   }
   // Such an exponent is even, and so is the one below it once f64 has rounded that.

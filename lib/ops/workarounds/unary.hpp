@@ -16,8 +16,8 @@ Tensor expm1_with_exact_slope(const Tensor& t);
 /// libtorch's gradient squares the result, which can overflow before the upstream scales it down.
 Tensor reciprocal_with_late_overflow(const Tensor& t);
 
-/// libtorch rounds the exponent, and an integer base, to the result's dtype. Its gradient overflows
-/// in t^(exponent - 1).
+/// libtorch rounds the exponent, and an integer base, to the result's dtype. It takes a half power
+/// as a root, and its gradient overflows in t^(exponent - 1).
 Tensor pow_with_exact_exponent(const Tensor& t, double exponent);
 
 /// libtorch refuses a limit beyond the dtype's range, and passes the gradient to an element that

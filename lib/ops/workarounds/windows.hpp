@@ -2,9 +2,11 @@
 
 // What the workarounds for convolutions, pools and patches share.
 
+#include <algorithm>
 #include <vector>
 
 #include "ops/types.hpp"
+#include "ops/workarounds/long_sums.hpp"
 
 namespace assay::ops::workarounds {
 
@@ -22,6 +24,20 @@ struct Slide {
 
 inline IntArrayRef image_extent(const Tensor& t, size_t rank) {
   return t.sizes().slice(t.sizes().size() - rank);
+}
+
+/// Unlike `contiguous`, this also resets the strides of size-1 dims, from which libtorch would
+/// infer channels_last.
+inline Tensor row_major(const Tensor& t) { return t.contiguous().view(-1).view(t.sizes()); }
+
+/// About how many outputs read one pixel when the last dims of `t` are resized to `extent`.
+inline int64_t readers_of_a_pixel(const Tensor& t, IntArrayRef extent, int64_t taps = 1) {
+  const IntArrayRef sizes = image_extent(t, extent.size());
+  std::vector<int64_t> readers;
+  for (size_t i = 0; i < extent.size(); ++i) {
+    readers.push_back(std::min(extent[i], taps * (1 + (extent[i] / sizes[i]))));
+  }
+  return saturating_product(readers);
 }
 
 /// `t` with `fill` on both sides of each of its last dims.
