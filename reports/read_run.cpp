@@ -113,7 +113,8 @@ void read_members(element value, Slot<Members>... slots) {
 void read(element value, Symptom& symptom) {
   read_members(value, Slot{"cause", symptom.cause}, Slot{"wrong", symptom.wrong},
                Slot{"relative_error", symptom.relative_error}, Slot{"ratio", symptom.ratio},
-               Slot{"at_edge", symptom.at_edge});
+               Slot{"absolute_error", symptom.absolute_error},
+               Slot{"non_finite", symptom.non_finite}, Slot{"at_edge", symptom.at_edge});
 }
 
 void read(element value, StoredFailure& failure) {

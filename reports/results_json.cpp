@@ -41,6 +41,8 @@ Json symptom_to_json(const Symptom& symptom) {
   return {{"cause", symptom.cause},
           {"wrong", symptom.wrong},
           {"relative_error", real_to_json(symptom.relative_error)},
+          {"non_finite", symptom.non_finite},
+          {"absolute_error", real_to_json(symptom.absolute_error)},
           {"ratio", real_to_json(symptom.ratio)},
           {"at_edge", symptom.at_edge}};
 }
