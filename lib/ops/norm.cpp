@@ -6,6 +6,7 @@
 #include "ops/checks.hpp"
 #include "ops/declarations/norm.hpp"
 #include "ops/destinations.hpp"
+#include "ops/workarounds/norm_kernels.hpp"
 #include "ops/workarounds/switch.hpp"
 
 namespace assay::ops {
@@ -70,7 +71,7 @@ std::tuple<Tensor, Tensor, Tensor> native_layer_norm(const Tensor& input, const 
   if (workarounds::corrects_norm_layers(input)) {
     return workarounds::layer_norm(input, {weight, bias}, eps);
   }
-  return at::native_layer_norm(input, {normalized_size}, weight, bias, eps);
+  return workarounds::layer_norm_kernel(input, {weight, bias}, eps);
 }
 
 Tensor group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight, const Tensor& bias,
@@ -85,7 +86,8 @@ Tensor group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight,
   if (workarounds::corrects_group_norm(input, eps)) {
     return workarounds::group_norm(input, num_groups, {scale, bias}, eps);
   }
-  return at::group_norm(input, num_groups, scale, bias, eps);
+  return at::group_norm(workarounds::groups_without_offset(input, num_groups), num_groups, scale,
+                        bias, eps);
 }
 
 Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -103,8 +105,8 @@ Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
     const auto layer = training ? workarounds::batch_norm : workarounds::norm_by_running_statistics;
     return layer(input, {scale, bias}, {running_mean, running_var, momentum}, eps);
   }
-  return at::batch_norm(input, scale, bias, running_mean, running_var, training, momentum, eps,
-                        /*cudnn_enabled=*/true);
+  return workarounds::batch_norm_kernel(input, {scale, bias}, {running_mean, running_var, momentum},
+                                        training, eps);
 }
 
 Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -123,8 +125,8 @@ Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bi
         use_input_stats ? workarounds::instance_norm : workarounds::norm_by_running_statistics;
     return layer(input, {scale, bias}, {running_mean, running_var, momentum}, eps);
   }
-  return at::instance_norm(input, scale, bias, running_mean, running_var, use_input_stats, momentum,
-                           eps, /*cudnn_enabled=*/false);
+  return workarounds::instance_norm_kernel(
+      input, {scale, bias}, {running_mean, running_var, momentum}, use_input_stats, eps);
 }
 
 Tensor normalize(const Tensor& t, double p, int64_t dim) {

@@ -105,7 +105,10 @@ Tensor count_nonzero_dim(const Tensor& t, int64_t dim) {
   return at::count_nonzero(t, IntArrayRef(along(t, dim)));
 }
 
-Tensor cumsum(const Tensor& t, int64_t dim) { return at::cumsum(t, along(t, dim)); }
+Tensor cumsum(const Tensor& t, int64_t dim) {
+  return workarounds::cumsum_in_wider_type(t, along(t, dim));
+}
+
 Tensor cumprod(const Tensor& t, int64_t dim) {
   return workarounds::cumprod_without_division(t, along(t, dim));
 }

@@ -1,14 +1,18 @@
 #include "ops/workarounds/attention.hpp"
 
 #include <ATen/SDPBackend.h>
+#include <ATen/autocast_mode.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "ops/errors.hpp"
 #include "ops/if_defined.hpp"
+#include "ops/workarounds/attention_blocks.hpp"
 #include "ops/workarounds/differentiated.hpp"
 #include "ops/workarounds/infinity.hpp"
+#include "ops/workarounds/long_sums.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
@@ -18,6 +22,8 @@ namespace {
 constexpr double kLargestRecomputedScore = 4096;
 /// Leaves room for a sum of such values, or a product with an ordinary one, in f32.
 constexpr double kLargestSafeValue = 0x1p80;
+/// Beside a mask of this size, a score keeps 15 bits after the point in f32.
+constexpr double kLargestMaskOffset = 256;
 constexpr int64_t kCudnnKeyTile = 128;
 
 double largest_row_norm(const Tensor& t) {
@@ -43,48 +49,36 @@ bool mask_within(const Tensor& mask, double highest) {
   return magnitudes_within(peaks.masked_fill(peaks.isneginf(), 0), 0, highest);
 }
 
-bool suits_fused_kernel(const Tensor& query, const Tensor& key, const Tensor& value,
-                        const Tensor& mask, const AttentionSettings& settings) {
-  const bool recomputes =
-      is_differentiated(query) || is_differentiated(key) || is_differentiated(value);
-  const double highest = recomputes ? kLargestRecomputedScore : kLargestSafeValue;
-  const double scale = settings.scale.value_or(1 / std::sqrt(query.size(-1)));
-  return scores_within(query, key, scale, highest) &&
-         magnitudes_within(value, 0, kLargestSafeValue) &&
-         (!mask.defined() || mask_within(mask, highest));
+/// Raises each row that lies far below 0 throughout, which changes no weight and no gradient.
+Tensor with_rows_raised(const Tensor& mask) {
+  if (!mask.defined()) {
+    return mask;
+  }
+  // An expanded mask stays one.
+  Tensor rows = mask;
+  for (int64_t dim = 0; dim < mask.dim() - 1 && !is_differentiated(mask); ++dim) {
+    rows = mask.stride(dim) == 0 ? rows.slice(dim, 0, 1) : rows;
+  }
+  const Tensor peaks = rows.detach().amax(-1, /*keepdim=*/true).nan_to_num_(0, 0, 0);
+  return (rows - peaks.masked_fill(peaks > -kLargestMaskOffset, 0)).expand(mask.sizes());
 }
 
-/// libtorch's unfused attention scales query and key first, so a scale above 1 can overflow them.
-Tensor attention_scaled_last(const Tensor& query, const Tensor& key, const Tensor& value,
-                             const Tensor& mask, const AttentionSettings& settings) {
-  Tensor scores = at::matmul(query, key.mT()) * settings.scale.value_or(1);
-  if (mask.defined()) {
-    scores = scores + mask;
-  }
-  if (settings.is_causal) {
-    const Tensor pairs =
-        at::ones({scores.size(-2), scores.size(-1)}, key.options().dtype(at::kBool));
-    scores = scores.masked_fill(pairs.triu(1), -kInfinity);
-  }
-  const Tensor weights = at::_safe_softmax(scores, -1);
-  return at::matmul(at::dropout(weights, settings.dropout_p, /*train=*/true), value);
+bool any_differentiated(const Tensor& query, const Tensor& key, const Tensor& value,
+                        const Tensor& mask) {
+  return is_differentiated(query) || is_differentiated(key) || is_differentiated(value) ||
+         (mask.defined() && is_differentiated(mask));
 }
 
-Tensor unfused_attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                         const Tensor& mask, const AttentionSettings& settings) {
-  if (settings.scale > 1.0) {
-    return attention_scaled_last(query, key, value, mask, settings);
-  }
-  return std::get<0>(at::_scaled_dot_product_attention_math(
-      query, key, value, if_defined(mask), settings.dropout_p, settings.is_causal,
-      /*dropout_mask=*/std::nullopt, settings.scale));
+bool kernel_would_drift(const Tensor& query, const Tensor& key, const Tensor& value,
+                        bool differentiated) {
+  const int64_t forward = std::max(key.size(-2), key.size(-1));
+  const int64_t backward = differentiated ? std::max(query.size(-2), value.size(-1)) : 0;
+  return !query.is_cuda() && std::max(forward, backward) > kLongestPlainSum;
 }
-
-bool is_computed_in_half(const Tensor& t) { return is_half(t) || under_autocast(t); }
 
 /// CUDA's fused kernels load 16 bytes at a time, and a misaligned load loses the context.
 bool is_misaligned(const Tensor& t) {
-  const int64_t lanes = 16 / (is_computed_in_half(t) ? 2 : t.element_size());
+  const int64_t lanes = 16 / t.element_size();
   const auto is_off = [lanes](int64_t elements) { return elements % lanes != 0; };
   // libtorch itself pads other rows, or keeps them from those kernels.
   const bool reads_rows_in_place = t.stride(-1) == 1 && !is_off(t.size(-1));
@@ -102,84 +96,142 @@ Tensor plain_attention(const Tensor& query, const Tensor& key, const Tensor& val
                                           settings.is_causal, settings.scale);
 }
 
+/// One entry for each key. The efficient kernel refuses a mask that is broadcast along them.
+Tensor for_each_key(const Tensor& mask, const Tensor& key) {
+  if (!mask.defined() || mask.size(-1) != 1) {
+    return mask;
+  }
+  at::DimVector shape(mask.sizes());
+  shape.back() = key.size(-2);
+  return mask.expand(shape).contiguous();
+}
+
 Tensor aligned_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                          const Tensor& mask, const AttentionSettings& settings) {
   if (!query.is_cuda()) {
     return plain_attention(query, key, value, mask, settings);
   }
-  Tensor result =
-      plain_attention(aligned(query), aligned(key), aligned(value), aligned(mask), settings);
+  Tensor result = plain_attention(aligned(query), aligned(key), aligned(value),
+                                  aligned(for_each_key(mask, key)), settings);
   if (result.requires_grad()) {
     result.register_hook([](const Tensor& upstream) { return aligned(upstream); });
   }
   return result;
 }
 
-bool needs_unfused_formula(const Tensor& query, const Tensor& key, const Tensor& value,
-                           const Tensor& mask, const AttentionSettings& settings) {
-  if (query.numel() == 0 || key.numel() == 0) {
-    // Otherwise a back end that was forced would get the credit.
-    if (query.is_cuda() && !at::globalContext().userEnabledMathSDP()) {
-      throw Unsupported("only the math back end takes empty inputs");
-    }
-    return true;
+/// With a mask, cuDNN's backward pass scores the missing half of a last tile of keys as 0. That
+/// overflows beside very negative scores, so hidden keys fill the tile.
+Tensor attention_of_whole_tiles(const Tensor& query, const Tensor& key, const Tensor& value,
+                                const Tensor& mask, const AttentionSettings& settings) {
+  constexpr int64_t kHiddenKeys = kCudnnKeyTile / 2;
+  if (!is_half(query) || !mask.defined() || key.size(-2) % kCudnnKeyTile != kHiddenKeys) {
+    return aligned_attention(query, key, value, mask, settings);
   }
-  if (!works_blind(query)) {
-    return !suits_fused_kernel(query, key, value, mask, settings);
+  const auto extended = [](const Tensor& t) {
+    return at::constant_pad_nd(t, {0, 0, 0, kHiddenKeys});
+  };
+  const Tensor hiding = at::constant_pad_nd(for_each_key(mask, key), {0, kHiddenKeys}, -kInfinity);
+  return aligned_attention(query, extended(key), extended(value), hiding, settings);
+}
+
+bool fused_kernel_is_forced() { return !at::globalContext().userEnabledMathSDP(); }
+
+Tensor attention_on_device(const Tensor& query, const Tensor& key, const Tensor& value,
+                           const Tensor& given_mask, const AttentionSettings& settings) {
+  const Tensor mask = with_rows_raised(given_mask);
+  const bool differentiated = any_differentiated(query, key, value, mask);
+  if (query.is_cuda() && fused_kernel_is_forced()) {
+    const auto kernel = differentiated ? attention_of_whole_tiles : aligned_attention;
+    return kernel(query, key, value, mask, settings);
   }
-  // CUDA's fused kernels scale the scores, as they should.
-  const auto is_fused_on_cuda = [&] {
+  const auto is_fused = [&] {
     return query.is_cuda() &&
            at::_fused_sdp_choice(query, key, value, if_defined(mask), settings.dropout_p,
                                  settings.is_causal,
                                  settings.scale) != static_cast<int64_t>(at::SDPBackend::math);
   };
-  return settings.scale > 1.0 && !is_fused_on_cuda();
-}
-
-Tensor checked_attention(const Tensor& query, const Tensor& key, const Tensor& value,
-                         const Tensor& mask, const AttentionSettings& settings) {
-  if (under_autocast(query)) {
-    return aligned_attention(query, key, value, mask, settings);
+  // libtorch's unfused attention scales query and key first, so a scale above 1 can overflow them.
+  if (settings.scale > 1.0 && !is_fused()) {
+    return in_f64(attention_in_blocks, query, key, value, mask, settings);
   }
-  const auto checked = [&](const Tensor& q, const Tensor& k, const Tensor& v) {
-    const Tensor bias = detail::cast_floats(q.scalar_type(), mask);
-    return needs_unfused_formula(q, k, v, bias, settings)
-               ? in_f64(unfused_attention, q, k, v, bias, settings)
-               : aligned_attention(q, k, v, bias, settings);
-  };
-  // CUDA keeps its halves, unless the mask is wider: its kernels want one dtype.
-  const bool keeps_dtype = query.is_cuda() && detail::floats_are(query.scalar_type(), mask);
-  return keeps_dtype ? checked(query, key, value) : widen_half(checked, query, key, value);
+  // The gradient must know what was dropped, and a kernel does not tell.
+  if ((differentiated && settings.dropout_p > 0) ||
+      kernel_would_drift(query, key, value, differentiated)) {
+    return attention_in_blocks(query, key, value, mask, settings);
+  }
+  return differentiated
+             ? with_gradient_in_blocks(aligned_attention, query, key, value, mask, settings)
+             : aligned_attention(query, key, value, mask, settings);
 }
 
-/// With a mask, cuDNN's backward pass scores the missing half of a last tile of keys as 0. That
-/// overflows beside very negative scores. Plug-ins are taken to follow CUDA.
-bool leaves_half_a_tile(const Tensor& query, const Tensor& key, const Tensor& mask) {
-  const int64_t keys = key.size(-2);
-  return works_blind(query) && is_computed_in_half(query) && is_differentiated(query) &&
-         keys % kCudnnKeyTile == kCudnnKeyTile / 2 && mask.defined() &&
-         (mask.size(-1) == keys || mask.size(-1) == 1);
+Tensor attention_on_cpu(const Tensor& query, const Tensor& key, const Tensor& value,
+                        const Tensor& given_mask, const AttentionSettings& settings) {
+  const bool differentiated = any_differentiated(query, key, value, given_mask);
+  const double highest = differentiated ? kLargestRecomputedScore : kLargestSafeValue;
+  const double scale = settings.scale.value_or(1 / std::sqrt(query.size(-1)));
+  const bool is_level = !given_mask.defined() || mask_within(given_mask, kLargestMaskOffset);
+  const Tensor mask = is_level ? given_mask : with_rows_raised(given_mask);
+  if (!scores_within(query, key, scale, highest) ||
+      !magnitudes_within(value, 0, kLargestSafeValue) ||
+      !(is_level || mask_within(mask, kLargestMaskOffset))) {
+    return in_f64(attention_in_blocks, query, key, value, mask, settings);
+  }
+  return kernel_would_drift(query, key, value, differentiated)
+             ? attention_in_blocks(query, key, value, mask, settings)
+             : plain_attention(query, key, value, mask, settings);
+}
+
+/// Computes in the dtype of `query`, whatever that of the mask.
+Tensor checked_attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                         const Tensor& given_mask, const AttentionSettings& settings) {
+  const Tensor mask = detail::cast_floats(query.scalar_type(), given_mask);
+  if (query.numel() > 0 && key.numel() > 0) {
+    const auto checked = query.is_cpu() ? attention_on_cpu : attention_on_device;
+    return checked(query, key, value, mask, settings);
+  }
+  // Otherwise a back end that was forced would get the credit.
+  if (query.is_cuda() && fused_kernel_is_forced()) {
+    throw Unsupported("only the math back end takes empty inputs");
+  }
+  return std::get<0>(at::_scaled_dot_product_attention_math(
+      query, key, value, if_defined(mask), settings.dropout_p, settings.is_causal,
+      /*dropout_mask=*/std::nullopt, settings.scale));
+}
+
+/// Makes autocast's casts itself, so that the checks see what the kernel gets.
+Tensor attention_under_autocast(const Tensor& query, const Tensor& key, const Tensor& value,
+                                const Tensor& mask, const AttentionSettings& settings) {
+  const auto lowered = [](const Tensor& t) {
+    const c10::DeviceType device = t.device().type();
+    return at::autocast::cached_cast(at::autocast::get_autocast_dtype(device), t, device);
+  };
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  const std::array operands{lowered(query), lowered(key), lowered(value)};
+  if (!detail::floats_are(operands[0].scalar_type(), TensorList(operands))) {
+    return plain_attention(operands[0], operands[1], operands[2], mask, settings);
+  }
+  // In f16 a row of -1e9 would become one of -inf, which cannot be raised.
+  const bool is_cast = mask.defined() && mask.numel() > 0 && mask.dtype() != operands[0].dtype();
+  return checked_attention(operands[0], operands[1], operands[2],
+                           is_cast ? with_rows_raised(mask) : mask, settings);
 }
 
 }  // namespace
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                  const AttentionSettings& settings) {
-  if (!workarounds_enabled()) {
+  if (!workarounds_enabled() || !query.is_floating_point()) {
     return plain_attention(query, key, value, mask, settings);
   }
-  if (!leaves_half_a_tile(query, key, mask)) {
-    return checked_attention(query, key, value, mask, settings);
+  if (under_autocast(query)) {
+    return attention_under_autocast(query, key, value, mask, settings);
   }
-  constexpr int64_t kHiddenKeys = kCudnnKeyTile / 2;
-  const auto extended = [](const Tensor& t) {
-    return at::constant_pad_nd(t, {0, 0, 0, kHiddenKeys});
+  const auto checked = [&](const Tensor& q, const Tensor& k, const Tensor& v) {
+    return checked_attention(q, k, v, mask, settings);
   };
-  at::DimVector mask_shape(mask.sizes());
-  mask_shape.back() = key.size(-2);
-  const Tensor hiding = at::constant_pad_nd(mask.expand(mask_shape), {0, kHiddenKeys}, -kInfinity);
-  return checked_attention(query, extended(key), extended(value), hiding, settings);
+  // CUDA keeps its halves, unless the mask is wider: its kernels want one dtype.
+  const bool keeps_dtype = query.is_cuda() && detail::floats_are(query.scalar_type(), mask);
+  return keeps_dtype ? checked(query, key, value) : widen_half(checked, query, key, value);
 }
 
 }  // namespace assay::ops::workarounds

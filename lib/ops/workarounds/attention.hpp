@@ -12,10 +12,13 @@ struct AttentionSettings {
   std::optional<double> scale;
 };
 
-/// The fused CPU kernel divides by a head count of 0, drops NaN, overflows on large values, and
-/// recomputes the weights for the gradient from a logsumexp that has absorbed their sum if the
-/// scores are large. Such inputs take the plain formula in f64.
-/// CUDA keeps its fused kernels, which get operands that they can read. `mask` may be absent.
+/// libtorch's kernels lose the scores of a row that is masked with -1e9 throughout, so such a row
+/// is raised to 0. The fused ones recompute the weights for the gradient from a logsumexp, which
+/// has absorbed their sum if the scores are large. That of the CPU also divides by a head count of
+/// 0, drops NaN, overflows on large values, and drifts on long sequences.
+/// The CPU takes the formula for such inputs. A device cannot look, so it keeps its kernel for the
+/// result and takes the gradient from the formula, unless `set_attention_backend` has named a fused
+/// kernel. `mask` may be absent.
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                  const AttentionSettings& settings);
 

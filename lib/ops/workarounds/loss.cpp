@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ops/loops/elementwise.hpp"
+#include "ops/workarounds/activation.hpp"
 #include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/infinity.hpp"
@@ -70,34 +71,49 @@ Tensor zeros_with_slope(const Tensor& t, const Tensor& slope) {
   return with_gradient(zeros, gradient, t);
 }
 
-/// libtorch's gradient of the target ignores the floor under the logarithms.
-Tensor bce_terms_with_floored_slope(const Tensor& pred, const Tensor& target) {
-  const Tensor p = pred.detach();
-  const Tensor slope = (-p).log1p().clamp_min(kLogFloor) - p.log().clamp_min(kLogFloor);
-  return at::binary_cross_entropy(pred, target.detach(), /*weight=*/{}, kNone) +
-         zeros_with_slope(target, slope);
-}
-
-/// That of the prediction also divides by at least 1e-12.
+/// libtorch's gradient of the prediction divides by at least 1e-12, and that of the target ignores
+/// the floor under the logarithms.
 Tensor bce_terms_with_exact_slopes(const Tensor& pred, const Tensor& target) {
-  constexpr double kSlopeAtEnds = 1e12;
-  const Tensor p = pred.detach();
-  const Tensor t = target.detach();
-  const Tensor inside = at::where(p.log() > kLogFloor, (p - t) / (p * (1 - p)), 1 - t);
-  // At 0 and 1 the slope is not defined, and libtorch's pushes a wrong prediction back.
-  const Tensor slope = at::where((p == 0) | (p == 1), (p - t) * kSlopeAtEnds, inside);
-  return bce_terms_with_floored_slope(p, target) + zeros_with_slope(pred, slope);
+  const auto of_pred = [](const Tensor& g, const Tensor& p, const Tensor& t) {
+    constexpr double kSlopeAtEnds = 1e12;
+    const Tensor inside = at::where(p.log() > kLogFloor, (p - t) / (p * (1 - p)), 1 - t);
+    // At 0 and 1 the slope is not defined, and libtorch's pushes a wrong prediction back.
+    return g * at::where((p == 0) | (p == 1), (p - t) * kSlopeAtEnds, inside);
+  };
+  const auto of_target = [](const Tensor& g, const Tensor& p, const Tensor& /*t*/) {
+    return g * ((-p).log1p().clamp_min(kLogFloor) - p.log().clamp_min(kLogFloor));
+  };
+  const Tensor terms =
+      at::binary_cross_entropy(pred.detach(), target.detach(), /*weight=*/{}, kNone);
+  return with_gradients(terms, pred, of_pred, target, of_target);
 }
 
 bool needs_exact_bce_slopes(const Tensor& pred) {
   constexpr double kMargin = 2e-12;
-  const bool wide = pred.scalar_type() == at::kDouble;
-  // Only f64 has values that near to 1, where they are no rarity.
-  if (works_blind(pred)) {
-    return wide;
-  }
+  const double highest = pred.scalar_type() == at::kDouble ? 1 - kMargin : std::nextafter(1.F, 0.F);
   // The kernel takes two scalar logarithms of each element, beside which this look is cheap.
-  return !magnitudes_within(pred, kMargin, wide ? 1 - kMargin : std::nextafter(1.F, 0.F));
+  return works_blind(pred) || !magnitudes_within(pred, kMargin, highest);
+}
+
+/// libtorch's (1 - target) pred - log_sigmoid(pred) cancels for a negative pred, and is NaN for an
+/// infinite one.
+Tensor logit_terms(const Tensor& pred, const Tensor& target) {
+  const auto of_target = [](const Tensor& g, const Tensor& x, const Tensor& /*y*/) {
+    return (g * x).neg_();
+  };
+  if (suit_loops(pred, target)) {
+    return with_gradients(from_loop(loops::logit_loss, pred, target), pred,
+                          gradient_from_loop(loops::logit_loss_gradient), target, of_target);
+  }
+  const auto of_pred = [](const Tensor& g, const Tensor& x, const Tensor& y) {
+    const Tensor odds = x.abs().neg().exp();
+    const Tensor doubt = odds / (1 + odds);
+    return g * at::where(x > 0, (1 - y) - doubt, doubt - y);
+  };
+  const Tensor x = pred.detach();
+  const Tensor miss = (x > 0).to(x.scalar_type()).sub_(target.detach());
+  const Tensor terms = (miss * x).masked_fill_(miss == 0, 0).add_(x.abs().neg_().exp_().log1p_());
+  return with_gradients(terms, pred, of_pred, target, of_target);
 }
 
 /// libtorch's gradient of the target multiplies by the upstream gradient too early, and so
@@ -112,11 +128,24 @@ Tensor kl_div_terms(const Tensor& pred, const Tensor& target, bool log_target) {
          zeros_with_slope(target.expand(slope.sizes()), slope);
 }
 
+/// A class of probability 0 adds nothing, even if it is masked with -inf. libtorch gives NaN.
+Tensor kl_div_terms_of_present_classes(const Tensor& pred, const Tensor& target, bool log_target) {
+  const Tensor is_void =
+      log_target ? target.isneginf() & ~pred.isnan() : (target == 0) & pred.isinf();
+  // Two zeros make a term of 0 in either form.
+  return kl_div_terms(at::where(is_void, 0, pred), at::where(is_void, 0, target), log_target);
+}
+
+/// CUDA's kernel for a single sample gives 0 for the mean of no losses, and that for a batch NaN.
+bool needs_batch_dim(const Tensor& pred, const Tensor& target, int64_t reduction) {
+  return works_blind(pred) && pred.dim() == 1 && reduction == kMean && !target.is_floating_point();
+}
+
 Tensor cross_entropy_shares(const Tensor& pred, const Tensor& target, int64_t reduction,
                             int64_t ignore_index, double smoothing) {
   const int64_t dim = pred.dim() == 1 ? 0 : 1;
   const int64_t classes = pred.size(dim);
-  const Tensor log_probs = pred.log_softmax(dim);
+  const Tensor log_probs = log_softmax_of_any_length(pred, dim);
   if (target.is_floating_point()) {
     const Tensor smoothed = target * (1 - smoothing) + smoothing / static_cast<double>(classes);
     return -(log_probs * smoothed / divisor(pred.numel() / classes, reduction)).sum(dim);
@@ -160,31 +189,22 @@ Tensor ctc_terms(const Tensor& log_probs, const CtcTargets& targets) {
          zeros_with_slope(log_probs, surplus).sum(IntArrayRef{0, 2});
 }
 
-/// libtorch's gradient is exp(paths + loss), which has the rounding error of a large loss, and the
-/// surplus of positive inputs swamps it. A shift of each frame changes no gradient, and avoids
-/// both.
+/// libtorch's gradient is exp(paths + loss), which has the rounding error of the loss, and the
+/// surplus of positive inputs swamps it. So `log_probs` is in f64, and each frame is shifted
+/// towards 0, which changes no gradient.
 Tensor ctc_terms_of_any_size(const Tensor& log_probs, const CtcTargets& targets) {
-  constexpr double kLargestLoss = 4096;
   if (!is_differentiated(log_probs) || log_probs.numel() == 0) {
     return ctc_terms(log_probs, targets);
   }
-  const Tensor peaks = log_probs.detach().amax(2, /*keepdim=*/true).nan_to_num_(0, 0, 0);
-  // Without a look, only frames above 0 are shifted, which leaves true log-probabilities alone.
-  if (works_blind(log_probs)) {
-    const Tensor excess = peaks.clamp_min(0);
-    const Tensor shifts = at::where(frames_in_use(log_probs, targets), excess, 0);
-    return ctc_terms(log_probs - excess, targets) - shifts.sum(IntArrayRef{0, 2});
-  }
-  Tensor losses = ctc_terms(log_probs, targets);
-  if (magnitudes_within(losses, 0, kLargestLoss) && peaks.max().item<double>() <= 1) {
-    return losses;
-  }
   // Raised any further, a frame would get a surplus that it did not have.
   constexpr double kExpVanishes = -750;
-  const Tensor wide_peaks = peaks.to(at::kDouble);
-  const Tensor below_peaks = log_probs.to(at::kDouble) - wide_peaks;
-  const Tensor shifted = ctc_terms(below_peaks + wide_peaks.clamp(kExpVanishes, 0), targets);
-  return with_gradient_of(shifted.to(losses.scalar_type()), losses.detach());
+  const Tensor peaks = log_probs.detach().amax(2, /*keepdim=*/true).nan_to_num_(0, 0, 0);
+  const Tensor levels = peaks.clamp(kExpVanishes, 0);
+  if (may_inspect(peaks) && magnitudes_within(peaks - levels, 0, 1)) {
+    return ctc_terms(log_probs, targets);
+  }
+  const Tensor shifted = at::where(peaks == levels, log_probs, log_probs - peaks + levels);
+  return with_gradient_of(ctc_terms(shifted, targets), ctc_terms(log_probs.detach(), targets));
 }
 
 }  // namespace
@@ -230,45 +250,32 @@ Tensor bce_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
     if ((is_differentiated(x) || is_differentiated(y)) && needs_exact_bce_slopes(x)) {
       return in_f64(exact, x, y);
     }
-    if (is_differentiated(y) && works_blind(x)) {
-      return reduce(bce_terms_with_floored_slope(x, y), reduction);
-    }
     return at::binary_cross_entropy(x, y, /*weight=*/{}, reduction);
   };
   return widen_half(loss, pred, target);
 }
 
 Tensor bce_with_logits_loss(const Tensor& pred, const Tensor& target, int64_t reduction) {
-  // libtorch's (1 - target) pred - log_sigmoid(pred) cancels for a negative pred.
-  const auto terms = [](const Tensor& x, const Tensor& y) {
-    if (suit_loops(x, y)) {
-      const auto gradient_of_target = [](const Tensor& g, const Tensor& logits,
-                                         const Tensor& /*target*/) { return (g * logits).neg_(); };
-      return with_gradients(from_loop(loops::logit_loss, x, y), x,
-                            gradient_from_loop(loops::logit_loss_gradient), y, gradient_of_target);
-    }
-    const Tensor sign = x.detach().sign();
-    const Tensor miss = sign.add(1).mul_(0.5).sub_(y);
-    return (miss * x).sub_(at::log_sigmoid(x * sign));
-  };
-  return reduce_with_retry(terms, pred, target, reduction);
+  return reduce_with_retry(logit_terms, pred, target, reduction);
 }
 
 Tensor kl_div_loss(const Tensor& pred, const Tensor& target, int64_t reduction, bool log_target) {
   const auto terms = [&](const Tensor& x, const Tensor& y) {
-    Tensor losses = kl_div_terms(x, y, log_target);
-    // Each term takes a logarithm or an exponential, beside which this look is cheap.
-    if (!may_inspect(losses) || !has_non_finite(losses)) {
-      return losses;
+    if (may_inspect(x)) {
+      // Each term takes a logarithm or an exponential, beside which this look is cheap.
+      if (Tensor losses = kl_div_terms(x, y, log_target); !has_non_finite(losses)) {
+        return losses;
+      }
     }
-    // A class of probability 0 adds nothing, even if it is masked with -inf. libtorch gives NaN.
-    const Tensor is_absent = log_target ? y.isneginf() : y == 0;
-    return losses.masked_fill(is_absent & ~x.isnan(), 0);
+    return kl_div_terms_of_present_classes(x, y, log_target);
   };
   return reduce_with_retry(terms, pred, target, reduction);
 }
 
 Tensor nll_loss(const Tensor& pred, const Tensor& target, int64_t reduction, int64_t ignore_index) {
+  if (needs_batch_dim(pred, target, reduction)) {
+    return nll_loss(pred.unsqueeze(0), target.unsqueeze(0), reduction, ignore_index);
+  }
   // Picking values needs no more precision.
   if (reduction == kNone) {
     return at::nll_loss(pred, target, /*weight=*/{}, kNone, ignore_index);
@@ -285,6 +292,10 @@ Tensor nll_loss(const Tensor& pred, const Tensor& target, int64_t reduction, int
 
 Tensor cross_entropy_loss(const Tensor& pred, const Tensor& target, int64_t reduction,
                           int64_t ignore_index, double smoothing) {
+  if (needs_batch_dim(pred, target, reduction)) {
+    return cross_entropy_loss(pred.unsqueeze(0), target.unsqueeze(0), reduction, ignore_index,
+                              smoothing);
+  }
   const auto quick = [&](const Tensor& x, const Tensor& y) {
     return at::cross_entropy_loss(x, y, /*weight=*/{}, reduction, ignore_index, smoothing);
   };
@@ -293,7 +304,8 @@ Tensor cross_entropy_loss(const Tensor& pred, const Tensor& target, int64_t redu
   };
   // f32 cannot hold each class's part of a smaller smoothing.
   constexpr double kLeastSmoothing = 1e-20;
-  if (smoothing > 0 && smoothing < kLeastSmoothing && pred.numel() > 0) {
+  const bool is_tiny = smoothing > 0 && smoothing < kLeastSmoothing && pred.numel() > 0;
+  if (is_tiny || softmax_sum_drifts(pred, pred.dim() == 1 ? 0 : 1)) {
     return in_f64(careful, pred, target);
   }
   return with_retry(quick, careful, pred, target);
@@ -308,6 +320,11 @@ Tensor ctc_loss(const Tensor& log_probs, const CtcTargets& targets, int64_t redu
     const Tensor divisors = at::tensor(targets.label_counts).clamp_min(1) * x.size(1);
     return (losses / divisors.to(x.device())).sum();
   };
+  // Each frame rounds the scores of the paths so far.
+  constexpr int64_t kMostFramesInF32 = 256;
+  if (is_differentiated(log_probs) || log_probs.size(0) > kMostFramesInF32) {
+    return in_f64(loss, log_probs);
+  }
   return widen_extreme(has_non_finite, loss, log_probs);
 }
 

@@ -3,11 +3,15 @@
 #include <ATen/OpMathType.h>
 #include <c10/core/GradMode.h>
 
+#include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "ops/cast.hpp"
+#include "ops/workarounds/differentiated.hpp"
+#include "ops/workarounds/long_sums.hpp"
+#include "ops/workarounds/norm_kernels.hpp"
+#include "ops/workarounds/offset.hpp"
 #include "ops/workarounds/standardize.hpp"
 #include "ops/workarounds/vector_norm.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
@@ -18,12 +22,39 @@ namespace {
 /// A running sum of up to this many terms stays within the usual error of summation.
 constexpr int64_t kLongestDriftFree = 1024;
 
-/// The input in f32 if it is of a half type.
-Tensor widened(const Tensor& input) { return cast(input, at::toOpMathType(input.scalar_type())); }
+/// The backward kernels spread adjacent values over a vector of running sums.
+constexpr int64_t kMostAdjacent = 8 * kLongestPlainSum;
+
+bool is_trained(const Affine& affine) {
+  const auto trained = [](const Tensor& t) { return t.defined() && is_differentiated(t); };
+  return trained(affine.weight) || trained(affine.bias);
+}
+
+/// Whether a backward pass would add up too many adjacent values. CUDA adds in a tree.
+bool gradient_drifts(const Tensor& input, const Affine& affine, int64_t adjacent) {
+  return adjacent > kMostAdjacent && !input.is_cuda() &&
+         (is_differentiated(input) || is_trained(affine));
+}
+
+/// Whether the parameters must be applied after the kernel, so that `sum` makes their gradients.
+bool affine_drifts(const Tensor& input, const Affine& affine, int64_t samples) {
+  return samples > kLongestPlainSum && !input.is_cuda() && is_trained(affine);
+}
+
+/// The input in f32 if it is of a half type, or in f64 if sums would drift.
+Tensor widened(const Tensor& input, bool drifts) {
+  return cast(input, drifts ? at::kDouble : at::toOpMathType(input.scalar_type()));
+}
+
+bool has_no_wider_type(const Tensor& input) { return input.scalar_type() == at::kDouble; }
 
 /// An optional per-channel tensor, as the kernel for `input` takes it.
 Tensor beside(const Tensor& input, const Tensor& t) {
   return t.defined() ? cast(t, input.scalar_type()).contiguous() : t;
+}
+
+Affine widened_beside(const Tensor& input, const Affine& affine) {
+  return {beside(input, affine.weight), beside(input, affine.bias)};
 }
 
 /// `trailing` is the number of dims of `t` after the one that the parameters run along.
@@ -86,10 +117,7 @@ struct Step {
 };
 
 Step rescaled_step(const Tensor& input, const Affine& affine, double share, double eps) {
-  std::vector<int64_t> dims(input.dim() - 1);
-  std::iota(dims.begin(), dims.end(), 1);
-  dims[0] = 0;
-  const Standardized standard = standardize_rescaled(input, dims, eps);
+  const Standardized standard = standardize_rescaled(input, dims_of_channel(input), eps);
   const int64_t count = input.numel() / input.size(1);
   const double unbiasing = static_cast<double>(count) / static_cast<double>(count - 1);
   const Tensor deviation = standard.deviation.flatten();
@@ -98,18 +126,25 @@ Step rescaled_step(const Tensor& input, const Affine& affine, double share, doub
 }
 
 /// The kernel blends into zeros, so that the running statistics are written once, afterwards.
-Step training_step(const Tensor& input, const Affine& affine, double share, double eps) {
-  // The row-major kernel's running sum is in f64, which is no wider than an f64 input.
-  if (input.scalar_type() == at::kDouble && input.numel() / input.size(1) > kLongestDriftFree) {
+Step training_step(const Tensor& given_input, const Affine& given, double share, double eps) {
+  const Tensor input =
+      widened(given_input, gradient_drifts(given_input, given, spatial_size(given_input)));
+  const Affine affine = widened_beside(input, given);
+  // The row-major kernel's running sum is in f64.
+  if (has_no_wider_type(given_input) && input.numel() / input.size(1) > kLongestDriftFree) {
     return rescaled_step(input, affine, share, eps);
   }
   constexpr double kLeastShare = 1e-30;
   const RunningStatistics shares{input.new_zeros({input.size(1)}), input.new_zeros({input.size(1)}),
                                  share};
-  const auto [output, mean, rstd] = batch_kernel(input, affine, shares, /*training=*/true, eps);
+  const Shifted shifted = without_offset_on_device(input, dims_of_channel(input));
+  const auto [output, mean, rstd] =
+      batch_kernel(shifted.values, affine, shares, /*training=*/true, eps);
   if (statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight) &&
       (share == 0 || std::abs(share) > kLeastShare)) {
-    return {output, shares.mean, shares.variance};
+    const bool is_shifted = shifted.offset.defined();
+    return {output, is_shifted ? shares.mean.add(shifted.offset.flatten(), share) : shares.mean,
+            shares.variance};
   }
   return rescaled_step(input, affine, share, eps);
 }
@@ -122,10 +157,6 @@ void blend(const RunningStatistics& running, const Tensor& mean_share,
   };
   update(running.mean, mean_share);
   update(running.variance, variance_share);
-}
-
-Affine widened_beside(const Tensor& input, const Affine& affine) {
-  return {beside(input, affine.weight), beside(input, affine.bias)};
 }
 
 /// Whether the sum of the p-th powers, and the quotients in its gradient, were in range.
@@ -169,12 +200,18 @@ bool corrects_group_norm(const Tensor& input, double eps) {
 
 std::tuple<Tensor, Tensor, Tensor> layer_norm(const Tensor& input, const Affine& given,
                                               double eps) {
-  const Tensor wide = widened(input);
+  const bool drifts = gradient_drifts(input, given, input.size(-1));
+  const Tensor wide = widened(input, drifts);
   const Affine affine = widened_beside(wide, given);
-  auto [output, mean, rstd] =
-      at::native_layer_norm(wide, {input.size(-1)}, affine.weight, affine.bias, eps);
+  const bool is_apart =
+      input.numel() > 0 && affine_drifts(input, given, input.numel() / input.size(-1));
+  auto [output, mean, rstd] = layer_norm_kernel(wide, is_apart ? Affine{} : affine, eps);
+  if (is_apart) {
+    output = apply_affine(output, affine, 0);
+  }
   if (input.numel() > 0 &&
-      !(statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight))) {
+      ((drifts && has_no_wider_type(input)) || !statistics_are_moderate(mean, rstd, eps) ||
+       !values_are_moderate(affine.weight))) {
     const Standardized standard = standardize_rescaled(wide, -1, eps);
     output = apply_affine(standard.values, affine, 0);
     mean = standard.mean;
@@ -190,17 +227,25 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
   if (input.numel() == 0) {
     return normalize_nothing(input, given);
   }
-  // The channels_last kernel takes the variance as a difference of two large means.
-  const Tensor wide = as_rows(widened(input));
   const int64_t batch = input.size(0);
   const int64_t channels = input.size(1);
+  const bool drifts =
+      gradient_drifts(input, given, std::max(spatial_size(input), channels / groups));
+  // The channels_last kernel takes the variance as a difference of two large means.
+  const Tensor wide = as_rows(widened(input, drifts));
   const Affine affine = widened_beside(wide, given);
-  auto [output, mean, rstd] = at::native_group_norm(wide, affine.weight, affine.bias, batch,
-                                                    channels, spatial_size(wide), groups, eps);
+  const bool is_apart = affine_drifts(input, given, batch);
+  const Affine fused = is_apart ? Affine{} : affine;
+  auto [output, mean, rstd] =
+      at::native_group_norm(groups_without_offset(wide, groups).contiguous(), fused.weight,
+                            fused.bias, batch, channels, spatial_size(wide), groups, eps);
+  if (is_apart) {
+    output = apply_channel_affine(output, affine);
+  }
   // CUDA's kernel, too, expands (x - mean) rstd into two products.
   const bool is_noisy = works_blind(wide) && magnifies_noise(eps);
-  if (is_noisy ||
-      !(statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight))) {
+  if (is_noisy || (drifts && has_no_wider_type(input)) ||
+      !statistics_are_moderate(mean, rstd, eps) || !values_are_moderate(affine.weight)) {
     const Standardized standard = standardize_rescaled(wide.view({batch, groups, -1}), -1, eps);
     output = apply_channel_affine(standard.values.view(wide.sizes()), affine);
   }
@@ -212,8 +257,7 @@ Tensor batch_norm(const Tensor& input, const Affine& affine, const RunningStatis
   if (input.numel() == 0) {
     return normalize_nothing(input, affine);
   }
-  const Tensor wide = widened(input);
-  const Step step = training_step(wide, widened_beside(wide, affine), running.momentum, eps);
+  const Step step = training_step(input, affine, running.momentum, eps);
   if (running.mean.defined()) {
     blend(running, step.mean, step.variance);
   }
@@ -227,9 +271,9 @@ Tensor instance_norm(const Tensor& input, const Affine& affine, const RunningSta
   }
   // Each channel of each sample becomes a channel of a batch of one.
   const int64_t batch = input.size(0);
-  const Tensor folded = widened(input).reshape({1, batch * input.size(1), -1});
+  const Tensor folded = input.reshape({1, batch * input.size(1), -1});
   const auto repeated = [&](const Tensor& t) {
-    return t.defined() ? beside(folded, t).repeat(batch) : t;
+    return t.defined() ? widened(t, /*drifts=*/false).expand({batch, -1}).flatten() : t;
   };
   const Step step = training_step(folded, {repeated(affine.weight), repeated(affine.bias)},
                                   running.momentum / static_cast<double>(batch), eps);
@@ -244,16 +288,22 @@ Tensor norm_by_running_statistics(const Tensor& input, const Affine& given,
   if (input.numel() == 0) {
     return normalize_nothing(input, given);
   }
-  const Tensor wide = widened(input);
+  const bool drifts = gradient_drifts(input, given, spatial_size(input));
+  const Tensor wide = widened(input, drifts);
   const Affine affine = widened_beside(wide, given);
   const Tensor mean = beside(wide, running.mean);
   const Tensor variance = beside(wide, running.variance);
   // The weight's gradient is summed before it is divided by the deviation.
-  const bool sums_input =
-      c10::GradMode::is_enabled() && affine.weight.defined() && affine.weight.requires_grad();
-  if (values_are_moderate(mean) && values_are_moderate(variance) &&
+  const bool sums_input = affine.weight.defined() && is_differentiated(affine.weight);
+  const bool drifts_in_f64 =
+      has_no_wider_type(input) && affine_drifts(input, given, input.numel() / input.size(1));
+  if (!drifts_in_f64 && values_are_moderate(mean) && values_are_moderate(variance) &&
       values_are_moderate(affine.weight) && (!sums_input || values_are_moderate(wide))) {
-    const auto results = batch_kernel(wide, affine, {mean, variance, 0}, /*training=*/false, eps);
+    // The kernel expands (x - mean) rstd into two products, so an offset is taken off first.
+    const bool centres = works_blind(wide) || !running_mean_is_moderate(mean, variance, eps);
+    const Tensor values = centres ? apply_channel_affine(wide, {.bias = -mean.detach()}) : wide;
+    const RunningStatistics statistics{centres ? at::zeros_like(mean) : mean, variance, 0};
+    const auto results = batch_kernel(values, affine, statistics, /*training=*/false, eps);
     return cast(std::get<0>(results), input.scalar_type());
   }
   const Tensor centred = apply_channel_affine(wide.to(at::kDouble), {.bias = -mean.detach()});

@@ -1,7 +1,8 @@
 #pragma once
 
 // The norms, right where libtorch's kernels are not. They compute half types in f32. On the CPU
-// they look at the statistics, and start again in f64 with rescaling if those are extreme.
+// they look at the statistics, and start again in f64 with rescaling if those are extreme. On a
+// device they take the input's offset off first.
 
 #include <tuple>
 

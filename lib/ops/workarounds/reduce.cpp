@@ -6,6 +6,8 @@
 #include "ops/workarounds/dense.hpp"
 #include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/infinity.hpp"
+#include "ops/workarounds/long_sums.hpp"
+#include "ops/workarounds/offset.hpp"
 #include "ops/workarounds/overflow_watch.hpp"
 #include "ops/workarounds/squarable.hpp"
 #include "ops/workarounds/vector_norm.hpp"
@@ -110,7 +112,7 @@ Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
     return rescaled(plain, squared ? 2 : 1, near_zero, largest_finite_magnitude(near_zero, lanes));
   };
   const auto checked = [&](const Tensor& x) {
-    Tensor result = plain(x);
+    Tensor result = plain(without_offset_on_device(x, lanes.dims().value_or(IntArrayRef())).values);
     if (!may_retry(x) || lanes.length(x) < 2) {
       return result;
     }
@@ -138,6 +140,12 @@ Tensor norm_in_range(const Tensor& t, double p, Lanes lanes) {
     return retry ? in_f64(careful, x) : result;
   };
   return widen_half(checked, t);
+}
+
+Tensor cumsum_in_wider_type(const Tensor& t, int64_t dim) {
+  // The CPU's kernel adds f32 in f64 already.
+  const int64_t terms = t.is_cpu() ? 0 : Lanes{dim}.length(t);
+  return widen_long_sum(terms, [&](const Tensor& x) { return at::cumsum(x, dim); }, t);
 }
 
 Tensor logsumexp_with_normalised_gradient(const Tensor& t, int64_t dim, bool keepdim) {

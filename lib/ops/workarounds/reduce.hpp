@@ -22,6 +22,10 @@ Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes);
 /// libtorch's powers leave the range, and on the CPU their sum drifts and then stalls.
 Tensor norm_in_range(const Tensor& t, double p, Lanes lanes);
 
+/// CUDA keeps the running sum in the tensor's dtype. The CPU keeps that of bf16 in f32, whose range
+/// is no wider.
+Tensor cumsum_in_wider_type(const Tensor& t, int64_t dim);
+
 /// libtorch's gradient exp(t - result) is only as good as the rounded result.
 Tensor logsumexp_with_normalised_gradient(const Tensor& t, int64_t dim, bool keepdim);
 

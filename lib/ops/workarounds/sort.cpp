@@ -22,8 +22,10 @@ Tensor to_f64(const Tensor& t, Rounding rounding) {
 }
 
 bool may_end_in_nan(const Tensor& sequence) {
-  return may_inspect(sequence) && sequence.numel() > 0 &&
-         !magnitudes_within(sequence.select(-1, -1), 0, kInfinity);
+  if (sequence.numel() == 0 || !sequence.is_floating_point()) {
+    return false;
+  }
+  return works_blind(sequence) || !magnitudes_within(sequence.select(-1, -1), 0, kInfinity);
 }
 
 Tensor search_before_nan(const Tensor& sequence, const Tensor& values) {

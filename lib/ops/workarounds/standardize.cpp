@@ -1,5 +1,6 @@
 #include "ops/workarounds/standardize.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/loops/scans.hpp"
@@ -21,6 +22,13 @@ constexpr double kLargestValue = 0x1p30;
 template <class Real>
 bool means_are_moderate(const Tensor& mean, const Tensor& rstd) {
   return loops::products_within(elements<Real>(mean), rstd.const_data_ptr<Real>(), kLargestMean);
+}
+
+template <class Real>
+bool running_means_are_moderate(const Tensor& mean, const Tensor& variance, double eps) {
+  return std::ranges::equal(elements<Real>(mean), elements<Real>(variance), [=](Real m, Real v) {
+    return m * m <= kLargestMean * kLargestMean * (v + eps);
+  });
 }
 
 /// A mean that cannot overflow, and is exact for a constant.
@@ -69,6 +77,12 @@ bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd, double eps)
       mean.scalar_type() == at::kDouble ? means_are_moderate<double> : means_are_moderate<float>;
   return magnitudes_within(rstd, kLeastRstd, kLargestRstd) &&
          check(mean.contiguous(), rstd.contiguous());
+}
+
+bool running_mean_is_moderate(const Tensor& mean, const Tensor& variance, double eps) {
+  const auto check = mean.scalar_type() == at::kDouble ? running_means_are_moderate<double>
+                                                       : running_means_are_moderate<float>;
+  return check(mean.contiguous(), variance.contiguous(), eps);
 }
 
 bool values_are_moderate(const Tensor& t) {

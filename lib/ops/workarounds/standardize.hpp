@@ -24,6 +24,9 @@ bool magnifies_noise(double eps);
 /// Statistics that are not on the CPU are not read. On a plug-in, a tiny `eps` alone fails them.
 bool statistics_are_moderate(const Tensor& mean, const Tensor& rstd, double eps);
 
+/// Whether running statistics on the CPU are near enough to zero for those two products.
+bool running_mean_is_moderate(const Tensor& mean, const Tensor& variance, double eps);
+
 /// Whether the values of an optional tensor are zero or far from the ends of the range of f32.
 /// Values that are not on the CPU are not read, and pass.
 bool values_are_moderate(const Tensor& t);

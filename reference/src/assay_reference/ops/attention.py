@@ -49,6 +49,17 @@ def attend(scores: Tensor, value: Tensor) -> tuple[Tensor, Array]:
     return tracked, storage_error @ magnitude(value)
 
 
+def with_rows_raised(mask: Tensor) -> Tensor:
+    """Raises each row that is far below 0 throughout. That is exact where it matters, and changes
+    no weight. Added as it is, such a row would absorb its scores, and its noise would hide them."""
+    peak = mask.value.max(-1, keepdims=True, initial=-np.inf)
+    sunk = np.isfinite(peak) & (peak < -LARGEST_RECOMPUTED_SCORE)
+    if not sunk.any():
+        return mask
+    raised = m.as_given(mask) - m.constant(np.where(sunk, peak, 0), mask.dtype)
+    return m.where(sunk, raised, mask)
+
+
 def check_attention(query: Tensor, key: Tensor, value: Tensor) -> None:
     m.same_float_dtype(query, key, value)
     require(min(query.ndim, key.ndim, value.ndim) >= 2, "expected inputs of at least two dims")
@@ -85,7 +96,7 @@ def scaled_dot_product_attention(
         )
         hidden = attn_mask.value == -np.inf
         attn_mask = m.undefined_gradient(attn_mask, not finite)
-        scores = scores + attn_mask.typed(query.dtype).broadcast_to(scores.shape)
+        scores = scores + with_rows_raised(attn_mask.typed(query.dtype).broadcast_to(scores.shape))
     else:
         hidden = ~np.tri(*scores.shape[-2:], dtype=np.bool_) & bool(is_causal)
         scores = m.where(hidden, -np.inf, scores)
