@@ -76,6 +76,21 @@ TEST_F(Folded, TwinsAndRanksMustAgree) {
   EXPECT_EQ(judge_agreement({right, wrong_at(0)}).status, Status::fail);
 }
 
+TEST(Descent, WeighsEachChangeByTheFirstGradient) {
+  const Trajectory trajectory = {{at_step(2, output::kDescentOf, "w"),
+                                  DType::f32,
+                                  {2},
+                                  floats({2}, {0.1, 1.4}),
+                                  floats({2}, {0.01})}};
+  const auto status_after = [&](const std::vector<double>& change) {
+    const Outcome outcome{{{at_step(1, output::kGradientOf, "w"), floats({2}, {1, -7})},
+                           {at_step(2, output::kChangeOf, "w"), floats({2}, change)}}};
+    return judge_trajectory(outcome, trajectory).status;
+  };
+  EXPECT_EQ(status_after({-0.5, 1}), Status::pass);
+  EXPECT_EQ(status_after({0.5, 1}), Status::fail);
+}
+
 const Path kCases = Path(ASSAY_SOURCE_DIR) / "cases";
 
 TEST(StoredTrajectory, IsRefusedForAnotherRecipe) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "harness/error_statistics.hpp"
 #include "harness/output_names.hpp"
 #include "harness/repeat.hpp"
 #include "harness/residency.hpp"
@@ -210,12 +211,19 @@ void judge_elements(const Expected& expected, const Array& got, Verdict& verdict
   Symptom symptom{.at_edge = true};
   std::optional<std::int64_t> first_wrong;
   std::optional<std::int64_t> first_non_finite;
+  std::optional<ErrorStatistics> statistics;
+  if (expected.spread) {
+    statistics.emplace(expected);
+  }
   for (std::int64_t index = 0; index < size; ++index) {
     const double bound = expected.bound ? expected.bound->real(index) : 0;
     const ElementVerdict element = judge_element(expected, got, index, bound);
     verdict.unjudged += bound > widest_useful ? 1 : 0;
     if (element.holds) {
       verdict.worst_ratio = std::max(verdict.worst_ratio, element.ratio);
+      if (statistics && std::isfinite(bound)) {
+        statistics->add(index, got.real(index));
+      }
       continue;
     }
     add_wrong_element(symptom, expected.dtype, got.real(index), expected.want.real(index), bound);
@@ -230,6 +238,8 @@ void judge_elements(const Expected& expected, const Array& got, Verdict& verdict
                                       describe_element(expected, got,
                                                        first_non_finite.value_or(*first_wrong)),
                                       symptom.wrong, size));
+  } else if (statistics) {
+    statistics->conclude(verdict);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "harness/error.hpp"
 #include "harness/glob.hpp"
 #include "harness/interrupt.hpp"
+#include "property/mutants/conditional.hpp"
 #include "property/mutants/small.hpp"
 
 namespace assay::mutants {
@@ -104,6 +105,7 @@ void explain_survivor(Fate& fate, bool had_effect, const std::vector<Explanation
 std::vector<Mutant> mutants_of(const Signature& op) {
   std::vector<Mutant> mutants = generic_mutants(op);
   append(mutants, small_mutants(op));
+  append(mutants, conditional_mutants(op));
   std::ranges::copy_if(realistic_mutants(), std::back_inserter(mutants),
                        [&](const Mutant& mutant) { return mutant.op == op.name; });
   return mutants;

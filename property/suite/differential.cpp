@@ -1,8 +1,14 @@
 #include "property/suite/differential.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+
+#include "harness/append.hpp"
+#include "harness/error_pool.hpp"
 #include "harness/judge.hpp"
+#include "property/aimed_targets.hpp"
 #include "property/suite/search.hpp"
 
 namespace assay::property {
@@ -11,6 +17,12 @@ namespace {
 using namespace harness;
 
 constexpr int kVisitsPerTarget = 1;
+// Enough to prove a truncating cast in an op that has one result.
+constexpr std::size_t kMostFurtherCases = 500;
+// Some ops never round.
+constexpr std::size_t kMostCasesForThinPool = 12;
+
+using Cell = std::pair<DType, Direction>;
 
 bool has_wrong_values(const Verdict& verdict) {
   return verdict.status == Status::fail && verdict.elements > 0;
@@ -43,7 +55,7 @@ Verdicts judge_by(const Session& session, const Case& test, const Answer& quick,
   };
   Verdicts verdicts = judge_against(quick);
   const auto is_news = [&](const Verdict& verdict) {
-    return has_wrong_values(verdict) && !session.has_failed_so(test.dtype(), verdict);
+    return has_wrong_values(verdict) && !session.has_failed_so(test, verdict);
   };
   if (effort == Effort::thorough && std::ranges::any_of(verdicts, is_news)) {
     return judge_against(session.reference().answer(test, Effort::thorough));
@@ -67,6 +79,37 @@ Trial try_against_reference(const Session& session, const Draft& draft, Effort e
   return trial;
 }
 
+/// Draws small cases of ordinary values until the pool is decided. Those of a sound kernel soon
+/// clear it, so only a fault costs many.
+void settle(Session& session, const Cell& cell, std::vector<Target> targets,
+            const Property& property, ErrorPool& pool) {
+  const auto [dtype, direction] = cell;
+  std::erase_if(targets, [&](const Target& target) {
+    return Cell(target.dtype, target.direction) != cell || target.aim.kind != Aim::Kind::none ||
+           (target.regime != Regime::ordinary && target.regime != Regime::threshold);
+  });
+  const auto needs_more = [&](std::size_t drawn) {
+    return (drawn < kMostFurtherCases && pool.is_undecided()) ||
+           (drawn < kMostCasesForThinPool && pool.is_thin());
+  };
+  for (std::size_t drawn = 0; !targets.empty() && needs_more(drawn) && !session.should_stop();
+       ++drawn) {
+    const std::uint64_t seed = session.seed_for(fmt::format(
+        "{} {} further {} {}", name_of(dtype), name_of(direction), session.round(), drawn));
+    const Ticket ticket{targets[drawn % targets.size()], seed, Scale::usual};
+    for (const Verdict& verdict : search(session, ticket, property)) {
+      if (verdict.direction != direction) {
+        continue;
+      }
+      // That says more than the pool could, and has a case to replay.
+      if (is_failure(verdict.status) && session.has_failed_so(dtype, verdict)) {
+        return;
+      }
+      pool.add(verdict);
+    }
+  }
+}
+
 }  // namespace
 
 void check_against_reference(Session& session, std::optional<Direction> only) {
@@ -74,10 +117,29 @@ void check_against_reference(Session& session, std::optional<Direction> only) {
     return try_against_reference(session, draft, effort);
   };
   std::vector<Target> targets = targets_of(session.op());
-  std::erase_if(targets, [&](const Target& target) { return only && target.direction != *only; });
-  const Schedule tickets(session, targets, kVisitsPerTarget);
+  const auto is_left_out = [&](const Target& target) { return only && target.direction != *only; };
+  std::erase_if(targets, is_left_out);
+  std::vector<Target> with_aims =
+      fresh_targets(session.op(), Rng(session.seed_for(std::to_string(session.round()))));
+  std::erase_if(with_aims, is_left_out);
+  append(with_aims, targets);
+  const Schedule tickets(session, with_aims, kVisitsPerTarget);
+  std::map<Cell, ErrorPool> pools;
   for (std::int64_t index = 0; index < tickets.size() && !session.should_stop(); ++index) {
-    search(session, tickets[index], agrees);
+    const Ticket ticket = tickets[index];
+    for (const Verdict& verdict : search(session, ticket, agrees)) {
+      const Cell cell(ticket.target.dtype, verdict.direction);
+      pools.try_emplace(cell, cell.first, cell.second).first->second.add(verdict);
+    }
+  }
+  for (auto& [cell, pool] : pools) {
+    // A number of cases that the user chose is kept to.
+    if (!session.settings().cases) {
+      settle(session, cell, targets, agrees, pool);
+    }
+    for (const Verdict& verdict : pool.failures()) {
+      session.record(cell.first, verdict);
+    }
   }
 }
 

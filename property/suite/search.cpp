@@ -47,13 +47,16 @@ void record_shrunk(Session& session, const Ticket& ticket, const Property& prope
   const Draft shrunk = shrink_within_budget(session, ticket, property, failure);
   const Trial last = shrunk == ticket.draft() ? first : property(shrunk, Effort::thorough);
   const Verdict* again = same_failure(session, last, failure);
-  failure.message = again == nullptr ? failure.message : again->message;
+  if (again != nullptr) {
+    failure.message = again->message;
+    failure.symptoms = again->symptoms;
+  }
   session.record(again == nullptr ? first.test : last.test, failure);
 }
 
 }  // namespace
 
-void search(Session& session, const Ticket& ticket, const Property& property) {
+Verdicts search(Session& session, const Ticket& ticket, const Property& property) {
   const Trial trial = property(ticket.draft(), Effort::thorough);
   if (trial.rejected) {
     session.record_rejection(trial.test, ticket.target.direction, *trial.rejected);
@@ -63,13 +66,14 @@ void search(Session& session, const Ticket& ticket, const Property& property) {
     const bool worth_shrinking = session.settings().shrink && is_failure(verdict.status) &&
                                  verdict.status != Status::timeout &&
                                  session.explanation(trial.test, verdict) == nullptr &&
-                                 !session.has_failed_so(trial.test.dtype(), verdict);
+                                 !session.has_failed_so(trial.test, verdict);
     if (worth_shrinking) {
       record_shrunk(session, ticket, property, trial, verdict);
     } else {
       session.record(trial.test, verdict);
     }
   }
+  return trial.verdicts;
 }
 
 }  // namespace assay::property

@@ -21,7 +21,8 @@ struct Trial {
 using Property = std::function<Trial(const Draft&, harness::Effort)>;
 
 /// Holds the ticket's draft to the property and records the verdicts. The first failure of each
-/// cause is shrunk, without leaving that cause or straying into a known finding.
-void search(harness::Session& session, const Ticket& ticket, const Property& property);
+/// cause is shrunk, without leaving that cause or straying into a known finding. Returns
+/// the draft's own verdicts.
+harness::Verdicts search(harness::Session& session, const Ticket& ticket, const Property& property);
 
 }  // namespace assay::property
