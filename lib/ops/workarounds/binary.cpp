@@ -48,13 +48,14 @@ Tensor recompute_overflows(const Tensor& result, const Formula& formula, const T
 }
 
 /// lerp without b - a, which overflows, and is NaN or the wrong infinity beside an infinite end.
-Tensor careful_lerp(const Tensor& a, const Tensor& b, const Tensor& weight) {
+/// `rest` is 1 - weight, from before the weight was rounded.
+Tensor careful_lerp(const Tensor& a, const Tensor& b, const Tensor& weight, const Tensor& rest) {
   constexpr double kHeadroom = 4;
   const auto share = [](const Tensor& end, const Tensor& part) {
     return at::where(end.isinf() & (part == 0), 0, end * part);
   };
   const Tensor weighted =
-      at::where((a == b) & weight.isfinite(), a, share(a, 1 - weight) + share(b, weight));
+      at::where((a == b) & weight.isfinite(), a, share(a, rest) + share(b, weight));
   const Tensor rescaled = at::lerp(a / kHeadroom, b / kHeadroom, weight) * kHeadroom;
   return at::where(a.isinf() | b.isinf(), weighted, rescaled);
 }
@@ -182,9 +183,11 @@ void divide(const Tensor& t, double divisor) {
 
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight) {
   const auto body = [weight](const Tensor& x, const Tensor& y) {
-    return recompute_non_finite(
-        [&] { return at::lerp(x, y, weight); },
-        [&] { return careful_lerp(x, y, at::full({}, weight, x.options())); });
+    return recompute_non_finite([&] { return at::lerp(x, y, weight); },
+                                [&] {
+                                  return careful_lerp(x, y, at::full({}, weight, x.options()),
+                                                      at::full({}, 1 - weight, x.options()));
+                                });
   };
   return compute_in(for_formula({a, b}, weight), body, a, b);
 }
@@ -192,7 +195,7 @@ Tensor wide_range_lerp(const Tensor& a, const Tensor& b, double weight) {
 Tensor wide_range_lerp(const Tensor& a, const Tensor& b, const Tensor& weight) {
   const auto body = [](const Tensor& x, const Tensor& y, const Tensor& z) {
     return recompute_non_finite([&] { return at::lerp(x, y, z); },
-                                [&] { return careful_lerp(x, y, z); });
+                                [&] { return careful_lerp(x, y, z, 1 - z); });
   };
   return compute_in(for_formula({a, b, weight}), body, a, b, weight);
 }

@@ -88,14 +88,17 @@ def divide(a: Tensor, b: Tensor) -> Tensor:
     )
 
 
-def interpolate(a: Tensor, b: Tensor, weight: Tensor) -> Tensor:
+def interpolate(a: Tensor, b: Tensor, weight: Tensor) -> Output:
     step = b - a
-    return m.with_gradient(
+    result = m.with_gradient(
         a + weight * step,
         (a, lambda g, _: g * (1 - weight)),
         (b, lambda g, _: g * weight),
         (weight, lambda g, _: chain(g, step)),
     )
+    # An infinite end without a share may be left out, or give infinity times zero.
+    unweighted = np.isinf(a.value) & (weight.value == 1) | np.isinf(b.value) & (weight.value == 0)
+    return Output(result, undefined=unweighted)
 
 
 def require_source(name: str, source: Tensor, destination: Tensor) -> None:

@@ -47,6 +47,7 @@ class TestBinary(FamilyChecks):
         # 0.5 is five times the f32 nearest to 0.1 less a little, so it lies on a jump.
         call("fmod_scalar", t=tensor([0.5, 0.25], "f32"), scalar=0.1).gives([None, 0.05]),
         call("lerp", a=tensor([-1.5e308]), b=tensor([1.5e308]), weight=0.75).gives([0.75e308]),
+        call("lerp", a=tensor([1, 1]), b=tensor([inf, 2]), weight=0.0).gives([None, 1]),
         call("addcmul", t=tensor(1), t1=tensor([2]), t2=tensor([3]), value=0.5).gives([4]),
         call("addcdiv", t=tensor(1), t1=tensor([1e200]), t2=tensor([1e200]), value=2.0).gives(
             {"result": [3], "grad.t2": [-2e-200]}, upstream=[tensor([1])]

@@ -47,7 +47,8 @@ class TestUnary(FamilyChecks):
         call("erf", t=tensor([1])).gives([0.8427007929497149]),
         call("erfc", t=tensor([10])).gives([2.088487583762545e-45]),
         call("pow_scalar", t=tensor([-1], "f32"), exponent=2.0**24 + 1).gives([-1]),
-        call("pow_scalar", t=tensor([-4, 4, -inf]), exponent=0.5).gives([nan, 2, None]),
+        call("pow_scalar", t=tensor([-4, 4, -inf]), exponent=0.5).gives([nan, 2, inf]),
+        call("pow_scalar", t=tensor([-0.0, -inf]), exponent=-0.5).gives([inf, 0]),
         call("pow_scalar", t=tensor([-1]), exponent=1e30).gives(
             {"grad.t": [-1e30]}, upstream=[tensor([1])]
         ),

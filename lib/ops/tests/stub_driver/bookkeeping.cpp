@@ -221,6 +221,25 @@ TEST_F(StubDriver, TheObserverCountsEachWaitOnce) {
       {"kind": "wait", "source": "gpu_stream_synchronize", "count": 1}])"));
 }
 
+TEST_F(StubDriver, LookUpsThatReadNothingLaunchNoEmptyGrid) {
+  const auto look_up = [](std::int64_t count, std::int64_t width, bool in_bags) {
+    const Tensor weight = ones({3, width}, DType::f32, Device::cuda()).set_requires_grad(true);
+    const Tensor indices = zeros({count}, DType::i64, Device::cuda());
+    const Tensor offsets = zeros({2}, DType::i64, Device::cuda());
+    const Tensor rows = in_bags ? embedding_bag(weight, indices, offsets, 0)
+                                : embedding(weight, indices, -1, true, false);
+    rows.backward_with(ones(rows.shape(), DType::f32, Device::cuda()));
+    EXPECT_EQ(weight.grad().shape(), weight.shape());
+  };
+  set_workarounds(false);
+  EXPECT_TRUE(refuses("invalid configuration", [&] { look_up(0, 4, /*in_bags=*/false); }));
+  set_workarounds(true);
+  for (const bool in_bags : {false, true}) {
+    look_up(0, 4, in_bags);
+    look_up(5, 0, in_bags);
+  }
+}
+
 TEST_F(StubDriver, APoolThatHasEndedIsRefusedCleanly) {
   const GraphPool pool = Graph::capture(draw).pool();
   for (int attempt = 0; attempt < 2; ++attempt) {

@@ -181,13 +181,13 @@ def div_scalar(t: Tensor, scalar: float) -> Output:
 
 
 @op(ACCUMULATED, gradient="elementwise", loose_infinities=True)
-def lerp(a: Tensor, b: Tensor, weight: float) -> Tensor:
+def lerp(a: Tensor, b: Tensor, weight: float) -> Output:
     m.same_float_dtype(a, b)
     return interpolate(a, b, m.scalar(weight))
 
 
 @op(ACCUMULATED, gradient="elementwise", loose_infinities=True)
-def lerp_tensor(a: Tensor, b: Tensor, weight: Tensor) -> Tensor:
+def lerp_tensor(a: Tensor, b: Tensor, weight: Tensor) -> Output:
     m.same_float_dtype(a, b)
     if weight.ndim > 0:
         m.same_float_dtype(a, weight)

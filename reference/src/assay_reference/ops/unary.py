@@ -156,6 +156,12 @@ def erfc(t: Tensor) -> Tensor:
     return m.erfc(t)
 
 
+def _power(x: Array, exponent: float) -> Array:
+    """IEEE 754's pow. NumPy takes the power 1/2 as a root, which differs at -0 and -inf."""
+    loses_sign = ((x == 0) | np.isinf(x)) & (not exponent.is_integer())
+    return np.asarray(np.power(np.where(loses_sign, np.abs(x), x), exponent))
+
+
 def _power_gradient(g: Tensor, t: Tensor, exponent: float) -> Tensor:
     """g p t^(p - 1), with the sign apart: p - 1 may round to a number of the wrong parity."""
     if exponent == 0:
@@ -171,13 +177,12 @@ def _power_gradient(g: Tensor, t: Tensor, exponent: float) -> Tensor:
     gradient="elementwise",
     allowance="a fractional exponent may be held in f32, and x^-2 taken as 1 / x^2 may flush "
     "a subnormal result to zero",
+    signed_zeros=True,
 )
 def pow_scalar(t: Tensor, exponent: float) -> Output:
     exponent = float(exponent)
     t = m.as_given(t.typed(m.float_type(t.dtype)))
-    result = m.unary(
-        lambda x: np.power(x, exponent), t, lambda g, _: _power_gradient(g, t, exponent)
-    )
+    result = m.unary(lambda x: _power(x, exponent), t, lambda g, _: _power_gradient(g, t, exponent))
     size = np.abs(result.value)
     working = accumulator_type(t.dtype)
     if not np.isfinite(exponent):
@@ -187,9 +192,7 @@ def pow_scalar(t: Tensor, exponent: float) -> Output:
         return Output(result, floor=np.where(flushed, size, 0))
     rounding = abs(working.round(np.array(exponent)) - exponent)
     drift = size * np.expm1(rounding * np.abs(np.log(np.abs(t.value))))
-    # IEEE 754 gives these two bases one result as a power and another as a root.
-    disputed = (t.value == -np.inf) | ((t.value == 0) & np.signbit(t.value) & (exponent < 0))
-    return Output(result, floor=np.where(np.isfinite(drift), drift, 0), undefined=disputed)
+    return Output(result, floor=np.where(np.isfinite(drift), drift, 0))
 
 
 def _limited(t: Tensor, limit: float, is_beyond: Callable[[Array, float], Array]) -> Tensor:
