@@ -70,7 +70,11 @@ JobOptions SubjectFlags::job_options() const {
 
 std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) const {
   std::vector<KnownFinding> findings;
-  const std::vector<std::string> own = {installation::cases_folder() / "known"};
+  std::vector<std::string> own = {installation::cases_folder() / "known"};
+  // Only a fused kernel that is asked for by name makes attention's gradient itself.
+  if (!attention.empty() && attention != "math" && attention != "any") {
+    own.push_back(installation::cases_folder() / "known" / "fused-attention");
+  }
   for (const std::string& path : known.empty() ? own : known) {
     std::ranges::move(read_known_findings(path), std::back_inserter(findings));
   }
