@@ -25,7 +25,7 @@ namespace {
 using Names = std::set<std::string>;
 
 // A finding drawn from one seed alone is too narrow for the next. An op is tried with other seeds
-// until so many in a row have shown nothing new.
+// until so many in a row have shown nothing new, and none of its causes is rare.
 constexpr int kQuietSeeds = 20;
 constexpr int kMostOtherSeeds = 80;
 constexpr int kMostRepeats = 32;
@@ -102,7 +102,8 @@ class Trials {
         last_news[op] = other;
       }
       std::erase_if(checks, [&](const Check& check) {
-        return other - last_news[std::string(check.topic.name)] >= kQuietSeeds;
+        const std::string op(check.topic.name);
+        return other - last_news[op] >= kQuietSeeds && !drafts_->has_rare_cause(op);
       });
     }
   }
@@ -125,7 +126,7 @@ class Trials {
       const std::string& op = seen.test == nullptr ? seen.key->op : seen.test->op;
       const std::scoped_lock lock(mutex);
       if (is_news || keep_all) {
-        drafts_->add(*seen.key, seen.check->is_law, *seen.verdict, seen.test);
+        drafts_->add(*seen.key, seen.check, *seen.verdict, seen.test);
         seen_ops_.insert(op);
       }
       if (is_news) {
@@ -162,7 +163,7 @@ void add_recorded_failures(const Results& results, DraftedFindings& drafts) {
         });
       }
       if (!failure.test || failure.law.empty()) {
-        drafts.add(key, /*is_law=*/false, verdict, failure.test ? &*failure.test : nullptr);
+        drafts.add(key, /*check=*/nullptr, verdict, failure.test ? &*failure.test : nullptr);
         ops.insert(key.op);
       }
     }

@@ -24,6 +24,7 @@ constexpr std::int64_t kMostElementsPinned = 128;
 constexpr std::size_t kLongestReason = 300;
 // This many of the largest errors show how much larger the next may be.
 constexpr std::size_t kTail = 8;
+constexpr std::size_t kEnoughFailures = 2 * kTail;
 constexpr double kLeastHeadroom = 2;
 // A count above this goes with the size of the cases, not with the fault.
 constexpr std::int64_t kMostWrongElements = 64;
@@ -71,7 +72,7 @@ ErrorLimits limits_for(const Symptoms& symptoms) {
   if (!std::ranges::all_of(symptoms, [](const Symptom* one) { return is_measured(*one); })) {
     return {};
   }
-  const bool are_many = symptoms.size() >= 2 * kTail;
+  const bool are_many = symptoms.size() >= kEnoughFailures;
   const bool all_non_finite = std::ranges::all_of(
       symptoms, [](const Symptom* one) { return one->wrong > 0 && one->non_finite == one->wrong; });
   ErrorLimits limits{.at_edge = are_many && std::ranges::all_of(symptoms, &Symptom::at_edge)};
@@ -121,12 +122,13 @@ std::string unused_id(const KnownFinding& finding, const Json& list) {
 
 }  // namespace
 
-void DraftedFindings::add(const ResultKey& key, bool is_law, const Verdict& verdict,
+void DraftedFindings::add(const ResultKey& key, const Check* check, const Verdict& verdict,
                           const Case* test) {
   if (is_excusable(verdict) != is_failure(verdict.status)) {
     return;
   }
-  Seen seen;
+  const bool is_law = check != nullptr && check->is_law;
+  Seen seen{.is_seeded = check != nullptr && check->endless};
   if (test != nullptr) {
     Facts facts(*test);
     for (const std::string& name : fact_names(test->signature())) {
@@ -220,6 +222,23 @@ void DraftedFindings::redraw(const std::string& op) {
       std::ranges::move(draw(op, group, seen, cause), std::back_inserter(drafts));
     }
   }
+}
+
+bool DraftedFindings::has_rare_cause(const std::string& op) const {
+  const auto has_one = [](const auto& entry) {
+    std::map<std::string, std::size_t> counts;
+    for (const Seen& one : entry.second) {
+      for (const Symptom& symptom : one.symptoms) {
+        counts[common_cause(symptom.cause)] += one.is_seeded ? 1 : 0;
+      }
+    }
+    // Other seeds say nothing about a cause that only stored cases show.
+    return entry.first.has_cases && std::ranges::any_of(counts, [](const auto& count) {
+             return count.second > 0 && count.second < kEnoughFailures;
+           });
+  };
+  const auto groups = seen_.find(op);
+  return groups != seen_.end() && std::ranges::any_of(groups->second, has_one);
 }
 
 std::vector<KnownFinding> DraftedFindings::drafts() const {

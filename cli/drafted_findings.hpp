@@ -19,11 +19,16 @@ class DraftedFindings {
   DraftedFindings(DeviceType device, std::vector<KnownFinding> kept)
       : device_(device), kept_(std::move(kept)) {}
 
-  /// `test` is null where no single case stands for the verdict.
-  void add(const ResultKey& key, bool is_law, const Verdict& verdict, const Case* test);
+  /// `check` is null for a failure that was recorded earlier and broke no law. `test` is null where
+  /// no single case stands for the verdict.
+  void add(const ResultKey& key, const Check* check, const Verdict& verdict, const Case* test);
 
   /// Draws the op's findings anew, from all that has been added.
   void redraw(const std::string& op);
+
+  /// Whether a cause has been seen so seldom in the op that its inputs are little more than a
+  /// guess.
+  [[nodiscard]] bool has_rare_cause(const std::string& op) const;
 
   /// Without ids.
   [[nodiscard]] std::vector<KnownFinding> drafts() const;
@@ -49,6 +54,7 @@ class DraftedFindings {
     std::set<std::string> new_causes;
     /// Of a failure, if it is small enough to pin.
     std::shared_ptr<const Case> test;
+    bool is_seeded = false;
   };
 
   [[nodiscard]] std::vector<KnownFinding> draw(const std::string& op, const Group& group,

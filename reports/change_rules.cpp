@@ -72,16 +72,16 @@ std::vector<std::string> causes_of(const StoredFailure& failure, bool with_sympt
   return causes;
 }
 
-double largest_error(const StoredResult& result, const std::string& cause) {
-  double largest = 0;
+/// The largest error and the most wrong elements that a result has of a cause.
+harness::Symptom worst_of(const StoredResult& result, const std::string& cause) {
+  std::vector<harness::Symptom> merged = {{plain_cause(cause)}};
   for (const StoredFailure& failure : result.failures) {
-    for (const harness::Symptom& symptom : failure.symptoms) {
-      if (plain_cause(symptom.cause) == plain_cause(cause)) {
-        largest = std::max(largest, symptom.relative_error);
-      }
+    for (harness::Symptom symptom : failure.symptoms) {
+      symptom.cause = plain_cause(symptom.cause);
+      harness::merge_symptom(merged, symptom);
     }
   }
-  return largest;
+  return merged.front();
 }
 
 std::int64_t wrong_cases(const StoredResult& result) {
@@ -217,11 +217,16 @@ std::optional<Change> ChangeRules::find_worse(const StoredResult& before,
   }
   for (const StoredFailure& failure : after.failures) {
     for (const harness::Symptom& symptom : failure.symptoms) {
-      const double old_error = largest_error(before, symptom.cause);
-      if (symptom.relative_error > kLeastFailureGrowth * old_error) {
-        return change(
-            fmt::format("a larger error, {:.2g} -> {:.2g}", old_error, symptom.relative_error),
-            failure);
+      const harness::Symptom old = worst_of(before, symptom.cause);
+      if (symptom.relative_error > kLeastFailureGrowth * old.relative_error) {
+        return change(fmt::format("a larger error, {:.2g} -> {:.2g}", old.relative_error,
+                                  symptom.relative_error),
+                      failure);
+      }
+      // A bias counts all the elements of its output.
+      if (symptom.cause == old.cause && symptom.wrong > kLeastFailureGrowth * old.wrong) {
+        return change(fmt::format("more wrong elements, {} -> {}", old.wrong, symptom.wrong),
+                      failure);
       }
     }
   }

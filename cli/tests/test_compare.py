@@ -72,6 +72,14 @@ SKIP = {"status": "skip", "cases": 0, "not_run": 1}
 REJECTED = {"status": "skip", "cases": 0, "rejected": 1}
 UNFINISHED = {"unfinished": True}
 SMALL, LARGE = {"worst_ratio": 0.2}, {"worst_ratio": 0.9}
+
+
+def failing(cause="result values", error=0.001, count=1):
+    symptoms = [{"cause": cause, "relative_error": error}]
+    return FAIL | {"failures": [FAIL | {"cause": cause, "count": count, "symptoms": symptoms}]}
+
+
+WITHOUT_SYMPTOMS = FAIL | {"failures": [FAIL | {"cause": "result values"}]}
 ADDED_FINDING = OTHER_SEED | {"known_findings": [{"id": "a-finding", "reason": "", "ops": []}]}
 
 
@@ -83,6 +91,14 @@ ADDED_FINDING = OTHER_SEED | {"known_findings": [{"id": "a-finding", "reason": "
         (STORED, SKIP, FAIL, {}, 1, "new failures"),
         (STORED, FAIL, CRASH, {}, 1, "new failures"),
         (DRAWN, PASS, FAIL, OTHER_SEED, 1, "new failures"),
+        (DRAWN, failing(), failing("refused"), OTHER_SEED, 1, "new failures"),
+        (STORED, failing(), failing(error=0.01), {}, 1, "new failures"),
+        (STORED, failing(), failing(count=2), {}, 1, "new failures"),
+        (STORED, failing(), failing("result bias", 0.0015), {}, 0, None),
+        (DRAWN, failing(), failing(error=0.01, count=2), OTHER_SEED, 0, None),
+        (STORED, WITHOUT_SYMPTOMS, failing(), {}, 0, None),
+        (STORED, WITHOUT_SYMPTOMS, failing("result shape"), {}, 1, "new failures"),
+        (STORED, KNOWN, KNOWN | {"known_cases": 2}, {}, 1, "newly known"),
         (STORED, PASS, SKIP, {}, 1, "no longer checked"),
         (STORED, FAIL, SKIP, {}, 1, "no longer checked"),
         (STORED, PASS, {"cases": 1, "not_run": 1}, {}, 1, "no longer checked"),

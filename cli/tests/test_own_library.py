@@ -132,7 +132,7 @@ def test_an_adopted_library_fails_only_on_new_faults(tmp_path):
     assert all(str(known) in command for command in run.replay_commands())
 
     run = tiny(tmp_path, build(tmp_path), flags, "--known", known)
-    assert "nothing met, perhaps mended: log1p-forward" in run.output
+    assert "excuse nothing: log1p-f32-forward" in run.output
 
 
 def test_a_file_of_findings_is_added_to_but_not_replaced(tmp_path):
@@ -148,10 +148,9 @@ def test_a_file_of_findings_is_added_to_but_not_replaced(tmp_path):
     assert {row["dtype"] for row in run.results(status="fail")} == {"f64"}
     assert (run.folder / "known-before.json").read_text() == before
     findings = json.loads(known.read_text())["findings"]
-    assert [(finding["id"], finding["dtypes"]) for finding in findings] == [
-        ("mean-forward", ["f32"]),
-        ("mean-forward-2", ["f64"]),
-    ]
+    kept = json.loads(before)["findings"]
+    assert findings[: len(kept)] == kept
+    assert {tuple(finding["dtypes"]) for finding in findings[len(kept) :]} == {("f64",)}
     assert tiny(tmp_path, library, flags, "--known", known).status == 0
 
 

@@ -25,8 +25,9 @@ constexpr std::array<std::string_view, 7> kOfOneGeometry = {
     "elements", "rank", "shortest_dim", "longest_dim", "last_dim", "sizes", "strided"};
 constexpr std::array<std::string_view, 6> kOfSeveral = {"least_elements", "least_rank", "tensors",
                                                         "shapes",         "dtypes",     "repeated"};
-constexpr std::array<std::string_view, 8> kOfValues = {
-    "nan", "inf", "zero", "negative_zero", "magnitude", "least_magnitude", "largest", "least"};
+constexpr std::array<std::string_view, 9> kOfValues = {
+    "non_finite",      "nan",     "inf",  "zero", "negative_zero", "magnitude",
+    "least_magnitude", "largest", "least"};
 
 /// The tensors that one parameter holds in any call, or with an empty name those of all parameters.
 Tensors tensors_of(const Case& test, std::string_view param) {
@@ -131,7 +132,8 @@ Found value_facts(const Tensors& tensors) {
       add_values(*tensor->grad);
     }
   }
-  return {{"nan", nan},
+  return {{"non_finite", nan || inf},
+          {"nan", nan},
           {"inf", inf},
           {"zero", zero},
           {"negative_zero", negative_zero},

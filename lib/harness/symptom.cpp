@@ -96,9 +96,14 @@ void merge_symptom(std::vector<Symptom>& symptoms, const Symptom& added) {
   const auto same = std::ranges::find(symptoms, added.cause, &Symptom::cause);
   if (same == symptoms.end()) {
     symptoms.push_back(added);
-  } else if (added.relative_error > same->relative_error) {
-    *same = added;
+    return;
   }
+  const Symptom earlier = *same;
+  *same = added.relative_error > earlier.relative_error ? added : earlier;
+  same->wrong = std::max(earlier.wrong, added.wrong);
+  same->non_finite = std::max(earlier.non_finite, added.non_finite);
+  same->absolute_error = std::max(earlier.absolute_error, added.absolute_error);
+  same->at_edge = earlier.at_edge && added.at_edge;
 }
 
 }  // namespace assay::harness

@@ -18,7 +18,7 @@ std::string graver_cause(const std::string& cause);
 /// are two symptoms, so that neither hides behind the other.
 std::vector<Symptom> symptoms_of(const Verdict& verdict);
 
-/// Keeps one symptom of each cause: that with the largest error.
+/// Keeps one symptom of each cause: that with the largest error, and the largest counts.
 void merge_symptom(std::vector<Symptom>& symptoms, const Symptom& added);
 
 }  // namespace assay::harness

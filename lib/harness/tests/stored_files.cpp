@@ -110,7 +110,7 @@ TEST_F(StoredFile, AKnownFindingCoversOnlyWhatItNames) {
   EXPECT_FALSE(finding.covers(finding.pinned->test, Direction::backward));
   EXPECT_FALSE(finding.covers(read(neg_of(kPlain)).test, Direction::forward));
   EXPECT_TRUE(finding.applies_to(DeviceType::cpu, "2.1.2"));
-  EXPECT_FALSE(finding.applies_to(DeviceType::cpu, "2.11.0"));
+  EXPECT_FALSE(finding.applies_to(DeviceType::cpu, "2.0.1"));
   EXPECT_FALSE(finding.applies_to(DeviceType::cpu, ""));
   EXPECT_FALSE(finding.applies_to(DeviceType::cuda, "2.1.2"));
 }
