@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "harness/error.hpp"
@@ -11,6 +12,7 @@ namespace assay::cases {
 namespace {
 
 constexpr double kAllowedDrift = 0.25;
+constexpr std::size_t kVerifiedOneIn = 10;
 
 std::string label(const Case& test) {
   return fmt::format("{} {}  {}", test.op, name_of(test.dtype()), describe_arguments(test));
@@ -26,8 +28,27 @@ Answer valid_answer(Reference& reference, const Case& test, Effort effort) {
   if (answer.rejected) {
     throw Error("{}: the reference rejects it: {}", label(test), *answer.rejected);
   }
+  // A golden has too few elements for their errors to be judged together.
+  for (Expected& output : answer.outputs) {
+    output.spread.reset();
+  }
   return answer;
 }
+
+Digest fresh_digest(Reference& reference, const SampledGolden& golden) {
+  const Case test = golden.test();
+  const bool whole = golden.input->contains("whole");
+  // Small cases afford the best bounds.
+  const bool is_small = input_elements(test) <= 1024;
+  return digest_of(valid_answer(reference, test, is_small ? Effort::thorough : Effort::sampled),
+                   whole);
+}
+
+/// What one op has in its family's file.
+struct OpGoldens {
+  std::vector<Golden> small;
+  std::vector<SampledGolden> sampled;
+};
 
 /// Typed cases with `want` are replayed as they are; the others are frozen.
 std::vector<Case> typed_inputs(const Store& store, const Signature& op) {
@@ -105,7 +126,8 @@ bool same_case(const Case& first, const Case& second) {
   return case_file_text(first, "", "") == case_file_text(second, "", "");
 }
 
-Verification verify_op(Reference& reference, const Store& store, const Signature& op) {
+Verification verify_op(Reference& reference, const Store& store, const Signature& op,
+                       bool thorough) {
   Verification found;
   const std::vector<Golden> goldens = store.goldens_of(op);
   if (goldens.empty() || !std::ranges::equal(frozen_inputs(goldens, /*typed=*/true),
@@ -117,6 +139,18 @@ Verification verify_op(Reference& reference, const Store& store, const Signature
     if (const auto change =
             drift(golden.answer, valid_answer(reference, golden.test, Effort::thorough))) {
       found.problems.push_back(fmt::format("{}: {}", label(golden.test), *change));
+    }
+  }
+  const std::vector<SampledGolden> sampled = store.sampled_of(op);
+  for (std::size_t index = 0; index < sampled.size(); index += thorough ? 1 : kVerifiedOneIn) {
+    ++found.cases;
+    const Digest& stored = sampled[index].digest;
+    const Digest fresh = fresh_digest(reference, sampled[index]);
+    for (const auto& change :
+         {drift(stored.samples, fresh.samples), drift(stored.checksums, fresh.checksums)}) {
+      if (change) {
+        found.problems.push_back(fmt::format("{}: {}", label(sampled[index].test()), *change));
+      }
     }
   }
   for (const TypedCase& typed : store.typed_cases_of(op)) {
@@ -132,13 +166,16 @@ Verification verify_op(Reference& reference, const Store& store, const Signature
 }
 
 void write_family(const Path& cases_folder, std::string_view family, const Store& store,
-                  const Ops& refreshed_ops, const std::vector<std::vector<Golden>>& refreshed) {
+                  const Ops& refreshed_ops, const std::vector<OpGoldens>& refreshed) {
   GoldenFile file;
   for (const Signature& op : signatures()) {
     if (op.family == family && op.kind == Kind::op) {
       const auto found = std::ranges::find(refreshed_ops, &op);
-      file.add(op.name, found == refreshed_ops.end() ? store.goldens_of(op)
-                                                     : refreshed[found - refreshed_ops.begin()]);
+      const OpGoldens goldens = found == refreshed_ops.end()
+                                    ? OpGoldens{store.goldens_of(op), store.sampled_of(op)}
+                                    : refreshed[found - refreshed_ops.begin()];
+      file.add(op.name, goldens.small);
+      file.add(op.name, goldens.sampled);
     }
   }
   file.write(GoldenFile::path_of(cases_folder, family));
@@ -161,18 +198,28 @@ std::optional<std::string> drift(const Answer& stored, const Answer& fresh) {
 void refresh_goldens(Jobs& jobs, const Path& cases_folder, const Ops& ops,
                      const InputSource& new_inputs, bool regenerate) {
   const Store store(cases_folder, ops);
-  std::vector<std::vector<Golden>> refreshed(ops.size());
+  std::vector<OpGoldens> refreshed(ops.size());
   jobs.run_each(ops.size(), [&](Job& job, std::size_t index) {
     const Signature& op = *ops[index];
     std::vector<Case> generated = frozen_inputs(store.goldens_of(op), /*typed=*/false);
     if (regenerate || generated.empty()) {
-      generated = new_inputs(op, job.reference);
+      generated = new_inputs.small(op, job.reference);
     }
     for (const bool typed : {false, true}) {
       for (const Case& test : typed ? typed_inputs(store, op) : generated) {
-        refreshed[index].push_back(
+        refreshed[index].small.push_back(
             {test, valid_answer(job.reference, test, Effort::thorough), typed});
       }
+    }
+    std::vector<SampledGolden>& sampled = refreshed[index].sampled = store.sampled_of(op);
+    if (regenerate || sampled.empty()) {
+      sampled.clear();
+      for (Json& input : new_inputs.sampled(op, job.reference)) {
+        sampled.push_back({std::make_shared<const Json>(std::move(input))});
+      }
+    }
+    for (SampledGolden& golden : sampled) {
+      golden.digest = fresh_digest(job.reference, golden);
     }
   });
   if (interrupted()) {
@@ -186,11 +233,11 @@ void refresh_goldens(Jobs& jobs, const Path& cases_folder, const Ops& ops,
   }
 }
 
-Verification verify_goldens(Jobs& jobs, const Path& cases_folder, const Ops& ops) {
+Verification verify_goldens(Jobs& jobs, const Path& cases_folder, const Ops& ops, bool thorough) {
   const Store store(cases_folder, ops);
   std::vector<Verification> by_op(ops.size());
   jobs.run_each(ops.size(), [&](Job& job, std::size_t index) {
-    by_op[index] = verify_op(job.reference, store, *ops[index]);
+    by_op[index] = verify_op(job.reference, store, *ops[index], thorough);
   });
   if (interrupted()) {
     throw Error("interrupted");

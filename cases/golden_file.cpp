@@ -6,6 +6,7 @@
 
 #include "harness/answer_json.hpp"
 #include "harness/case_json.hpp"
+#include "harness/compression.hpp"
 #include "harness/error.hpp"
 #include "harness/hash.hpp"
 #include "harness/message_pack.hpp"
@@ -18,6 +19,8 @@ using namespace std::string_view_literals;
 constexpr std::string_view kGoldenFormat = "1";
 
 std::string index_name(std::string_view op) { return fmt::format("{}/cases", op); }
+
+std::string sampled_name(std::string_view op) { return fmt::format("{}/sampled", op); }
 
 std::string pool_name(std::string_view op, DType dtype) {
   return fmt::format("{}/{}", op, name_of(dtype));
@@ -63,14 +66,56 @@ Path GoldenFile::path_of(const Path& cases_folder, std::string_view family) {
   return cases_folder / "golden" / fmt::format("{}.safetensors", family);
 }
 
-std::vector<Golden> GoldenFile::goldens_of(std::string_view op) const {
-  const auto stored = contents_.tensors.find(index_name(op));
+Case SampledGolden::test() const { return case_from_json(Field(*input)); }
+
+Json GoldenFile::read_list(const std::string& name) const {
+  const auto stored = contents_.tensors.find(name);
   if (stored == contents_.tensors.end()) {
-    return {};
+    return Json::array();
   }
+  const auto size = contents_.metadata.find(name);
+  const Bytes& bytes = stored->second.bytes;
+  return unpack(size == contents_.metadata.end() ? bytes
+                                                 : decompressed(bytes, std::stoull(size->second)));
+}
+
+void GoldenFile::write_list(const std::string& name, const Json& list) {
+  const Bytes packed = Json::to_msgpack(list);
+  contents_.tensors[name] = {"U8", 1, compressed(packed)};
+  contents_.metadata[name] = std::to_string(packed.size());
+  contents_.metadata["checksum"] = checksum(contents_);
+}
+
+std::vector<SampledGolden> GoldenFile::sampled_of(std::string_view op) const {
+  std::vector<SampledGolden> goldens;
+  try {
+    for (Json& item : read_list(sampled_name(op))) {
+      const Field field(item);
+      Digest digest{{expected_from_json(field["outputs"])},
+                    {expected_from_json(field["checksums"])}};
+      goldens.push_back({std::make_shared<const Json>(std::move(item["case"])), std::move(digest)});
+    }
+  } catch (const std::exception& error) {
+    throw Error("{}: {}: {}", path_.string(), sampled_name(op), error.what());
+  }
+  return goldens;
+}
+
+void GoldenFile::add(std::string_view op, const std::vector<SampledGolden>& goldens) {
+  Json list = Json::array();
+  for (const auto& [input, digest] : goldens) {
+    list.push_back({{"case", *input},
+                    {"dtype", name_of(case_from_json(Field(*input)).dtype())},
+                    {"outputs", expected_to_json(digest.samples.outputs)},
+                    {"checksums", expected_to_json(digest.checksums.outputs)}});
+  }
+  write_list(sampled_name(op), list);
+}
+
+std::vector<Golden> GoldenFile::goldens_of(std::string_view op) const {
   std::vector<Golden> goldens;
   try {
-    Json index = unpack(stored->second.bytes);
+    Json index = read_list(index_name(op));
     std::map<DType, const Bytes*> pools;
     for_each_array(index, [&](DType dtype, Json& data) {
       if (!pools.contains(dtype)) {
@@ -114,8 +159,7 @@ void GoldenFile::add(std::string_view op, const std::vector<Golden>& goldens) {
     data = Json::array({pool.bytes.size() / pool.item_size, bytes.size() / pool.item_size});
     pool.bytes.insert(pool.bytes.end(), bytes.begin(), bytes.end());
   });
-  contents_.tensors[index_name(op)] = {"U8", 1, Json::to_msgpack(index)};
-  contents_.metadata["checksum"] = checksum(contents_);
+  write_list(index_name(op), index);
 }
 
 void GoldenFile::write(const Path& path) const { write_safetensors(path, contents_); }

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 #include <vector>
 
+#include "cases/digest.hpp"
 #include "cases/safetensors.hpp"
-#include "harness/answer.hpp"
-#include "harness/case.hpp"
+#include "harness/field.hpp"
 
 namespace assay::cases {
 
@@ -15,6 +16,15 @@ struct Golden {
   Answer answer;
   /// From cases/typed, as opposed to the generators.
   bool typed = false;
+};
+
+/// A case that is stored in short, because it or its answer is large.
+struct SampledGolden {
+  /// As in a case file, with seeded fills.
+  std::shared_ptr<const Json> input;
+  Digest digest;
+
+  [[nodiscard]] Case test() const;
 };
 
 /// One family's goldens. docs/formats.md describes the layout.
@@ -28,11 +38,17 @@ class GoldenFile {
 
   /// None if the file does not have the op.
   [[nodiscard]] std::vector<Golden> goldens_of(std::string_view op) const;
+  [[nodiscard]] std::vector<SampledGolden> sampled_of(std::string_view op) const;
 
   void add(std::string_view op, const std::vector<Golden>& goldens);
+  void add(std::string_view op, const std::vector<SampledGolden>& goldens);
   void write(const Path& path) const;
 
  private:
+  /// An empty list if there is no such tensor.
+  [[nodiscard]] Json read_list(const std::string& name) const;
+  void write_list(const std::string& name, const Json& list);
+
   Path path_;
   Safetensors contents_;
 };

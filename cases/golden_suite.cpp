@@ -46,6 +46,14 @@ void replay_stored(Session& session, const Store& store, bool tf32) {
       replay(session, golden.test, golden.answer, tf32);
     }
   }
+  for (const SampledGolden& golden : store.sampled_of(session.op())) {
+    if (session.should_stop()) {
+      return;
+    }
+    if (const Case test = golden.test(); session.wants(test.dtype())) {
+      replay(session, test, golden.digest, tf32);
+    }
+  }
   for (const TypedCase& typed : store.typed_cases_of(session.op())) {
     if (typed.want && session.wants(typed.test.dtype())) {
       replay(session, typed.test, *typed.want, tf32);

@@ -30,6 +30,12 @@ std::vector<Golden> Store::goldens_of(const Signature& op) const {
   return file == golden_files_.end() ? std::vector<Golden>() : file->second.goldens_of(op.name);
 }
 
+std::vector<SampledGolden> Store::sampled_of(const Signature& op) const {
+  const auto file = golden_files_.find(op.family);
+  return file == golden_files_.end() ? std::vector<SampledGolden>()
+                                     : file->second.sampled_of(op.name);
+}
+
 std::vector<TypedCase> Store::typed_cases_of(const Signature& op) const {
   std::vector<TypedCase> found;
   std::ranges::copy_if(typed_, std::back_inserter(found),

@@ -19,6 +19,7 @@ class Store {
   Store(const Path& cases_folder, const Ops& ops);
 
   [[nodiscard]] std::vector<Golden> goldens_of(const Signature& op) const;
+  [[nodiscard]] std::vector<SampledGolden> sampled_of(const Signature& op) const;
   [[nodiscard]] std::vector<TypedCase> typed_cases_of(const Signature& op) const;
 
  private:

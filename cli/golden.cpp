@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <nlohmann/json.hpp>
 
 #include "cases/freeze.hpp"
 #include "cli/installation.hpp"
@@ -10,6 +11,7 @@
 #include "harness/error.hpp"
 #include "harness/interrupt.hpp"
 #include "property/suite/golden_inputs.hpp"
+#include "property/suite/sampled_inputs.hpp"
 
 namespace assay::cli {
 namespace {
@@ -53,8 +55,8 @@ Exit refresh_goldens(const GoldenFlags& flags) {
   const JobOptions workers = SubjectFlags().job_options();
   Jobs jobs(workers, flags.jobs);
   catch_interrupts();
-  cases::refresh_goldens(jobs, installation::cases_folder(), selection.ops, property::golden_inputs,
-                         flags.regenerate);
+  cases::refresh_goldens(jobs, installation::cases_folder(), selection.ops,
+                         {property::golden_inputs, property::sampled_inputs}, flags.regenerate);
   for_each_model(jobs, selection, [&](const nn::Recipe& model, std::size_t) {
     e2e::refresh_trajectories(workers, installation::cases_folder(), model);
   });
@@ -68,7 +70,8 @@ Exit verify_goldens(const GoldenFlags& flags) {
   const JobOptions workers = SubjectFlags().job_options();
   Jobs jobs(workers, flags.jobs);
   catch_interrupts();
-  auto [count, problems] = cases::verify_goldens(jobs, installation::cases_folder(), selection.ops);
+  auto [count, problems] =
+      cases::verify_goldens(jobs, installation::cases_folder(), selection.ops, flags.thorough);
   std::vector<cases::Verification> by_model(selection.models.size());
   for_each_model(jobs, selection, [&](const nn::Recipe& model, std::size_t index) {
     by_model[index] = e2e::verify_trajectories(workers, installation::cases_folder(), model);

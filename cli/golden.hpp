@@ -7,6 +7,7 @@ namespace assay::cli {
 struct GoldenFlags {
   OpFlags ops;
   bool regenerate = false;
+  bool thorough = false;
   int jobs = default_jobs();
 };
 

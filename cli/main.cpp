@@ -294,6 +294,7 @@ void add_golden(CLI::App& app, Action& action) {
   auto [verify, verify_flags] = add_command(
       golden, "verify", "Compare the stored answers with today's", verify_goldens, action);
   add_op_flags(verify, verify_flags.ops, verify_flags.jobs);
+  verify.add_flag("--thorough", verify_flags.thorough, "Take every sampled case, not one in ten");
 }
 
 Exit run(int argc, char** argv) {

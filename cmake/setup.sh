@@ -51,7 +51,7 @@ build_packages=(
   libbenchmark-dev:benchmark/benchmark.h nlohmann-json3-dev:nlohmann/json.hpp
   libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/format.h libpugixml-dev:pugixml.hpp
   libgloo-dev:gloo/context.h libsimdjson-dev:simdjson.h valgrind:valgrind/callgrind.h
-  libjs-chart.js:javascript/chart.js/chart.min.js libmsgpack-cxx-dev:msgpack.hpp
+  libjs-chart.js:javascript/chart.js/chart.min.js libmsgpack-cxx-dev:msgpack.hpp zlib1g-dev:zlib.h
 )
 test_packages=(chromium:chromium git:git pkg-config:pkg-config strace:strace)
 lint_packages=(clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22)

@@ -52,13 +52,25 @@ double Contents::ordinary_value(double scale) {
   return std::abs(value) < kSmallestOrdinary && domain_.contains(raised) ? raised : value;
 }
 
-Contents::Values Contents::ordinary(std::int64_t count) {
-  const double scale = rng_.among({1.0, 1.0, 1.0, 0.125, 0.5, 3.0, 8.0});
+Contents::Values Contents::ordinary(std::int64_t count, bool scaled) {
+  const double scale = scaled ? rng_.among({1.0, 1.0, 1.0, 0.125, 0.5, 3.0, 8.0}) : 1;
   Values values(count);
   for (double& value : values) {
     value = ordinary_value(scale);
   }
   return values;
+}
+
+void Contents::put_extremes_last(Values& values) const {
+  const auto [least, largest] = std::ranges::minmax(values);
+  values.end()[-2] = domain_.contains(least - 1) ? least - 1 : least;
+  values.end()[-1] = domain_.contains(largest + 1) ? largest + 1 : largest;
+}
+
+void Contents::gather_around(double centre, Values& values) {
+  for (double& value : values) {
+    value = fitted(centre + rng_.uniform(-1, 1), value);
+  }
 }
 
 void Contents::make_accumulating(Values& values) {

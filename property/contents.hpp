@@ -20,7 +20,12 @@ class Contents {
   Contents(harness::DType dtype, const Domain& domain, Rng own, Rng shared)
       : dtype_(dtype), domain_(domain), rng_(own), shared_(shared) {}
 
-  Values ordinary(std::int64_t count);
+  /// Of about 1, unless they are `scaled` by a factor of their own.
+  Values ordinary(std::int64_t count, bool scaled);
+  /// The least and the largest, so that a maximum that stops short of the end shows.
+  void put_extremes_last(Values& values) const;
+  /// Within 1 of `centre`.
+  void gather_around(double centre, Values& values);
   /// Same-signed or constant, so that a sum that stalls or overflows shows.
   void make_accumulating(Values& values);
   void make_offset(Values& values);

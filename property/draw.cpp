@@ -5,6 +5,7 @@
 #include "harness/error.hpp"
 #include "property/choices.hpp"
 #include "property/contents.hpp"
+#include "property/limits.hpp"
 
 namespace assay::property {
 namespace {
@@ -14,6 +15,7 @@ constexpr std::uint64_t kSharedStream = 1'000'000;
 constexpr std::uint64_t kFocusStream = 2'000'000;
 
 constexpr std::int64_t kValuesSeenPerTensor = 8;
+constexpr std::int64_t kFewestWithExtremesLast = 256;
 
 }  // namespace
 
@@ -30,6 +32,9 @@ std::int64_t Draw::integer(std::int64_t low, std::int64_t high) {
 }
 
 bool Draw::percent(int chance) {
+  if (aimed() && aim().plain && chance != 50) {
+    return chance > 50;
+  }
   return choose(0, [=](Rng& rng) { return rng.percent(chance) ? 1 : 0; }) != 0;
 }
 
@@ -50,9 +55,12 @@ Integers Draw::permutation(std::int64_t count) {
 }
 
 DType Draw::mixed_dtype() {
-  const DType other = next_stream().among(op().dtypes);
+  const bool is_aimed_at = aims_at(Aim::Kind::scalar_operand) && op().supports(aim().other);
+  const DType any = next_stream().among(op().dtypes);
+  const DType other = is_aimed_at ? aim().other : any;
+  notes_.mixes_dtypes = true;
   // A gradient needs a floating input to belong to.
-  return percent(15) && (is_float(other) || !backward()) ? other : dtype();
+  return (percent(15) || is_aimed_at) && (is_float(other) || !backward()) ? other : dtype();
 }
 
 bool Draw::reworks(Regime regime, std::int64_t tensor_number) const {
@@ -79,12 +87,25 @@ Operand Draw::tensor(const Shape& shape, const Domain& domain, DType dtype) {
     return Contents(dtype, domain, rng.fork(static_cast<std::uint64_t>(regime)),
                     rng_.fork(kSharedStream));
   };
-  Contents::Values values = contents(Regime::ordinary).ordinary(harness::element_count(shape));
+  Contents::Values values =
+      contents(Regime::ordinary).ordinary(harness::element_count(shape), /*scaled=*/!aimed());
   if (domain.freedom == Domain::Freedom::calm) {
     return {harness::Array::of(dtype, shape, values)};
   }
   const std::int64_t number = tensors_++;
+  if (aimed() && std::ssize(values) > kFewestWithExtremesLast) {
+    contents(Regime::ordinary).put_extremes_last(values);
+  }
   if (is_float(dtype) && !values.empty()) {
+    if (aims_at(Aim::Kind::limits) && number == aim().which) {
+      const Reals limits = limits_of(dtype, domain);
+      std::copy_n(limits.begin(), std::min(limits.size(), values.size()), values.begin());
+      notes_.has_limits = true;
+    }
+    if (aims_at(Aim::Kind::exp_limit) && number == 0) {
+      contents(Regime::extreme).gather_around(exp_limit(dtype, aim().which), values);
+      notes_.has_limits = true;
+    }
     if (in(Regime::long_)) {
       contents(Regime::long_).make_accumulating(values);
     }
@@ -118,7 +139,7 @@ Operand Draw::indices(const Shape& shape, std::int64_t count, DType dtype) {
     throw harness::Error("[{}] expected items to index but received {}", op().name, count);
   }
   // One repeated index piles every term onto one sum.
-  const bool repeated = rng.percent(in(Regime::long_) ? 60 : 10);
+  const bool repeated = rng.percent(in(Regime::long_) ? 60 : 10) && !aimed();
   const std::int64_t first = rng.between(0, count - 1);
   for (std::int64_t index = 0; index < operand.size(); ++index) {
     operand.set_integer(index, repeated ? first : rng.between(0, count - 1));

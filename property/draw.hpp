@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -39,7 +40,16 @@ struct Axis {
   Reduced reduced = Reduced::never;
   /// A batch is 1 more often than other sizes are.
   bool batch = false;
+  /// The largest size under an aim, which `cap` does not bind unless it is below 15.
+  std::int64_t aimed_cap = std::int64_t{1} << 40;
+  /// It is no dim of the op's main tensor, as the columns of a matrix product are not.
+  bool apart = false;
+
+  [[nodiscard]] bool is_wide() const { return cap >= 15; }
 };
+
+/// An `aimed_cap` for an axis that costs its square, or a call for each step.
+inline constexpr std::int64_t kCostlyAxis = 259;
 
 /// What an op allows for a shape whose axes are all alike.
 struct Ranks {
@@ -71,10 +81,13 @@ class Draw {
   [[nodiscard]] bool backward() const { return target_.direction == harness::Direction::backward; }
   [[nodiscard]] bool tiny() const { return scale_ == Scale::tiny; }
   [[nodiscard]] bool in(Regime regime) const { return regimes_.contains(regime); }
+  [[nodiscard]] const Aim& aim() const { return target_.aim; }
+  [[nodiscard]] bool aimed() const { return aim().kind != Aim::Kind::none; }
+  [[nodiscard]] bool aims_at(Aim::Kind kind) const { return aim().kind == kind; }
 
   /// Both ends are included. Shrinks towards the value nearest to 0.
   std::int64_t integer(std::int64_t low, std::int64_t high);
-  /// Shrinks towards false.
+  /// Shrinks towards false. A plain aim takes the likelier answer.
   bool percent(int chance);
   bool flag() { return percent(50); }
   /// Shrinks towards the first.
@@ -91,7 +104,10 @@ class Draw {
   /// 0 to count - 1 in any order.
   Integers permutation(std::int64_t count);
 
-  /// An op's main sizes, drawn together: the regimes pick among them and bound their product.
+  /// The largest product of the main sizes that the reference can afford under an aim.
+  void allow_work(std::int64_t product) { work_ = product; }
+  /// An op's main sizes, drawn together: the regimes pick among them and bound their product. An
+  /// aim settles those of the first call.
   Shape shape_of(const std::vector<Axis>& axes);
   /// `shape_of` for structured bindings.
   template <std::size_t Count>
@@ -102,7 +118,12 @@ class Draw {
   }
   /// A side size, small in every regime: a kernel, a number of groups, a list's length.
   std::int64_t size(std::int64_t min, std::int64_t max);
+  /// An aim at a high rank passes a `max` of 3 or more, unless that is `min` too.
   std::size_t rank(int min, int max);
+  /// The number of dims before the last two. The first choice is the commonest.
+  std::size_t batch_rank(std::initializer_list<int> choices);
+  /// The one of `count` axes that the op runs along.
+  std::int64_t axis(std::int64_t count);
   Shape shape(const Ranks& ranks = {});
   /// A shape and one of its dims, which follows `along`.
   ShapeAndDim shape_and_dim(const Ranks& ranks = {},
@@ -134,6 +155,11 @@ class Draw {
     std::set<std::string, std::less<>> keep_row_major;
     std::vector<Arguments> then;
     Integers joins;
+    /// The main sizes, if they are as the aim asks, and the axis that the op runs along.
+    std::optional<Shape> aimed_sizes;
+    std::int64_t aimed_axis = -1;
+    bool mixes_dtypes = false;
+    bool has_limits = false;
   };
   Notes& notes() { return notes_; }
 
@@ -144,8 +170,9 @@ class Draw {
   /// Whether a regime reworks the tensor with this number: all tensors, or only one.
   [[nodiscard]] bool reworks(Regime regime, std::int64_t tensor_number) const;
   [[nodiscard]] bool may_stretch(const Axis& axis) const;
+  Shape regime_sizes(const std::vector<Axis>& axes);
   /// Keeps later choices in their places when a rank shrinks.
-  void skip_choices(std::size_t count);
+  void skip_choices(std::int64_t count);
   Rng next_stream() { return rng_.fork(streams_++); }
 
   Target target_;
@@ -155,6 +182,8 @@ class Draw {
   bool huge_;
   bool past_grain_ = false;
   bool stretched_ = false;
+  bool has_main_sizes_ = false;
+  std::int64_t work_ = 2'500'000;
   std::uint64_t streams_ = 0;
   std::int64_t tensors_ = 0;
   std::vector<double> seen_;

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "property/aimed_sizes.hpp"
 #include "property/choices.hpp"
 #include "property/draw.hpp"
 
@@ -94,7 +96,7 @@ std::int64_t long_length(DType dtype, Rng& rng) {
   return rng.between(2100, 5000);
 }
 
-bool is_wide(const Axis& axis) { return axis.cap >= kThresholdSizes.front(); }
+bool is_wide(const Axis& axis) { return axis.is_wide(); }
 
 void claim_threshold(Plan& plan, std::int64_t budget, Rng& rng) {
   const std::vector<std::size_t> wide = plan.unclaimed(is_wide);
@@ -125,7 +127,7 @@ bool Draw::may_stretch(const Axis& axis) const {
   return axis.reduced == Reduced::always || (axis.reduced == Reduced::in_backward && backward());
 }
 
-Shape Draw::shape_of(const std::vector<Axis>& axes) {
+Shape Draw::regime_sizes(const std::vector<Axis>& axes) {
   Rng rng = next_stream();
   Plan plan = ordinary_plan(axes, in(Regime::threshold) ? 45 : 30, rng);
   std::int64_t budget = tiny() ? kTinyBudget : kOrdinaryBudget;
@@ -153,14 +155,24 @@ Shape Draw::shape_of(const std::vector<Axis>& axes) {
     past_grain_ = harness::element_count(plan.sizes) > kGrain;
   }
   const auto may_be_empty = plan.unclaimed([](const Axis& axis) { return axis.min == 0; });
-  if (in(Regime::ordinary) && !may_be_empty.empty() && rng.percent(tiny() ? 18 : 8)) {
+  if (in(Regime::ordinary) && !aimed() && !may_be_empty.empty() && rng.percent(tiny() ? 18 : 8)) {
     plan.claim(rng.among(may_be_empty), 0);
   }
+  return plan.sizes;
+}
 
-  Shape shape;
+Shape Draw::shape_of(const std::vector<Axis>& axes) {
+  Shape shape = regime_sizes(axes);
+  if (aimed() && !std::exchange(has_main_sizes_, true)) {
+    notes_.aimed_sizes = aimed_sizes(aim(), axes, work_);
+    shape = notes_.aimed_sizes.value_or(shape);
+    stretched_ = harness::element_count(shape) > kThresholdBudget;
+    past_grain_ = harness::element_count(shape) > kGrain;
+  }
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    const std::int64_t planned = plan.sizes[axis];
-    shape.push_back(choose(std::min(planned, plan.least(axis)), [=](Rng&) { return planned; }));
+    const std::int64_t planned = shape[axis];
+    const std::int64_t least = std::max<std::int64_t>(axes[axis].min, 1);
+    shape[axis] = choose(std::min(planned, least), [=](Rng&) { return planned; });
   }
   return shape;
 }
@@ -171,6 +183,11 @@ std::int64_t Draw::size(std::int64_t min, std::int64_t max) {
 }
 
 std::size_t Draw::rank(int min, int max) {
+  if (aimed() && !has_main_sizes_) {
+    const bool passes = aims_at(Aim::Kind::high_rank) && max >= 3 && min < max;
+    return choose(min,
+                  [&](Rng&) { return passes ? aim().rank : std::clamp(aim().rank, min, max); });
+  }
   const bool needs_axis = !in(Regime::ordinary) && !(tiny() && in(Regime::special));
   const int lowest = needs_axis ? std::clamp(1, min, max) : min;
   return choose(min, [&](Rng& rng) {
@@ -181,38 +198,59 @@ std::size_t Draw::rank(int min, int max) {
   });
 }
 
-void Draw::skip_choices(std::size_t count) {
-  for (std::size_t index = 0; index < count; ++index) {
+std::size_t Draw::batch_rank(std::initializer_list<int> choices) {
+  const int commonest = *choices.begin();
+  return aimed() ? choose(commonest, [&](Rng&) { return std::max(aim().rank - 2, commonest); })
+                 : one_of(choices);
+}
+
+std::int64_t Draw::axis(std::int64_t count) {
+  const std::int64_t any = integer(0, count - 1);
+  if (!aimed() || aims_at(Aim::Kind::high_rank)) {
+    return any;
+  }
+  return notes_.aimed_axis = aim().along_first ? 0 : count - 1;
+}
+
+void Draw::skip_choices(std::int64_t count) {
+  for (std::int64_t index = 0; index < count; ++index) {
     integer(0, 0);
   }
 }
 
 Shape Draw::shape(const Ranks& ranks) {
   const Shape drawn = shape_of(std::vector<Axis>(rank(ranks.min, ranks.max), ranks.each));
-  skip_choices(ranks.max - drawn.size());
+  skip_choices(ranks.max - std::ssize(drawn));
   return drawn;
 }
 
 ShapeAndDim Draw::shape_and_dim(const Ranks& ranks, const Axis& along) {
   std::vector<Axis> axes(rank(ranks.min, ranks.max), ranks.each);
   const std::int64_t count = std::max<std::int64_t>(std::ssize(axes), 1);
-  const std::int64_t axis = integer(0, count - 1);
+  const std::int64_t axis = this->axis(count);
   if (!axes.empty()) {
     axes[axis] = along;
   }
   const Shape drawn = shape_of(axes);
-  skip_choices(ranks.max - drawn.size());
+  skip_choices(ranks.max - std::ssize(drawn));
   return {drawn, either_end(axis, count), static_cast<std::size_t>(axis)};
 }
 
 Shape Draw::partner(const Shape& shape) {
   Rng rng = next_stream();
-  // The gradient of a broadcast argument is a sum over the dims that it lacks.
-  const bool sums_long_axis = stretched_ && backward();
-  if (!percent(sums_long_axis ? 90 : 45)) {
-    return shape;
-  }
   Shape partner = shape;
+  if (aims_at(Aim::Kind::scalar_operand)) {
+    return {};
+  }
+  if (aims_at(Aim::Kind::empty_dim)) {
+    std::ranges::replace(partner, 0, 1);
+    return partner;
+  }
+  // The gradient of a broadcast argument is a sum over the dims that it lacks.
+  const bool sums_long_axis = stretched_ && backward() && !aimed();
+  if (!percent(sums_long_axis ? 90 : 45)) {
+    return partner;
+  }
   for (std::int64_t& size : partner) {
     if (rng.percent(35) || (sums_long_axis && size > 256)) {
       size = 1;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "harness/error.hpp"
+#include "property/aimed_features.hpp"
 #include "property/choices.hpp"
 #include "property/layouts.hpp"
 #include "property/registry.hpp"
@@ -53,7 +54,8 @@ bool applies(const Registry::Entry& entry, const Target& target, Regime regime) 
 Draw::Regimes draw_regimes(const Registry::Entry& entry, const Target& target, Scale scale,
                            Rng rng) {
   Draw::Regimes regimes = {target.regime};
-  if (target.regime == Regime::ordinary || scale == Scale::tiny) {
+  if (target.regime == Regime::ordinary || scale == Scale::tiny ||
+      target.aim.kind != Aim::Kind::none) {
     return regimes;
   }
   // Layouts and sizes select a kernel's path, so they come most often. `long` is dear.
@@ -81,12 +83,13 @@ Draw::Regimes draw_regimes(const Registry::Entry& entry, const Target& target, S
 
 /// Multiples of 1/64 up to 2, which every floating dtype holds. A prime length keeps the pattern
 /// from lining up with rows.
-UpstreamPattern draw_pattern(const Registry::Entry& entry, bool long_sums, Rng rng) {
+UpstreamPattern draw_pattern(const Registry::Entry& entry, const Draw& draw, Rng rng) {
+  const bool long_sums = draw.in(Regime::long_);
   UpstreamPattern pattern;
   if (entry.has(kSeveralOutputs) && rng.percent(60)) {
     pattern.count = rng.among({2, 3, 8});
   }
-  if (rng.percent(long_sums ? 35 : 8)) {
+  if (rng.percent(long_sums ? 35 : 8) && !draw.aimed()) {
     pattern.values = {rng.among({1.0, 1.0, -0.75, 0.125})};
     return pattern;
   }
@@ -111,8 +114,13 @@ Draft make_draft(const Registry::Entry& entry, const Target& target, Scale scale
   draft.call.then = std::move(draw.notes().then);
   draft.call.joins = std::move(draw.notes().joins);
   if (draw.backward()) {
-    draft.pattern = draw_pattern(entry, draw.in(Regime::long_), Rng(rng.next()));
+    draft.pattern = draw_pattern(entry, draw, Rng(rng.next()));
   }
+  if (target.aim.kind == Aim::Kind::same_tensor) {
+    repeat_a_tensor(draft.call, target, draw.notes());
+  }
+  draft.reached = what_is_reached(draft.call, target.aim, draw.notes());
+  draft.kept_values = draw.notes().keep_values;
   const Rng layout_rng(rng.next());
   if (draw.in(Regime::layout)) {
     scatter_layouts(draft, draw.notes(), layout_rng);
@@ -122,6 +130,8 @@ Draft make_draft(const Registry::Entry& entry, const Target& target, Scale scale
   }
   if (draw.in(Regime::threshold) && rng.percent(draw.past_grain() ? 85 : 25)) {
     draft.call.threads = rng.among({2, 2, 3, 4});
+  } else if (draw.aimed() && draw.past_grain()) {
+    draft.call.threads = 2;
   }
   return draft;
 }

@@ -3,11 +3,14 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "harness/answer.hpp"
 #include "harness/case.hpp"
 #include "harness/regime.hpp"
+#include "property/aim.hpp"
 
 // Every function here is thread-safe, and its result depends on its arguments alone.
 namespace assay::property {
@@ -18,6 +21,7 @@ struct Target {
   harness::DType dtype;
   harness::Direction direction;
   harness::Regime regime;
+  Aim aim = {};
 };
 
 enum class Scale : std::uint8_t {
@@ -31,7 +35,7 @@ enum class Scale : std::uint8_t {
 /// A layout for a tensor of any shape.
 struct LayoutRecipe {
   std::uint64_t seed = 0;
-  /// Some strides are 0, so that elements share their values.
+  /// Some strides are 0, or rows overlap, so that elements share their values.
   bool expanded = false;
 
   bool operator==(const LayoutRecipe&) const = default;
@@ -43,6 +47,11 @@ struct Draft {
   /// Present for the backward direction.
   std::optional<harness::UpstreamPattern> pattern;
   std::optional<LayoutRecipe> upstream_layout;
+  /// What the call has of its target's aim, in words that are the same for aims that come to the
+  /// same for this op. Empty if it has missed the aim, or there is none.
+  std::string reached;
+  /// The arguments whose values must stay as they are: sorted or distinct ones, say.
+  std::set<std::string, std::less<>> kept_values;
 
   bool operator==(const Draft& other) const;
 };

@@ -75,8 +75,20 @@ Layout expanded(const Shape& shape, Rng& rng) {
   return {strides};
 }
 
+/// Each row starts within the one before it, as the windows over a sequence do.
+Layout sliding(const Shape& shape, Rng& rng) {
+  Shape strides(shape.size());
+  for (std::int64_t& stride : strides) {
+    stride = rng.among({1, 1, 1, 2});
+  }
+  return {strides};
+}
+
 Layout draw_layout(const Shape& shape, const LayoutRecipe& recipe, Rng& rng) {
   const std::size_t rank = shape.size();
+  if (rank > 1 && recipe.expanded && rng.percent(25)) {
+    return sliding(shape, rng);
+  }
   if (rank > 0 && recipe.expanded) {
     return expanded(shape, rng);
   }
@@ -157,7 +169,7 @@ void scatter_layouts(Draft& draft, const Draw::Notes& notes, Rng rng) {
     }
     const auto [operand, may_expand] = slots[index];
     // Expanding is the usual way to give an index tensor its shape.
-    const bool is_index = operand != nullptr && operand->dtype == DType::i64;
+    const bool is_index = operand != nullptr && !is_float(operand->dtype);
     const LayoutRecipe recipe{alike ? common_seed : own.next(),
                               may_expand && own.percent(is_index ? 65 : 15)};
     if (operand != nullptr) {

@@ -29,11 +29,14 @@ Arguments broadcasting(Draw& draw, const Domains& domains, bool mixes_dtypes) {
   const std::vector<const Param*> params = tensor_params(draw);
   const Shape full = draw.shape({.each = {.reduced = Reduced::in_backward}});
   std::vector<Shape> shapes = broadcast_shapes(draw, full, params.size());
-  if (params.front()->modified) {
-    std::iter_swap(shapes.begin(), std::ranges::find(shapes, full));
+  const auto whole_one = std::ranges::find(shapes, full);
+  if (whole_one == shapes.end()) {
+    shapes.front() = params.front()->modified ? full : shapes.front();
+  } else if (params.front()->modified) {
+    std::iter_swap(shapes.begin(), whole_one);
   } else if (params.size() > 1 && !full.empty() && draw.percent(15)) {
     // No argument has the result's shape, as in an outer product.
-    std::ranges::find(shapes, full)->back() = 1;
+    whole_one->back() = 1;
   }
   Arguments args;
   for (std::size_t index = 0; index < params.size(); ++index) {
@@ -117,11 +120,18 @@ Arguments with_scalars(Draw& draw, Arguments args, const Domains& domains) {
 }
 
 std::vector<Shape> broadcast_shapes(Draw& draw, const Shape& full, std::size_t count) {
-  const auto whole_one = static_cast<std::size_t>(draw.integer(0, static_cast<int>(count) - 1));
-  std::vector<Shape> shapes;
-  shapes.reserve(count);
+  const auto any = static_cast<std::size_t>(draw.integer(0, static_cast<int>(count) - 1));
+  const auto aimed_one = static_cast<std::size_t>(draw.aim().which);
+  const std::size_t whole_one = draw.aimed() ? aimed_one % count : any;
+  std::vector<Shape> shapes(count, full);
   for (std::size_t index = 0; index < count; ++index) {
-    shapes.push_back(index == whole_one ? full : draw.partner(full));
+    if (draw.aims_at(Aim::Kind::mutual_broadcast)) {
+      for (std::size_t axis = (index + aimed_one) % 2; axis < full.size(); axis += 2) {
+        shapes[index][axis] = 1;
+      }
+    } else if (index != whole_one) {
+      shapes[index] = draw.partner(full);
+    }
   }
   return shapes;
 }

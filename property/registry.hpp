@@ -10,7 +10,7 @@
 namespace assay::property {
 
 /// What applies to an op beyond the universal regimes: ordinary, layout, threshold and special.
-enum Traits : std::uint8_t {
+enum Traits : std::uint16_t {
   kUniversal = 0,
   kExtreme = 1 << 0,
   kOffset = 1 << 1,
@@ -23,6 +23,10 @@ enum Traits : std::uint8_t {
   kHuge = 1 << 5,
   /// Outputs after the first take upstream gradients too.
   kSeveralOutputs = 1 << 6,
+  /// It sums the exponentials of its first tensor.
+  kExponential = 1 << 7,
+  /// A sample cannot stand for its large answers, so each run draws its large cases afresh.
+  kJudgedWhole = 1 << 8,
 };
 
 constexpr Traits operator|(Traits left, Traits right) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "harness/repeated_tensors.hpp"
+
 namespace assay::property {
 namespace {
 
@@ -30,6 +32,7 @@ class Simplifier {
     simplify_upstream();
     const std::size_t count = operands_of(best_.call).size();
     for (std::size_t which = 0; which < count; ++which) {
+      attempt_on(which, [](Operand& operand) { operand.same_as.clear(); });
       attempt_on(which, [](Operand& operand) { operand.layout.reset(); });
     }
     for (std::size_t which = 0; which < count; ++which) {
@@ -49,6 +52,7 @@ class Simplifier {
     }
     Draft candidate = best_;
     edit(candidate);
+    update_repeats(candidate.call);
     if (candidate == best_) {
       return true;
     }

@@ -106,6 +106,9 @@ class Program {
   }
 
   std::string input(const Param& param, const Operand& operand) {
+    if (!operand.same_as.empty()) {
+      return operand.same_as;
+    }
     const bool is_tracked = wants_gradient(param, operand) ||
                             (is_float(operand.dtype) && (param.grad_modified || operand.grad));
     return tensor(operand) + (is_tracked ? ".requires_grad_()" : "");
@@ -139,10 +142,13 @@ class Program {
   void assign_list(const Param& param, const Operands& list) {
     line("{} = [", holder(param));
     for (const Operand& operand : list) {
-      line("    {},", input(param, operand));
+      line("    {},", operand.same_as.empty() ? input(param, operand) : "None");
     }
     line("]");
     for (std::size_t index = 0; index < list.size(); ++index) {
+      if (!list[index].same_as.empty()) {
+        line("{} = {}", entry_name(holder(param), index), list[index].same_as);
+      }
       assign_gradient(entry_name(holder(param), index), list[index]);
     }
   }

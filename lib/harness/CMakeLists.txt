@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 # Headers only. The name of its CMake package changes between releases.
 find_path(ASSAY_MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
 
@@ -10,7 +11,7 @@ assay_generate(signatures harness/signatures.cpp)
 file(GLOB worker_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" execution/*.cpp)
 list(APPEND worker_sources array.cpp array_json.cpp case.cpp case_json.cpp channel.cpp device.cpp
   dtype.cpp field.cpp interrupt.cpp layout.cpp message_pack.cpp outcome.cpp random_fill.cpp
-  signature.cpp subject_options.cpp)
+  repeated_tensors.cpp signature.cpp subject_options.cpp)
 add_library(assay_execution STATIC ${worker_sources} "${ASSAY_GENERATED_DIR}/harness/signatures.cpp")
 target_include_directories(assay_execution PUBLIC "${PROJECT_SOURCE_DIR}/lib" "${PROJECT_SOURCE_DIR}")
 target_link_libraries(assay_execution
@@ -22,6 +23,6 @@ set_property(SOURCE message_pack.cpp PROPERTY COMPILE_DEFINITIONS MSGPACK_NO_BOO
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 list(REMOVE_ITEM sources ${worker_sources})
 add_library(assay_harness STATIC ${sources})
-target_link_libraries(assay_harness PUBLIC assay_execution fmt::fmt Threads::Threads)
+target_link_libraries(assay_harness PUBLIC assay_execution fmt::fmt Threads::Threads PRIVATE ZLIB::ZLIB)
 
 assay_add_unit_tests(harness assay_harness)

@@ -56,6 +56,9 @@ struct ValueText {
   }
 
   std::string operator()(const Operand& operand) const {
+    if (!operand.same_as.empty()) {
+      return "=" + operand.same_as;
+    }
     std::string text = format_shape(operand.shape);
     if (operand.dtype != case_dtype) {
       text += fmt::format(" {}", name_of(operand.dtype));

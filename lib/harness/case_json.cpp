@@ -1,9 +1,11 @@
 #include "harness/case_json.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "harness/error.hpp"
+#include "harness/repeated_tensors.hpp"
 
 namespace assay::harness {
 namespace {
@@ -46,7 +48,17 @@ Operand operand_from_json(const Field& field) {
   if (!field.json().is_object()) {
     field.fail_expecting(R"(a tensor such as {"dtype": "f32", "shape": [2], "data": [1, 2]})");
   }
-  field.allow_only({"dtype", "shape", "data", "strides", "offset", "grad"});
+  if (const auto source = field.find("same_as")) {
+    // The reference is sent the values too.
+    if (!field.find("data") || !field["data"].json().is_binary()) {
+      field.allow_only({"same_as"});
+    }
+    if (source->text().empty()) {
+      source->fail_expecting("the name of an earlier tensor");
+    }
+    return {.same_as = source->text()};
+  }
+  field.allow_only({"dtype", "shape", "data", "strides", "offset", "grad", "same_as"});
   if (!field.find("shape") && is_nested(field["data"].json())) {
     field.fail("needs `shape`, because its data is nested");
   }
@@ -187,6 +199,26 @@ Arguments first_call_from_json(const Field& field, const Signature& op) {
   }
 }
 
+bool has_repeats(const Arguments& args) {
+  return std::ranges::any_of(args, [](const auto& argument) {
+    const auto repeats = [](const Operand& operand) { return !operand.same_as.empty(); };
+    const auto* operand = std::get_if<Operand>(&argument.second);
+    const auto* list = std::get_if<Operands>(&argument.second);
+    return operand != nullptr ? repeats(*operand)
+                              : list != nullptr && std::ranges::any_of(*list, repeats);
+  });
+}
+
+void resolve_repeats(const Field& field, Case& test) {
+  if (!test.then.empty() &&
+      (has_repeats(test.args) || std::ranges::any_of(test.then, has_repeats))) {
+    field.fail("has both `same_as` and `then`");
+  }
+  if (!update_repeats(test)) {
+    field.fail("has a `same_as` that names no earlier tensor argument with values of its own");
+  }
+}
+
 void read_trajectory(const Field& field, Case& test) {
   if (const auto calls = field.find("then")) {
     for (const Field& call : calls->items()) {
@@ -218,7 +250,13 @@ struct ValueWriter {
   }
 
   Json operator()(const Operand& operand) const {
+    if (!operand.same_as.empty() && encoding == Encoding::text) {
+      return {{"same_as", operand.same_as}};
+    }
     Json json = array_to_json(operand, encoding);
+    if (!operand.same_as.empty()) {
+      json["same_as"] = operand.same_as;
+    }
     if (operand.layout) {
       json["strides"] = operand.layout->strides;
       if (operand.layout->offset != 0) {
@@ -275,6 +313,7 @@ Case case_from_json(const Field& field) {
                                                 : Operands{operand_from_json(*upstream)};
   }
   read_trajectory(field, test);
+  resolve_repeats(field, test);
   if (const auto threads = field.find("threads")) {
     test.threads = static_cast<int>(threads->integer_in(1, kMostThreads));
   }

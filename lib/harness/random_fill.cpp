@@ -1,9 +1,14 @@
 #include "harness/random_fill.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <numbers>
 #include <random>
 #include <utility>
+
+#include "harness/array_json.hpp"
+#include "harness/error.hpp"
 
 namespace assay::harness {
 namespace {
@@ -67,21 +72,59 @@ void fill_normal(Array& array, const Field& moments, Draws& draws) {
   }
 }
 
+Array flat_array_from_json(DType dtype, const Field& list) {
+  const Json tensor = {{"dtype", name_of(dtype)}, {"data", list.json()}};
+  if (!list.json().is_array()) {
+    list.fail_expecting("a list of values");
+  }
+  try {
+    return array_from_json(Field(tensor));
+  } catch (const Error& error) {
+    list.fail(error.what());
+  }
+}
+
+void fill_among(Array& array, const Field& list, Draws& draws) {
+  const Array values = flat_array_from_json(array.dtype, list);
+  const auto count = static_cast<double>(values.size());
+  if (count == 0) {
+    list.fail_expecting("a list of values");
+  }
+  for (std::int64_t index = 0, size = array.size(); index < size; ++index) {
+    array.copy_element(index, values, static_cast<std::int64_t>(count * draws.uniform()));
+  }
+}
+
+void overwrite_end(Array& array, const Field& list) {
+  const Array values = flat_array_from_json(array.dtype, list);
+  if (values.size() > array.size()) {
+    list.fail("has more values than the shape holds");
+  }
+  std::ranges::copy_backward(values.bytes, array.bytes.end());
+}
+
 }  // namespace
 
 Array random_fill(DType dtype, const Shape& shape, const Field& recipe) {
-  recipe.allow_only({"uniform", "normal", "seed"});
+  recipe.allow_only({"uniform", "normal", "among", "seed", "last"});
   const auto range = recipe.find("uniform");
   const auto moments = recipe.find("normal");
-  if (range.has_value() == moments.has_value()) {
-    recipe.fail(R"(needs either "uniform": [low, high] or "normal": [mean, standard deviation])");
+  const auto list = recipe.find("among");
+  if ((range ? 1 : 0) + (moments ? 1 : 0) + (list ? 1 : 0) != 1) {
+    recipe.fail(R"(needs either "uniform": [low, high] or "normal": [mean, standard deviation])"
+                R"( or "among": [values])");
   }
   Draws draws(recipe["seed"].integer());
   Array array = Array::zeros(dtype, shape);
   if (range) {
     fill_uniform(array, *range, draws);
-  } else {
+  } else if (moments) {
     fill_normal(array, *moments, draws);
+  } else {
+    fill_among(array, *list, draws);
+  }
+  if (const auto last = recipe.find("last")) {
+    overwrite_end(array, *last);
   }
   return array;
 }

@@ -5,7 +5,7 @@
 
 namespace assay::harness {
 
-/// The array for a `data` such as {"uniform": [-1, 1], "seed": 7} or {"normal": [0, 1], "seed": 7}.
+/// The array for a `data` such as {"uniform": [-1, 1], "seed": 7}. docs/formats.md has all kinds.
 Array random_fill(DType dtype, const Shape& shape, const Field& recipe);
 
 }  // namespace assay::harness

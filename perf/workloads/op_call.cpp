@@ -26,7 +26,7 @@ class OpCall : public Workload {
     }
     for (const PlacedArguments::Entry* entry : arguments_.entries()) {
       if (arguments_.wants_gradient(*entry)) {
-        leaves_.push_back(entry->placed.get());
+        leaves_.push_back(entry->placed->get());
       }
     }
   }
@@ -81,10 +81,10 @@ class OpCall : public Workload {
   [[nodiscard]] Array argument_or_gradient() const {
     for (const PlacedArguments::Entry* entry : arguments_.entries()) {
       if (entry->param->name == digest_of_) {
-        return tensors_.download(entry->placed.get());
+        return tensors_.download(entry->placed->get());
       }
       if (gradient_name(entry->param->name) == digest_of_) {
-        return entry->placed.gradient().value_or(Array{});
+        return entry->placed->gradient().value_or(Array{});
       }
     }
     return {};

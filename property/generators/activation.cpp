@@ -25,7 +25,7 @@ void add_activation_family(Registry& ops) {
     ops.add(op, kExtreme, elementwise({{"t", reals().kinks({-3, 3})}}));
   }
   for (const char* op : {"softmax", "log_softmax"}) {
-    ops.add(op, kExtreme | kOffset | kLong | kHuge, along_dim());
+    ops.add(op, kExtreme | kOffset | kLong | kHuge | kExponential, along_dim());
   }
   ops.add("leaky_relu", kTraits, elementwise({{"negative_slope", reals().usually({0.01, 0.2})}}));
   ops.add("elu", kTraits, elementwise({{"alpha", reals().usually({1, 0.5, 2})}}));

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <string>
 
 #include "property/patterns.hpp"
@@ -23,8 +24,16 @@ void bring_together(Draw& draw, const Operand& a, Operand& b, double gap = 0) {
   }
 }
 
+/// A large case is stored as a seeded fill, in which only a few distinct values can meet.
+Domains comparable(const Draw& draw) {
+  const bool few =
+      draw.aimed() && !draw.aims_at(Aim::Kind::limits) && !draw.aims_at(Aim::Kind::scalar_operand);
+  const Domain values = few ? whole(-2, 2) : reals();
+  return {{"a", values}, {"b", values}, {"t", values}};
+}
+
 Arguments against_tensor(Draw& draw) {
-  Arguments args = promoting()(draw);
+  Arguments args = promoting(comparable(draw))(draw);
   const auto& a = std::get<Operand>(args.at("a"));
   auto& b = std::get<Operand>(args.at("b"));
   if (draw.in(Regime::scalar) && draw.flag()) {
@@ -38,10 +47,20 @@ Arguments against_tensor(Draw& draw) {
 }
 
 Arguments against_scalar(Draw& draw) {
-  Arguments args = elementwise()(draw);
+  Arguments args = elementwise(comparable(draw))(draw);
   const auto& t = std::get<Operand>(args.at("t"));
-  if (t.size() > 0 && !draw.in(Regime::scalar) && draw.flag()) {
+  if (t.size() > 0 && !draw.in(Regime::scalar) && (draw.flag() || draw.aimed())) {
     args.at("scalar") = t.real(draw.integer(0, t.size() - 1));
+  }
+  return args;
+}
+
+/// Under an aim, which has ordinary values, the last elements give the op something to find.
+Arguments maybe_non_finite(Draw& draw) {
+  Arguments args = elementwise()(draw);
+  auto& t = std::get<Operand>(args.at("t"));
+  if (draw.aimed() && is_float(t.dtype) && t.size() > 1 && draw.percent(80)) {
+    t.set(t.size() - 1, draw.op().name == "isnan" ? std::nan("") : kInfinity);
   }
   return args;
 }
@@ -56,8 +75,10 @@ Arguments truth_values(Draw& draw) {
 }
 
 Arguments isclose(Draw& draw) {
-  Arguments args = elementwise({{"rtol", between(0, 2).usually({1e-5, 0, 0.01, 0.25}).strict()},
-                                {"atol", at_least(0).usually({1e-8, 0, 0.01, 1}).strict()}})(draw);
+  Domains domains = comparable(draw);
+  domains["rtol"] = between(0, 2).usually({1e-5, 0, 0.01, 0.25}).strict();
+  domains["atol"] = at_least(0).usually({1e-8, 0, 0.01, 1}).strict();
+  Arguments args = elementwise(domains)(draw);
   const double gap = std::get<double>(args.at("rtol")) * draw.one_of({0.7, -0.7, 0.99});
   bring_together(draw, std::get<Operand>(args.at("a")), std::get<Operand>(args.at("b")), gap);
   return args;
@@ -71,7 +92,7 @@ void add_compare_family(Registry& ops) {
     ops.add(relation + "_tensor", kExtreme | kScalar, against_tensor);
   }
   for (const char* name : {"isnan", "isinf", "all_finite"}) {
-    ops.add(name, kExtreme | kScalar, elementwise());
+    ops.add(name, kExtreme | kScalar, maybe_non_finite);
   }
   for (const char* name : {"logical_not", "logical_and", "logical_or"}) {
     ops.add(name, kExtreme | kScalar, truth_values);

@@ -55,7 +55,7 @@ void keep_affordable(Integers& kernel, std::int64_t elements) {
 Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
   // The kernels for channels_last treat these two kinds of geometry apart.
   const int rare_percent = draw.in(Regime::layout) ? 25 : 5;
-  const bool may_be_rare = !draw.tiny() && !draw.in(Regime::long_);
+  const bool may_be_rare = !draw.tiny() && !draw.in(Regime::long_) && !draw.aimed();
   if (draw.percent(rare_percent) && may_be_rare) {
     return draw_shortcut(draw, rank);
   }
@@ -72,6 +72,7 @@ Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
       grouped ? Axis{.min = 2, .max = 3, .cap = 67} : kOne,
       transposed ? out : in,
       transposed ? in : out};
+  axes.back().apart = true;
   // A depthwise convolution has no long sum going forward, so it gets a long image.
   const Reduced positions = depthwise ? Reduced::always : Reduced::in_backward;
   axes.insert(axes.end(), rank, {.min = 1, .cap = kLongestImageAxis, .reduced = positions});
@@ -79,7 +80,7 @@ Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
   const Shape sizes = draw.shape_of(axes);
   const Shape counts(sizes.begin() + 4, sizes.end());
   Integers kernel = draw_kernel(draw, rank);
-  if (draw.in(Regime::long_)) {
+  if (draw.in(Regime::long_) || (rank == 3 && draw.past_grain())) {
     keep_affordable(kernel, harness::element_count(sizes));
   }
   Windows windows = draw_windows(draw, kernel, counts);

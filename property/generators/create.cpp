@@ -68,7 +68,8 @@ Arguments arange(Draw& draw) {
 }
 
 Arguments eye(Draw& draw) {
-  return {{"n", draw.shape_of({{.cap = 193}}).front()}, {"dtype", dtype_code(draw)}};
+  return {{"n", draw.shape_of({{.cap = 193, .aimed_cap = kCostlyAxis}}).front()},
+          {"dtype", dtype_code(draw)}};
 }
 
 Arguments one_hot(Draw& draw) {

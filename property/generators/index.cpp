@@ -7,6 +7,9 @@
 namespace assay::property {
 namespace {
 
+/// The items that indices choose from cost nothing for each index.
+constexpr std::int64_t kAnyWork = std::int64_t{1} << 40;
+
 DType index_dtype(Draw& draw) { return draw.percent(25) ? DType::i32 : DType::i64; }
 
 /// A tensor that is indexed along one dim, and the shape of what the indices pick from it.
@@ -25,10 +28,11 @@ Indexing indexing(Draw& draw, Reduced reduced) {
   if (rank == 0) {
     return {.dim = draw.dim(0)};
   }
-  const std::int64_t axis = draw.integer(0, static_cast<std::int64_t>(rank) - 1);
+  const std::int64_t axis = draw.axis(static_cast<std::int64_t>(rank));
+  draw.allow_work(kAnyWork);
   std::vector<Axis> axes(rank);
   axes[axis] = {.max = 7, .reduced = reduced};
-  axes.insert(axes.begin(), {.min = 1, .max = 6});
+  axes.insert(axes.begin(), {.min = 1, .max = 6, .apart = true});
   const Shape sizes = draw.shape_of(axes);
   const Shape picked(sizes.begin() + 1, sizes.end());
   Shape whole = picked;
@@ -99,7 +103,7 @@ void spread_out(Draw& draw, const Indexing& at, Operand& index) {
 
 /// For ops whose index has the rank of `t` and names single elements.
 Arguments elements(Draw& draw, Reduced reduced) {
-  if (draw.in(Regime::layout) && !draw.in(Regime::long_) && draw.percent(30)) {
+  if (draw.in(Regime::layout) && !draw.in(Regime::long_) && !draw.aimed() && draw.percent(30)) {
     return expanded_rows(draw);
   }
   const Indexing at = indexing(draw, reduced);
@@ -195,8 +199,9 @@ Operand bag_starts(Draw& draw, std::int64_t count, DType dtype) {
 }
 
 Arguments embedding_bag(Draw& draw) {
-  const auto [rows, count, width] =
-      draw.sizes({{.min = 1, .max = 6}, {.max = 12, .reduced = Reduced::always}, {}});
+  draw.allow_work(kAnyWork);
+  const auto [rows, count, width] = draw.sizes(
+      {{.min = 1, .max = 6}, {.max = 12, .reduced = Reduced::always, .apart = true}, {}});
   const DType dtype = index_dtype(draw);
   const DType offset_dtype = draw.percent(15) ? index_dtype(draw) : dtype;
   draw.keep_values("offsets");
@@ -215,7 +220,8 @@ Arguments embedding_bag(Draw& draw) {
 }
 
 Arguments embedding(Draw& draw) {
-  std::vector<Axis> axes = {{.min = 1, .max = 6}, {}};
+  draw.allow_work(kAnyWork);
+  std::vector<Axis> axes = {{.min = 1, .max = 6, .apart = true}, {}};
   axes.resize(2 + draw.rank(0, 3), {.reduced = Reduced::in_backward});
   const Shape sizes = draw.shape_of(axes);
   const std::int64_t rows = sizes[0];

@@ -8,6 +8,9 @@ namespace {
 
 constexpr Axis kSummed{.reduced = Reduced::always};
 constexpr Axis kSummedInBackward{.reduced = Reduced::in_backward};
+constexpr Axis kColumns{.reduced = Reduced::in_backward, .apart = true};
+/// Three dims past 256, which the reference affords where it multiplies matrices.
+constexpr std::int64_t kProductWork = 18'000'000;
 
 template <std::size_t Count>
 struct Batched {
@@ -27,8 +30,9 @@ Batched<Count> batched_sizes(Draw& draw, std::size_t batch_rank, const Axis (&ax
 }
 
 Arguments matmul(Draw& draw) {
-  const auto [batch, sizes] = batched_sizes(draw, draw.one_of({0, 0, 1, 1, 2}),
-                                            {kSummedInBackward, kSummed, kSummedInBackward});
+  draw.allow_work(kProductWork);
+  const auto [batch, sizes] =
+      batched_sizes(draw, draw.batch_rank({0, 0, 1, 1, 2}), {kSummedInBackward, kSummed, kColumns});
   const auto [rows, inner, columns] = sizes;
   const std::vector<Shape> batches = broadcast_shapes(draw, batch, 2);
   const Shape a = draw.percent(15) ? Shape{inner} : joined(batches[0], {rows, inner});
@@ -37,7 +41,8 @@ Arguments matmul(Draw& draw) {
 }
 
 Arguments addmm(Draw& draw) {
-  const auto [rows, inner, columns] = draw.sizes({kSummedInBackward, kSummed, kSummedInBackward});
+  draw.allow_work(kProductWork);
+  const auto [rows, inner, columns] = draw.sizes({kSummedInBackward, kSummed, kColumns});
   Arguments args = {{"mat1", draw.tensor({rows, inner})},
                     {"mat2", draw.tensor({inner, columns})},
                     {"bias", draw.tensor(draw.partner({rows, columns}))}};
@@ -49,8 +54,9 @@ Arguments addmm(Draw& draw) {
 }
 
 Arguments linear(Draw& draw) {
-  const auto [batch, sizes] = batched_sizes(draw, draw.one_of({0, 0, 1, 1, 2}),
-                                            {kSummedInBackward, kSummed, kSummedInBackward});
+  draw.allow_work(kProductWork);
+  const auto [batch, sizes] =
+      batched_sizes(draw, draw.batch_rank({0, 0, 1, 1, 2}), {kSummedInBackward, kSummed, kColumns});
   const auto [rows, in, out] = sizes;
   const Shape input = draw.percent(12) ? Shape{in} : joined(batch, {rows, in});
   if (draw.percent(8)) {
@@ -64,8 +70,8 @@ Arguments linear(Draw& draw) {
 Arguments bilinear(Draw& draw) {
   // libtorch makes one call for each output, so that axis stays short.
   const auto [batch, sizes] =
-      batched_sizes(draw, draw.one_of({0, 0, 0, 1}),
-                    {kSummedInBackward, kSummed, kSummed, {.max = 4, .cap = 67}});
+      batched_sizes(draw, draw.batch_rank({0, 0, 0, 1}),
+                    {kColumns, kSummed, kSummed, {.max = 4, .cap = 67, .aimed_cap = kCostlyAxis}});
   const auto [rows, in1, in2, out] = sizes;
   const Shape leading = draw.percent(12) ? Shape{} : joined(batch, {rows});
   return {{"input1", draw.tensor(joined(leading, {in1}))},
@@ -75,8 +81,8 @@ Arguments bilinear(Draw& draw) {
 }
 
 Arguments cdist(Draw& draw) {
-  const auto [batch, sizes] = batched_sizes(draw, draw.one_of({0, 0, 0, 1, 1, 2}),
-                                            {kSummedInBackward, kSummedInBackward, kSummed});
+  const auto [batch, sizes] = batched_sizes(draw, draw.batch_rank({0, 0, 0, 1, 1, 2}),
+                                            {kSummedInBackward, kColumns, kSummed});
   const auto [rows, columns, width] = sizes;
   const std::vector<Shape> batches = broadcast_shapes(draw, batch, 2);
   const Operand x = draw.tensor(joined(batches[0], {rows, width}));
@@ -121,9 +127,10 @@ Operand attention_mask(Draw& draw, const Shape& scores) {
 
 Arguments attention(Draw& draw) {
   // The fused kernels take two batch dims, and one head size for all three tensors.
-  const auto [batch, sizes] =
-      batched_sizes(draw, draw.one_of({2, 2, 2, 2, 1, 0}),
-                    {kSummedInBackward, kSummed, {.min = 1, .max = 4, .cap = 14}});
+  draw.allow_work(kProductWork);
+  const Axis head_size = {.min = 1, .max = 4, .cap = draw.aimed() ? 128 : 14, .apart = true};
+  const auto [batch, sizes] = batched_sizes(draw, draw.batch_rank({2, 2, 2, 2, 1, 0}),
+                                            {kSummedInBackward, kSummed, head_size});
   const auto [drawn_queries, keys, small_head] = sizes;
   const bool lean = draw.in(Regime::long_) || draw.past_grain();
   const bool wide = draw.in(Regime::threshold) && !lean;

@@ -81,7 +81,8 @@ void add_labels(Draw& draw, Shape shape, Arguments& args) {
 
 Shape scores_shape(Draw& draw, int max_rank, Reduced over_classes) {
   const std::size_t any_rank = draw.rank(1, max_rank);
-  std::vector<Axis> axes(draw.percent(draw.in(Regime::long_) ? 80 : 50) ? 2 : any_rank, kSamples);
+  std::vector<Axis> axes(
+      draw.percent(draw.in(Regime::long_) ? 80 : 50) && !draw.aimed() ? 2 : any_rank, kSamples);
   // With three classes a typical loss is above 1, so that a long sum of them overflows f16.
   const std::int64_t fewest = draw.in(Regime::long_) ? 3 : 1;
   axes[axes.size() == 1 ? 0 : 1] = {.min = fewest, .max = 7, .reduced = over_classes};
@@ -153,7 +154,7 @@ Operand concatenated(const Operand& rows, const Operand& lengths) {
 
 Arguments ctc(Draw& draw) {
   const auto [frames, batch, classes] =
-      draw.sizes({{.min = 1, .max = 9, .cap = 129},
+      draw.sizes({{.min = 1, .max = 9, .cap = 129, .aimed_cap = kCostlyAxis},
                   {.min = 1, .max = 4, .reduced = Reduced::always, .batch = true},
                   {.min = 2, .max = 5}});
   const Shape shape = {frames, batch, classes};
@@ -186,12 +187,12 @@ void add_loss_family(Registry& ops) {
   ops.add("smooth_l1_loss", kSums | kScalar, smooth_l1);
   ops.add("bce_loss", kExtreme | kLong,
           binary_cross_entropy(unit_interval().strict(), unit_interval().strict()));
-  ops.add("bce_with_logits_loss", kSums,
+  ops.add("bce_with_logits_loss", kSums | kExponential,
           binary_cross_entropy(reals(), unit_interval(), /*mixes_dtypes=*/true));
   ops.add("kl_div_loss", kSums, kl_div);
-  ops.add("cross_entropy_loss", kSums | kScalar, cross_entropy);
+  ops.add("cross_entropy_loss", kSums | kScalar | kExponential, cross_entropy);
   ops.add("nll_loss", kExtreme | kLong, nll);
-  ops.add("ctc_loss", kSums, ctc);
+  ops.add("ctc_loss", kSums | kExponential, ctc);
 }
 
 }  // namespace assay::property

@@ -104,8 +104,11 @@ Generator with_deciding_element(Generator generator) {
       return args;
     }
     const std::int64_t anywhere = draw.integer(0, t.size() - 1);
-    const auto odd_one = draw.one_of<std::int64_t>({0, t.size() - 1, anywhere, -1});
-    const bool mostly_zeros = draw.flag();
+    const std::int64_t last = t.size() - 1;
+    const std::int64_t odd_one = draw.aimed() ? draw.one_of<std::int64_t>({last, last, last, -1})
+                                              : draw.one_of<std::int64_t>({0, last, anywhere, -1});
+    // Only a lone non-zero decides `any`, and only a lone zero `all`.
+    const bool mostly_zeros = draw.aimed() ? draw.op().name == "any" : draw.flag();
     for (std::int64_t index = 0; index < t.size(); ++index) {
       if ((index == odd_one) != mostly_zeros) {
         t.set(index, 0);
@@ -124,9 +127,10 @@ void add_reduce_family(Registry& ops) {
   for (const char* name : {"sum", "mean", "norm", "var"}) {
     ops.add(name, sums | kHuge, reduce_all());
   }
-  for (const char* name : {"sum_dim", "mean_dim", "var_dim", "logsumexp"}) {
+  for (const char* name : {"sum_dim", "mean_dim", "var_dim"}) {
     ops.add(name, sums | kHuge, along_dim());
   }
+  ops.add("logsumexp", sums | kHuge | kExponential, along_dim());
   ops.add("sum_dims", sums | kHuge, sum_dims);
   ops.add("std_op", sums, reduce_all());
   ops.add("std_dim", sums, along_dim());

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -16,14 +18,16 @@ Axis hidden_axis(const Draw& draw) {
   if (draw.in(Regime::long_)) {
     return {.min = 1, .max = 2, .cap = 2};
   }
-  return {.min = 1, .max = draw.tiny() ? 2 : 3, .cap = 67};
+  return {.min = 1, .max = draw.tiny() ? 2 : 3, .cap = 67, .aimed_cap = kCostlyAxis, .apart = true};
 }
 
 /// w_ih, w_hh, b_ih and b_hh.
 Operands layer(Draw& draw, std::int64_t gates, std::int64_t width, std::int64_t hidden) {
   const std::int64_t rows = gates * hidden;
   // Larger weights saturate the gates, which hides what lies behind them.
-  const Domain weights = between(-1, 1);
+  const auto terms = static_cast<double>(draw.aimed() ? width + hidden : 1);
+  const double largest = std::min(1.0, 2 / std::sqrt(terms));
+  const Domain weights = between(-largest, largest);
   return {draw.tensor({rows, width}, weights), draw.tensor({rows, hidden}, weights),
           draw.tensor({rows}), draw.tensor({rows})};
 }
@@ -46,7 +50,10 @@ Generator cell(std::int64_t gates) {
 Generator sequence(std::int64_t gates, std::string list) {
   return [gates, list = std::move(list)](Draw& draw) {
     const auto [length, batch, width, hidden] =
-        draw.sizes({{.min = 1, .max = 4, .cap = 17}, kBatch, kWidth, hidden_axis(draw)});
+        draw.sizes({{.min = 1, .max = 4, .cap = 17, .aimed_cap = kCostlyAxis},
+                    kBatch,
+                    kWidth,
+                    hidden_axis(draw)});
     const std::int64_t layers = draw.in(Regime::long_) ? 1 : draw.size(1, length > 4 ? 2 : 3);
     const std::int64_t batch_first = draw.integer(0, 1);
     const Shape input =

@@ -115,7 +115,10 @@ Arguments unsqueeze(Draw& draw) {
 
 Arguments expand(Draw& draw) {
   Shape shape = draw.shape({.each = kCopies});
-  const Shape own = draw.partner(draw.partner(shape));
+  Shape own = draw.partner(draw.partner(shape));
+  if (draw.aimed() && own == shape && own.size() > 1) {
+    own[draw.integer(0, std::ssize(own) - 1)] = 1;
+  }
   for (std::size_t back = 1; back <= own.size(); ++back) {
     std::int64_t& size = shape[shape.size() - back];
     size = size == own[own.size() - back] && draw.percent(30) ? -1 : size;
@@ -175,7 +178,9 @@ std::pair<Operands, std::int64_t> joinable(Draw& draw, std::int64_t count) {
   Operands parts = {draw.tensor(shape)};
   const std::int64_t longest = shape[axis] + 1;
   while (std::ssize(parts) < count) {
-    shape[axis] = draw.percent(90) ? draw.integer(1, longest) : 0;
+    if (!draw.aims_at(Aim::Kind::same_tensor)) {
+      shape[axis] = draw.percent(90) ? draw.integer(1, longest) : 0;
+    }
     const DType dtype = draw.mixed_dtype();
     // An empty vector joins tensors of any shape.
     parts.push_back(draw.tensor(draw.percent(4) ? Shape{0} : shape, {}, dtype));
@@ -215,7 +220,8 @@ Arguments split(Draw& draw) {
 }
 
 Arguments unbind(Draw& draw) {
-  const auto [shape, dim, axis] = draw.shape_and_dim({.min = 1}, {.min = 1, .cap = 33});
+  const auto [shape, dim, axis] =
+      draw.shape_and_dim({.min = 1}, {.min = 1, .cap = 33, .aimed_cap = 33});
   return {{"t", draw.tensor(shape)}, {"dim", dim}};
 }
 

@@ -81,7 +81,7 @@ Operand with_sorted_rows(const Operand& t) {
 Arguments searchsorted(Draw& draw) {
   const bool shared_sequence = draw.flag();
   std::vector<Axis> axes(draw.rank(1, 4));
-  axes.push_back({.max = 9, .cap = kSorted.cap, .reduced = Reduced::always});
+  axes.push_back({.max = 9, .cap = kSorted.cap, .reduced = Reduced::always, .apart = true});
   Shape shape = draw.shape_of(axes);
   const std::int64_t length = shape.back();
   shape.pop_back();
@@ -101,7 +101,7 @@ Arguments searchsorted(Draw& draw) {
 }  // namespace
 
 void add_sort_family(Registry& ops) {
-  const Traits traits = kExtreme | kScalar | kLong;
+  const Traits traits = kExtreme | kScalar | kLong | kJudgedWhole;
   ops.add("sort", traits, sorting);
   ops.add("argsort", traits, sorting);
   ops.add("topk", traits, topk);

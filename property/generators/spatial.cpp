@@ -87,7 +87,8 @@ Resampling draw_resampling(Draw& draw, std::size_t rank, std::int64_t fewest_poi
   const Shape main(sizes.begin() + 2, sizes.end());
   Shape other;
   for (std::size_t dim = 0; dim < rank; ++dim) {
-    other.push_back(draw.size(1, rank == 3 ? 3 : 6));
+    const std::int64_t small = draw.size(1, rank == 3 ? 3 : 6);
+    other.push_back(draw.aimed() ? std::min<std::int64_t>(main[dim], 64) + small : small);
   }
   return {joined({sizes[0], sizes[1]}, many_points ? other : main), many_points ? main : other};
 }

@@ -39,7 +39,8 @@ Domains hyperparameters(Reals usual_decays) {
 }
 
 Start draw_start(Draw& draw, std::int64_t count) {
-  const bool trajectory = !draw.in(Regime::threshold) && draw.percent(draw.tiny() ? 25 : 8);
+  const bool trajectory =
+      !draw.in(Regime::threshold) && !draw.aimed() && draw.percent(draw.tiny() ? 25 : 8);
   std::vector<Shape> shapes(count);
   for (Shape& shape : shapes) {
     shape = trajectory ? draw.shape({.max = 2, .each = {.max = 3}}) : draw.shape();

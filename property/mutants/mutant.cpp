@@ -1,5 +1,7 @@
 #include "property/mutants/mutant.hpp"
 
+#include "harness/repeated_tensors.hpp"
+
 namespace assay::mutants {
 
 void map_elements(Array& values, const std::function<double(double)>& map) {
@@ -11,6 +13,7 @@ void map_elements(Array& values, const std::function<double(double)>& map) {
 Fault before(std::function<void(Case&)> change) {
   return [change = std::move(change)](Subject& subject, Case test) {
     change(test);
+    update_repeats(test);
     return subject.run(test);
   };
 }

@@ -10,8 +10,14 @@ namespace {
 using namespace harness;
 
 std::uint64_t seed_of(const Session& session, const Target& target, std::int64_t visit) {
-  return session.seed_for(fmt::format("{} {} {} {}", name_of(target.dtype),
-                                      name_of(target.direction), name_of(target.regime), visit));
+  const std::string aim = target.aim.kind == Aim::Kind::none ? "" : label_of(target.aim);
+  return session.seed_for(fmt::format("{} {} {} {}{}", name_of(target.dtype),
+                                      name_of(target.direction), name_of(target.regime), visit,
+                                      aim));
+}
+
+bool is_large(const Target& target) {
+  return target.regime == Regime::long_ || target.aim.size > 0;
 }
 
 }  // namespace
@@ -29,7 +35,7 @@ Schedule::Schedule(const Session& session, std::vector<Target> targets, int visi
   size_ = session.settings().cases.value_or(visits * cells);
   for (std::int64_t step = 0; step < cells; ++step) {
     const std::int64_t number = (session.round() * size_) + step;
-    if (targets_[number % cells].regime == Regime::long_) {
+    if (is_large(targets_[number % cells])) {
       long_lap_.push_back(number);
     } else {
       small_lap_.push_back(number);

@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
+from codegen import reach
 from codegen.table import DTYPE_GROUPS, Function, first_typed_param, read_table
 
 INTRODUCTION = """\
@@ -46,7 +47,7 @@ Families: {families}.
 |---|---|
 | Dtypes | those of the first tensor or dtype argument, or of the one named. `float` is f16, bf16, f32 and f64; `all` adds i32 and i64 |
 | Gradients | the differentiable arguments |
-
+{reach}
 A † marks a function that Assay adds to flodl's C ABI.
 """  # noqa: E501
 
@@ -70,7 +71,8 @@ def dtypes_cell(function: Function) -> str:
 def op_row(function: Function) -> list[str]:
     gradients = ", ".join(f"`{name}`" for name in function.gradients)
     meaning = ("*Random.* " if function.kind == "random" else "") + as_text(function.meaning)
-    return [signature_cell(function), dtypes_cell(function), gradients, meaning]
+    reached = reach.reach_of(function.family, function.name)
+    return [signature_cell(function), dtypes_cell(function), gradients, reached, meaning]
 
 
 def runtime_row(function: Function) -> list[str]:
@@ -89,7 +91,7 @@ def family_section(family: str, members: list[Function]) -> str:
     runtime = [runtime_row(function) for function in members if function.kind == "runtime"]
     return (
         f"\n## {family}\n"
-        + table(["Op", "Dtypes", "Gradients", "Meaning"], ops)
+        + table(["Op", "Dtypes", "Gradients", "Reach", "Meaning"], ops)
         + table(["Runtime function", "Meaning"], runtime)
     )
 
@@ -101,6 +103,7 @@ def render(functions: list[Function]) -> str:
     }
     introduction = INTRODUCTION.format(
         total=len(functions),
+        reach=reach.LEGEND,
         families=", ".join(f"[{family}](#{family})" for family in families),
         **Counter(function.kind for function in functions),
     )

@@ -99,7 +99,7 @@ class Execution {
     }
     for (const Entry* entry : arguments_.entries()) {
       if (entry->param->modified) {
-        handles.push_back(entry->placed.get());
+        handles.push_back(entry->placed->get());
       }
     }
     return handles;
@@ -119,7 +119,7 @@ class Execution {
   void fill_first_input() const {
     for (const Entry* entry : arguments_.entries()) {
       if (!entry->param->modified) {
-        const TensorHandle input = tensors_.make(&Api::detach, entry->placed.get());
+        const TensorHandle input = tensors_.make(&Api::detach, entry->placed->get());
         tensors_.library().call(&Api::fill_, input.get(), 1.0);
         return;
       }
@@ -129,7 +129,7 @@ class Execution {
   void read_modified() {
     for (const Entry* entry : arguments_.entries()) {
       if (entry->param->modified) {
-        add_output(entry->name, read_back(entry->name, entry->placed.get()));
+        add_output(entry->name, read_back(entry->name, entry->placed->get()));
       } else if (entry->param->grad_modified) {
         read_gradient(*entry);
       }
@@ -137,7 +137,7 @@ class Execution {
   }
 
   void read_gradient(const Entry& entry) {
-    if (const TensorHandle gradient = entry.placed.gradient_handle()) {
+    if (const TensorHandle gradient = entry.placed->gradient_handle()) {
       const std::string name = gradient_name(entry.name);
       add_output(name, read_back(name, gradient.get()));
     }
@@ -164,8 +164,12 @@ class Execution {
   }
 
   void find_damage() {
-    for (const Entry* entry : arguments_.entries()) {
-      note_damage(entry->name, entry->placed.damage(entry->param->modified));
+    const std::vector<const Entry*> entries = arguments_.entries();
+    for (const Entry* entry : entries) {
+      const bool modified = std::ranges::any_of(entries, [&](const Entry* use) {
+        return use->placed == entry->placed && use->param->modified;
+      });
+      note_damage(entry->name, entry->placed->damage(modified));
     }
   }
 

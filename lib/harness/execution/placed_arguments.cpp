@@ -1,6 +1,9 @@
 #include "harness/execution/placed_arguments.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include "harness/output_names.hpp"
 
 namespace assay::harness {
 namespace {
@@ -12,7 +15,7 @@ std::vector<AssayTensor> handles_of(const std::vector<PlacedArguments::Entry>& e
   std::vector<AssayTensor> handles;
   handles.reserve(entries.size());
   for (const PlacedArguments::Entry& entry : entries) {
-    handles.push_back(entry.placed.get());
+    handles.push_back(entry.placed->get());
   }
   return handles;
 }
@@ -37,8 +40,11 @@ PlacedArguments::PlacedArguments(const Tensors& tensors, const Case& test)
 }
 
 void PlacedArguments::replace(const Arguments& args) {
-  for (const auto& [name, value] : args) {
-    place(*test_->signature().find_param(name), value);
+  // In the signature's order, so that a repeat comes after the tensor that it names.
+  for (const Param& param : test_->signature().params) {
+    if (const auto given = args.find(param.name); given != args.end()) {
+      place(param, given->second);
+    }
   }
 }
 
@@ -57,17 +63,25 @@ void PlacedArguments::place(const Param& param, const Value& value) {
 }
 
 void PlacedArguments::place_tensor(std::string name, const Param& param, const Operand& operand) {
-  std::vector<Entry>& entries = arguments_.at(param.name).tensors;
-  entries.push_back({std::move(name), &param, PlacedOperand(*tensors_, operand)});
-  Entry& entry = entries.back();
-  if (wants_gradient(entry) || (param.grad_modified && is_float(operand.dtype))) {
-    entry.placed.require_gradient(param.modified);
+  Entry entry{std::move(name), &param};
+  bool is_tracked = false;
+  if (operand.same_as.empty()) {
+    entry.placed = std::make_shared<PlacedOperand>(*tensors_, operand);
+  } else {
+    const std::vector<Entry>& earlier = arguments_.at(stem(operand.same_as)).tensors;
+    const Entry& source = *std::ranges::find(earlier, operand.same_as, &Entry::name);
+    entry.placed = source.placed;
+    is_tracked = wants_gradient(source);
   }
+  if (!is_tracked && (wants_gradient(entry) || (param.grad_modified && is_float(operand.dtype)))) {
+    entry.placed->require_gradient(param.modified);
+  }
+  arguments_.at(param.name).tensors.push_back(std::move(entry));
 }
 
 bool PlacedArguments::wants_gradient(const Entry& entry) const {
   return !test_->upstream.empty() && entry.param->differentiable &&
-         is_float(entry.placed.operand().dtype);
+         is_float(entry.placed->operand().dtype);
 }
 
 void PlacedArguments::create_rnn_params(const std::vector<Entry>& weights) {
@@ -94,12 +108,12 @@ void PlacedArguments::overwrite(const std::vector<Entry>& weights, bool with_zer
   const Owned<AssayNoGradGuard> no_grad(api.no_grad_guard_new(),
                                         library.get(&Api::no_grad_guard_delete));
   for (const Entry& weight : weights) {
-    const Array& values = weight.placed.operand();
+    const Array& values = weight.placed->operand();
     // A view whose elements overlap cannot be written to.
-    if (!weight.placed.operand().layout) {
+    if (!weight.placed->operand().layout) {
       const TensorHandle source =
           tensors_->upload(with_zeros ? Array::zeros(values.dtype, values.shape) : values);
-      library.call(&Api::copy_, weight.placed.get(), source.get(), /*non_blocking=*/0);
+      library.call(&Api::copy_, weight.placed->get(), source.get(), /*non_blocking=*/0);
     }
   }
 }
@@ -138,7 +152,7 @@ CValue PlacedArguments::c_value(const Param& param, std::size_t call_index) cons
       if (param.is_list()) {
         return joined(handles_of(entries), joins, call_index);
       }
-      return Slot(entries.empty() ? nullptr : entries.front().placed.get());
+      return Slot(entries.empty() ? nullptr : entries.front().placed->get());
     case Type::f64:
       if (param.is_list()) {
         return joined(std::get<Reals>(*value), joins, call_index);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,8 @@ class PlacedArguments {
   struct Entry {
     std::string name;
     const Param* param;
-    PlacedOperand placed;
+    /// Shared where the call is given one tensor twice.
+    std::shared_ptr<PlacedOperand> placed;
   };
 
   /// Places the first call's arguments. The case must outlive this.

@@ -33,10 +33,10 @@ void spoil_slot(Call& call, const Spoil& spoil) {
 
 void note_changes(const PlacedArguments& arguments, Outcome& outcome) {
   for (const Entry* entry : arguments.entries()) {
-    if (const auto damage = entry->placed.damage(/*modified=*/false)) {
+    if (const auto damage = entry->placed->damage(/*modified=*/false)) {
       outcome.damage.push_back(entry->name + " " + *damage);
     }
-    if (entry->param->grad_modified && entry->placed.gradient() != entry->placed.operand().grad) {
+    if (entry->param->grad_modified && entry->placed->gradient() != entry->placed->operand().grad) {
       outcome.damage.push_back(gradient_name(entry->name) + " was changed");
     }
   }
@@ -63,7 +63,7 @@ Outcome probe_aliasing(const Tensors& tensors, const Case& test, double marker) 
     };
     read_results(/*overwritten=*/false);
     for (const Entry* entry : arguments.entries()) {
-      tensors.library().call(&Api::fill_, entry->placed.get(), marker);
+      tensors.library().call(&Api::fill_, entry->placed->get(), marker);
     }
     read_results(/*overwritten=*/true);
   });
