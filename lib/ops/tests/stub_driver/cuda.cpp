@@ -1,10 +1,12 @@
 // Stands in for CUDA's runtime and driver, with two devices. It keeps CUDA's rules on captures and
-// runs no kernel. Parameters that it ignores are left off the end of its functions.
+// on the dimensions of a launch, and runs no kernel. Parameters that it ignores are left off the
+// end of its functions.
 
 #include <driver_types.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -28,8 +30,22 @@ namespace {
 
 constexpr size_t kCapacity = size_t{1} << 30;
 
+// The limits of compute capability 9.0.
+constexpr dim3 kLargestGrid(2147483647, 65535, 65535);
+constexpr dim3 kLargestBlock(1024, 1024, 64);
+constexpr int kMostThreads = 1024;
+constexpr size_t kMostSharedBytes = size_t{227} << 10;
+
+struct Launch {
+  dim3 grid;
+  dim3 block;
+  size_t shared_bytes = 0;
+  cudaStream_t stream = nullptr;
+};
+
 thread_local int current_device = 0;
-cudaStream_t configured_stream = nullptr;
+thread_local int last_error = cudaSuccess;
+thread_local Launch configured;
 cudaStream_t last_stream = nullptr;
 cudaStream_t released_workspace = nullptr;
 int kernels_run = 0;
@@ -50,6 +66,22 @@ int answer(Out* out, Value value) {
 
 int succeed() { return cudaSuccess; }
 
+bool fits(dim3 dims, dim3 largest) {
+  return dims.x >= 1 && dims.y >= 1 && dims.z >= 1 && dims.x <= largest.x && dims.y <= largest.y &&
+         dims.z <= largest.z;
+}
+
+int launch(const Launch& wanted) {
+  const auto& [grid, block, shared_bytes, stream] = wanted;
+  if (!fits(grid, kLargestGrid) || !fits(block, kLargestBlock) ||
+      block.x * block.y * block.z > kMostThreads || shared_bytes > kMostSharedBytes) {
+    return last_error = cudaErrorInvalidConfiguration;
+  }
+  CUstream_st& state = state_of(last_stream = stream);
+  ++(state.status == cudaStreamCaptureStatusNone ? kernels_run : state.captured_kernels);
+  return cudaSuccess;
+}
+
 }  // namespace
 
 namespace at::cuda {
@@ -67,8 +99,8 @@ bool stub_has_waited(const void* waiting, const void* awaited) {
   return waits.contains({waiting, awaited});
 }
 
-int cudaGetLastError() { return cudaSuccess; }
-int cudaPeekAtLastError() { return cudaSuccess; }
+int cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
+int cudaPeekAtLastError() { return last_error; }
 int cudaDriverGetVersion(int* version) { return answer(version, 13000); }
 int cudaGetDeviceCount(int* count) { return answer(count, 2); }
 int cudaGetDevice(int* device) { return answer(device, current_device); }
@@ -85,13 +117,33 @@ int cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   *properties = {.name = "Stub \"9000\"", .totalGlobalMem = kCapacity};
   properties->major = 9;
   properties->warpSize = 32;
-  properties->sharedMemPerBlockOptin = size_t{227} << 10;
+  properties->sharedMemPerBlockOptin = kMostSharedBytes;
+  properties->sharedMemPerBlock = size_t{48} << 10;
+  properties->regsPerMultiprocessor = 1 << 16;
+  properties->maxBlocksPerMultiProcessor = 32;
+  properties->maxThreadsPerBlock = kMostThreads;
+  std::memcpy(properties->maxGridSize, &kLargestGrid, sizeof(dim3));
+  std::memcpy(properties->maxThreadsDim, &kLargestBlock, sizeof(dim3));
   properties->multiProcessorCount = 1;
   properties->maxThreadsPerMultiProcessor = 2048;
   for (int i = 0; i < 16; ++i) {
     properties->uuid.bytes[i] = static_cast<char>(0xf0 * device + i);
   }
   return cudaSuccess;
+}
+
+int cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute) {
+  static const std::map<cudaDeviceAttr, int> kValues = {
+      {cudaDevAttrComputeCapabilityMajor, 9},
+      {cudaDevAttrComputeCapabilityMinor, 0},
+      {cudaDevAttrMaxGridDimX, kLargestGrid.x},
+      {cudaDevAttrMaxSharedMemoryPerBlock, 48 << 10},
+      {cudaDevAttrMaxSharedMemoryPerBlockOptin, kMostSharedBytes},
+      {cudaDevAttrMaxThreadsPerBlock, kMostThreads},
+      {cudaDevAttrMaxThreadsPerMultiProcessor, 2048},
+      {cudaDevAttrMultiProcessorCount, 1},
+      {cudaDevAttrWarpSize, 32}};
+  return kValues.contains(attribute) ? answer(value, kValues.at(attribute)) : cudaErrorNotSupported;
 }
 
 int cudaMalloc(void** memory, size_t bytes) {
@@ -104,6 +156,10 @@ int cudaFree(void* memory) {
 }
 int cudaMemcpyAsync(void* to, const void* from, size_t bytes) {
   std::memcpy(to, from, bytes);
+  return cudaSuccess;
+}
+int cudaMemsetAsync(void* to, int value, size_t bytes) {
+  std::memset(to, value, bytes);
   return cudaSuccess;
 }
 int cudaHostAlloc(void** memory, size_t bytes) {
@@ -154,15 +210,29 @@ int cudaEventDestroy(cudaEvent_t event) {
 }
 
 int cudaFuncSetAttribute() { return cudaSuccess; }
+int cudaFuncGetAttributes(cudaFuncAttributes* attributes) {
+  return answer(attributes, cudaFuncAttributes{.maxThreadsPerBlock = kMostThreads,
+                                               .numRegs = 32,
+                                               .ptxVersion = 90,
+                                               .binaryVersion = 90});
+}
+int cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks) {
+  return answer(blocks, 1);
+}
+int cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks) { return answer(blocks, 1); }
 int __cudaGetKernel() { return cudaSuccess; }
-int __cudaPushCallConfiguration(dim3, dim3, size_t, cudaStream_t stream) {
-  return answer(&configured_stream, stream);
+int __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
+  return answer(&configured, Launch{grid, block, shared_bytes, stream});
 }
 int __cudaPopCallConfiguration() { return cudaSuccess; }
-int __cudaLaunchKernel() {
-  CUstream_st& stream = state_of(last_stream = configured_stream);
-  ++(stream.status == cudaStreamCaptureStatusNone ? kernels_run : stream.captured_kernels);
-  return cudaSuccess;
+int __cudaLaunchKernel() { return launch(configured); }
+int cudaLaunchKernel(const void*, dim3 grid, dim3 block, void**, size_t shared_bytes,
+                     cudaStream_t stream) {
+  return launch({grid, block, shared_bytes, stream});
+}
+
+int cudaLaunchKernelExC(const cudaLaunchConfig_t* wanted) {
+  return launch({wanted->gridDim, wanted->blockDim, wanted->dynamicSmemBytes, wanted->stream});
 }
 
 int cudaThreadExchangeStreamCaptureMode() { return cudaSuccess; }
