@@ -99,7 +99,10 @@ def test_a_kernel_that_assays_own_library_lacks_is_a_failure(tmp_path, flags):
     program = shutil.copy(ASSAY, tmp_path / "bin")
     arguments = f"check --suite golden --op neg,floor --dtype f32 --jobs 1 {flags}".split()
     done = subprocess.run(
-        [program, *arguments, "--out", tmp_path / "out"], capture_output=True, text=True, check=False
+        [program, *arguments, "--out", tmp_path / "out"],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     run = Run(done.returncode, done.stdout + done.stderr, tmp_path / "out")
     assert run.status == 1, run.output

@@ -51,6 +51,14 @@ if(torch_cuda_library)
   target_link_libraries(assay_ops PRIVATE "${torch_prefix}/lib/libc10_cuda.so" "${cudart_library}")
   message(STATUS "CUDA runtime: ${cudart_library}")
 
+  # NVRTC, with which libtorch compiles some kernels at run time, opens this library by its bare
+  # name. In a wheel it is on no search path, so it has to be loaded already.
+  assay_find_cuda_library(nvrtc_builtins_library nvrtc-builtins)
+  if(nvrtc_builtins_library)
+    target_link_libraries(assay_ops PRIVATE
+      "-Wl,--push-state,--no-as-needed" "${nvrtc_builtins_library}" "-Wl,--pop-state")
+  endif()
+
   assay_find_cuda_header(nccl_folder nccl.h)
   assay_find_cuda_library(nccl_library nccl)
   if(nccl_folder AND nccl_library)
