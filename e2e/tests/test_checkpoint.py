@@ -103,6 +103,20 @@ def test_a_folder_as_pythia_was_published(tmp_path):
     assert_equal_to_transformers(tmp_path, model)
 
 
+INDEX = "model.safetensors.index.json"
+
+
+def sharded(folder):
+    model = saved(folder / "whole")
+    model.float().save_pretrained(folder, max_shard_size="30KB")
+    assert len(list(folder.glob("model-*.safetensors"))) > 2
+    return model.double()
+
+
+def test_a_checkpoint_in_several_files(tmp_path):
+    assert_equal_to_transformers(tmp_path, sharded(tmp_path))
+
+
 def train(folder):
     return check(folder / "results", "--suite e2e --check checkpoint --jobs 1 --weights", folder)
 
@@ -153,3 +167,20 @@ def test_a_bad_folder_is_refused_with_its_cause(tmp_path, spoil, message):
     run = train(tmp_path)
     assert run.status == 2
     assert message in run.output
+
+
+def test_a_bad_index_of_files_is_refused_with_its_cause(tmp_path):
+    sharded(tmp_path)
+    files = json.loads((tmp_path / INDEX).read_text())["weight_map"]
+    another = next(name for name in files.values() if name != files[DOWN])
+    for place, message in [
+        (None, f"{INDEX}: the weight {DOWN} is missing"),
+        (another, f"{another}: the weight {DOWN} is missing"),
+        ("lost.safetensors", "lost.safetensors: cannot be read"),
+        ("whole/model.safetensors", "the name of a file in the same folder"),
+    ]:
+        edited = {name: file for name, file in (files | {DOWN: place}).items() if file}
+        (tmp_path / INDEX).write_text(json.dumps({"weight_map": edited}))
+        run = train(tmp_path)
+        assert run.status == 2
+        assert message in run.output

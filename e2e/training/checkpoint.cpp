@@ -112,7 +112,22 @@ nn::PythiaConfig parse_config(const Field& json) {
   return config;
 }
 
-nn::PythiaConfig read_config(const std::filesystem::path& path) {
+/// From a tensor's name to that of its file.
+std::map<std::string, std::string> parse_weight_map(const Field& json) {
+  std::map<std::string, std::string> names;
+  const Field map = json["weight_map"];
+  for (const std::string& tensor : map.keys()) {
+    const std::filesystem::path file = map[tensor].text();
+    if (file.empty() || file != file.filename()) {
+      map[tensor].fail_expecting("the name of a file in the same folder");
+    }
+    names[tensor] = file;
+  }
+  return names;
+}
+
+template <class Parse>
+auto read_json(const std::filesystem::path& path, Parse parse) {
   try {
     if (!is_regular_file(path)) {
       throw harness::Error("is missing");
@@ -121,7 +136,7 @@ nn::PythiaConfig read_config(const std::filesystem::path& path) {
     if (json.is_discarded()) {
       throw harness::Error("is not JSON");
     }
-    return parse_config(Field(json));
+    return parse(Field(json));
   } catch (const harness::Error& error) {
     throw harness::Error("{}: {}", path.string(), error.what());
   }
@@ -130,24 +145,50 @@ nn::PythiaConfig read_config(const std::filesystem::path& path) {
 }  // namespace
 
 Checkpoint::Checkpoint(const std::filesystem::path& folder)
-    : config_(read_config(folder / "config.json")), file_(folder / "model.safetensors") {
+    : config_(read_json(folder / "config.json", parse_config)) {
+  open_files(folder);
   for (const nn::Uniform& weight : nn::Pythia::plan(config_).weights) {
-    (void)entry_for(weight);
+    (void)find(weight);
   }
 }
 
-const cases::SafetensorsIndex::Entry& Checkpoint::entry_for(const nn::Uniform& weight) const {
-  const auto refuse = [&](const std::string& reason) {
-    throw harness::Error("{}: the weight {} {}", file_.path().string(), weight.name, reason);
-  };
-  auto found = file_.entries().find(weight.name);
-  if (found == file_.entries().end() && weight.name == "embed_out.weight") {
-    found = file_.entries().find("lm_head.weight");  // Its name inside transformers 5.
+void Checkpoint::open_files(const std::filesystem::path& folder) {
+  const std::filesystem::path single = folder / "model.safetensors";
+  const std::filesystem::path index = folder / "model.safetensors.index.json";
+  listing_ = exists(single) || !exists(index) ? single : index;
+  if (listing_ == single) {
+    const auto file = std::make_shared<const File>(single);
+    for (const auto& [tensor, entry] : file->entries()) {
+      files_[tensor] = file;
+    }
+    return;
   }
-  if (found == file_.entries().end()) {
+  std::map<std::string, std::shared_ptr<const File>> opened;
+  for (const auto& [tensor, name] : read_json(index, parse_weight_map)) {
+    if (!opened.contains(name)) {
+      opened[name] = std::make_shared<const File>(folder / name);
+    }
+    files_[tensor] = opened[name];
+  }
+}
+
+std::pair<const Checkpoint::File*, const Checkpoint::File::Entry*> Checkpoint::find(
+    const nn::Uniform& weight) const {
+  auto listed = files_.find(weight.name);
+  if (listed == files_.end() && weight.name == "embed_out.weight") {
+    listed = files_.find("lm_head.weight");  // Its name inside transformers 5.
+  }
+  if (listed == files_.end()) {
+    throw harness::Error("{}: the weight {} is missing", listing_.string(), weight.name);
+  }
+  const File& file = *listed->second;
+  const auto refuse = [&](const std::string& reason) {
+    throw harness::Error("{}: the weight {} {}", file.path().string(), weight.name, reason);
+  };
+  if (!file.entries().contains(listed->first)) {
     refuse("is missing");
   }
-  const auto& entry = found->second;
+  const File::Entry& entry = file.entries().at(listed->first);
   if (entry.shape != weight.shape) {
     refuse(fmt::format("has the shape {}, but config.json implies {}",
                        harness::format_shape(entry.shape), harness::format_shape(weight.shape)));
@@ -159,16 +200,16 @@ const cases::SafetensorsIndex::Entry& Checkpoint::entry_for(const nn::Uniform& w
   if (std::cmp_not_equal(entry.size, harness::element_count(entry.shape) * item_size)) {
     refuse(fmt::format("has {} bytes, which do not fit its shape", entry.size));
   }
-  return entry;
+  return {&file, &entry};
 }
 
 nn::NamedTensors Checkpoint::weights(Device device) const {
   nn::NamedTensors weights;
   for (const nn::Uniform& weight : nn::Pythia::plan(config_).weights) {
-    const auto& entry = entry_for(weight);
-    const auto dtype = static_cast<DType>(kWeightDTypes.at(entry.dtype));
+    const auto [file, entry] = find(weight);
+    const auto dtype = static_cast<DType>(kWeightDTypes.at(entry->dtype));
     weights.add(weight.name,
-                from_blob(file_.read(entry).data(), entry.shape, dtype, device).to(DType::f32));
+                from_blob(file->read(*entry).data(), entry->shape, dtype, device).to(DType::f32));
   }
   return weights;
 }

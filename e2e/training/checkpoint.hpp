@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cases/safetensors_index.hpp"
@@ -10,7 +13,8 @@
 
 namespace assay::e2e {
 
-/// A GPT-NeoX model in a Hugging Face folder: config.json and model.safetensors.
+/// A GPT-NeoX model in a Hugging Face folder: config.json, and model.safetensors or the files that
+/// model.safetensors.index.json lists.
 class Checkpoint {
  public:
   /// Reads the configuration and checks that every weight is there, in its shape. Throws an Error
@@ -26,10 +30,16 @@ class Checkpoint {
   [[nodiscard]] nn::Recipe recipe(std::vector<std::int64_t> text) const;
 
  private:
-  [[nodiscard]] const cases::SafetensorsIndex::Entry& entry_for(const nn::Uniform& weight) const;
+  using File = cases::SafetensorsIndex;
+
+  void open_files(const std::filesystem::path& folder);
+  [[nodiscard]] std::pair<const File*, const File::Entry*> find(const nn::Uniform& weight) const;
 
   nn::PythiaConfig config_;
-  cases::SafetensorsIndex file_;
+  /// The file that names the tensors.
+  std::filesystem::path listing_;
+  /// By the name of a tensor.
+  std::map<std::string, std::shared_ptr<const File>> files_;
 };
 
 }  // namespace assay::e2e
