@@ -32,6 +32,8 @@ struct Aim {
     limits,
     /// All values are just inside exp's overflow, just past it or past its underflow, by `which`.
     exp_limit,
+    /// Index tensors are expanded from their first dim (`which` 0), or have rows that overlap (1).
+    shared_indices,
   };
 
   Kind kind = Kind::none;

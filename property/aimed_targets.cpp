@@ -57,14 +57,14 @@ Aims every_size_and_feature() {
            each_of(3, {.kind = Kind::same_tensor, .size = 5}),
            Aims{{.kind = Kind::mutual_broadcast},
                 {.kind = Kind::mutual_broadcast, .rank = 4, .which = 1},
-                {.kind = Kind::high_rank, .rank = 5},
+                {.kind = Kind::high_rank, .rank = 5, .along_first = true},
                 {.kind = Kind::high_rank, .rank = 6},
                 {.kind = Kind::equal_dims, .size = 4, .rank = 3},
                 {.kind = Kind::equal_dims, .size = 5},
                 {.kind = Kind::equal_dims, .size = 16},
                 {.kind = Kind::equal_dims, .size = 64}},
            each_of(kMostAxes, {.kind = Kind::one_dim, .size = kPast256}),
-           Aims{{.kind = Kind::mutual_broadcast, .size = 32},
+           Aims{{.kind = Kind::mutual_broadcast, .size = 128},
                 {.kind = Kind::all_dims, .size = 8},
                 {.kind = Kind::all_dims, .size = 16, .rank = 3},
                 kTiles,
@@ -178,6 +178,15 @@ std::vector<Target> fresh_targets(const Signature& op, Rng rng) {
     target.direction = rng.percent(50) ? target.direction : Direction::forward;
     target.regime =
         rng.percent(35) && aim.kind != Kind::same_tensor ? Regime::layout : target.regime;
+  }
+  // Kernels keep a path for whole rows of 16 or more, named by an index that is expanded.
+  for (Aim aim :
+       each_of(entry->has(kIndexed) ? 2 : 0, {.kind = Kind::shared_indices, .size = 16})) {
+    for (const bool along_first : {true, false}) {
+      aim.along_first = along_first;
+      aim.rank = along_first ? 2 : 3;
+      targets.push_back(target_for(op, rng.among({DType::f32, DType::f64, DType::bf16}), aim));
+    }
   }
   if (entry->has(kJudgedWhole)) {
     for (const Aim& aim : each_of(3, {.kind = Kind::one_dim, .size = kPast4096})) {

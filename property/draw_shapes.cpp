@@ -206,7 +206,7 @@ std::size_t Draw::batch_rank(std::initializer_list<int> choices) {
 
 std::int64_t Draw::axis(std::int64_t count) {
   const std::int64_t any = integer(0, count - 1);
-  if (!aimed() || aims_at(Aim::Kind::high_rank)) {
+  if (!aimed()) {
     return any;
   }
   return notes_.aimed_axis = aim().along_first ? 0 : count - 1;

@@ -124,6 +124,8 @@ Draft make_draft(const Registry::Entry& entry, const Target& target, Scale scale
   const Rng layout_rng(rng.next());
   if (draw.in(Regime::layout)) {
     scatter_layouts(draft, draw.notes(), layout_rng);
+  } else if (draw.aims_at(Aim::Kind::shared_indices)) {
+    share_indices(draft.call, target.aim.which, draw.notes(), layout_rng);
   }
   if (draft.upstream_layout && draft.upstream_layout->expanded) {
     draft.pattern->values.resize(1);

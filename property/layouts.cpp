@@ -144,6 +144,21 @@ void lay_out(Operand& operand, const LayoutRecipe& recipe) {
   operand.layout = std::move(layout);
 }
 
+void share_indices(harness::Case& call, int which, const Draw::Notes& notes, Rng rng) {
+  for (const auto& [name, param, operand] : operands_of(call)) {
+    if (is_float(operand->dtype) || operand->rank() == 0 || notes.keep_values.contains(name)) {
+      continue;
+    }
+    Layout layout{Shape(operand->rank(), 0)};
+    if (operand->rank() > 1) {
+      layout.strides.front() = 1;
+      layout = which == 0 ? layout : sliding(operand->shape, rng);
+    }
+    unify_overlaps(*operand, layout);
+    operand->layout = std::move(layout);
+  }
+}
+
 void scatter_layouts(Draft& draft, const Draw::Notes& notes, Rng rng) {
   const harness::Signature& op = draft.call.signature();
   std::vector<Slot> slots;

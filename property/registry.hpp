@@ -27,6 +27,8 @@ enum Traits : std::uint16_t {
   kExponential = 1 << 7,
   /// A sample cannot stand for its large answers, so each run draws its large cases afresh.
   kJudgedWhole = 1 << 8,
+  /// It takes a tensor of indices.
+  kIndexed = 1 << 9,
 };
 
 constexpr Traits operator|(Traits left, Traits right) {

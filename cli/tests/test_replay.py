@@ -99,3 +99,40 @@ def test_a_slip_in_typing_gets_its_remedy(tmp_path, old, new, message):
     done = assay("replay", path)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_one_tensor_given_twice_gets_its_whole_gradient_under_both_names(tmp_path):
+    args = {"a": {"dtype": "f32", "data": [3, 5]}, "b": {"same_as": "a"}}
+    fields = {"op": "mul", "args": args, "upstream": {"dtype": "f32", "data": [1, 1]}}
+    want = {"result": [9, 25], "grad.a": [6, 10], "grad.b": [6, 10]}
+    assert assay("replay", case_file(tmp_path, **fields, want=want)).returncode == 0
+    done = assay("replay", case_file(tmp_path, **fields))
+    assert done.returncode == 0
+    assert "\nb = a\n" in done.stdout
+
+
+def test_a_destination_that_is_a_source_too_is_no_changed_input(tmp_path):
+    args = {"t": {"dtype": "f32", "data": [3, 5]}, "other": {"same_as": "t"}}
+    done = assay("replay", case_file(tmp_path, op="add_", args=args, want={"t": [6, 10]}))
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ({"same_as": "b"}, {"dtype": "f32", "data": [1]}, "names no earlier tensor"),
+        ({"dtype": "f32", "data": [1]}, {"same_as": "c"}, "names no earlier tensor"),
+        ({"dtype": "f32", "data": [1]}, {"same_as": "a", "data": [2]}, "args.b"),
+    ],
+)
+def test_same_as_names_an_earlier_tensor_and_nothing_else(tmp_path, first, second, message):
+    done = assay("replay", case_file(tmp_path, op="mul", args={"a": first, "b": second}))
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def test_a_fill_picks_among_values_and_may_end_in_others(tmp_path):
+    data = {"among": [2, 2], "seed": 1, "last": [10, 100]}
+    args = {"t": {"dtype": "i64", "shape": [7], "data": data}}
+    done = assay("replay", case_file(tmp_path, op="sum", args=args, want={"result": [120]}))
+    assert done.returncode == 0

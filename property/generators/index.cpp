@@ -237,18 +237,18 @@ Arguments embedding(Draw& draw) {
 
 void add_index_family(Registry& ops) {
   constexpr Traits kSums = kExtreme | kOffset | kLong;
-  ops.add("index_select", kScalar | kLongBackward, index_select);
-  ops.add("gather", kScalar | kLongBackward, gather);
-  ops.add("index_add", kSums | kScalar, index_add);
-  ops.add("scatter", kScalar, scattering(Reduced::never));
-  ops.add("scatter_add", kSums | kScalar, scattering(Reduced::always));
+  ops.add("index_select", kScalar | kLongBackward | kIndexed, index_select);
+  ops.add("gather", kScalar | kLongBackward | kIndexed, gather);
+  ops.add("index_add", kSums | kScalar | kIndexed, index_add);
+  ops.add("scatter", kScalar | kIndexed, scattering(Reduced::never));
+  ops.add("scatter_add", kSums | kScalar | kIndexed, scattering(Reduced::always));
   ops.add("select_scatter", kExtreme | kScalar | kLongBackward, select_scatter);
   ops.add("narrow_scatter", kExtreme | kScalar | kLongBackward, narrow_scatter);
   ops.add("masked_fill", kExtreme | kScalar | kLongBackward, masked_fill);
   ops.add("where", kExtreme | kScalar | kLongBackward, where);
   ops.add("nonzero", kExtreme | kScalar, nonzero);
-  ops.add("embedding_bag", kSums, embedding_bag);
-  ops.add("embedding", kScalar | kLongBackward, embedding);
+  ops.add("embedding_bag", kSums | kIndexed, embedding_bag);
+  ops.add("embedding", kScalar | kLongBackward | kIndexed, embedding);
 }
 
 }  // namespace assay::property

@@ -190,8 +190,8 @@ void add_loss_family(Registry& ops) {
   ops.add("bce_with_logits_loss", kSums | kExponential,
           binary_cross_entropy(reals(), unit_interval(), /*mixes_dtypes=*/true));
   ops.add("kl_div_loss", kSums, kl_div);
-  ops.add("cross_entropy_loss", kSums | kScalar | kExponential, cross_entropy);
-  ops.add("nll_loss", kExtreme | kLong, nll);
+  ops.add("cross_entropy_loss", kSums | kScalar | kExponential | kIndexed, cross_entropy);
+  ops.add("nll_loss", kExtreme | kLong | kIndexed, nll);
   ops.add("ctc_loss", kSums | kExponential, ctc);
 }
 
