@@ -19,8 +19,8 @@ using namespace harness;
 constexpr int kVisitsPerTarget = 1;
 // Enough to prove a truncating cast in an op that has one result.
 constexpr std::size_t kMostFurtherCases = 500;
-// Some ops never round.
-constexpr std::size_t kMostCasesForThinPool = 12;
+// Some ops never round, or only in rare cases. So many tries are made for each case that tells.
+constexpr std::size_t kTriesPerTellingCase = 12;
 
 using Cell = std::pair<DType, Direction>;
 
@@ -88,9 +88,11 @@ void settle(Session& session, const Cell& cell, std::vector<Target> targets,
     return Cell(target.dtype, target.direction) != cell || target.aim.kind != Aim::Kind::none ||
            (target.regime != Regime::ordinary && target.regime != Regime::threshold);
   });
+  std::size_t telling = 1;
   const auto needs_more = [&](std::size_t drawn) {
-    return (drawn < kMostFurtherCases && pool.is_undecided()) ||
-           (drawn < kMostCasesForThinPool && pool.is_thin());
+    return (drawn < std::min(kMostFurtherCases, telling * kTriesPerTellingCase) &&
+            pool.is_undecided()) ||
+           (drawn < kTriesPerTellingCase && pool.is_thin());
   };
   for (std::size_t drawn = 0; !targets.empty() && needs_more(drawn) && !session.should_stop();
        ++drawn) {
@@ -106,6 +108,8 @@ void settle(Session& session, const Cell& cell, std::vector<Target> targets,
         return;
       }
       pool.add(verdict);
+      const auto has_rounded = [](const ErrorSums& sums) { return sums.slack > 0; };
+      telling += std::ranges::any_of(verdict.errors, has_rounded) ? 1 : 0;
     }
   }
 }

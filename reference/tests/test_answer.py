@@ -59,7 +59,7 @@ def test_gradient_domains():
     elementwise = ask(call("log1p", t=t), [ones])["grad.t"]
     assert list(np.isinf(elementwise.bound)) == [False, True]
     assert ask(call("add", a=t, b=ones), [ones])["grad.a"].exact
-    finite = ask(call("matmul", a=t, b=ones), [tensor(1, "f32")])["grad.a"]
+    finite = ask(call("prod", t=t), [tensor(1, "f32")])["grad.t"]
     assert np.isinf(finite.bound).all()
 
 
@@ -137,3 +137,31 @@ def test_a_tensor_passed_twice_gets_the_sum_of_both_gradients():
     question["case"]["args"]["a"]["same_as"] = "c"
     with pytest.raises(Rejected, match="expected a to repeat a tensor but received 'c'"):
         answer(question)
+
+
+def test_a_nan_leaves_only_the_gradients_that_it_reaches_unjudged():
+    a, ones = tensor([[1, np.nan], [2, 3]], "f32"), tensor(np.ones((2, 2)), "f32")
+    product = ask(call("matmul", a=a, b=ones), [ones])
+    assert np.isinf(product["grad.b"].bound).tolist() == [[False, False], [True, True]]
+    assert np.isfinite(product["grad.a"].bound).all()
+    loss = ask(call("mse_loss", pred=a, target=ones, reduction=2), [tensor(1, "f32")])
+    assert np.isinf(loss["grad.pred"].bound).tolist() == [[False, True], [False, False]]
+
+
+def test_a_total_that_overflows_f16_leaves_its_gradients_judged():
+    t = tensor([200, 200], "f16")
+    found = ask(call("matmul", a=t, b=t), [tensor(1, "f16")])
+    assert np.isinf(found["result"].want)
+    assert (found["grad.a"].bound < 10).all()
+
+
+def test_tf32_widens_the_bounds_of_f32_products_alone():
+    def relative_bound(op, dtype, *, tf32):
+        t = tensor([1.1, 2.3], dtype)
+        result = read_answer(answer(request(call(op, a=t, b=t), runs=64) | {"tf32": tf32})[0])
+        return (result.bound / result.want).max()
+
+    assert relative_bound("matmul", "f32", tf32=False) < 1e-5
+    assert 2**-9 < relative_bound("matmul", "f32", tf32=True) < 2**-5
+    for op, dtype in (("mul", "f32"), ("matmul", "f64"), ("matmul", "f16")):
+        assert relative_bound(op, dtype, tf32=True) == relative_bound(op, dtype, tf32=False)

@@ -61,7 +61,7 @@ class Output:
 
 Entry = Tensor | Output | None
 Result = Entry | Sequence[Entry] | Mapping[str, Entry | Sequence[Entry]]
-GradientDomain = Literal["everywhere", "elementwise", "masked", "finite"]
+GradientDomain = Literal["everywhere", "elementwise", "masked", "lanewise", "finite"]
 
 
 @dataclass(frozen=True)

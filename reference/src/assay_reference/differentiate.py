@@ -11,6 +11,7 @@ from assay_reference.dtypes import Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths import require_shape
 from assay_reference.maths.gradients import backward
+from assay_reference.noise import accumulator_type
 from assay_reference.tensor import Tensor
 
 
@@ -49,6 +50,11 @@ def _not_finite(tensor: Tensor) -> Array:
     return np.asarray(~(np.abs(tensor.value) <= tensor.dtype.largest))
 
 
+def _overflows_accumulator(tensor: Tensor) -> bool:
+    size = np.abs(tensor.value)
+    return bool(((size > accumulator_type(tensor.dtype).largest) & (size < np.inf)).any())
+
+
 def _any_to_shape(mask: Array, shape: Shape) -> Array:
     mask = np.broadcast_to(mask, np.broadcast_shapes(mask.shape, shape))
     padded = (1,) * (mask.ndim - len(shape)) + shape
@@ -62,10 +68,13 @@ def _outside_domain(domain: GradientDomain, given: list[Tensor], results: list[T
         return np.array(False)
     if domain == "masked":
         return np.array(not all((tensor.value < np.inf).all() for tensor in given))
-    masks = [_not_finite(tensor) for tensor in given + results]
+    if domain == "lanewise":
+        return np.array(any(_overflows_accumulator(result) for result in results))
     if domain == "elementwise":
-        return np.asarray(reduce(np.logical_or, masks))
-    return np.array(any(mask.any() for mask in masks))
+        # A total says nothing of the terms that went into it.
+        unreduced = [result for result in results if result.ndim >= max(t.ndim for t in given)]
+        return np.asarray(reduce(np.logical_or, map(_not_finite, given + unreduced)))
+    return np.array(any(_not_finite(tensor).any() for tensor in given + results))
 
 
 def gradient_outputs(
@@ -83,7 +92,8 @@ def gradient_outputs(
     outside = _outside_domain(domain, [*float_tensors(arguments).values(), *upstream], results)
     outputs = {}
     for name, gradient in zip(inputs, gradients, strict=True):
-        undefined = ~np.isfinite(gradient.value) if domain == "masked" else np.isnan(gradient.value)
+        only_finite = domain in ("masked", "lanewise")
+        undefined = ~np.isfinite(gradient.value) if only_finite else np.isnan(gradient.value)
         if outside.any():
             undefined = undefined | _any_to_shape(outside, gradient.shape)
         accuracy = EXACT if gradient.only_moved else DERIVED

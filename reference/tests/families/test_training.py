@@ -106,7 +106,15 @@ def test_the_bounds_admit_f32_and_no_wrong_optimizer(name):
 
 
 def test_autocast_widens_the_bounds_and_moves_no_value():
-    assert_same(by_reference("vae", autocast="bf16", runs=4), by_reference("vae"))
+    want = {}
+    for name, values in (full := by_reference("vae")).items():
+        step, is_change, weight = name.partition("change of ")
+        if is_change:
+            gradient = full[f"step 1: gradient of {weight}"].astype(float)
+            want[f"{step}descent of {weight}"] = -values * gradient / np.sqrt(np.mean(gradient**2))
+        else:
+            want[name] = values
+    assert_same(by_reference("vae", autocast="bf16", runs=4), want)
     plain, f16, bf16 = (
         by_reference("vae", field="bound", runs=4, autocast=half)["step 1: gradient of output.bias"]
         for half in (None, "f16", "bf16")

@@ -29,7 +29,7 @@ def folded_product(a: Tensor, b: Tensor) -> Tensor:
     return m.matmul(a, b)
 
 
-@op(ACCUMULATED, loose_infinities=True)
+@op(ACCUMULATED, gradient="lanewise", loose_infinities=True)
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     m.same_dtype(a, b)
     return folded_product(a, b)
@@ -71,7 +71,7 @@ def scaled_product(a: Tensor, b: Tensor, factor: float) -> Tensor:
     )
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=ORDER_ALLOWANCE)
+@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=ORDER_ALLOWANCE)
 def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -> Tensor | Output:
     dtype = m.same_dtype(bias, mat1, mat2)
     require(mat1.ndim == 2 and mat2.ndim == 2, "expected mat1 and mat2 of two dims")
@@ -90,7 +90,7 @@ def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -
     return Output(result, undefined=undefined | (isinf(alpha) or isinf(beta)))
 
 
-@op(ACCUMULATED, loose_infinities=True)
+@op(ACCUMULATED, gradient="lanewise", loose_infinities=True)
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     m.same_dtype(input, weight, bias)
     require(weight.ndim in (1, 2), "expected a weight of one or two dims")
@@ -121,7 +121,7 @@ def bilinear_form(a: Tensor, weight: Tensor, b: Tensor) -> Tensor:
     return triple_product(m.matmul(pairs(a, b), flat.transpose()), "ni,oij,nj->no", a, weight, b)
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=ORDER_ALLOWANCE)
+@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=ORDER_ALLOWANCE)
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     m.same_float_dtype(input1, input2, weight, bias)
     require(input1.ndim and input2.ndim and weight.ndim == 3, "expected vectors and a 3-d weight")

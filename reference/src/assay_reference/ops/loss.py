@@ -28,6 +28,12 @@ def _reduce(
     return Output(total, undefined=undefined.any())
 
 
+def _reduce_elementwise(losses: Tensor, reduction: int, undefined: ArrayLike = False) -> Output:
+    """A loss that is not finite leaves its own gradient open, and those of the others judged."""
+    fits = np.abs(losses.value) <= losses.dtype.largest
+    return _reduce(m.undefined_gradient(losses, ~fits), reduction, undefined)
+
+
 def _zero_times_infinity(a: Tensor, b: Tensor) -> Array:
     return np.asarray((a.value == 0) & np.isinf(b.value))
 
@@ -40,12 +46,12 @@ def _difference(pred: Tensor, target: Tensor) -> Tensor:
 
 @op(ACCUMULATED, gradient="elementwise")
 def mse_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
-    return _reduce(m.square(_difference(pred, target)), reduction)
+    return _reduce_elementwise(m.square(_difference(pred, target)), reduction)
 
 
 @op(ACCUMULATED, gradient="elementwise")
 def l1_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
-    return _reduce(m.abs(_difference(pred, target)), reduction)
+    return _reduce_elementwise(m.abs(_difference(pred, target)), reduction)
 
 
 @op(ACCUMULATED, gradient="elementwise")
@@ -59,7 +65,7 @@ def smooth_l1_loss(pred: Tensor, target: Tensor, reduction: int, beta: float) ->
         lambda near: m.square(near) / width / 2 if beta else near,
         lambda far: far - width / 2,
     )
-    return _reduce(losses, reduction)
+    return _reduce_elementwise(losses, reduction)
 
 
 @op(ACCUMULATED, gradient="elementwise")
@@ -72,7 +78,7 @@ def bce_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
     pred = m.undefined_gradient(pred, (pred.value == 0) | (pred.value == 1))
     log_yes = m.piecewise(np.log(pred.value) < LOG_FLOOR, pred, lambda _: LOG_FLOOR, m.log)
     log_no = m.piecewise(pred >= 1, pred, lambda _: LOG_FLOOR, lambda p: m.log1p(-p))
-    return _reduce(-(target * log_yes + (1 - target) * log_no), reduction)
+    return _reduce_elementwise(-(target * log_yes + (1 - target) * log_no), reduction)
 
 
 @op(ACCUMULATED, gradient="elementwise")
@@ -88,7 +94,8 @@ def bce_with_logits_loss(pred: Tensor, target: Tensor, reduction: int) -> Output
         (pred, lambda g, _: g * (m.sigmoid(pred) - target)),
         (target, lambda g, _: -g * pred),
     )
-    return _reduce(losses, reduction, _zero_times_infinity(miss, pred) | np.isinf(target.value))
+    undefined = _zero_times_infinity(miss, pred) | np.isinf(target.value)
+    return _reduce_elementwise(losses, reduction, undefined)
 
 
 @op(
@@ -115,7 +122,8 @@ def kl_div_loss(pred: Tensor, target: Tensor, reduction: int, log_target: int) -
     vanishes = probability < m.F32.smallest_normal
     endless = (np.isinf(log_probability.value) | np.isinf(pred.value)) & ~np.isnan(pred.value)
     undefined = (vanishes & (endless | np.isinf(gap.value))) | (probability < 0)
-    return _reduce(m.undefined_gradient(probability * gap, probability < 0), reduction, undefined)
+    losses = m.undefined_gradient(probability * gap, probability < 0)
+    return _reduce_elementwise(losses, reduction, undefined)
 
 
 def _class_dim(pred: Tensor) -> int:

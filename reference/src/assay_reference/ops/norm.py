@@ -70,7 +70,7 @@ def _channel_affine(
     return _affine(standard, weight, bias, undefined)
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE)
 def native_layer_norm(
     input: Tensor, weight: Tensor | None, bias: Tensor | None, normalized_size: int, eps: float
 ) -> Result:
@@ -88,7 +88,7 @@ def native_layer_norm(
     }
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE)
 def group_norm(
     input: Tensor, num_groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Result:
@@ -144,7 +144,7 @@ def _running_norm(
     }
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE)
 def batch_norm(
     input: Tensor,
     weight: Tensor | None,
@@ -160,7 +160,7 @@ def batch_norm(
     return _running_norm(input, parameters, dims, momentum, eps)
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE)
 def instance_norm(
     input: Tensor,
     weight: Tensor | None,
