@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <ranges>
 
 #include "harness/error_statistics.hpp"
@@ -95,16 +93,16 @@ Verdicts ErrorPool::failures() const {
   Verdicts verdicts;
   for (const auto& [name, pooled] : outputs_) {
     const ErrorSums& total = pooled.total;
-    if (std::getenv("ST_DUMP")) std::fprintf(stderr, "POOL %s %s %d %g %g %g\n", name.c_str(), std::string(name_of(dtype_)).c_str(), pooled.cases, total.signed_errors / total.slack, std::sqrt(total.squared_errors / total.count), pooled.biased().score());  // TEMP
     if (pooled.biased().score() > kProof) {
       const double ratio = std::abs(total.signed_errors) / total.slack;
       verdicts.emplace_back(direction_)
-          .fail(Symptom{.cause = name + " bias",
-                        .relative_error = ratio * kHalfBiasInEps * eps,
-                        .ratio = ratio},
-                fmt::format("{} is too {} on average over {} cases, by {:.2g} times what rounding "
-                            "explains",
-                            name, total.signed_errors > 0 ? "large" : "small", pooled.cases, ratio));
+          .fail(
+              Symptom{.cause = name + " bias",
+                      .relative_error = ratio * kHalfBiasInEps * eps,
+                      .ratio = ratio},
+              fmt::format("{} is too {} on average over {} cases, by {:.2g} times what rounding "
+                          "explains",
+                          name, total.signed_errors > 0 ? "large" : "small", pooled.cases, ratio));
     } else if (pooled.imprecise.score() > kProof) {
       const double rms = std::sqrt(total.squared_errors / total.count);
       verdicts.emplace_back(direction_)

@@ -4,8 +4,6 @@
 
 #include <bit>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 
 #include "harness/output_names.hpp"
 
@@ -96,7 +94,6 @@ void ErrorStatistics::conclude(Verdict& verdict) const {
         fmt::format("{}: {} elements are {} by {:.2g}% on average, where rounding explains {:.2g}%",
                     expected_->name, count, text, 100 * found * unit, 100 * limit * unit));
   };
-  if (std::getenv("ST_DUMP")) std::fprintf(stderr, "STAT %s %s %g %g %g %g %g %g\n", sums_.output.c_str(), std::string(name_of(expected_->dtype)).c_str(), count, distinct, bias, rms, sums_.signed_errors, sums_.slack);  // TEMP
   if (distinct >= kFewestValues && std::abs(bias) > kBias.at(distinct)) {
     fail("bias", std::abs(bias), kBias.at(distinct), bias > 0 ? "too large" : "too small");
   } else if (distinct >= kFewestValues && rms > kPrecision.at(distinct)) {

@@ -202,6 +202,7 @@ std::vector<Mutant> generic_mutants(const Signature& op) {
     if (is_float(dtype)) {
       add(fmt::format("relative error in {}", name_of(dtype)),
           relative_error(dtype, Direction::forward));
+      mutants.back().dtype = dtype;
     }
   }
   if (op.differentiable()) {
