@@ -57,6 +57,20 @@ std::optional<std::string> lack_of_evidence(const StoredRun& run) {
   return std::nullopt;
 }
 
+bool is_broken_stage(const StoredResult& result) {
+  return result.suite == "nightly" && is_failure(result.status);
+}
+
+Listing broken_stages_of(const StoredRun& run) {
+  Listing listing{"stages that could not run, or were starved"};
+  for (const StoredResult& result : run.results) {
+    if (is_broken_stage(result)) {
+      listing.items.push_back({result.op, result.reason});
+    }
+  }
+  return listing;
+}
+
 Listing notes_of(const StoredRun& run) {
   std::map<std::string_view, std::set<std::string_view>> ops_by_note;
   for (const StoredResult& result : run.results) {

@@ -12,6 +12,10 @@ namespace assay::reports {
 /// before the generated cases began. Empty if it may.
 std::optional<std::string> lack_of_evidence(const StoredRun& run);
 
+/// The nightly run records a stage that could not run, or was starved, as a result of its own.
+bool is_broken_stage(const StoredResult& result);
+Listing broken_stages_of(const StoredRun& run);
+
 /// The results' notes, such as that an op refuses its large cases, each with its ops.
 Listing notes_of(const StoredRun& run);
 

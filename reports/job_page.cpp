@@ -24,11 +24,6 @@ constexpr std::size_t kMostRows = 40;
 
 std::string cell(std::string_view text) { return markdown_text(clipped(text, kLongestCell)); }
 
-/// The nightly run records a stage that could not run as a result of its own.
-bool is_broken_stage(const StoredResult& result) {
-  return result.suite == "nightly" && is_failure(result.status);
-}
-
 std::string table(std::string_view header, std::vector<std::string> rows) {
   if (rows.empty()) {
     return "";
@@ -178,7 +173,7 @@ std::string job_page(const StoredRun& run, const StoredRun* baseline) {
     }
   }
   return fmt::format("# assay {}: {}\n\n", cell(run.command), verdict) + circumstances(run) +
-         failures_markdown(run) + suite_table(run) + changes +
+         failures_markdown(run) + as_markdown(broken_stages_of(run)) + suite_table(run) + changes +
          (changes.empty() ? "" : "## This run\n\n") +
          (run.timings ? benchmark_table(*run.timings) : "") +
          as_markdown(ops_by_explanation("known findings", run, {Status::known})) +

@@ -8,6 +8,8 @@
 #include <set>
 #include <tuple>
 
+#include "reports/coverage.hpp"
+
 namespace assay::reports {
 namespace {
 
@@ -77,6 +79,10 @@ std::string Cause::name() const {
 std::vector<Cause> rank_causes(const StoredRun& run) {
   std::map<Key, Cause> by_key;
   for (const StoredResult& result : run.results) {
+    // A stage that could not run is no fault of the subject's.
+    if (is_broken_stage(result)) {
+      continue;
+    }
     for (StoredFailure& failure : failures_in(result)) {
       Cause& cause = by_key[key_of(result, failure)];
       cause.members.push_back({&result, std::move(failure)});

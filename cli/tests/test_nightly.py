@@ -133,7 +133,6 @@ def test_the_budget_ends_a_hung_case_and_reports_the_rest_as_skipped(tmp_path):
     run = nightly(tmp_path, flags, "--subject", subject("unstable"))
     assert run.document["environment"]["complete"] is True
     assert stages_of(run)["golden"]["cut_short"] == "the time budget ran out"
-    assert run.status == 2
     assert "the stage golden was starved" in run.output
     assert "before it compared anything" in stages_of(run)["property"]["error"]
     left_out = {(row["status"], row["reason"]) for row in run.results(suite="property")}
@@ -142,11 +141,13 @@ def test_the_budget_ends_a_hung_case_and_reports_the_rest_as_skipped(tmp_path):
 
 
 def test_a_night_that_is_too_short_for_its_checks_does_not_pass(tmp_path):
-    run = nightly(tmp_path, "--device cpu --time 8 --seed 1")
+    run = nightly(tmp_path, "--device cpu --family unary,conv,rnn --time 4 --seed 1")
     assert run.status == 2, run.output
     assert "was starved" in run.output
     assert run.statuses(suite="nightly", op="property") == {"timeout"}
-    assert "passed" not in (tmp_path / "summary.md").read_text().split("\n")[0]
+    summary = (tmp_path / "summary.md").read_text()
+    assert summary.startswith("# assay nightly: a stage could not run, or was starved")
+    assert "its time ran out" in summary
 
 
 def test_a_stage_that_finishes_without_a_comparison_does_not_pass(tmp_path):

@@ -24,13 +24,19 @@ std::optional<std::int64_t> size_of(const Case& test) {
   return least == 0 ? 0 : most;
 }
 
+bool has_layout(const Case& test) {
+  return std::ranges::any_of(operands_of(test),
+                             [](const auto& named) { return named.operand->layout.has_value(); });
+}
+
 }  // namespace
 
 void Reach::add(const Case& test, const Verdict& verdict) {
   if (verdict.status == Status::unsupported) {
-    // A refused call of unknown size counts as the least that is not trivial.
+    // A call of unknown size counts as the least that is not trivial. One with a layout may have
+    // been refused for that, which says nothing about its size.
     if (const std::int64_t size = size_of(test).value_or(2); size > 1) {
-      *this += {.refused = 1, .largest_refused = size};
+      *this += {.refused = 1, .largest_refused = has_layout(test) ? 0 : size};
     }
   } else if (verdict.elements > verdict.unjudged) {
     if (const std::int64_t size = size_of(test).value_or(verdict.elements); size > 1) {
