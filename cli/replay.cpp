@@ -76,7 +76,7 @@ std::string details(const TypedCase& typed, const Verdict& verdict,
     return fmt::format("{} elements{}; the worst error is {:.2f} of its bound", verdict.elements,
                        verdict.unjudged > 0 ? unjudged : "", verdict.worst_ratio);
   }
-  std::string text = verdict.message;
+  std::string text = reports::led_by_damage(verdict.message, verdict.symptoms);
   const bool wants_exactly = typed.want && typed.want->rtol == 0 && typed.want->atol == 0;
   if (wants_exactly && is_float(typed.test.dtype()) && verdict.cause.ends_with(" values")) {
     text += "\n`want` is exact without `rtol` or `atol`; leave it out to ask the reference";

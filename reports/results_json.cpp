@@ -52,7 +52,7 @@ Json failure_to_json(const Run& run, const Failure& failure, std::size_t& illust
   Json json = {
       {"status", name_of(failure.status)},
       {"cause", failure.cause},
-      {"message", failure.message},
+      {"message", led_by_damage(failure.message, failure.symptoms)},
       {"count", failure.count},
       {"severity", name_of(failure.status > Status::fail ? Severity::crash : failure.severity)}};
   if (!failure.inherited.empty()) {

@@ -88,6 +88,13 @@ std::string describe_case(Status status, const Case& test, const std::string& de
       fmt::join(regimes, ", "), indented(describe_arguments(test)));
 }
 
+std::string led_by_damage(const std::string& message, const std::vector<Symptom>& symptoms) {
+  const auto damage = std::ranges::find(symptoms, "damage", &Symptom::cause);
+  return damage == symptoms.end() || message.find(damage->message) != std::string::npos
+             ? message
+             : fmt::format("{}\n{}", damage->message, message);
+}
+
 std::string describe_grade(Severity severity, std::string_view inherited) {
   return fmt::format("severity: {}{}{}", name_of(severity),
                      inherited.empty() ? "" : "; inherited, it matches libtorch's fault ",

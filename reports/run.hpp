@@ -37,6 +37,9 @@ std::string shell_word(const std::string& text);
 std::string failure_heading(Status status, std::string_view op, std::string_view dtype,
                             std::string_view device, std::string_view direction);
 
+/// The message, after the damage if that was not the first thing to be found.
+std::string led_by_damage(const std::string& message, const std::vector<Symptom>& symptoms);
+
 /// "severity: wrong", and the recorded fault of libtorch if `inherited` names one.
 std::string describe_grade(Severity severity, std::string_view inherited);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/symptom.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -128,7 +130,7 @@ Severity by_size(const Symptom& symptom, const Case* test, Direction direction) 
   if (has_any(symptom.cause, {" precision", " bias"})) {
     return symptom.relative_error <= kLargestSmallError ? Severity::inexact : Severity::wrong;
   }
-  if (symptom.wrong == 0) {
+  if (symptom.wrong + symptom.near + symptom.far == 0) {
     return Severity::wrong;
   }
   if (symptom.far > 0) {
@@ -148,6 +150,14 @@ bool is_extreme(DType dtype, double value) {
 bool is_few_bits(DType dtype, double ratio, double relative_error) {
   return is_float(dtype) && relative_error <= kLargestSmallError &&
          ratio <= std::ldexp(1.0, std::min(kFewBits, info(dtype).digits / 2));
+}
+
+void count_disagreement(Symptom& symptom, DType dtype, double one, double other, double bound) {
+  Symptom measured;
+  add_wrong_element(measured, dtype, one, other, bound);
+  symptom.near += measured.near;
+  symptom.far += measured.far;
+  symptom.far_error_in_eps = std::max(symptom.far_error_in_eps, measured.far_error_in_eps);
 }
 
 Severity severity_of(const Verdict& verdict, const Case* test) {

@@ -3,7 +3,7 @@
 #include "harness/severity.hpp"
 #include "harness/verdict.hpp"
 
-// How a failure gets its severity. docs/reports.md states the same rules.
+// How a failure gets its severity. docs/failures.md states the same rules.
 namespace assay::harness {
 
 /// The severity of a failed verdict. `test` is null where no single case shows the failure.
@@ -15,5 +15,9 @@ bool is_extreme(DType dtype, double value);
 
 /// Whether an error of `ratio` bounds, which is this share of the value, costs only a few bits.
 bool is_few_bits(DType dtype, double ratio, double relative_error);
+
+/// Counts two values that a law holds to be equal as `near` or `far`. The symptom gets no size,
+/// since neither is known to be the right one.
+void count_disagreement(Symptom& symptom, DType dtype, double one, double other, double bound);
 
 }  // namespace assay::harness

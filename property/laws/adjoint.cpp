@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "harness/grading.hpp"
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {
@@ -122,7 +123,10 @@ void hear(Hearing& hearing) {
       return;
     }
   }
-  verdict.fail("inner product",
+  Symptom symptom{"inner product"};
+  count_disagreement(symptom, linear.dtype(), static_cast<double>(left), static_cast<double>(right),
+                     bound);
+  verdict.fail(std::move(symptom),
                fmt::format("<{}(input), upstream> is {}, but <input, {}(upstream)> is {} ± {:.2g}",
                            linear.op, static_cast<double>(left), adjoint.op,
                            static_cast<double>(right), bound));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "harness/grading.hpp"
 #include "harness/output_names.hpp"
 #include "harness/residency.hpp"
 #include "harness/rules.hpp"
@@ -208,6 +209,8 @@ Verdict Hearing::compare_within_bounds(const Outcome& own, const Counterpart& co
     }
     return found;
   }
+  Symptom symptom{stem(name) + " values"};
+  std::string message;
   for (const std::int64_t index : differing(whole, counterpart)) {
     const std::int64_t position = position_of(counterpart, index);
     const double bound = expected.bound ? expected.bound->real(position) : 0;
@@ -217,15 +220,21 @@ Verdict Hearing::compare_within_bounds(const Outcome& own, const Counterpart& co
     }
     const double ratio =
         disagreement(whole.dtype, whole.real(position), counterpart.values.real(index), bound);
-    if (ratio > 1) {
-      found.fail(
-          stem(name) + " values",
+    if (!(ratio > 1)) {
+      found.worst_ratio = std::max(found.worst_ratio, ratio);
+      continue;
+    }
+    count_disagreement(symptom, whole.dtype, whole.real(position), counterpart.values.real(index),
+                       bound);
+    if (message.empty()) {
+      message =
           fmt::format("{}{}: got {}, but {} {}; the reference has {} ± {:.2g}", name,
                       place(whole, position), whole.text(position), counterpart.values.text(index),
-                      how, expected.want.text(position), bound));
-      break;
+                      how, expected.want.text(position), bound);
     }
-    found.worst_ratio = std::max(found.worst_ratio, ratio);
+  }
+  if (!message.empty()) {
+    found.fail(std::move(symptom), std::move(message));
   }
   return found;
 }

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "harness/grading.hpp"
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {
@@ -96,8 +97,10 @@ class Totals {
         return;
       }
     }
+    Symptom symptom{name_ + " total"};
+    count_disagreement(symptom, weights.dtype, total, want, bound);
     verdict.fail(
-        name_ + " total",
+        std::move(symptom),
         fmt::format("{}: the elements along dim from {} sum to {}, want {} ± {:.2g}", name_,
                     format_shape(unravel(lane.front(), weights.shape)), total, want, bound));
   }

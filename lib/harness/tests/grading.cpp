@@ -47,6 +47,17 @@ TEST(Grading, ANaNBesideThemDoesNotExcuseOrdinaryElements) {
   EXPECT_EQ(grade({kNaN, 0, 0}, {kNaN, 2, 2}, {kNaN, 1, 1}), Severity::wrong);
 }
 
+TEST(Grading, ABrokenLawGoesByHowFarItsSidesAreApart) {
+  for (const auto& [other, severity] :
+       {std::pair(1.00001, Severity::inexact), std::pair(1.5, Severity::wrong)}) {
+    Symptom symptom{"inner product"};
+    count_disagreement(symptom, DType::f32, 1, other, 1e-6);
+    Verdict verdict;
+    verdict.fail(symptom, "");
+    EXPECT_EQ(severity_of(verdict, nullptr), severity);
+  }
+}
+
 TEST(Grading, DamageIsACrashWhateverWasWrongFirst) {
   Verdict verdict;
   verdict.fail("result shape", "");
