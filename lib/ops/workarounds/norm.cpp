@@ -36,10 +36,14 @@ bool gradient_drifts(const Tensor& input, const Affine& affine, int64_t adjacent
          (is_differentiated(input) || is_trained(affine));
 }
 
-/// Whether the parameters must be applied after the kernel, so that `sum` makes their gradients.
+/// Whether the kernel would add up too many samples for the parameters' gradients.
 bool affine_drifts(const Tensor& input, const Affine& affine, int64_t samples) {
   return samples > kLongestPlainSum && !input.is_cuda() && is_trained(affine);
 }
+
+/// The CPU's kernels, and so those of plug-ins, multiply the weight by rstd before it meets the
+/// input, which may underflow. On the CPU a look at the weight rules that out.
+bool weight_may_underflow(const Tensor& input) { return works_blind(input) && !input.is_cuda(); }
 
 /// The input in f32 if it is of a half type, or in f64 if sums would drift.
 Tensor widened(const Tensor& input, bool drifts) {
@@ -138,12 +142,14 @@ Step training_step(const Tensor& given_input, const Affine& given, double share,
   const RunningStatistics shares{input.new_zeros({input.size(1)}), input.new_zeros({input.size(1)}),
                                  share};
   const Shifted shifted = without_offset_on_device(input, dims_of_channel(input));
+  const bool is_apart = weight_may_underflow(input);
   const auto [output, mean, rstd] =
-      batch_kernel(shifted.values, affine, shares, /*training=*/true, eps);
+      batch_kernel(shifted.values, is_apart ? Affine{} : affine, shares, /*training=*/true, eps);
   if (statistics_are_moderate(mean, rstd, eps) && values_are_moderate(affine.weight) &&
       (share == 0 || std::abs(share) > kLeastShare)) {
     const bool is_shifted = shifted.offset.defined();
-    return {output, is_shifted ? shares.mean.add(shifted.offset.flatten(), share) : shares.mean,
+    return {is_apart ? apply_channel_affine(output, affine) : output,
+            is_shifted ? shares.mean.add(shifted.offset.flatten(), share) : shares.mean,
             shares.variance};
   }
   return rescaled_step(input, affine, share, eps);
@@ -234,7 +240,7 @@ Tensor group_norm(const Tensor& input, int64_t groups, const Affine& given, doub
   // The channels_last kernel takes the variance as a difference of two large means.
   const Tensor wide = as_rows(widened(input, drifts));
   const Affine affine = widened_beside(wide, given);
-  const bool is_apart = affine_drifts(input, given, batch);
+  const bool is_apart = affine_drifts(input, given, batch) || weight_may_underflow(input);
   const Affine fused = is_apart ? Affine{} : affine;
   auto [output, mean, rstd] =
       at::native_group_norm(groups_without_offset(wide, groups).contiguous(), fused.weight,
@@ -297,8 +303,9 @@ Tensor norm_by_running_statistics(const Tensor& input, const Affine& given,
   const bool sums_input = affine.weight.defined() && is_differentiated(affine.weight);
   const bool drifts_in_f64 =
       has_no_wider_type(input) && affine_drifts(input, given, input.numel() / input.size(1));
-  if (!drifts_in_f64 && values_are_moderate(mean) && values_are_moderate(variance) &&
-      values_are_moderate(affine.weight) && (!sums_input || values_are_moderate(wide))) {
+  if (!drifts_in_f64 && !weight_may_underflow(input) && values_are_moderate(mean) &&
+      values_are_moderate(variance) && values_are_moderate(affine.weight) &&
+      (!sums_input || values_are_moderate(wide))) {
     // The kernel expands (x - mean) rstd into two products, so an offset is taken off first.
     const bool centres = works_blind(wide) || !running_mean_is_moderate(mean, variance, eps);
     const Tensor values = centres ? apply_channel_affine(wide, {.bias = -mean.detach()}) : wide;

@@ -1,4 +1,4 @@
-assay_add_unit_tests(sim assay_ops Assay::torch ${CMAKE_DL_LIBS} SOURCES device.cpp)
+assay_add_unit_tests(sim assay_ops Assay::torch ${CMAKE_DL_LIBS} SOURCES device.cpp workarounds.cpp)
 target_include_directories(assay_sim_tests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_compile_definitions(assay_sim_tests PRIVATE ASSAY_SIM_LIBRARY="$<TARGET_FILE:assay_sim>")
 add_dependencies(assay_sim_tests assay_sim)

@@ -167,7 +167,28 @@ TEST_F(StubDriver, AttentionCopiesJustTheViewsThatAreMisaligned) {
   EXPECT_EQ(peak_bytes_of_attention(sound, sound, {}), plain);
   EXPECT_EQ(peak_bytes_of_attention(view(1, 16), sound, {}), plain + kCopy);
   EXPECT_EQ(peak_bytes_of_attention(sound, view(0, 17), {}), plain + 2 * kCopy);
-  EXPECT_EQ(peak_bytes_of_attention(sound, sound, view(1, 16)), plain + kCopy);
+  // Raising its rows copies any mask.
+  EXPECT_EQ(peak_bytes_of_attention(sound, sound, view(1, 16)),
+            peak_bytes_of_attention(sound, sound, view(0, 16)));
+}
+
+TEST_F(StubDriver, AttentionLeavesAnExpandedMaskExpanded) {
+  constexpr std::int64_t kLength = 2048;
+  const Tensor x = empty({1, 1, kLength, 8}, DType::f32, Device::cuda());
+  const Tensor mask = empty({1, kLength}, DType::f32, Device::cuda()).expand({kLength, kLength});
+  EXPECT_LT(peak_bytes_of_attention(x, x, mask), kLength * kLength);
+}
+
+TEST_F(StubDriver, TheEfficientKernelTakesOneMaskEntryForAllKeys) {
+  const Tensor x = empty({1, 1, 16, 16}, DType::f32, Device::cuda());
+  const Tensor mask = empty({16, 1}, DType::f32, Device::cuda());
+  const auto attend = [&] { scaled_dot_product_attention(x, x, x, mask, 0, false, 0); };
+  set_attention_backend("efficient");
+  EXPECT_NO_THROW(attend());
+  set_workarounds(0);
+  EXPECT_TRUE(refuses("last dimension must be contiguous", attend));
+  set_workarounds(1);
+  set_attention_backend("any");
 }
 
 TEST_F(StubDriver, WhatAForcedAttentionBackendCannotTakeIsUnsupported) {
