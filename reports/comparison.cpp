@@ -88,6 +88,11 @@ void compare_results(const StoredRun& old_run, const StoredRun& new_run, Compari
       comparison.changes.push_back({*kind, before, after});
     }
   }
+  for (Change& change : comparison.changes) {
+    if (change.kind == Kind::new_failure && !fails_at(*change.after, new_run.fail_on)) {
+      change.kind = Kind::mild_failure;
+    }
+  }
   std::ranges::stable_sort(comparison.changes, {}, &Change::kind);
 }
 
@@ -125,9 +130,10 @@ void compare_timings(const Timings& old_timings, const StoredRun& new_run, doubl
 
 std::string_view title_of(Kind kind) {
   // In the order of Change::Kind.
-  constexpr std::array<std::string_view, 10> kTitles = {"new failures",
+  constexpr std::array<std::string_view, 11> kTitles = {"new failures",
                                                         "no longer checked",
                                                         "newly known",
+                                                        "new failures below --fail-on",
                                                         "failures that could not be compared",
                                                         "errors that grew inside their bound",
                                                         "failures that a known finding now covers",

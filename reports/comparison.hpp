@@ -21,6 +21,8 @@ struct Change {
     no_longer_run,
     /// It passed, and now needs a known finding, or needs one for more of the same cases.
     newly_known,
+    /// A new failure that is below the new run's `--fail-on`.
+    mild_failure,
     /// It fails, but one of the runs did not complete it.
     uncompared_failure,
     /// On the same cases, and still inside the bound.

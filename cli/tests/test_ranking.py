@@ -99,6 +99,15 @@ def test_merging_keeps_the_grades_and_the_strictest_gate(shards, tmp_path):
     assert merge(tmp_path / "mixed", [shards[0], strict]).status == 1
 
 
+def test_a_new_failure_below_the_gate_is_no_regression(shards, tmp_path):
+    sound = edited(shards[0], tmp_path / "sound", status="pass", failures=[])
+    lenient = command("compare", sound.folder, shards[0].folder)
+    assert lenient.status == 0
+    assert "new failures below --fail-on" in lenient.output
+    strict = edited(shards[0], tmp_path / "strict", {"fail_on": "edge"})
+    assert command("compare", sound.folder, strict.folder).status == 1
+
+
 def test_results_without_severities_open_and_count_as_wrong(shards, tmp_path):
     older = []
     for run in shards:

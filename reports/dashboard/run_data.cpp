@@ -86,7 +86,7 @@ std::set<const StoredResult*> newly_failing(const std::vector<const Comparison*>
   std::set<const StoredResult*> results;
   for (const Comparison* comparison : comparisons) {
     for (const Change& change : comparison->changes) {
-      if (change.kind == Change::Kind::new_failure) {
+      if (change.kind == Change::Kind::new_failure || change.kind == Change::Kind::mild_failure) {
         results.insert(change.after);
       }
     }

@@ -160,6 +160,25 @@ def test_an_earlier_run_is_shown_as_things_stood(history, visit):
     expect(page.locator("#failures summary b")).to_have_text(["exp"])
 
 
+def test_own_failures_lead_and_the_worst_of_them_first(tmp_path, visit):
+    def failing(op, severity, **more):
+        return result(op, "fail", failures=[{"message": "off", "severity": severity, **more}])
+
+    results = [
+        failing("abs", "edge"),
+        failing("cos", "crash", inherited="old-fault"),
+        failing("exp", "wrong"),
+        failing("sin", "inexact", inherited="old-fault"),
+    ]
+    page = visit(build(tmp_path / "site", write_run(tmp_path / "run", 1, results)))
+    expect(page.locator(".worst .badge")).to_have_text(["wrong", "edge", "crash"])
+    expect(page.locator("#failures summary b")).to_have_text(["exp", "abs", "cos, sin"])
+    expect(page.locator("#failures summary").last).to_contain_text("libtorch's fault old-fault")
+    lenient = write_run(tmp_path / "lenient", 1, results[:1], fail_on="wrong")
+    page = visit(build(tmp_path / "other", lenient))
+    expect(page.locator(".banner")).to_contain_text("abs failed, below --fail-on wrong")
+
+
 def test_a_section_without_data_says_how_to_get_some(tmp_path, visit):
     run = write_run(tmp_path / "run", 1, [result("exp")])
     page = visit(build(tmp_path / "site", run))
