@@ -115,7 +115,8 @@ void atan2_gradient_of_x(Output out, const float* g, const float* y, const float
 void logit_loss(Output out, const float* logit, const float* target) {
   const auto formula = [](float x, float truth) {
     const float miss = (x > 0 ? 1.F : 0.F) - truth;
-    return (miss * x) + log1p_of_fraction(exponential(-std::abs(x)));
+    // A right prediction costs nothing, even if it is infinite.
+    return (miss == 0 ? 0.F : miss * x) + log1p_of_fraction(exponential(-std::abs(x)));
   };
   fill(out, formula, logit, target);
 }
