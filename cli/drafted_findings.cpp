@@ -26,6 +26,8 @@ constexpr std::size_t kLongestReason = 300;
 constexpr std::size_t kTail = 8;
 constexpr std::size_t kEnoughFailures = 2 * kTail;
 constexpr double kLeastHeadroom = 2;
+// A larger one tells how near to zero a right value happened to be, and nothing of the fault.
+constexpr double kLargestUsefulError = 32;
 // A count above this goes with the size of the cases, not with the fault.
 constexpr std::int64_t kMostWrongElements = 64;
 
@@ -81,13 +83,17 @@ ErrorLimits limits_for(const Symptoms& symptoms) {
   }
   // An error as large as the value says little. The fault may still be a small constant, or touch
   // only a few elements.
-  if (are_many && limits.relative_error.value_or(1) >= 1) {
+  if (limits.relative_error > kLargestUsefulError) {
+    limits.relative_error.reset();
+  }
+  if (symptoms.size() >= kTail && limits.relative_error.value_or(1) >= 1) {
     const std::vector<double> differences = sizes_of(symptoms, &Symptom::absolute_error);
     if (!all_non_finite && spread_of(differences) <= kLeastHeadroom) {
       limits.absolute_error = limit_above(differences);
     }
     const std::vector<double> counts = sizes_of(symptoms, &Symptom::wrong);
-    if (spread_of(counts) == 1 && counts.front() > 0 && counts.front() <= kMostWrongElements) {
+    if (are_many && spread_of(counts) == 1 && counts.front() > 0 &&
+        counts.front() <= kMostWrongElements) {
       limits.wrong = static_cast<std::int64_t>(kLeastHeadroom * counts.front());
     }
   }
@@ -169,7 +175,8 @@ std::vector<KnownFinding> DraftedFindings::draw(const std::string& op, const Gro
   std::vector<Sample> samples;
   for (const Seen& one : seen) {
     const std::vector<double> errors = sizes_of(symptoms_in(one), &Symptom::relative_error);
-    samples.push_back({one.facts, !errors.empty(), errors.empty() ? 0 : errors.front()});
+    samples.push_back(
+        {one.facts, !errors.empty(), errors.empty() ? 0 : std::min(errors.front(), 1.0)});
   }
 
   std::vector<KnownFinding> findings;
@@ -189,7 +196,8 @@ std::vector<KnownFinding> DraftedFindings::draw(const std::string& op, const Gro
     const Seen& shown = seen[*std::ranges::min_element(failures, {}, [&](std::size_t place) {
       const Seen& one = seen[place];
       const bool has_other_fault = one.symptoms.size() > symptoms_in(one).size();
-      return std::tuple(!one.test, has_other_fault, samples[place].error * kTail < largest,
+      return std::tuple(!one.test, has_other_fault,
+                        samples[place].error * kTail < std::min(largest, 1.0),
                         one.test ? input_elements(*one.test) : 0);
     })];
     KnownFinding& finding = findings.emplace_back(

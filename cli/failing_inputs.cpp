@@ -18,8 +18,8 @@ using Relation = Condition::Relation;
 using Members = std::vector<std::size_t>;
 
 // Evidence is a log-likelihood ratio, less the log of the number of cuts that the fact offered.
-constexpr double kEvidenceToLeaveOut = 5;
-constexpr double kEvidenceToSplit = 8;
+constexpr double kEvidenceToLeaveOut = 12;
+constexpr double kEvidenceToSplit = 12;
 constexpr int kMostSplits = 4;
 // The cases that hold among this many outermost failures show how blurred the border is.
 constexpr std::size_t kFailuresAtBorder = 6;

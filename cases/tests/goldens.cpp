@@ -153,6 +153,9 @@ TEST(KnownFindings, AreNarrowerThanOrdinaryAndHideNoRegression) {
     EXPECT_TRUE(needs_rare_value || std::ranges::any_of(finding.regimes, is_hard)) << finding.id;
     EXPECT_TRUE(needs_rare_value || !finding.applies_to(DeviceType::cpu, "unknown")) << finding.id;
     EXPECT_FALSE(finding.libtorch.empty()) << finding.id;
+    for (const char* cause : {"refused", "result shape", "grad.t dtype", "grad.t missing"}) {
+      EXPECT_FALSE(finding.covers_cause(cause)) << finding.id << " covers " << cause;
+    }
     EXPECT_TRUE(finding.pinned && finding.pinned->want) << finding.id;
   }
   for (const Path& file : files_in(kCases / "regressions", ".json")) {

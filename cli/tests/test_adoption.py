@@ -131,6 +131,19 @@ def test_a_new_fault_fails_the_check_and_the_comparison(adopt, tmp_path, name, f
     assert comparison.status == 1, comparison.output
 
 
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        ("sweep", "EACH(x > 1e10 && x < 1e11 ? 2 * x : x)"),
+        ("position", "EACH(i % 2 ? 2 * x : x)"),
+    ],
+)
+def test_a_finding_hides_no_larger_error_from_a_sweep_or_a_law(adopt, tmp_path, name, fault):
+    adopted = adopt("exp off")
+    run = adopted.worsened(fault).check(tmp_path, "--known", adopted.known, "--check", name)
+    assert "fail" in run.statuses(check=name), run.output
+
+
 def test_a_failure_says_which_finding_it_goes_beyond(adopt, tmp_path):
     adopted = adopt("exp off")
     run = adopted.worsened("EACH(x * 2)").check(tmp_path, "--known", adopted.known)

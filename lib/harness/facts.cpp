@@ -6,7 +6,9 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <set>
 #include <sstream>
 
@@ -23,8 +25,8 @@ constexpr std::array<std::string_view, 5> kRelations = {"<", "<=", "==", ">=", "
 
 constexpr std::array<std::string_view, 7> kOfOneGeometry = {
     "elements", "rank", "shortest_dim", "longest_dim", "last_dim", "sizes", "strided"};
-constexpr std::array<std::string_view, 6> kOfSeveral = {"least_elements", "least_rank", "tensors",
-                                                        "shapes",         "dtypes",     "repeated"};
+constexpr std::array<std::string_view, 7> kOfSeveral = {
+    "least_elements", "least_rank", "tensors", "shapes", "dtypes", "repeated", "broadcast"};
 constexpr std::array<std::string_view, 9> kOfValues = {
     "non_finite",      "nan",     "inf",  "zero", "negative_zero", "magnitude",
     "least_magnitude", "largest", "least"};
@@ -68,6 +70,17 @@ struct Span {
   }
 };
 
+double broadcast_elements(const std::set<Shape>& shapes) {
+  Shape from_end;
+  for (const Shape& shape : shapes) {
+    from_end.resize(std::max(from_end.size(), shape.size()), 1);
+    for (std::size_t back = 0; back < shape.size(); ++back) {
+      from_end[back] = from_end[back] == 1 ? shape[shape.size() - 1 - back] : from_end[back];
+    }
+  }
+  return std::accumulate(from_end.begin(), from_end.end(), 1.0, std::multiplies());
+}
+
 Found geometry_facts(const Tensors& tensors) {
   Span elements;
   Span ranks;
@@ -99,7 +112,8 @@ Found geometry_facts(const Tensors& tensors) {
           {"tensors", tensors.size()},
           {"shapes", shapes.size()},
           {"dtypes", dtypes.size()},
-          {"repeated", repeated}};
+          {"repeated", repeated},
+          {"broadcast", broadcast_elements(shapes)}};
 }
 
 Found value_facts(const Tensors& tensors) {

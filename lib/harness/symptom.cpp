@@ -14,6 +14,8 @@ namespace {
 constexpr double kEdge = 4;
 // Where terms cancel, the wanted value is no measure of size. This many bounds stand in for it.
 constexpr double kBoundsInCancelledValue = 32;
+// A bound in f32 or f64 may be this many roundings wide where nothing cancels.
+constexpr double kRoundingsInBound = 64;
 
 bool is_at_edge(DType dtype, double want) {
   const double size = std::abs(want);
@@ -36,7 +38,8 @@ void add_wrong_element(Symptom& symptom, DType dtype, double got, double want, d
   const double least = is_float(dtype) ? info(dtype).smallest_normal : 1;
   const double size = std::max(std::isfinite(want) ? std::abs(want) : 0, least);
   const double margin = std::isfinite(bound) ? bound : 0;
-  const double relative_error = error / std::max(size, eps > 0 ? margin / eps : 0);
+  const double cancelled = eps > 0 ? margin / eps / (is_half(dtype) ? 1 : kRoundingsInBound) : 0;
+  const double relative_error = error / std::max(size, cancelled);
   const double ratio = error / (margin > 0 ? margin : eps * size);
   ++symptom.wrong;
   if (std::isfinite(got) && std::isfinite(want)) {
