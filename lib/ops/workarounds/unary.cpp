@@ -69,11 +69,16 @@ Tensor raised(const Tensor& x, double p) {
 
 /// upstream p x^(p - 1), in an order in which no step overflows unless the last one does.
 Tensor power_gradient(const Tensor& upstream, const Tensor& x, double p) {
-  if (p == 2) {
-    return (upstream * x).mul_(p);
+  // The common exponents are spared a general power, which costs several times as much.
+  if (p == 2 || p == 3 || p == 4) {
+    Tensor product = upstream * x;
+    for (int factors = 2; factors < p; ++factors) {
+      product.mul_(x);
+    }
+    return product.mul_(p);
   }
-  if (p == 3) {
-    return (upstream * x).mul_(x).mul_(p);
+  if (p == 0.5) {
+    return raised(x, -p).mul_(p).mul_(upstream);
   }
   const Tensor root = raised(is_whole(p) ? x.abs() : x, (p - 1) / 2);
   const Tensor signed_root = std::fmod(p, 2) == 0 ? root.copysign(x) : root;
