@@ -67,7 +67,7 @@ def test_merged_shards_are_held_to_the_same_rule(tmp_path, ops, status):
 
 def test_mutate_plants_nothing_in_an_op_that_is_not_covered(tmp_path):
     flags = ["--suite", "golden", "--op", "from_blob,exp", "--jobs", 1, "--out", tmp_path]
-    done = assay("mutate", *flags, *RELUCTANT)
+    done = assay("mutate", "--kind", "generic", *flags, *RELUCTANT)
     assert done.returncode == 2, done.stdout + done.stderr
     assert Run(2, "", tmp_path).statuses(op="exp") == {"skip"}
 
