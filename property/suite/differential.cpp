@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numbers>
 
 #include "harness/append.hpp"
 #include "harness/error_pool.hpp"
@@ -18,9 +19,10 @@ using namespace harness;
 
 constexpr int kVisitsPerTarget = 1;
 // Enough to prove a truncating cast in an op that has one result.
-constexpr std::size_t kMostFurtherCases = 500;
+constexpr std::size_t kMostFurtherCases = 1000;
 // Some ops never round, or only in rare cases. So many tries are made for each case that tells.
 constexpr std::size_t kTriesPerTellingCase = 12;
+constexpr std::size_t kMostCasesForThinPool = 10;
 
 using Cell = std::pair<DType, Direction>;
 
@@ -79,10 +81,22 @@ Trial try_against_reference(const Session& session, const Draft& draft, Effort e
   return trial;
 }
 
+/// Drawn upstream gradients have few digits, so their sums are exact and show no rounding.
+Draft with_full_digits(Draft draft) {
+  if (draft.pattern) {
+    for (double& value : draft.pattern->values) {
+      value *= std::numbers::ln2;
+    }
+  }
+  return draft;
+}
+
 /// Draws small cases of ordinary values until the pool is decided. Those of a sound kernel soon
 /// clear it, so only a fault costs many.
-void settle(Session& session, const Cell& cell, std::vector<Target> targets,
-            const Property& property, ErrorPool& pool) {
+void settle(Session& session, const Cell& cell, std::vector<Target> targets, ErrorPool& pool) {
+  const Property property = [&](const Draft& draft, Effort effort) {
+    return try_against_reference(session, with_full_digits(draft), effort);
+  };
   const auto [dtype, direction] = cell;
   std::erase_if(targets, [&](const Target& target) {
     return Cell(target.dtype, target.direction) != cell || target.aim.kind != Aim::Kind::none ||
@@ -90,9 +104,8 @@ void settle(Session& session, const Cell& cell, std::vector<Target> targets,
   });
   std::size_t telling = 1;
   const auto needs_more = [&](std::size_t drawn) {
-    return (drawn < std::min(kMostFurtherCases, telling * kTriesPerTellingCase) &&
-            pool.is_undecided()) ||
-           (drawn < kTriesPerTellingCase && pool.is_thin());
+    return drawn < std::min(kMostFurtherCases, telling * kTriesPerTellingCase) &&
+           (pool.is_undecided() || (telling <= kMostCasesForThinPool && pool.is_thin()));
   };
   for (std::size_t drawn = 0; !targets.empty() && needs_more(drawn) && !session.should_stop();
        ++drawn) {
@@ -139,7 +152,7 @@ void check_against_reference(Session& session, std::optional<Direction> only) {
   for (auto& [cell, pool] : pools) {
     // A number of cases that the user chose is kept to.
     if (!session.settings().cases) {
-      settle(session, cell, targets, agrees, pool);
+      settle(session, cell, targets, pool);
     }
     for (const Verdict& verdict : pool.failures()) {
       session.record(cell.first, verdict);
