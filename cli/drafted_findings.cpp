@@ -175,8 +175,8 @@ std::vector<KnownFinding> DraftedFindings::draw(const std::string& op, const Gro
   std::vector<Sample> samples;
   for (const Seen& one : seen) {
     const std::vector<double> errors = sizes_of(symptoms_in(one), &Symptom::relative_error);
-    samples.push_back(
-        {one.facts, !errors.empty(), errors.empty() ? 0 : std::min(errors.front(), 1.0)});
+    samples.push_back({one.facts, !errors.empty(),
+                       errors.empty() ? 0 : std::min(errors.front(), 1.0), one.is_seeded});
   }
 
   std::vector<KnownFinding> findings;

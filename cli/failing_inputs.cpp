@@ -18,8 +18,12 @@ using Relation = Condition::Relation;
 using Members = std::vector<std::size_t>;
 
 // Evidence is a log-likelihood ratio, less the log of the number of cuts that the fact offered.
-constexpr double kEvidenceToLeaveOut = 12;
-constexpr double kEvidenceToSplit = 12;
+constexpr double kFullEvidence = 12;
+// With no more drawn failures than this, any cut will do that leaves out a case that held.
+constexpr double kRareFailures = 3;
+constexpr double kLeastGain = 1e-9;
+// A cut keeps its distance from the failures, so it has few real choices.
+constexpr double kMostChoices = 20;
 constexpr int kMostSplits = 4;
 // The cases that hold among this many outermost failures show how blurred the border is.
 constexpr std::size_t kFailuresAtBorder = 6;
@@ -54,6 +58,13 @@ double rounded_down(double value) {
   return std::min(value, std::strtod(fmt::format("{:.2e}", lower).c_str(), nullptr));
 }
 
+/// The rarer a failure, the narrower its region: that can raise no more alarms than it recurs.
+double least_evidence_for(const std::vector<Sample>& samples) {
+  const auto drawn = static_cast<double>(std::ranges::count_if(
+      samples, [](const Sample& sample) { return sample.fails && sample.is_seeded; }));
+  return drawn <= kRareFailures ? -std::log(kMostChoices) : std::min(kFullEvidence, drawn / 2);
+}
+
 /// The cases whose fact, times the sign, is above the limit.
 struct Cut {
   std::size_t fact;
@@ -65,11 +76,7 @@ struct Cut {
 class Learner {
  public:
   Learner(const std::vector<std::string>& names, const std::vector<Sample>& samples)
-      : names_(&names),
-        samples_(&samples),
-        // A rare failure gets a narrow region: that can raise no more alarms than it recurs.
-        least_evidence_(std::min<double>(kEvidenceToLeaveOut,
-                                         std::ranges::count(samples, true, &Sample::fails))) {}
+      : names_(&names), samples_(&samples), least_evidence_(least_evidence_for(samples)) {}
 
   /// `narrowed` is set if any inputs are left out.
   std::vector<Region> regions_in(Members members, std::vector<Condition> where, int splits,
@@ -151,7 +158,7 @@ class Learner {
     }
     std::ranges::sort(values);
     const auto repeats = std::ranges::unique(values);
-    return std::log(std::max<double>(1, values.size() - repeats.size() - 1));
+    return std::log(std::clamp<double>(values.size() - repeats.size() - 1, 1, kMostChoices));
   }
 
   [[nodiscard]] double gain_of_leaving_out(const Cut& cut, const Members& members) const {
@@ -178,8 +185,9 @@ class Learner {
       return std::nullopt;
     }
     Cut cut{fact, sign, rounded_down(holding[beyond - 1 - std::min(2 * mingled, beyond / 2)]), 0};
-    cut.evidence = gain_of_leaving_out(cut, members) - cost_of_choice(fact, members);
-    return cut;
+    const double gained = gain_of_leaving_out(cut, members);
+    cut.evidence = gained - cost_of_choice(fact, members);
+    return gained > kLeastGain ? std::optional(cut) : std::nullopt;
   }
 
   /// Among equals, the plainest fact wins.
@@ -208,7 +216,9 @@ class Learner {
       for (const Cut& other : cuts) {
         inside = &other == &*cut ? inside : side_of(other, inside, true);
       }
-      cut = gain_of_leaving_out(*cut, inside) < least_evidence_ ? cuts.erase(cut) : cut + 1;
+      const bool is_idle =
+          gain_of_leaving_out(*cut, inside) < std::max(least_evidence_, kLeastGain);
+      cut = is_idle ? cuts.erase(cut) : cut + 1;
     }
     return cuts;
   }
@@ -234,8 +244,9 @@ class Learner {
         ++below.at(kind_of(members[place - 1]));
         const double lower = value_of(members[place - 1]);
         const double upper = value_of(members[place]);
-        const double evidence = lower < upper ? gain(below, whole) - cost : 0;
-        if (evidence > (best ? best->evidence : kEvidenceToSplit)) {
+        const double gained = lower < upper ? gain(below, whole) : 0;
+        const double evidence = gained - cost;
+        if (gained > kLeastGain && evidence > (best ? best->evidence : least_evidence_)) {
           // The gap between the two goes to the side that is worse at the border.
           best = kind_of(members[place]) >= kind_of(members[place - 1])
                      ? Cut{fact, 1, rounded_down(lower), evidence}

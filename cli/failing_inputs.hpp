@@ -16,6 +16,8 @@ struct Sample {
   bool fails = false;
   /// Of a failure that has a size.
   double error = 0;
+  /// It follows the seed, so another seed may draw others like it.
+  bool is_seeded = false;
 };
 
 struct Region {

@@ -144,6 +144,17 @@ def test_a_finding_hides_no_larger_error_from_a_sweep_or_a_law(adopt, tmp_path, 
     assert "fail" in run.statuses(check=name), run.output
 
 
+def test_a_failure_of_one_stored_case_excuses_no_other(tmp_path):
+    known = tmp_path / "known.json"
+    # A fault that is in the first call of the process alone stands for one that is hard to draw.
+    once = Library("exp", "static int calls; if (r->size > 0 && ++calls == 1) EACH(NAN)")
+    assert once.check(tmp_path, "--write-known", known).status == 1
+    (finding,) = json.loads(known.read_text())["findings"]
+    assert "case" not in finding, "a case that passes when it is run again would end the finding"
+    assert once.check(tmp_path, "--known", known).status == 0
+    assert Library("exp", "EACH(NAN)").check(tmp_path, "--known", known).status == 1
+
+
 def test_a_failure_says_which_finding_it_goes_beyond(adopt, tmp_path):
     adopted = adopt("exp off")
     run = adopted.worsened("EACH(x * 2)").check(tmp_path, "--known", adopted.known)

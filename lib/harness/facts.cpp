@@ -12,6 +12,8 @@
 #include <set>
 #include <sstream>
 
+#include "harness/regime.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -20,6 +22,7 @@ using Tensors = std::vector<const Operand*>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::string_view kUpstream = "upstream";
+constexpr std::string_view kRegime = "regime";
 // In the order of Condition::Relation.
 constexpr std::array<std::string_view, 5> kRelations = {"<", "<=", "==", ">=", ">"};
 
@@ -225,6 +228,9 @@ std::vector<std::string> fact_names(const Signature& op) {
       add(param.name, param.name == "dim" ? List{"", "size", "from_end"} : List{""});
     }
   }
+  for (const Regime regime : kAllRegimes) {
+    names.push_back(joined(kRegime, name_of(regime)));
+  }
   if (op.differentiable()) {
     add(kUpstream, kOfOneGeometry);
     add(kUpstream, kOfValues);
@@ -239,7 +245,7 @@ double Facts::operator[](const std::string& name) {
   const Signature& op = test_->signature();
   const std::string head = name.substr(0, name.find('.'));
   const Param* param = op.find_param(head);
-  const std::string owner = param != nullptr || head == kUpstream ? head : "";
+  const std::string owner = param != nullptr || head == kUpstream || head == kRegime ? head : "";
   const std::string fact = name.substr(name.find('.') + 1);
   Found found;
   if (param != nullptr && !param->holds_tensors()) {
@@ -247,6 +253,11 @@ double Facts::operator[](const std::string& name) {
     found = number_facts(value == test_->args.end() ? Value() : value->second);
     if (head == "dim") {
       found.merge(dim_facts(*test_, found.at("")));
+    }
+  } else if (head == kRegime) {
+    const std::vector<Regime> present = regimes_of(*test_);
+    for (const Regime regime : kAllRegimes) {
+      found.emplace(name_of(regime), std::ranges::count(present, regime));
     }
   } else if (name == "threads" || name == "calls") {
     found = {{"threads", test_->threads}, {"calls", test_->then.size() + 1}};
