@@ -158,6 +158,7 @@ class Draw {
     /// The main sizes, if they are as the aim asks, and the axis that the op runs along.
     std::optional<Shape> aimed_sizes;
     std::int64_t aimed_axis = -1;
+    bool broadcasts = false;
     bool mixes_dtypes = false;
     bool has_limits = false;
   };

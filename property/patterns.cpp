@@ -123,6 +123,7 @@ std::vector<Shape> broadcast_shapes(Draw& draw, const Shape& full, std::size_t c
   const auto any = static_cast<std::size_t>(draw.integer(0, static_cast<int>(count) - 1));
   const auto aimed_one = static_cast<std::size_t>(draw.aim().which);
   const std::size_t whole_one = draw.aimed() ? aimed_one % count : any;
+  draw.notes().broadcasts = true;
   std::vector<Shape> shapes(count, full);
   for (std::size_t index = 0; index < count; ++index) {
     if (draw.aims_at(Aim::Kind::mutual_broadcast)) {

@@ -240,7 +240,7 @@ void add_index_family(Registry& ops) {
   ops.add("index_select", kScalar | kLongBackward | kIndexed, index_select);
   ops.add("gather", kScalar | kLongBackward | kIndexed, gather);
   ops.add("index_add", kSums | kScalar | kIndexed, index_add);
-  ops.add("scatter", kScalar | kIndexed, scattering(Reduced::never));
+  ops.add("scatter", kScalar | kIndexed | kJudgedWhole, scattering(Reduced::never));
   ops.add("scatter_add", kSums | kScalar | kIndexed, scattering(Reduced::always));
   ops.add("select_scatter", kExtreme | kScalar | kLongBackward, select_scatter);
   ops.add("narrow_scatter", kExtreme | kScalar | kLongBackward, narrow_scatter);

@@ -71,7 +71,7 @@ def _features(golden: Golden) -> Iterator[str]:
         pairs = _aligned(one["shape"], other["shape"])
         if aim == "mutual_broadcast" and any(a == 1 < b for a, b in pairs):
             yield "B"
-        if aim == "empty_dim" and (0, 1) in pairs:
+        if aim == "empty_dim" and len(pairs) > 1 and {(0, 1)} == {p for p in pairs if p[0] != p[1]}:
             yield "E1"
         if aim == "scalar_operand" and one["dtype"] != other["dtype"] and not one["shape"]:
             yield "Z"
