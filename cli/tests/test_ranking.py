@@ -130,7 +130,7 @@ def test_own_mistakes_come_before_worse_inherited_ones(tmp_path):
     }
     for text in (run.output, summary_of(run)):
         lines = cause_lines(text)
-        assert (lines[0], lines[-1]) == (("edge", "abs"), ("wrong", "libtorch's"))
+        assert (lines[0], lines[-1]) == (("edge", "abs"), ("inexact", "libtorch's"))
 
 
 def test_a_mistake_in_an_op_with_a_recorded_fault_is_not_inherited(tmp_path):

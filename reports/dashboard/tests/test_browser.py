@@ -174,7 +174,7 @@ def test_own_failures_lead_and_the_worst_of_them_first(tmp_path, visit):
     expect(page.locator(".worst .badge")).to_have_text(["wrong", "edge", "crash"])
     expect(page.locator("#failures summary b")).to_have_text(["exp", "abs", "cos, sin"])
     expect(page.locator("#failures summary").last).to_contain_text("libtorch's fault old-fault")
-    lenient = write_run(tmp_path / "lenient", 1, results[:1], fail_on="wrong")
+    lenient = write_run(tmp_path / "lenient", 1, [results[0], result("exp")], fail_on="wrong")
     page = visit(build(tmp_path / "other", lenient))
     expect(page.locator(".banner")).to_contain_text("abs failed, below --fail-on wrong")
 
@@ -235,6 +235,6 @@ def test_the_planted_fault_score_is_the_one_that_mutate_prints(tmp_path, visit):
     flags = ["--op", "log1p,mlp", "--dtype", "f32", "--check", "values,plain", "--jobs", 1]
     printed = assay("mutate", *flags, "--out", tmp_path).stdout
     scores = re.findall(r"^(\w+): (\d+ of [1-9]\d*) caught", printed, re.MULTILINE)
-    assert len(scores) == 3
+    assert len(scores) == 5
     shown = visit(tmp_path).locator("#faults .score .muted").all_inner_texts()
     assert sorted(shown) == sorted(f"{score} {kind}" for kind, score in scores)
