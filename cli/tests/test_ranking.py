@@ -72,6 +72,17 @@ def test_the_gate_lets_only_milder_failures_pass(four, tmp_path, op, severity):
         assert (int(junit.get("failures")) + int(junit.get("errors")) > 0) == bool(status)
 
 
+def test_a_night_follows_the_gate(tmp_path):
+    flags = ["--device", "cpu", "--op", "abs", "--jobs", 1, "--time", 20, "--fail-on", "crash"]
+    night = command(
+        "nightly", *flags, "--subject", subject("graded"), "--out", tmp_path, folder=tmp_path
+    )
+    assert cause_lines(night.output)
+    assert "at or above --fail-on crash: 0 of" in night.output
+    # A slow machine may starve a stage, which is no failure.
+    assert night.status in (0, 2)
+
+
 def test_an_unknown_gate_is_refused(tmp_path):
     run = graded(tmp_path, "--op abs --fail-on mild")
     assert run.status == 2
