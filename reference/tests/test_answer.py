@@ -165,3 +165,15 @@ def test_tf32_widens_the_bounds_of_f32_products_alone():
     assert 2**-9 < relative_bound("matmul", "f32", tf32=True) < 2**-5
     for op, dtype in (("mul", "f32"), ("matmul", "f64"), ("matmul", "f16")):
         assert relative_bound(op, dtype, tf32=True) == relative_bound(op, dtype, tf32=False)
+
+
+def test_a_sum_in_order_may_err_by_the_size_of_its_highest_partial_sum():
+    def bounds(values):
+        t = tensor(values, "f32")
+        product = call("matmul", a=t, b=tensor(np.ones(len(values)), "f32"))
+        return [ask(one, runs=64)["result"].bound for one in (sum_of(values, "f32"), product)]
+
+    runs = np.repeat(np.float32([7.1301, -7.1]), 1500)
+    error = abs(runs.cumsum(dtype=np.float32)[-1] - runs.sum(dtype=float))
+    shuffled = np.random.default_rng(0).permutation(runs)
+    assert max(bounds(shuffled)) < error < min(bounds(runs))

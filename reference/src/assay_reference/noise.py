@@ -142,16 +142,21 @@ class Noise:
         result[0] = values[0]
         return result
 
-    def disturb_sum(self, total: Array, terms: int | Array, sum_of: TermSum) -> Array:
+    def disturb_sum(
+        self, total: Array, terms: int | Array, sum_of: TermSum, peak: Array | None = None
+    ) -> Array:
         """Adds the error of accumulating `terms` terms.
 
         A typical partial sum has the size of the total, or of a random walk where terms cancel.
+        Long runs of one sign that cancel later go further: as far as `peak`, if that is known.
         """
         walk = np.sqrt(sum_of(np.square))
         root = np.sqrt(terms)
         longest = root.max(initial=0) / FEWEST_DRIFTING_TERMS**0.5
         self.drift = max(self.drift, min(float(longest), LARGEST_DRIFT))
         partial_sum = np.hypot(total[0], walk / 2)
+        if peak is not None:
+            partial_sum = np.fmax(partial_sum, peak - 2 * walk)
         runs = self.disturb(self.add(total, self.accumulator_eps * root * partial_sum))
         if (root * walk > self._accumulator_largest).any():
             runs[1:] = np.where(self._order_decides(total[0], sum_of), np.nan, runs[1:])

@@ -1,5 +1,6 @@
 """The primitives that accumulate: sum and matmul."""
 
+from collections.abc import Callable
 from math import prod
 
 import numpy as np
@@ -7,11 +8,29 @@ import numpy as np
 from assay_reference.dtypes import F32, I64, Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths.dims import Dims, normalize_dims, reduced_shape
-from assay_reference.noise import current_noise
+from assay_reference.noise import FEWEST_DRIFTING_TERMS, current_noise
 from assay_reference.tensor import Tensor, broadcast_shapes, result_type
 
 FEWEST_VECDOT_TERMS = 4
 TF32_EPS = 2.0**-10
+# A long sum is looked at after each of so many stretches of its terms.
+STRETCHES = 8
+
+
+def _peak(terms: int, sum_of_stretch: Callable[[slice], Array]) -> Array | None:
+    """The largest partial sum of a long sum that is taken in order."""
+    if terms < FEWEST_DRIFTING_TERMS:
+        return None
+    length = -(-terms // STRETCHES)
+    sums = [sum_of_stretch(slice(start, start + length)) for start in range(0, terms, length)]
+    return np.asarray(np.abs(np.cumsum(sums, 0)).max(0))
+
+
+def _peak_along(values: Array, axes: Shape, terms: int, shape: Shape) -> Array | None:
+    if terms < FEWEST_DRIFTING_TERMS:
+        return None
+    lanes = np.moveaxis(values, axes, range(-len(axes), 0)).reshape(*shape, terms)
+    return _peak(terms, lambda stretch: lanes[..., stretch].sum(-1))
 
 
 def count(t: Tensor, dims: Dims = None) -> int:
@@ -30,7 +49,10 @@ def sum(t: Tensor, dims: Dims = None, keepdim: bool = False) -> Tensor:
     runs = t.runs.sum(tuple(axis + 1 for axis in axes), keepdims=keepdim)
     noise = current_noise()
     if dtype.is_float and noise.runs:
-        runs = noise.disturb_sum(runs, terms, lambda f: f(t.value).sum(axes, keepdims=keepdim))
+        peak = _peak_along(t.value, tuple(sorted(axes)), terms, shape)
+        runs = noise.disturb_sum(
+            runs, terms, lambda f: f(t.value).sum(axes, keepdims=keepdim), peak
+        )
     kept = reduced_shape(t.shape, axes, keepdim=True)
     return Tensor(runs, dtype, [(t, lambda g, _: g.reshape(*kept).broadcast_to(t.shape))])
 
@@ -73,7 +95,8 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     if not dtype.is_float:
         runs = dtype.round(runs)
     elif noise.runs:
-        runs = noise.disturb_sum(runs, terms, lambda f: _product(f(a.value), f(b.value)))
+        peak = _peak(terms, lambda part: _product(a.value[..., part], b.value[..., part, :]))
+        runs = noise.disturb_sum(runs, terms, lambda f: _product(f(a.value), f(b.value)), peak)
     return Tensor(
         runs,
         dtype,
