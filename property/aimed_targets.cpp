@@ -81,8 +81,8 @@ Aims every_size_and_feature() {
 }
 
 /// Kernels share their indexing between dtypes, but not their vector widths or their sums.
-Aims sizes_for(DType dtype) {
-  if (dtype == DType::f32) {
+Aims sizes_for(const Signature& op, DType dtype) {
+  if (dtype == (op.supports(DType::f32) ? DType::f32 : op.dtypes.back())) {
     return every_size_and_feature();
   }
   Aims aims = is_half(dtype) ? lengths({17, 31, 64, 65}) : lengths({9, 15, 16, 17});
@@ -131,7 +131,7 @@ std::vector<Target> stored_targets(const Signature& op) {
          dtype == DType::f32 || dtype == DType::f64 ? thresholds(op, *entry, 1) : Aims()) {
       targets.push_back({&op, dtype, Direction::forward, Regime::ordinary, aim});
     }
-    for (const Aim& aim : sizes_for(dtype)) {
+    for (const Aim& aim : sizes_for(op, dtype)) {
       targets.push_back(target_for(op, dtype, aim));
       // Autograd refuses to overwrite a tensor that it has saved.
       if (aim.kind == Kind::same_tensor &&

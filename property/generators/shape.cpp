@@ -104,7 +104,7 @@ Arguments narrow(Draw& draw) {
 
 Arguments squeeze(Draw& draw) {
   const Axis along = draw.percent(65) ? Axis{.min = 1, .max = 1, .cap = 1} : Axis{};
-  const auto [shape, dim, axis] = draw.shape_and_dim({}, along);
+  const auto [shape, dim, axis] = draw.shape_and_dim({.min = draw.aimed() ? 3 : 0}, along);
   return {{"t", draw.tensor(shape)}, {"dim", dim}};
 }
 

@@ -30,7 +30,11 @@ Json listed(const Array& array, const Integers& positions) {
 /// Whether a uniform fill is like these values: none is common, and no gap is wide.
 bool is_spread_evenly(const Reals& sorted, DType dtype) {
   const double range = sorted.back() - sorted.front();
-  if (!is_float(dtype) || !std::isfinite(range)) {
+  // A fill's ends are stored as f32.
+  if (!(range < info(DType::f32).largest / 2)) {
+    return false;
+  }
+  if (!is_float(dtype)) {
     return range > kValuesToPickAmong && std::ranges::count(sorted, 0) * 8 < std::ssize(sorted);
   }
   const std::size_t eighth = (sorted.size() / 8) + 1;
