@@ -82,16 +82,13 @@ void check_offsets(const Tensor& offsets, int64_t index_count) {
 Tensor index_select(const Tensor& t, int64_t dim, const Tensor& index) {
   check_rank(index, 0, 1, "index");
   check_index_along(t, dim, index);
-  return workarounds::summing_gradient_one_by_one(at::index_select(t, dim, index),
-                                                  [&] { return workarounds::most_repeats(index); });
+  return workarounds::index_select(t, dim, index);
 }
 
 Tensor gather(const Tensor& t, int64_t dim, const Tensor& index) {
   check_elementwise_index(t, dim, index);
-  return workarounds::summing_gradient_one_by_one(
-      explaining_failure([&] { return at::gather(t, dim, workarounds::safe_index(t, index)); },
-                         [&] { explain_gather(t, dim, index); }),
-      [&] { return workarounds::most_repeats_along(index, dim); });
+  return explaining_failure([&] { return workarounds::gather(t, dim, index); },
+                            [&] { explain_gather(t, dim, index); });
 }
 
 Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {

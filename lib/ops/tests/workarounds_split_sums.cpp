@@ -13,17 +13,18 @@ using Op = std::function<Tensor(const Tensors&)>;
 
 class SplitSums : public RuntimeTest {
  protected:
-  static void expect_plain_results(const std::vector<Integers>& shapes, const Op& op) {
+  static void expect_plain_results(const std::vector<Integers>& shapes, const Op& op,
+                                   DType dtype = DType::f32) {
     const auto results = [&](bool workarounds) {
       set_workarounds(workarounds);
       manual_seed(1);
       Tensors inputs;
       for (const Integers& shape : shapes) {
-        inputs.push_back(randint(-3, 4, shape, DType::f32).set_requires_grad(true));
+        inputs.push_back(randint(-3, 4, shape, dtype).set_requires_grad(true));
       }
       const Tensor result = op(inputs);
       result.mul_scalar_(2);
-      result.backward_with(randint(-3, 4, result.shape(), DType::f32));
+      result.backward_with(randint(-3, 4, result.shape(), dtype));
       std::vector<Doubles> all{values(result)};
       for (const Tensor& input : inputs) {
         all.push_back(values(input.grad()));
@@ -57,6 +58,23 @@ TEST_F(SplitSums, ProductsWithABias) {
     const Op sum = [beta](const Tensors& t) { return addmm(t[0], t[1], t[2], beta, -0.5); };
     expect_plain_results({{2}, {3, kLong}, {kLong, 2}}, sum);
     expect_plain_results({{3, 1}, {3, 4}, {4, 2}}, sum);
+  }
+}
+
+TEST_F(SplitSums, BilinearForms) {
+  const Op form = [](const Tensors& t) { return bilinear(t[0], t[1], t[2], t[3]); };
+  expect_plain_results({{3, 1500, 2}, {3, 1500, 4}, {5, 2, 4}, {5}}, form);
+  expect_plain_results({{kLong}, {2}, {3, kLong, 2}, {3}}, form);
+}
+
+TEST_F(SplitSums, LookUpsInF64) {
+  constexpr std::int64_t kCount = 40000;
+  const std::vector<Op> ops = {
+      [](const Tensors& t) { return index_select(t[0], -1, randint(0, 2, {kCount}, DType::i32)); },
+      [](const Tensors& t) { return gather(t[0], 1, randint(0, 2, {1, kCount, 3}, DType::i64)); },
+      [](const Tensors& t) { return pad_mode(t[0], {-1, kCount, 2, 0}, 2, 0); }};
+  for (const Op& op : ops) {
+    expect_plain_results({{2, 2, 3}}, op, DType::f64);
   }
 }
 

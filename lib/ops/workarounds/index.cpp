@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "ops/checks.hpp"
@@ -64,6 +65,23 @@ Tensor zero_rows(const Tensor& weight, std::vector<int64_t> shape) {
   return row.expand(shape).clone(at::MemoryFormat::Contiguous);
 }
 
+/// `read(index)`, which lies along `dim` as `index` does along `index_dim`. No type is wider than
+/// f64, so there each piece of an index with many `repeats` gets a gradient of its own.
+Tensor read_without_drift(c10::function_ref<Tensor(const Tensor&)> read, int64_t dim,
+                          const Tensor& index, int64_t index_dim,
+                          c10::function_ref<int64_t()> repeats) {
+  Tensor whole = read(index);
+  if (whole.scalar_type() != at::kDouble || !whole.requires_grad() || !workarounds_enabled() ||
+      repeats() <= kLongestCostlySum) {
+    return summing_gradient_one_by_one(std::move(whole), repeats);
+  }
+  std::vector<Tensor> pieces;
+  for (const Tensor& piece : index.split(kLongestCostlySum, index_dim)) {
+    pieces.push_back(read(piece));
+  }
+  return at::cat(pieces, dim);
+}
+
 /// No bag is longer than this. Only the CPU reads the offsets.
 int64_t longest_bag(const Tensor& indices, const Tensor& offsets) {
   if (indices.numel() <= kLongestPlainSum) {
@@ -114,6 +132,16 @@ Tensor source_for(const Tensor& part, const Tensor& src) {
   }
   // A copy casts the gradient to the dtype of its source first, and then undoes the broadcast.
   return source.to(part.scalar_type() == at::kDouble ? at::kDouble : at::kFloat);
+}
+
+Tensor index_select(const Tensor& t, int64_t dim, const Tensor& index) {
+  const auto read = [&](const Tensor& part) { return t.index_select(dim, part); };
+  return read_without_drift(read, dim, index, 0, [&] { return most_repeats(index); });
+}
+
+Tensor gather(const Tensor& t, int64_t dim, const Tensor& index) {
+  const auto read = [&](const Tensor& part) { return t.gather(dim, safe_index(t, part)); };
+  return read_without_drift(read, dim, index, dim, [&] { return most_repeats_along(index, dim); });
 }
 
 Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_idx,

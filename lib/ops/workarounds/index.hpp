@@ -14,7 +14,9 @@ int64_t most_repeats_along(const Tensor& index, int64_t dim);
 /// What to copy into `part` for `src`: it is rounded once, and so is its gradient's sum.
 Tensor source_for(const Tensor& part, const Tensor& src);
 
-/// The gradient is summed wide enough.
+// The gradients of these three do not drift where an index repeats.
+Tensor index_select(const Tensor& t, int64_t dim, const Tensor& index);
+Tensor gather(const Tensor& t, int64_t dim, const Tensor& index);
 Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_idx,
                  bool scale_grad_by_freq);
 

@@ -207,8 +207,16 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
   const int64_t rows = saturating_product(input1.sizes().slice(0, input1.dim() - 1));
   const int64_t terms =
       std::max(is_differentiated(weight) ? rows : 1, std::ranges::max(weight.sizes()));
-  return widen_long_sum<AutocastOn::kEveryDevice>(terms, at::bilinear, input1, input2, weight,
-                                                  bias);
+  if (terms <= kLongestPlainSum || !workarounds_enabled() || under_autocast(input1)) {
+    return widen_half<AutocastOn::kEveryDevice>(at::bilinear, input1, input2, weight, bias);
+  }
+  const auto in_two_steps = [](const Tensor& x, const Tensor& y, const Tensor& w, const Tensor& b) {
+    const Tensor partial =
+        careful_product(x, w.transpose(0, 1).flatten(1)).unflatten(-1, {w.size(0), w.size(2)});
+    const Tensor result = (partial * y.unsqueeze(-2)).sum(-1);
+    return b.defined() ? result + b : result;
+  };
+  return widen_half(in_two_steps, input1, input2, weight, bias);
 }
 
 Tensor cdist(const Tensor& x, const Tensor& y, double p) {

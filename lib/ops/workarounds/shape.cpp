@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "ops/workarounds/index.hpp"
 #include "ops/workarounds/long_sums.hpp"
 
 namespace assay::ops::workarounds {
@@ -22,6 +23,16 @@ struct WidenGradient : torch::autograd::FunctionPreHook {
 
   ScalarType dtype;
 };
+
+/// Replication up to `shape` as look-ups, whose gradients do not drift in f64 either.
+Tensor replicated(Tensor t, IntArrayRef padding, IntArrayRef shape) {
+  for (int64_t pair = 0; pair < std::ssize(padding) / 2; ++pair) {
+    const int64_t dim = t.dim() - 1 - pair;
+    const Tensor places = at::arange(shape[dim], t.options().dtype(at::kLong)) - padding[2 * pair];
+    t = workarounds::index_select(t, dim, places.clamp(0, t.size(dim) - 1));
+  }
+  return t;
+}
 
 }  // namespace
 
@@ -48,6 +59,11 @@ Tensor pad_from_edges(const Tensor& t, IntArrayRef padding, const char* mode) {
     const int64_t along =
         1 + std::max<int64_t>(padding[i], 0) + std::max<int64_t>(padding[i + 1], 0);
     copies = saturating_product({copies, along});
+  }
+  if (copies > kLongestCostlySum && t.scalar_type() == at::kDouble && is_differentiated(t) &&
+      workarounds_enabled()) {
+    // The plain call checks the arguments.
+    return replicated(t, padding, pad(t.detach()).sizes());
   }
   return widen_long_gradient<AutocastOn::kEveryDevice>(copies, pad, t);
 }
