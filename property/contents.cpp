@@ -73,26 +73,26 @@ void Contents::gather_around(double centre, Values& values) {
   }
 }
 
-void Contents::make_accumulating(Values& values) {
+void Contents::make_accumulating(Values& values, bool varied) {
   if (rng_.percent(12)) {
     return;
   }
   const double level = rng_.among({1.0, 1.0, 1.0, -1.0, 0.0625, 0.1, 0.3, 3.0});
-  const double spread = rng_.among({0.0, 0.0, 0.03, 0.5, 0.9});
+  const double spread = varied ? rng_.among({0.5, 0.9}) : rng_.among({0.0, 0.0, 0.03, 0.5, 0.9});
   const double centre = fitted(level, values.front());
   for (double& value : values) {
     value = fitted(centre * (1 + rng_.uniform(-spread, spread)), centre);
   }
 }
 
-void Contents::make_offset(Values& values) {
+void Contents::make_offset(Values& values, bool varied) {
   // Large enough that a mean of squares loses the spread, small enough that the input keeps it.
   const int digits = info(dtype_).digits;
   const int lowest = std::max(6, (digits / 2) - 2);
   const double size = shared_.magnitude(lowest, std::max(lowest, digits - 9));
   const double mean = size * shared_.sign();
   const bool has_room = domain_.contains(mean) || domain_.contains(-mean);
-  if (has_room && rng_.percent(70)) {
+  if (has_room && (varied || rng_.percent(70))) {
     for (double& value : values) {
       value = fitted(mean + rng_.bell(), value);
     }

@@ -26,9 +26,10 @@ class Contents {
   void put_extremes_last(Values& values) const;
   /// Within 1 of `centre`.
   void gather_around(double centre, Values& values);
-  /// Same-signed or constant, so that a sum that stalls or overflows shows.
-  void make_accumulating(Values& values);
-  void make_offset(Values& values);
+  /// Same-signed or constant, so that a sum that stalls or overflows shows. `varied` values are
+  /// never constant: they are for a layout, in which equal elements would hide a wrong stride.
+  void make_accumulating(Values& values, bool varied);
+  void make_offset(Values& values, bool varied);
   void make_extreme(Values& values);
   void make_special(Values& values);
   /// A cluster of integers that f32, or f64, cannot tell apart.

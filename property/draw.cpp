@@ -106,11 +106,12 @@ Operand Draw::tensor(const Shape& shape, const Domain& domain, DType dtype) {
       contents(Regime::extreme).gather_around(exp_limit(dtype, aim().which), values);
       notes_.has_limits = true;
     }
+    const bool varied = in(Regime::layout);
     if (in(Regime::long_)) {
-      contents(Regime::long_).make_accumulating(values);
+      contents(Regime::long_).make_accumulating(values, varied);
     }
     if (reworks(Regime::offset, number)) {
-      contents(Regime::offset).make_offset(values);
+      contents(Regime::offset).make_offset(values, varied);
     }
     if (reworks(Regime::extreme, number)) {
       contents(Regime::extreme).make_extreme(values);

@@ -25,8 +25,11 @@ Axis hidden_axis(const Draw& draw) {
 Operands layer(Draw& draw, std::int64_t gates, std::int64_t width, std::int64_t hidden) {
   const std::int64_t rows = gates * hidden;
   // Larger weights saturate the gates, which hides what lies behind them.
-  const auto terms = static_cast<double>(draw.aimed() ? width + hidden : 1);
-  const double largest = std::min(1.0, 2 / std::sqrt(terms));
+  const auto terms = static_cast<double>(width + hidden);
+  // The terms of a long sum all have one sign.
+  const double fitting =
+      draw.in(Regime::long_) ? std::max(4 / terms, 0x1p-13) : 2 / std::sqrt(terms);
+  const double largest = draw.aimed() || terms > 16 ? std::min(1.0, fitting) : 1;
   const Domain weights = between(-largest, largest);
   return {draw.tensor({rows, width}, weights), draw.tensor({rows, hidden}, weights),
           draw.tensor({rows}), draw.tensor({rows})};
