@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view kGoldenFormat = "1";
+constexpr std::string_view kGoldenFormat = "2";
 
 std::string index_name(std::string_view op) { return fmt::format("{}/cases", op); }
 
@@ -73,10 +73,7 @@ Json GoldenFile::read_list(const std::string& name) const {
   if (stored == contents_.tensors.end()) {
     return Json::array();
   }
-  const auto size = contents_.metadata.find(name);
-  const Bytes& bytes = stored->second.bytes;
-  return unpack(size == contents_.metadata.end() ? bytes
-                                                 : decompressed(bytes, std::stoull(size->second)));
+  return unpack(decompressed(stored->second.bytes, std::stoull(contents_.metadata.at(name))));
 }
 
 void GoldenFile::write_list(const std::string& name, const Json& list) {

@@ -19,6 +19,8 @@ struct Aim {
     equal_dims,
     /// The axis `which` has `size`, and the others are small.
     one_dim,
+    /// The axes `which` and `which + 1` are past `size`, and the others are small.
+    two_dims,
     high_rank,
     /// Each operand is broadcast along an axis that the other has.
     mutual_broadcast,

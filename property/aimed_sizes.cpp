@@ -93,6 +93,23 @@ std::optional<Shape> with_length(const std::vector<Axis>& axes, std::int64_t len
   return sizes;
 }
 
+/// For ops of so many axes that they cannot all be large at once.
+std::optional<Shape> with_two_dims(const std::vector<Axis>& axes, std::size_t first,
+                                   std::int64_t size) {
+  Shape sizes;
+  for (const Axis& axis : axes) {
+    sizes.push_back(allowed(axis, axis.batch ? 1 : 2));
+  }
+  const std::size_t second = first + 1;
+  if (axes.size() < 3 || second >= axes.size() || axes[first].batch || !axes[first].is_wide() ||
+      !axes[second].is_wide()) {
+    return std::nullopt;
+  }
+  sizes[first] = allowed(axes[first], size + 1);
+  sizes[second] = allowed(axes[second], size + 3);
+  return sizes;
+}
+
 }  // namespace
 
 std::optional<Shape> aimed_sizes(const Aim& aim, const std::vector<Axis>& axes, std::int64_t work) {
@@ -109,6 +126,8 @@ std::optional<Shape> aimed_sizes(const Aim& aim, const std::vector<Axis>& axes, 
         return std::nullopt;
       }
       return sizes_beside(axes, which, aim.size);
+    case Kind::two_dims:
+      return with_two_dims(axes, which, aim.size);
     case Kind::equal_dims:
     case Kind::same_tensor:
       return large_sizes(axes, aim.size, 0, work);

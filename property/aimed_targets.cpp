@@ -71,6 +71,7 @@ Aims every_size_and_feature() {
                 {.kind = Kind::all_dims, .size = 64, .along_first = true},
                 {.kind = Kind::all_dims, .size = 128},
                 {.kind = Kind::length, .size = kPast4096, .rank = 1}},
+           each_of(kMostAxes - 1, {.kind = Kind::two_dims, .size = 128}),
            each_of(kMostAxes, {.kind = Kind::one_dim, .size = kPast4096}),
            each_of(3, {.kind = Kind::one_dim, .size = kPast4096, .rank = 3, .along_first = true}),
            Aims{kManyElements},

@@ -34,7 +34,7 @@ Arguments broadcasting(Draw& draw, const Domains& domains, bool mixes_dtypes) {
     shapes.front() = params.front()->modified ? full : shapes.front();
   } else if (params.front()->modified) {
     std::iter_swap(shapes.begin(), whole_one);
-  } else if (params.size() > 1 && !full.empty() && draw.percent(15)) {
+  } else if (params.size() > 1 && !full.empty() && !draw.aimed() && draw.percent(15)) {
     // No argument has the result's shape, as in an outer product.
     whole_one->back() = 1;
   }

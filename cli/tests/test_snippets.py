@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import zlib
 
 import msgpack
 import pytest
@@ -101,7 +102,8 @@ def golden_cases():
         file = safe_open(path, "pt")
         for op in (key.removesuffix("/cases") for key in file.keys() if key.endswith("/cases")):  # noqa: SIM118
             missing = {"op", *FEATURES}
-            for case in msgpack.unpackb(file.get_tensor(f"{op}/cases").numpy().tobytes()):
+            packed = zlib.decompress(file.get_tensor(f"{op}/cases").numpy().tobytes())
+            for case in msgpack.unpackb(packed):
                 outputs = case.pop("outputs")
                 features = {name for name in missing if has(case, name)}
                 typed = case.pop("typed", False)

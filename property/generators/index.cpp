@@ -36,7 +36,9 @@ Indexing indexing(Draw& draw, Reduced reduced) {
   const Shape sizes = draw.shape_of(axes);
   const Shape picked(sizes.begin() + 1, sizes.end());
   Shape whole = picked;
-  whole[axis] = sizes.front();
+  // Where picks are not summed, those that meet leave the result open.
+  const bool needs_room = draw.aimed() && reduced == Reduced::never;
+  whole[axis] = std::max(sizes.front(), needs_room ? picked[axis] : 0);
   return {whole, picked, draw.either_end(axis, std::ssize(whole)), static_cast<std::size_t>(axis)};
 }
 
@@ -111,6 +113,9 @@ Arguments elements(Draw& draw, Reduced reduced) {
   Operand index = draw.indices(at.picked, at.choices(), dtype);
   if (reduced == Reduced::never && draw.percent(65)) {
     spread_out(draw, at, index);
+    if (draw.aimed() && !draw.aims_at(Aim::Kind::shared_indices)) {
+      draw.keep_values("index");
+    }
   }
   return {{"t", draw.tensor(roomy(draw, at.whole, 50))}, {"dim", at.dim}, {"index", index}};
 }
@@ -222,7 +227,8 @@ Arguments embedding_bag(Draw& draw) {
 Arguments embedding(Draw& draw) {
   draw.allow_work(kAnyWork);
   std::vector<Axis> axes = {{.min = 1, .max = 6, .apart = true}, {}};
-  axes.resize(2 + draw.rank(0, 3), {.reduced = Reduced::in_backward});
+  axes.resize(draw.aimed() ? 1 + draw.rank(1, 4) : 2 + draw.rank(0, 3),
+              {.reduced = Reduced::in_backward});
   const Shape sizes = draw.shape_of(axes);
   const std::int64_t rows = sizes[0];
   const DType dtype = index_dtype(draw);

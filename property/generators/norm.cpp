@@ -60,7 +60,10 @@ std::int64_t divisor_of(Draw& draw, std::int64_t number) {
 Arguments group_norm(Draw& draw) {
   const Shape shape = draw.shape_of(image_axes(draw, 2, Reduced::in_backward));
   Arguments args = affine_input(draw, shape, shape[1], parameter_dtype(draw));
-  args.emplace("num_groups", divisor_of(draw, shape[1]));
+  const std::int64_t groups = divisor_of(draw, shape[1]);
+  // A group of one value has nothing to normalise.
+  const bool is_trivial = shape.size() == 2 && groups == shape[1];
+  args.emplace("num_groups", draw.aimed() && is_trivial ? 1 : groups);
   return with_scalars(draw, std::move(args), {{"eps", epsilon()}});
 }
 

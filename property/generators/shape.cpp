@@ -221,7 +221,7 @@ Arguments split(Draw& draw) {
 
 Arguments unbind(Draw& draw) {
   const auto [shape, dim, axis] =
-      draw.shape_and_dim({.min = 1}, {.min = 1, .cap = 33, .aimed_cap = 33});
+      draw.shape_and_dim({.min = 1}, {.min = 1, .cap = 33, .aimed_cap = kCostlyAxis});
   return {{"t", draw.tensor(shape)}, {"dim", dim}};
 }
 

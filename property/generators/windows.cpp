@@ -2,7 +2,20 @@
 
 namespace assay::property {
 
+namespace {
+
+/// An aim at exact sizes needs an image that has as many pixels as windows.
+bool keeps_sizes(const Draw& draw) {
+  return draw.aim().plain &&
+         (draw.aims_at(Aim::Kind::length) || draw.aims_at(Aim::Kind::equal_dims));
+}
+
+}  // namespace
+
 Integers draw_kernel(Draw& draw, std::size_t rank) {
+  if (keeps_sizes(draw)) {
+    return Integers(rank, 3);
+  }
   const bool square = draw.percent(40);
   const std::int64_t largest = rank == 3 ? 3 : 4;
   const std::int64_t side = draw.percent(60) ? draw.size(2, largest + 1) : 1;
@@ -16,6 +29,10 @@ Integers draw_kernel(Draw& draw, std::size_t rank) {
 
 Windows draw_windows(Draw& draw, const Integers& kernel, const Shape& counts,
                      const WindowRules& rules) {
+  if (keeps_sizes(draw)) {
+    const Integers ones(kernel.size(), 1);
+    return {kernel, ones, ones, ones, counts, Integers(kernel.size(), 0)};
+  }
   // Each setting is left at its default in all dims at once, because that selects a path.
   const bool strided = draw.percent(60);
   const bool padded = draw.percent(60);

@@ -182,7 +182,7 @@ class Planter {
   }
 
   void plant_thresholds() {
-    if (!is_in({"unary", "activation"})) {
+    if (!is_in({"unary", "activation"}) || op_.find_param("dim") != nullptr) {
       return;
     }
     add("just inside exp's overflow", on_value([](double x) { return x > 88.7 && x < 88.72284; }));
