@@ -103,6 +103,15 @@ Expected without_rule(const Expected& expected) {
   return plain;
 }
 
+double typical_size(const Array& array) {
+  Reals sizes = array.reals();
+  std::erase_if(sizes, [](double value) { return !std::isnormal(value); });
+  std::ranges::transform(sizes, sizes.begin(), [](double value) { return std::abs(value); });
+  const auto median = sizes.begin() + (std::ssize(sizes) / 2);
+  std::ranges::nth_element(sizes, median);
+  return sizes.empty() ? 1 : *median;
+}
+
 void judge_checksums(const Expected& checksums, const Array& got, Verdict& verdict) {
   const Reals sums = signed_sums(got.reals());
   for (std::int64_t run = 0; run < std::ssize(sums); ++run) {
@@ -112,7 +121,11 @@ void judge_checksums(const Expected& checksums, const Array& got, Verdict& verdi
       continue;
     }
     Symptom symptom{stem(checksums.name) + (std::isfinite(sums[run]) ? " values" : " non-finite")};
-    add_wrong_element(symptom, got.dtype, sums[run], want, margin);
+    // As if one element of a typical size had all of the error.
+    const double typical = typical_size(got);
+    const double least_bound = is_float(got.dtype) ? ulp_at(got.dtype, typical) / 2 : 0;
+    add_wrong_element(symptom, got.dtype, typical + sums[run] - want, typical,
+                      std::max(margin, least_bound));
     verdict.fail(
         symptom,
         fmt::format("{0}{1} to {0}{2}: got the checksum {3:.9g}, want {4:.9g} ± {5:.2g}; a "

@@ -14,13 +14,24 @@ Command worker_command(const std::filesystem::path& program, const SubjectOption
           {"OMP_WAIT_POLICY=PASSIVE"}};
 }
 
+/// A tensor with a wild shape costs its case, not the run.
+Outcome read_outcome(const Json& reply) {
+  try {
+    return outcome_from_json(Field(reply));
+  } catch (const Error& error) {
+    return {.problem =
+                Problem{Status::crash, Direction::forward,
+                        fmt::format("the subject's answer is unreadable: {}", error.what())}};
+  }
+}
+
 Outcome ask_once(Worker& worker, const Json& message) {
   try {
     const Json reply = worker.ask(message);
     if (reply.contains("error")) {
       throw Error("the subject's worker refused a request: {}", reply["error"].get<std::string>());
     }
-    Outcome outcome = outcome_from_json(Field(reply));
+    Outcome outcome = read_outcome(reply);
     if (outcome.device_lost) {
       worker.retire();
     }

@@ -177,3 +177,10 @@ def test_a_sum_in_order_may_err_by_the_size_of_its_highest_partial_sum():
     error = abs(runs.cumsum(dtype=np.float32)[-1] - runs.sum(dtype=float))
     shuffled = np.random.default_rng(0).permutation(runs)
     assert max(bounds(shuffled)) < error < min(bounds(runs))
+
+
+def test_a_gradient_cast_that_may_round_twice_is_open_only_where_that_matters():
+    case = call("maximum", a=tensor([1, 1], "f16"), b=tensor([0, 0], "f64"))
+    just_past_a_tie = 1 + 2**-11 + 2**-40
+    gradient = ask(case, [tensor([just_past_a_tie, 1.1])])["grad.a"]
+    assert list(gradient.bound) == [np.inf, 0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from assay_reference.case import Arguments, Message, float_tensors, read_tensor
 from assay_reference.declare import DERIVED, EXACT, GradientDomain, Output
-from assay_reference.dtypes import Array, Shape
+from assay_reference.dtypes import F64, Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths import require_shape
 from assay_reference.maths.gradients import backward
@@ -55,6 +55,12 @@ def _overflows_accumulator(tensor: Tensor) -> bool:
     return bool(((size > accumulator_type(tensor.dtype).largest) & (size < np.inf)).any())
 
 
+def _depends_on_route(gradient: Tensor) -> Array:
+    """Autograd's cast to a half type may go through f32, and round twice."""
+    dtype, value = gradient.dtype, gradient.value
+    return np.asarray(dtype.round(value) != dtype.round(accumulator_type(dtype).round(value)))
+
+
 def _any_to_shape(mask: Array, shape: Shape) -> Array:
     mask = np.broadcast_to(mask, np.broadcast_shapes(mask.shape, shape))
     padded = (1,) * (mask.ndim - len(shape)) + shape
@@ -97,5 +103,7 @@ def gradient_outputs(
         if outside.any():
             undefined = undefined | _any_to_shape(outside, gradient.shape)
         accuracy = EXACT if gradient.only_moved else DERIVED
+        if gradient.only_moved and any(tensor.dtype is F64 for tensor in upstream):
+            undefined = undefined | _depends_on_route(gradient)
         outputs[f"grad.{name}"] = Output(gradient, accuracy, undefined)
     return outputs
