@@ -16,8 +16,8 @@ namespace assay::cases {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::int64_t kMostInOneRun = 512;
-constexpr std::int64_t kRuns = 4;
+constexpr std::int64_t kShortestRun = 512;
+constexpr std::int64_t kMostRuns = 12;
 constexpr std::size_t kMostBytesUnderARule = 2048;
 /// Errors within their bounds, under signs that they know nothing of, pass this many root sums of
 /// squared bounds with a chance below 5e-11 (Hoeffding).
@@ -29,7 +29,10 @@ std::uint64_t scattered(std::int64_t position) {
   return (bits ^ (bits >> 32)) * 0xd6e8feb86659fd93;
 }
 
-std::int64_t runs_in(std::int64_t size) { return size > kMostInOneRun ? kRuns : 1; }
+/// The shorter a run, the smaller the error that it shows.
+std::int64_t runs_in(std::int64_t size) {
+  return std::clamp<std::int64_t>(size / kShortestRun, 1, kMostRuns);
+}
 
 std::int64_t run_start(std::int64_t run, std::int64_t size) { return run * size / runs_in(size); }
 
@@ -74,7 +77,7 @@ Expected checksums_of(const Expected& expected) {
 /// The checksums of a long output in a half type miss a few wrong elements, so it gets more.
 Integers sample_for(const Expected& expected) {
   const std::int64_t size = expected.want.size();
-  const bool is_coarse = expected.bound && is_half(expected.dtype) && size > kMostInOneRun;
+  const bool is_coarse = expected.bound && is_half(expected.dtype) && size > kShortestRun;
   const std::int64_t others = is_coarse ? 14 : 1;
   if (size <= others + 2) {
     return {};

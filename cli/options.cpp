@@ -50,9 +50,7 @@ JobOptions SubjectFlags::job_options() const {
   const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
   const SubjectSettings from_file(*this);
   Command reference = Reference::command(installation::python(), installation::reference_folder());
-  if (tf32) {
-    reference.arguments.emplace_back("--tf32");
-  }
+  reference.environment.emplace_back(tf32 ? "ASSAY_REFERENCE_TF32=1" : "ASSAY_REFERENCE_TF32=0");
   return {.worker_program = installation::worker_program(),
           .subject = {.library = path,
                       .prefix = from_file.prefix(),

@@ -7,10 +7,10 @@
 namespace assay::property {
 
 std::string_view name_of(Aim::Kind kind) {
-  constexpr std::array<std::string_view, 14> kNames = {
-      "none",        "length",    "all_dims",         "equal_dims",    "one_dim",
-      "two_dims",    "high_rank", "mutual_broadcast", "empty_dim",     "scalar_operand",
-      "same_tensor", "limits",    "exp_limit",        "shared_indices"};
+  constexpr std::array<std::string_view, 15> kNames = {
+      "none",           "length",      "all_dims",         "equal_dims",    "one_dim",
+      "two_dims",       "high_rank",   "mutual_broadcast", "row_broadcast", "empty_dim",
+      "scalar_operand", "same_tensor", "limits",           "exp_limit",     "shared_indices"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

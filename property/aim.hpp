@@ -24,6 +24,8 @@ struct Aim {
     high_rank,
     /// Each operand is broadcast along an axis that the other has.
     mutual_broadcast,
+    /// The operands other than `which` are one row, as a bias is.
+    row_broadcast,
     /// The axis `which` is empty, and 1 in the other operands.
     empty_dim,
     /// The operand `which` has dims. The others are 0-d, and one side has the dtype `other`.

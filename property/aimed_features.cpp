@@ -45,6 +45,10 @@ bool has_feature(const Case& call, const Aim& aim, const Draw::Notes& notes) {
       return notes.broadcasts && has_pair(call, [](const Operand& first, const Operand& second) {
                return is_stretched_by(first, second) && is_stretched_by(second, first);
              });
+    case Kind::row_broadcast:
+      return notes.broadcasts && has_pair(call, [](const Operand& one, const Operand& other) {
+               return one.rank() == 1 && other.rank() > 1;
+             });
     case Kind::scalar_operand:
       return notes.mixes_dtypes && has_pair(call, [](const Operand& one, const Operand& other) {
                return one.rank() == 0 && other.rank() > 0 && one.dtype != other.dtype;

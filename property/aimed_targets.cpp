@@ -65,6 +65,7 @@ Aims every_size_and_feature() {
                 {.kind = Kind::equal_dims, .size = 64}},
            each_of(kMostAxes, {.kind = Kind::one_dim, .size = kPast256}),
            Aims{{.kind = Kind::mutual_broadcast, .size = 128},
+                {.kind = Kind::row_broadcast, .size = 128},
                 {.kind = Kind::all_dims, .size = 8},
                 {.kind = Kind::all_dims, .size = 16, .rank = 3},
                 kTiles,
@@ -88,6 +89,15 @@ Aims sizes_for(const Signature& op, DType dtype) {
   }
   Aims aims = is_half(dtype) ? lengths({17, 31, 64, 65}) : lengths({9, 15, 16, 17});
   harness::append(aims, scalar_operands(std::array{DType::f32, DType::f64, DType::i64}));
+  if (dtype == DType::f64) {
+    // A subject that has two dtypes may well have two of each kernel.
+    harness::append(aims, lengths({8, 32, 33, 65}));
+    harness::append(aims, {{.kind = Kind::empty_dim, .rank = 3},
+                           {.kind = Kind::same_tensor, .size = 5},
+                           {.kind = Kind::mutual_broadcast},
+                           {.kind = Kind::high_rank, .rank = 6},
+                           {.kind = Kind::equal_dims, .size = 16}});
+  }
   aims.push_back(kTiles);
   if (is_float(dtype)) {
     harness::append(aims, each_of(3, {.kind = Kind::one_dim, .size = kPast4096}));

@@ -242,6 +242,10 @@ Shape Draw::partner(const Shape& shape) {
   if (aims_at(Aim::Kind::scalar_operand)) {
     return {};
   }
+  if (aims_at(Aim::Kind::row_broadcast) && !shape.empty()) {
+    notes_.broadcasts = true;
+    return {shape.back()};
+  }
   if (aims_at(Aim::Kind::empty_dim)) {
     std::ranges::replace(partner, 0, 1);
     return partner;

@@ -47,7 +47,7 @@ def test_junit_agrees_with_the_results(golden):
 
 def test_the_goldens_are_safetensors():
     with safe_open(CASES / "golden" / "unary.safetensors", "numpy") as file:
-        assert file.metadata()["format"] == "1"
+        assert file.metadata()["format"] == "2"
         assert file.get_tensor("log1p/f32").size > 0
 
 

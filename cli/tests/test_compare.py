@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import time
 
 import pytest
 from driver import ASSAY, Run, assay, check, subject
@@ -156,7 +157,8 @@ def test_an_interrupted_check_is_left_out(sound, tmp_path):
     flags = "--op log1p --suite property --check differential --cases 1000000 --jobs 1"
     arguments = [ASSAY, "check", *flags.split(), "--subject", subject("faulty"), "--out", tmp_path]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout.readline().startswith("FAIL")
+        while not any(tmp_path.glob("failures/*")) and process.poll() is None:
+            time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=60)
     interrupted = Run(process.returncode, "", tmp_path)

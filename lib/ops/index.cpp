@@ -97,8 +97,7 @@ Tensor index_add(const Tensor& t, int64_t dim, const Tensor& index, const Tensor
   const auto add = [&](const Tensor& base, const Tensor& terms) {
     return at::index_add(base, dim, index, terms);
   };
-  return workarounds::widen_long_sum<workarounds::AutocastOn::kNoDevice>(
-      workarounds::most_repeats(index), add, t, src);
+  return workarounds::add_terms(add, workarounds::most_repeats(index), t, src);
 }
 
 Tensor scatter(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src) {
@@ -117,8 +116,8 @@ Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tens
     return at::scatter_add(base, dim, workarounds::safe_index(t, index), terms);
   };
   const auto add_widened = [&] {
-    return workarounds::widen_long_sum<workarounds::AutocastOn::kNoDevice>(
-        workarounds::most_repeats_along(index, dim), add, t, scattered_part(src, index));
+    return workarounds::add_terms(add, workarounds::most_repeats_along(index, dim), t,
+                                  scattered_part(src, index));
   };
   return explaining_failure(add_widened, [&] { explain_scatter(t, dim, index, src); });
 }

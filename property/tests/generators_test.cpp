@@ -103,7 +103,8 @@ bool is_diluted(const std::string& op, Regime regime) {
     return op.starts_with("logical_") || op == "col2im";
   }
   // A probability cannot be large, and half of CTC's inputs are normalised.
-  return regime == Regime::extreme && (op == "bce_loss" || op == "ctc_loss");
+  return (regime == Regime::extreme && op == "bce_loss") ||
+         ((regime == Regime::extreme || regime == Regime::offset) && op == "ctc_loss");
 }
 
 class Generator : public testing::TestWithParam<std::string> {

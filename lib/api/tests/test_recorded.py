@@ -101,4 +101,4 @@ def test_the_op_reference_is_current():
 
 def test_a_meaning_stays_text_in_the_op_reference():
     page = op_reference.render(with_softplus(meaning="|x| * <b>"))
-    assert r"| float | `t` | \|x\| \* \<b> |" in page
+    assert r" | \|x\| \* \<b> |" in page

@@ -113,7 +113,7 @@ int64_t most_repeats_along(const Tensor& index, int64_t dim) {
   if (dim < -index.dim() || dim >= index.dim() || index.numel() == 0) {
     return index.numel();
   }
-  if (index.size(dim) <= kLongestPlainSum) {
+  if (index.size(dim) <= kLongestSumOntoValue) {
     return index.size(dim);
   }
   Tensor lanes = index.movedim(dim, 0);
@@ -123,6 +123,18 @@ int64_t most_repeats_along(const Tensor& index, int64_t dim) {
     }
   }
   return std::min(index.size(dim), most_repeats(lanes));
+}
+
+Tensor add_terms(c10::function_ref<Tensor(const Tensor&, const Tensor&)> add, int64_t repeats,
+                 const Tensor& t, const Tensor& terms) {
+  const auto add_apart = [&](const Tensor& base, const Tensor& widened) {
+    if (repeats <= kLongestSumOntoValue || !base.is_floating_point() || !workarounds_enabled()) {
+      return add(base, widened);
+    }
+    // Adding -0 changes no value, and no sign.
+    return base + add(at::full_like(base, -0.0), widened);
+  };
+  return widen_long_sum<AutocastOn::kNoDevice>(repeats, add_apart, t, terms);
 }
 
 Tensor source_for(const Tensor& part, const Tensor& src) {

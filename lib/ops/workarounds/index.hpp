@@ -11,6 +11,10 @@ Tensor safe_index(const Tensor& t, const Tensor& index);
 /// No lane of a gather's or scatter's `index` repeats a value more often than this.
 int64_t most_repeats_along(const Tensor& index, int64_t dim);
 
+/// `add(t, terms)`, which adds up to `repeats` terms to one element, without drift.
+Tensor add_terms(c10::function_ref<Tensor(const Tensor&, const Tensor&)> add, int64_t repeats,
+                 const Tensor& t, const Tensor& terms);
+
 /// What to copy into `part` for `src`: it is rounded once, and so is its gradient's sum.
 Tensor source_for(const Tensor& part, const Tensor& src);
 

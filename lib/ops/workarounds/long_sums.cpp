@@ -29,7 +29,7 @@ int64_t saturating_product(IntArrayRef sizes) {
 }
 
 int64_t most_repeats(const Tensor& index) {
-  if (index.numel() <= kLongestPlainSum || !index.is_cpu() || !workarounds_enabled()) {
+  if (index.numel() <= kLongestSumOntoValue || !index.is_cpu() || !workarounds_enabled()) {
     return index.numel();
   }
   // Values may share a counter, so the table stays small and takes unchecked indices too.

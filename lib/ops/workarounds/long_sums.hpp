@@ -9,6 +9,8 @@
 namespace assay::ops::workarounds {
 
 inline constexpr int64_t kLongestPlainSum = 4096;
+/// Terms that are added to a larger value lose its last bit each, which is four times as much.
+inline constexpr int64_t kLongestSumOntoValue = kLongestPlainSum / 4;
 /// The limit where f64 costs several times the op, and ordinary models pass the one above.
 inline constexpr int64_t kLongestCostlySum = 16384;
 

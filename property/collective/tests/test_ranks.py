@@ -64,7 +64,7 @@ def test_a_frozen_rank_gives_the_other_an_error_at_the_time_out(tmp_path):
     run = check(tmp_path, flags, *faulty, FAULT="frozen")
     assert run.status == 1
     assert "rank 0 of 2 failed" in run.output
-    assert "Timed out waiting 3000ms" in run.output
+    assert "Timed out waiting 3000ms" in str(run.results())
 
 
 def test_a_senseless_rank_is_refused(tmp_path):

@@ -1,6 +1,6 @@
 """The long-lived process that answers requests on stdin and stdout."""
 
-import argparse
+import os
 import platform
 import traceback
 from functools import partial
@@ -44,6 +44,4 @@ def respond(frame: bytes, *, tf32: bool = False) -> bytes:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m assay_reference", description=__doc__)
-    parser.add_argument("--tf32", action="store_true", help="f32 products may use TF32")
-    serve(partial(respond, tf32=parser.parse_args().tf32))
+    serve(partial(respond, tf32=os.environ.get("ASSAY_REFERENCE_TF32") == "1"))
