@@ -108,7 +108,9 @@ def poisoned(folder, flags, **environment):
 
 
 def test_a_lost_device_is_charged_to_its_case_once(tmp_path):
-    run = poisoned(tmp_path, "--suite golden --op ceil,floor,sin")
+    # One golden of ceil in this dtype is empty.
+    flags = "--device sim --jobs 1 --dtype bf16 --suite golden --op ceil,floor,sin"
+    run = check(tmp_path, flags, "--subject", subject("poisoning"))
     assert run.status == 1
     (failure,) = failures(run)
     assert (failure["status"], failure["cause"], failure["count"]) == ("crash", "device lost", 1)

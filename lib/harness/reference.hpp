@@ -12,8 +12,8 @@
 
 namespace assay::harness {
 
-/// The number of noisy runs behind a bound. `sampled` is for large cases of which a few elements are
-/// kept: too few to meet a bound that so many runs leave too tight.
+/// The number of noisy runs behind a bound. `sampled` is for large cases of which a few elements
+/// are kept: too few to meet a bound that so many runs leave too tight.
 enum class Effort : std::uint8_t { quick = 4, sampled = 12, thorough = 64 };
 
 /// The reference crashed, hung or raised on one case.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "harness/grading.hpp"
 #include "harness/coverage.hpp"
+#include "harness/grading.hpp"
 #include "harness/hash.hpp"
 #include "harness/residency.hpp"
 #include "harness/symptom.hpp"

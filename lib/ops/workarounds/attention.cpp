@@ -90,6 +90,17 @@ Tensor aligned(const Tensor& t) {
   return t.defined() && is_misaligned(t) ? t.clone(at::MemoryFormat::Contiguous) : t;
 }
 
+/// A fused kernel lays its output out like the input, and writes rows. Where another dim has a
+/// stride of 1 too, that layout may be by columns.
+Tensor with_distinct_rows(const Tensor& t) {
+  for (int64_t dim = 0; dim + 1 < t.dim(); ++dim) {
+    if (t.stride(dim) == 1 && t.size(dim) > 1 && t.stride(-1) == 1) {
+      return t.contiguous();
+    }
+  }
+  return t;
+}
+
 Tensor plain_attention(const Tensor& query, const Tensor& key, const Tensor& value,
                        const Tensor& mask, const AttentionSettings& settings) {
   return at::scaled_dot_product_attention(query, key, value, if_defined(mask), settings.dropout_p,
@@ -227,7 +238,8 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, co
     return attention_under_autocast(query, key, value, mask, settings);
   }
   const auto checked = [&](const Tensor& q, const Tensor& k, const Tensor& v) {
-    return checked_attention(q, k, v, mask, settings);
+    return checked_attention(with_distinct_rows(q), with_distinct_rows(k), with_distinct_rows(v),
+                             mask, settings);
   };
   // CUDA keeps its halves, unless the mask is wider: its kernels want one dtype.
   const bool keeps_dtype = query.is_cuda() && detail::floats_are(query.scalar_type(), mask);
