@@ -70,8 +70,8 @@ void replay_stored(Session& session, const Store& store, bool tf32) {
 
 }  // namespace
 
-std::vector<Check> golden_checks(const Path& cases_folder, const Ops& ops, bool tf32) {
-  const auto store = std::make_shared<const Store>(cases_folder, ops);
+std::vector<Check> golden_checks(const Path& cases_folder, const Ops& ops, bool tf32, bool strict) {
+  const auto store = std::make_shared<const Store>(cases_folder, ops, strict);
   std::vector<Check> checks;
   for (const Signature* op : ops) {
     if (op->kind == Kind::random) {

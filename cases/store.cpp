@@ -4,14 +4,19 @@
 #include <iterator>
 #include <set>
 
+#include "harness/append.hpp"
+
 namespace assay::cases {
 
-Store::Store(const Path& cases_folder, const Ops& ops) {
+Store::Store(const Path& cases_folder, const Ops& ops, bool strict) {
   std::set<std::string_view> families;
   for (const Signature* op : ops) {
     families.insert(op->family);
   }
   std::vector<Path> typed_files = files_in(cases_folder / "regressions", ".json");
+  if (strict) {
+    append(typed_files, files_in(cases_folder / "regressions" / "strict", ".json"));
+  }
   for (const std::string_view family : families) {
     if (const Path path = GoldenFile::path_of(cases_folder, family); exists(path)) {
       golden_files_.emplace(family, path);

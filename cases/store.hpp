@@ -15,8 +15,9 @@ using Ops = std::vector<const Signature*>;
 /// cases/regressions.
 class Store {
  public:
-  /// Reads the files of the ops' families. A family may lack a golden file.
-  Store(const Path& cases_folder, const Ops& ops);
+  /// Reads the files of the ops' families. A family may lack a golden file. The `strict`
+  /// regressions ask for more than the reference does, so they are for the op library alone.
+  Store(const Path& cases_folder, const Ops& ops, bool strict = true);
 
   [[nodiscard]] std::vector<Golden> goldens_of(const Signature& op) const;
   [[nodiscard]] std::vector<SampledGolden> sampled_of(const Signature& op) const;

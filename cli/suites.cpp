@@ -85,8 +85,8 @@ std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DT
 
   std::vector<Check> checks;
   if (has_suite(flags, "golden")) {
-    checks =
-        cases::golden_checks(installation::cases_folder(), ops_among(topics), flags.subject.tf32);
+    checks = cases::golden_checks(installation::cases_folder(), ops_among(topics),
+                                  flags.subject.tf32, /*strict=*/flags.subject.library.empty());
   }
   append(checks, std::move(others));
   if (has_suite(flags, "property")) {

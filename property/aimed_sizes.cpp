@@ -1,7 +1,7 @@
 #include "property/aimed_sizes.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <ranges>
 
 namespace assay::property {
 namespace {
@@ -81,7 +81,7 @@ Shape large_sizes(const std::vector<Axis>& axes, std::int64_t wanted, std::int64
 }
 
 std::optional<Shape> with_length(const std::vector<Axis>& axes, std::int64_t length) {
-  const auto last = std::find_if(axes.rbegin(), axes.rend(), std::mem_fn(&Axis::is_wide));
+  const auto last = std::ranges::find_if(std::views::reverse(axes), &Axis::is_wide);
   if (last == axes.rend()) {
     return std::nullopt;
   }

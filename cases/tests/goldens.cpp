@@ -158,9 +158,11 @@ TEST(KnownFindings, AreNarrowerThanOrdinaryAndHideNoRegression) {
     }
     EXPECT_TRUE(finding.pinned && finding.pinned->want) << finding.id;
   }
-  for (const Path& file : files_in(kCases / "regressions", ".json")) {
-    const Case test = read_case_file(file).at(0).test;
-    EXPECT_EQ(find_covering(findings, test, test.direction()), nullptr) << file;
+  for (const char* folder : {"regressions", "regressions/strict"}) {
+    for (const Path& file : files_in(kCases / folder, ".json")) {
+      const Case test = read_case_file(file).at(0).test;
+      EXPECT_EQ(find_covering(findings, test, test.direction()), nullptr) << file;
+    }
   }
 }
 

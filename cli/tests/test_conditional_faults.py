@@ -59,3 +59,15 @@ def test_the_goldens_alone_catch_it(tmp_path, op, condition, effect):
 
 def test_the_example_passes_without_a_fault(tmp_path):
     assert Library("matmul").check(tmp_path, "--suite", "golden").status == 0
+
+
+def test_a_plain_f32_accumulator_is_no_fault(tmp_path):
+    """It drifts over 40,000 equal terms, which only the op library promises not to."""
+    plain = f"""for (int i = 0; i < r->size; ++i) {{
+      float total = 0;
+      for (int k = 0; k < {K}; ++k)
+        total += (float)load(a, i / {N} * {K} + k) * (float)load(b, k * {N} + i % {N});
+      store(r, i, total);
+    }}"""
+    run = Library("matmul", plain).check(tmp_path, "--suite", "golden")
+    assert run.status == 0, run.output

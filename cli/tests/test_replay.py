@@ -13,8 +13,9 @@ def case_file(folder, **fields):
     return path
 
 
-def test_the_regression_cases_pass_only_with_the_workarounds():
-    folder = CASES / "regressions"
+@pytest.mark.parametrize("name", ["regressions", "regressions/strict"])
+def test_the_regression_cases_pass_only_with_the_workarounds(name):
+    folder = CASES / name
     assert assay("replay", folder).returncode == 0
     raw = assay("replay", "--raw", folder)
     assert raw.returncode == 1

@@ -178,9 +178,10 @@ SUMMED_BY_THE_PROCESSORS_LIBRARY = {
 }
 
 
-def test_the_regression_snippets_show_their_faults():
-    cases = list(typed_cases("regressions"))
-    snippets = snippets_in(assay("replay", "--raw", CASES / "regressions").stdout)
+@pytest.mark.parametrize("folder", ["regressions", "regressions/strict"])
+def test_the_regression_snippets_show_their_faults(folder):
+    cases = list(typed_cases(folder))
+    snippets = snippets_in(assay("replay", "--raw", CASES / folder).stdout)
     assert len(snippets) == len(cases)
     for case, snippet in zip(cases, snippets, strict=True):
         fails = re.search(r"^# .*: got .*, want ", snippet, re.MULTILINE)

@@ -184,3 +184,12 @@ def test_a_gradient_cast_that_may_round_twice_is_open_only_where_that_matters():
     just_past_a_tie = 1 + 2**-11 + 2**-40
     gradient = ask(case, [tensor([just_past_a_tie, 1.1])])["grad.a"]
     assert list(gradient.bound) == [np.inf, 0]
+
+
+def test_a_gradient_whose_batches_overflow_only_together_is_unjudged():
+    huge = 0.6 * F64.largest
+    batches = np.array([[[huge], [-huge]], [[huge], [-huge / 2]]])
+    for a, b, name in ((batches, [[0.0]], "grad.b"), ([[0.0]], batches.mT, "grad.a")):
+        upstream = np.ones((2, 2, 1) if name == "grad.b" else (2, 1, 2))
+        gradient = ask(call("matmul", a=tensor(a), b=tensor(b)), [tensor(upstream)])[name]
+        assert np.isinf(gradient.bound).all()

@@ -116,8 +116,10 @@ void multiply_by_ratio(TensorList tensors, double numerator, double denominator)
     at::_foreach_mul_(tensors, ratio);
     return;
   }
+  // After one factor of the root, no element is smaller than it ends up.
+  const double root = std::sqrt(numerator) / std::sqrt(denominator);
   for (const Tensor& t : tensors) {
-    t.copy_(underflows ? t.to(at::kDouble) / denominator * numerator
+    t.copy_(underflows ? t.to(at::kDouble) * root * root
                        : t.to(at::toOpMathType(t.scalar_type())) * ratio);
   }
 }

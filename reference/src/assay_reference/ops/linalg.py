@@ -20,12 +20,29 @@ def magnitude(t: Tensor) -> Array:
     return np.asarray(np.abs(t.value))
 
 
+def _is_huge(t: Tensor) -> bool:
+    return t.dtype.is_float and bool((magnitude(t) > sqrt(accumulator_type(t.dtype).largest)).any())
+
+
+def _product_of_all_rows(a: Tensor, b: Tensor) -> Tensor:
+    """a b, where b has no batch, so that its gradient is a single sum."""
+    rows = a.reshape(prod(a.shape[:-1]), a.shape[-1])
+    product = m.matmul(rows, b.reshape(*b.shape[-2:]))
+    return product.reshape(*(1,) * (b.ndim - a.ndim), *a.shape[:-1], *product.shape[1:])
+
+
 def folded_product(a: Tensor, b: Tensor) -> Tensor:
     """a b. A kernel may treat the batch of one as more rows or columns, if the other has none."""
     if a.ndim > 2 and b.ndim and prod(b.shape[:-2]) == 1:
         b = accumulator.gradient_in_one_sum(b, prod(a.shape[:-1]))
+        # Terms that cancel within a batch may overflow with those of another.
+        if _is_huge(a):
+            return _product_of_all_rows(a, b)
     if b.ndim > 2 and a.ndim and prod(a.shape[:-2]) == 1:
         a = accumulator.gradient_in_one_sum(a, prod(b.shape[:-2]) * b.shape[-1])
+        if _is_huge(b):
+            flipped = _product_of_all_rows(b.transpose(), a.transpose() if a.ndim > 1 else a)
+            return flipped.transpose() if a.ndim > 1 else flipped
     return m.matmul(a, b)
 
 
