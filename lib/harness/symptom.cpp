@@ -101,12 +101,12 @@ void merge_symptom(std::vector<Symptom>& symptoms, const Symptom& added) {
     symptoms.push_back(added);
     return;
   }
-  const Symptom earlier = *same;
-  *same = added.relative_error > earlier.relative_error ? added : earlier;
-  same->wrong = std::max(earlier.wrong, added.wrong);
-  same->non_finite = std::max(earlier.non_finite, added.non_finite);
-  same->absolute_error = std::max(earlier.absolute_error, added.absolute_error);
-  same->at_edge = earlier.at_edge && added.at_edge;
+  Symptom merged = added.relative_error > same->relative_error ? added : *same;
+  merged.wrong = std::max(same->wrong, added.wrong);
+  merged.non_finite = std::max(same->non_finite, added.non_finite);
+  merged.absolute_error = std::max(same->absolute_error, added.absolute_error);
+  merged.at_edge = same->at_edge && added.at_edge;
+  *same = std::move(merged);
 }
 
 }  // namespace assay::harness

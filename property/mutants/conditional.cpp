@@ -60,8 +60,8 @@ void spoil(Array& output, std::int64_t index) {
     output = Array::zeros(output.dtype, output.shape);
     return;
   }
-  const double value = output.real(index);
-  output.set(index, !std::isfinite(value) ? 0 : (std::abs(value) < 2 ? value + 1 : value / 2));
+  const double value = std::isfinite(output.real(index)) ? output.real(index) : 0;
+  output.set(index, std::abs(value) < 2 ? value + 1 : value / 2);
 }
 
 Fault fault_of(Trigger trigger, DType dtype, Direction direction) {

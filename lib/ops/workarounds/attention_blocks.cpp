@@ -56,8 +56,8 @@ void add_to(const Tensor& total, const Tensor& terms) {
 class Formula {
  public:
   /// `kept` marks the weights that dropout spares. It and `mask` may be absent.
-  Formula(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
-          Tensor kept, const AttentionSettings& settings)
+  Formula(const Tensor& query, const Tensor& key, const Tensor& value, Tensor mask, Tensor kept,
+          const AttentionSettings& settings)
       : settings_(settings),
         scores_(shape_of_scores(query, key)),
         scale_(settings.scale.value_or(1 / std::sqrt(query.size(-1)))),
@@ -65,7 +65,7 @@ class Formula {
         query_(widened(query) * early_scale_),
         key_(widened(key) * early_scale_),
         value_(widened(value)),
-        mask_(mask),
+        mask_(std::move(mask)),
         kept_(std::move(kept)) {}
 
   [[nodiscard]] Tensor result() const {

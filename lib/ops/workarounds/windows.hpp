@@ -33,9 +33,9 @@ inline Tensor row_major(const Tensor& t) { return t.contiguous().view(-1).view(t
 /// About how many outputs read one pixel when the last dims of `t` are resized to `extent`.
 inline int64_t readers_of_a_pixel(const Tensor& t, IntArrayRef extent, int64_t taps = 1) {
   const IntArrayRef sizes = image_extent(t, extent.size());
-  std::vector<int64_t> readers;
+  std::vector<int64_t> readers(extent.size());
   for (size_t i = 0; i < extent.size(); ++i) {
-    readers.push_back(std::min(extent[i], taps * (1 + (extent[i] / sizes[i]))));
+    readers[i] = std::min(extent[i], taps * (1 + (extent[i] / sizes[i])));
   }
   return saturating_product(readers);
 }

@@ -185,9 +185,9 @@ TEST_F(StubDriver, TheEfficientKernelTakesOneMaskEntryForAllKeys) {
   const auto attend = [&] { scaled_dot_product_attention(x, x, x, mask, 0, false, 0); };
   set_attention_backend("efficient");
   EXPECT_NO_THROW(attend());
-  set_workarounds(0);
+  set_workarounds(false);
   EXPECT_TRUE(refuses("last dimension must be contiguous", attend));
-  set_workarounds(1);
+  set_workarounds(true);
   set_attention_backend("any");
 }
 
