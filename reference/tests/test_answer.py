@@ -193,3 +193,10 @@ def test_a_gradient_whose_batches_overflow_only_together_is_unjudged():
         upstream = np.ones((2, 2, 1) if name == "grad.b" else (2, 1, 2))
         gradient = ask(call("matmul", a=tensor(a), b=tensor(b)), [tensor(upstream)])[name]
         assert np.isinf(gradient.bound).all()
+
+
+def test_a_gate_whose_huge_terms_cancel_is_unjudged():
+    weights = {"w_ih": [[1, -1]] * 3, "w_hh": [[1]] * 3, "b_ih": [0] * 3, "b_hh": [0] * 3}
+    args = {name: tensor(values, "f32") for name, values in weights.items()}
+    cell = call("gru_cell", input=tensor([[1e19, 1e19]], "f32"), hx=tensor([[0.5]], "f32"), **args)
+    assert np.isinf(ask(cell, [tensor([[1]], "f32")])["grad.w_hh"].bound).all()

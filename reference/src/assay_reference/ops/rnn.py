@@ -13,6 +13,7 @@ from assay_reference.noise import accumulator_type
 from assay_reference.ops.linalg import affine
 
 PARAMS_PER_LAYER = 4
+SATURATING_SUM = 64
 
 recurrent_op = op(
     DERIVED,
@@ -39,7 +40,11 @@ def sigmoid_gate(t: Tensor) -> Tensor:
 def join(from_input: Tensor, from_state: Tensor) -> Tensor:
     """The two halves of a gate's sum. If they cancel beyond the range, the order decides."""
     reach = np.abs(from_input.value) + np.abs(from_state.value)
-    return accumulator.unless_overflowing(from_input + from_state, reach)
+    total = from_input + from_state
+    # Where huge terms cancel, the noisy runs all saturate the gate, but a kernel's sum may not.
+    noise = np.abs(total.runs - total.value).max(0)
+    is_lost = noise > np.maximum(np.abs(total.value), SATURATING_SUM)
+    return accumulator.unless_overflowing(accumulator.unjudged(total, is_lost), reach)
 
 
 def lstm_step(from_input: list[Tensor], from_state: list[Tensor], state: State) -> State:
