@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/output_names.hpp"
 
@@ -36,8 +37,8 @@ bool has_feature(const Case& call, const Aim& aim, const Draw::Notes& notes) {
     case Kind::high_rank:
       return std::ranges::any_of(call.args,
                                  [&](const auto& argument) {
-                                   const auto* sizes = std::get_if<Integers>(&argument.second);
-                                   return sizes != nullptr && std::ssize(*sizes) >= aim.rank;
+                                   return std::cmp_greater_equal(
+                                       harness::list_size(argument.second).value_or(0), aim.rank);
                                  }) ||
              has_pair(call,
                       [&](const Operand& one, const Operand&) { return one.rank() >= aim.rank; });

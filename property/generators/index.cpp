@@ -227,7 +227,9 @@ Arguments embedding_bag(Draw& draw) {
 Arguments embedding(Draw& draw) {
   draw.allow_work(kAnyWork);
   std::vector<Axis> axes = {{.min = 1, .max = 6, .apart = true}, {}};
-  axes.resize(draw.aimed() ? 1 + draw.rank(1, 4) : 2 + draw.rank(0, 3),
+  // An aim at sizes is about the result, whose last dim is the width.
+  const bool counts_width = draw.aimed() && !draw.aims_at(Aim::Kind::high_rank);
+  axes.resize(counts_width ? 1 + draw.rank(1, 4) : 2 + draw.rank(0, 3),
               {.reduced = Reduced::in_backward});
   const Shape sizes = draw.shape_of(axes);
   const std::int64_t rows = sizes[0];
