@@ -71,7 +71,7 @@ void backward_with(const Tensor& t, const Tensor& grad) {
   check_dtype(grad, kFloats, "grad");
   check_shape(grad, t.sizes(), "grad");
   check_device(grad, t.device(), "grad");
-  t.backward(workarounds::rounding_once(grad, t.scalar_type()));
+  t.backward(workarounds::without_shared_rows(workarounds::rounding_once(grad, t.scalar_type())));
 }
 
 Tensor grad(const Tensor& t) { return grad_of(t); }

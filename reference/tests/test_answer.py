@@ -200,3 +200,11 @@ def test_a_gate_whose_huge_terms_cancel_is_unjudged():
     args = {name: tensor(values, "f32") for name, values in weights.items()}
     cell = call("gru_cell", input=tensor([[1e19, 1e19]], "f32"), hx=tensor([[0.5]], "f32"), **args)
     assert np.isinf(ask(cell, [tensor([[1]], "f32")])["grad.w_hh"].bound).all()
+
+
+def test_an_infinite_factor_is_open_only_beside_factors_that_underflow():
+    def bound_of(factors):
+        return ask(call("prod", t=tensor([np.inf, *factors], "f32")))["result"].bound
+
+    assert np.isinf(bound_of([0.0625] * 40))
+    assert bound_of([0.0625] * 4) == 0

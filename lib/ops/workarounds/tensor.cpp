@@ -61,4 +61,19 @@ Scalar fill_value(ScalarType dtype, double value) {
   return std::nexttoward(nearest, value);
 }
 
+Tensor without_shared_rows(const Tensor& t) {
+  if (!workarounds_enabled() || t.is_non_overlapping_and_dense()) {
+    return t;
+  }
+  for (int64_t inner = 0; inner < t.dim(); ++inner) {
+    for (int64_t outer = 0; outer < t.dim(); ++outer) {
+      if (outer != inner && t.size(outer) > 1 && t.stride(outer) >= t.stride(inner) &&
+          t.stride(outer) < t.stride(inner) * t.size(inner) && t.size(inner) > 1) {
+        return t.contiguous();
+      }
+    }
+  }
+  return t;
+}
+
 }  // namespace assay::ops::workarounds

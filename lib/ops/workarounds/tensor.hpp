@@ -16,4 +16,7 @@ std::vector<Tensor> rounding_once(TensorList tensors);
 /// The same for the argument `value`, checked by `element_for`. An integer dtype truncates it.
 Scalar fill_value(ScalarType dtype, double value);
 
+/// A copy, if the rows of `t` overlap other than by expansion. oneDNN refuses such a gradient.
+Tensor without_shared_rows(const Tensor& t);
+
 }  // namespace assay::ops::workarounds

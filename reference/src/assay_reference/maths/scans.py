@@ -85,8 +85,9 @@ def product_depends_on_order(lanes: Tensor) -> Array:
     logs = _log2_sizes(lanes.value)
     underflows = logs.clip(max=0).sum(-1, keepdims=True) < np.log2(accumulator.smallest_normal)
     magnified = logs.clip(min=0).sum(-1, keepdims=True) > accumulator.fraction_bits
-    regular = (np.isfinite(lanes.value) & (lanes.value != 0)).all(-1, keepdims=True)
-    return np.asarray(underflows & magnified & regular)
+    magnified |= np.isinf(lanes.value).any(-1, keepdims=True)
+    decided = (np.isnan(lanes.value) | (lanes.value == 0)).any(-1, keepdims=True)
+    return np.asarray(underflows & magnified & ~decided)
 
 
 def _discounted_suffix_sums(terms: Array, factors: Array) -> Array:
