@@ -12,6 +12,7 @@
 #include "ops/workarounds/gradient.hpp"
 #include "ops/workarounds/non_finite.hpp"
 #include "ops/workarounds/overflow_watch.hpp"
+#include "ops/workarounds/squarable.hpp"
 #include "ops/workarounds/widen_extreme.hpp"
 #include "ops/workarounds/working_dtype.hpp"
 
@@ -20,6 +21,9 @@ namespace {
 
 /// Holds the product of any three doubles.
 using Wide = long double;
+
+/// Terms are divided by this, so that their sum or difference cannot overflow.
+constexpr double kHeadroom = 4;
 
 /// `result` with each element that is not finite replaced by `formula(x, y, z)`, unless that is
 /// NaN. An infinity that came in with the inputs then stays, as it does when nothing is repaired.
@@ -47,10 +51,23 @@ Tensor recompute_overflows(const Tensor& result, const Formula& formula, const T
   return with_gradient_of(result, repaired.to(result.scalar_type()));
 }
 
+/// `plain()`, which is t + value * term(). A device cannot look for an overflow, but the host sees
+/// the `value` that is huge enough to cause one beside ordinary tensors.
+template <class Formula>
+Tensor add_scaled_term(Computation plain, Computation term, double value, const Formula& formula,
+                       const Tensor& t, const Tensor& t1, const Tensor& t2) {
+  if (works_blind(t) && std::abs(value) > largest_squarable(t.scalar_type())) {
+    return recompute_non_finite(
+        plain, [&] { return at::add(t / kHeadroom, term(), value / kHeadroom) * kHeadroom; });
+  }
+  const OverflowWatch watch;
+  const Tensor result = plain();
+  return watch.overflowed_into(result) ? recompute_overflows(result, formula, t, t1, t2) : result;
+}
+
 /// lerp without b - a, which overflows, and is NaN or the wrong infinity beside an infinite end.
 /// `rest` is 1 - weight, from before the weight was rounded.
 Tensor careful_lerp(const Tensor& a, const Tensor& b, const Tensor& weight, const Tensor& rest) {
-  constexpr double kHeadroom = 4;
   const auto share = [](const Tensor& end, const Tensor& part) {
     return at::where(end.isinf() & (part == 0), 0, end * part);
   };
@@ -205,9 +222,8 @@ Tensor wide_range_addcmul(const Tensor& t, const Tensor& t1, const Tensor& t2,
   const double factor = value.toDouble();
   const auto formula = [factor](Wide x, Wide y, Wide z) { return x + (factor * y * z); };
   const auto body = [&](const Tensor& x, const Tensor& y, const Tensor& z) {
-    const OverflowWatch watch;
-    const Tensor result = at::addcmul(x, y, z, value);
-    return watch.overflowed_into(result) ? recompute_overflows(result, formula, x, y, z) : result;
+    return add_scaled_term([&] { return at::addcmul(x, y, z, value); }, [&] { return y * z; },
+                           factor, formula, x, y, z);
   };
   return compute_in(for_formula({t, t1, t2}, factor), body, t, t1, t2);
 }
@@ -219,10 +235,10 @@ Tensor wide_range_addcdiv(const Tensor& t, const Tensor& t1, const Tensor& t2, d
   }
   const auto formula = [value](Wide x, Wide y, Wide z) { return x + (value * y / z); };
   const auto body = [&](const Tensor& x, const Tensor& y, const Tensor& z) {
-    const OverflowWatch watch;
-    const Tensor result =
-        is_differentiated(z) ? at::add(x, y / z, value) : at::addcdiv(x, y, z, value);
-    return watch.overflowed_into(result) ? recompute_overflows(result, formula, x, y, z) : result;
+    const auto plain = [&] {
+      return is_differentiated(z) ? at::add(x, y / z, value) : at::addcdiv(x, y, z, value);
+    };
+    return add_scaled_term(plain, [&] { return y / z; }, value, formula, x, y, z);
   };
   return compute_in(for_formula({t, t1, t2}, value), body, t, t1, t2);
 }

@@ -123,9 +123,45 @@ bool comfortably_in_range(const Tensor& products) {
   return magnitudes_within(products, 1 / highest, highest);
 }
 
-/// The product of the factors before each one, along the last dim.
-Tensor products_before(const Tensor& rows) {
-  return at::constant_pad_nd(rows, {1, 0}, 1).narrow(-1, 0, rows.size(-1)).cumprod(-1);
+/// `Unbounded` for a device: f64 mantissas near 1, and their powers of two.
+struct Scaled {
+  Tensor mantissas;
+  Tensor exponents;
+
+  static Scaled of(const Tensor& t) {
+    const auto [mantissas, exponents] = at::frexp(t);
+    return {mantissas, exponents.to(at::kDouble)};
+  }
+
+  Scaled operator*(const Scaled& other) const {
+    return {mantissas * other.mantissas, exponents + other.exponents};
+  }
+
+  [[nodiscard]] Scaled at_end() const {
+    return {mantissas.select(-1, -1), exponents.select(-1, -1)};
+  }
+  [[nodiscard]] Scaled flipped() const { return {mantissas.flip(-1), exponents.flip(-1)}; }
+
+  /// In two steps, since the whole power may not be a double.
+  [[nodiscard]] Tensor value() const {
+    constexpr double kTwiceLargestExponent = 2046;
+    const Tensor whole = exponents.clamp(-kTwiceLargestExponent, kTwiceLargestExponent);
+    const Tensor half = (whole / 2).floor();
+    return mantissas * half.exp2() * (whole - half).exp2();
+  }
+};
+
+/// A mantissa is doubled wherever the running product would otherwise sink below 1/2.
+Scaled running_products(const Tensor& rows) {
+  const Scaled factors = Scaled::of(rows);
+  const Tensor sunk = factors.mantissas.abs().log2().nan_to_num(0, 0, 0).cumsum(-1).round();
+  const Tensor steps = at::constant_pad_nd(sunk, {1, 0}, 0).diff();
+  return {(factors.mantissas / steps.exp2()).cumprod(-1), factors.exponents.cumsum(-1) + sunk};
+}
+
+/// Each factor's predecessor along the last dim, and 1 for the first.
+Tensor shifted(const Tensor& rows) {
+  return at::constant_pad_nd(rows, {1, 0}, 1).narrow(-1, 0, rows.size(-1));
 }
 
 /// `pull_back` for a device. Each round doubles the stretch of later gradients that each one holds.
@@ -140,7 +176,7 @@ Tensor pull_back_by_doubling(const Tensor& rows, const Tensor& upstream) {
       links = links.narrow(-1, 0, length - (2 * reach)) * ahead(links, reach);
     }
   }
-  return products_before(rows) * after;
+  return shifted(rows).cumprod(-1) * after;
 }
 
 /// `function(rows)` in f64, for `t` with `dim` moved to the end. libtorch's gradients of products
@@ -154,9 +190,12 @@ Tensor on_device_rows(UnaryFunction function, GradientFormula gradient, const Te
 }
 
 Tensor device_product(const Tensor& t, Lanes lanes) {
-  const auto multiply = [](const Tensor& rows) { return rows.prod(-1); };
+  const auto multiply = [](const Tensor& rows) {
+    return rows.size(-1) < 2 ? rows.prod(-1) : running_products(rows).at_end().value();
+  };
   const auto gradient = [](const Tensor& g, const Tensor& rows) {
-    return products_before(rows) * products_before(rows.flip(-1)).flip(-1) * g.unsqueeze(-1);
+    const Scaled after = running_products(shifted(rows.flip(-1))).flipped();
+    return (running_products(shifted(rows)) * after * Scaled::of(g.unsqueeze(-1))).value();
   };
   const int64_t dim = lanes.dim.value_or(0);
   const Tensor products = on_device_rows(multiply, gradient, lanes.dim ? t : t.reshape(-1), dim);
