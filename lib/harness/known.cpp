@@ -30,6 +30,18 @@ bool has_scalar_among(const Case& test, const std::string& name,
   return real != nullptr && empty_or_holds(listed, *real);
 }
 
+/// The dtype whose range a call of mixed dtypes computes in.
+DType widest_dtype(const Case& test) {
+  DType widest = test.dtype();
+  for (const Named<const Operand>& input : operands_of(test)) {
+    const DType dtype = input.operand->dtype;
+    if (input.param != nullptr && is_float(dtype) && info(dtype).largest > info(widest).largest) {
+      widest = dtype;
+    }
+  }
+  return widest;
+}
+
 /// {2, 11, 0} for "2.11.0+cu130".
 std::vector<int> numbers_of(const std::string& version) {
   std::istringstream text(version);
@@ -63,7 +75,7 @@ Match match_symptoms(const std::vector<KnownFinding>& findings, const Verdict& v
 }  // namespace
 
 bool Trigger::is_met_by(const Case& test) const {
-  const auto range = test.dtype() == DType::f64 ? &Limit::f64 : &Limit::other;
+  const auto range = widest_dtype(test) == DType::f64 ? &Limit::f64 : &Limit::other;
   const auto sets_off = [&](double value) {
     const double size = std::abs(value);
     const auto is_value = [&](double held) {
@@ -95,10 +107,13 @@ bool KnownFinding::covers(const Case& test, Direction direction, std::string_vie
   const auto is_met = [&](const Condition& condition) {
     return condition.holds_for(facts[condition.fact]);
   };
-  if (fixed || !empty_or_holds(ops, test.op) || !empty_or_holds(checks, check) ||
-      !empty_or_holds(dtypes, test.dtype()) || !empty_or_holds(directions, name_of(direction)) ||
-      !std::ranges::all_of(args, has_argument) || !std::ranges::all_of(where, is_met) ||
-      (trigger.is_given() && !trigger.is_met_by(test))) {
+  const auto has_dtype = [&] {
+    return empty_or_holds(dtypes, test.dtype()) ||
+           ((trigger.magnitude || trigger.tiny) && empty_or_holds(dtypes, widest_dtype(test)));
+  };
+  if (fixed || !empty_or_holds(ops, test.op) || !empty_or_holds(checks, check) || !has_dtype() ||
+      !empty_or_holds(directions, name_of(direction)) || !std::ranges::all_of(args, has_argument) ||
+      !std::ranges::all_of(where, is_met) || (trigger.is_given() && !trigger.is_met_by(test))) {
     return false;
   }
   const std::vector<Regime> present = regimes.empty() ? regimes : regimes_of(test);

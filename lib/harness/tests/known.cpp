@@ -82,6 +82,18 @@ TEST(Finding, LooksOnlyInTheOperandsThatItNames) {
   EXPECT_FALSE(finding.covers(sum_of(tensor({1}, {1e10}), tensor({1}, {1})), Direction::forward));
 }
 
+TEST(Finding, GoesByTheRangeOfTheWidestOperand) {
+  const KnownFinding finding =
+      finding_with(R"("dtypes": ["f32", "f64"], "magnitude": {"f64": 1e150, "other": 1e17})");
+  const auto beside_a_half = [](DType dtype, double value) {
+    return sum_of({Array::of(DType::f16, {1}, {1})}, {Array::of(dtype, {1}, {value})});
+  };
+  EXPECT_TRUE(finding.covers(beside_a_half(DType::f32, 1e20), Direction::forward));
+  EXPECT_TRUE(finding.covers(beside_a_half(DType::f64, 1e200), Direction::forward));
+  EXPECT_FALSE(finding.covers(beside_a_half(DType::f64, 1e20), Direction::forward));
+  EXPECT_FALSE(finding.covers(beside_a_half(DType::bf16, 1e20), Direction::forward));
+}
+
 TEST(Finding, NeedsAllOfItsConditions) {
   const KnownFinding finding = finding_with(R"("where": ["a.rank > 1", "least <= -1"])");
   EXPECT_TRUE(finding.covers(sum_of(tensor({1, 1}, {1}), tensor({}, {-1})), Direction::forward));

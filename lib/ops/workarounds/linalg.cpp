@@ -92,11 +92,13 @@ Tensor unit_vectors(const Tensor& t, int64_t dim, double eps) {
   if (t.dim() > 0 && drifts(t, t.size(dim))) {
     return unit_vectors(t.to(at::kDouble), dim, eps);
   }
-  const Tensor norm = at::linalg_vector_norm(t, 2, dim, /*keepdim=*/true).clamp_min(eps);
-  if (t.numel() == 0 || !may_inspect(t) || !squares_leave_range(norm)) {
-    return t / norm;
+  if (t.numel() == 0 || !works_blind(t)) {
+    const Tensor norm = at::linalg_vector_norm(t, 2, dim, /*keepdim=*/true).clamp_min(eps);
+    if (t.numel() == 0 || !squares_leave_range(norm)) {
+      return t / norm;
+    }
   }
-  const Tensor wide = t.to(at::kDouble);
+  const Tensor wide = t.is_cpu() ? t.to(at::kDouble) : t;
   const Tensor scale = wide.detach().abs().amax(dim, /*keepdim=*/true).clamp_min(eps);
   const Tensor scaled = wide / scale;
   const Tensor floor = at::full_like(scale, eps) / scale;

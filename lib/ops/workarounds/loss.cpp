@@ -308,6 +308,10 @@ Tensor cross_entropy_loss(const Tensor& pred, const Tensor& target, int64_t redu
   if (is_tiny || softmax_sum_drifts(pred, pred.dim() == 1 ? 0 : 1)) {
     return in_f64(careful, pred, target);
   }
+  // libtorch's sum over the classes can overflow before the smoothing scales it.
+  if (smoothing > 0 && reduction == kNone && works_blind(pred) && pred.numel() > 0) {
+    return widen_half(careful, pred, target);
+  }
   return with_retry(quick, careful, pred, target);
 }
 

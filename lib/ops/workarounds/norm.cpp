@@ -179,6 +179,11 @@ Tensor normalize_rescaled(const Tensor& t, double p, int64_t dim, double floor) 
   // A power of two, so that dividing by it makes no ties.
   const Tensor size = dominant.nan_to_num(1, 1).masked_fill_(dominant == 0, 1);
   const Tensor scale = size / (2 * std::get<0>(size.frexp()));
+  if (p == 1) {
+    // The slope of the norm is each element's sign, which one that underflows would lose.
+    constexpr double kLargestPlainTerm = 0x1p900;
+    scale.masked_fill_((scale > 1) & (scale < kLargestPlainTerm), 1);
+  }
   const Tensor scaled = t / scale;
   const Tensor norms = at::linalg_vector_norm(scaled, p, dim, /*keepdim=*/true);
   const Tensor floored = norms.detach() * scale < floor;

@@ -8,6 +8,7 @@ import numpy as np
 from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.declare import DERIVED, Result, op
+from assay_reference.dtypes import Array
 from assay_reference.maths import Tensor, require
 from assay_reference.noise import accumulator_type
 from assay_reference.ops.linalg import affine
@@ -25,11 +26,13 @@ recurrent_op = op(
 State = Sequence[Tensor]
 
 
-def may_flush(t: Tensor) -> Tensor:
+def is_flushable(t: Tensor) -> Array:
     """Vectorised exponentials give 0 for what would be subnormal in the accumulator."""
-    size = np.abs(t.value)
-    flushed = np.where(size < 2 * accumulator_type(t.dtype).smallest_normal, size, 0)
-    return m.widen(m.may_underflow(t), flushed)
+    return np.asarray(np.abs(t.value) < 2 * accumulator_type(t.dtype).smallest_normal)
+
+
+def may_flush(t: Tensor) -> Tensor:
+    return m.widen(m.may_underflow(t), np.where(is_flushable(t), np.abs(t.value), 0))
 
 
 def sigmoid_gate(t: Tensor) -> Tensor:
@@ -49,8 +52,11 @@ def join(from_input: Tensor, from_state: Tensor) -> Tensor:
 
 def lstm_step(from_input: list[Tensor], from_state: list[Tensor], state: State) -> State:
     i, f, g, o = map(join, from_input, from_state)
-    c = sigmoid_gate(f) * state[1] + sigmoid_gate(i) * m.tanh(g)
-    return sigmoid_gate(o) * m.tanh(c), c
+    forget = sigmoid_gate(f)
+    c = forget * state[1] + sigmoid_gate(i) * m.tanh(g)
+    # An infinite state stays infinite behind a nearly closed gate, and is NaN behind a flushed one.
+    is_open = np.isinf(state[1].value) & is_flushable(forget)
+    return sigmoid_gate(o) * accumulator.unjudged(m.tanh(c), is_open), c
 
 
 def gru_step(from_input: list[Tensor], from_state: list[Tensor], state: State) -> State:
