@@ -208,3 +208,37 @@ def test_an_infinite_factor_is_open_only_beside_factors_that_underflow():
 
     assert np.isinf(bound_of([0.0625] * 40))
     assert bound_of([0.0625] * 4) == 0
+
+
+def test_an_indexed_sum_may_err_by_the_size_of_its_highest_partial_sum():
+    def bound_of(values):
+        index = tensor(np.zeros(len(values)), "i64")
+        total = call(
+            "index_add", t=tensor([0], "f32"), dim=0, index=index, src=tensor(values, "f32")
+        )
+        return ask(total, runs=64)["result"].bound
+
+    runs = np.repeat(np.float32([7.1301, -7.1]), 1500)
+    error = abs(runs.cumsum(dtype=np.float32)[-1] - runs.sum(dtype=float))
+    assert bound_of(np.random.default_rng(0).permutation(runs)) < error < bound_of(runs)
+
+
+def test_the_gradient_of_a_huge_constant_lane_allows_for_the_rounding_of_its_mean():
+    eps, upstream = 1e-6, 0.3
+    lane = call("native_layer_norm", input=tensor([1e100] * 6), normalized_size=6, eps=eps)
+    zeros = tensor([0])
+    bound = ask(lane, [tensor([upstream] * 6), zeros, zeros])["grad.input"].bound
+    one_rounding = F64.eps * upstream / np.sqrt(eps)
+    assert (one_rounding < bound).all()
+    assert (bound < 100 * one_rounding).all()
+
+
+def test_an_infinite_cell_state_is_open_only_behind_a_gate_that_may_flush():
+    def bound_of(bias):
+        sizes = {"input": (1, 1), "hx": (1, 1), "w_ih": (4, 1), "w_hh": (4, 1), "b_hh": (4,)}
+        args = {name: tensor(np.zeros(shape), "f32") for name, shape in sizes.items()}
+        state, biases = tensor([[np.inf]], "f32"), tensor([0, bias, 0, 0], "f32")
+        return ask(call("lstm_cell", cx=state, b_ih=biases, **args))["h"].bound
+
+    assert np.isinf(bound_of(-120))
+    assert bound_of(-20) < 1e-4

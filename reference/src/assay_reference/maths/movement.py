@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from assay_reference.dtypes import Array, Shape, promote_types
 from assay_reference.errors import require
 from assay_reference.maths.dims import normalize_dim
-from assay_reference.noise import current_noise
+from assay_reference.maths.sums import peak_of_sum
+from assay_reference.noise import FEWEST_DRIFTING_TERMS, current_noise
 from assay_reference.tensor import (
     Gradient,
     Operand,
@@ -68,8 +69,13 @@ def add_at(t: Tensor, index: ArrayLike, shape: Shape) -> Tensor:
     if not t.dtype.is_float:
         runs = t.dtype.round(runs)
     elif collides and noise.runs:
+        is_long = counts.max() >= FEWEST_DRIFTING_TERMS
+        peak = peak_of_sum(
+            targets.size if is_long else 0,
+            lambda stretch: _scattered_sums(terms[:1, stretch], targets[stretch], size)[0],
+        )
         runs = noise.disturb_sum(
-            runs, counts, lambda f: _scattered_sums(f(terms[:1]), targets, size)[0]
+            runs, counts, lambda f: _scattered_sums(f(terms[:1]), targets, size)[0], peak
         )
     return Tensor(
         runs.reshape(len(runs), *shape),

@@ -8,8 +8,9 @@ from assay_reference.maths.dims import Dims, normalize_dims, reduced_shape
 from assay_reference.maths.functions import abs, exp, log, pow, sign, sqrt, square
 from assay_reference.maths.gradients import undefined_gradient, with_gradient
 from assay_reference.maths.movement import where
-from assay_reference.maths.spread import share_spread
+from assay_reference.maths.spread import share_spread, widen
 from assay_reference.maths.sums import count, sum
+from assay_reference.noise import current_noise
 from assay_reference.tensor import Operand, Tensor, constant, unchanged
 
 
@@ -52,7 +53,10 @@ def standardize(t: Tensor, dims: Dims, eps: Operand) -> tuple[Tensor, Tensor, Te
 
     def gradient(g: Tensor, y: Tensor) -> Tensor:
         projected = g - mean(g, dims, keepdim=True) - y * mean(g * y, dims, keepdim=True)
-        return share_spread(rstd * projected, dims)
+        # Noise on a huge constant lane makes a variance, and shrinks rstd. A kernel may see none.
+        hidden = rstd.value - rstd.runs.min(0)
+        rounding = current_noise().accumulator_eps * np.abs(g.value) * hidden
+        return share_spread(widen(rstd * projected, np.nan_to_num(rounding, posinf=0)), dims)
 
     return with_gradient((t - centre) * rstd, (t, gradient)), centre, rstd
 

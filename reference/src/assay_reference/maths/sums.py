@@ -17,7 +17,7 @@ TF32_EPS = 2.0**-10
 STRETCHES = 8
 
 
-def _peak(terms: int, sum_of_stretch: Callable[[slice], Array]) -> Array | None:
+def peak_of_sum(terms: int, sum_of_stretch: Callable[[slice], Array]) -> Array | None:
     """The largest partial sum of a long sum that is taken in order."""
     if terms < FEWEST_DRIFTING_TERMS:
         return None
@@ -30,7 +30,7 @@ def _peak_along(values: Array, axes: Shape, terms: int, shape: Shape) -> Array |
     if terms < FEWEST_DRIFTING_TERMS:
         return None
     lanes = np.moveaxis(values, axes, range(-len(axes), 0)).reshape(*shape, terms)
-    return _peak(terms, lambda stretch: lanes[..., stretch].sum(-1))
+    return peak_of_sum(terms, lambda stretch: lanes[..., stretch].sum(-1))
 
 
 def count(t: Tensor, dims: Dims = None) -> int:
@@ -95,7 +95,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     if not dtype.is_float:
         runs = dtype.round(runs)
     elif noise.runs:
-        peak = _peak(terms, lambda part: _product(a.value[..., part], b.value[..., part, :]))
+        peak = peak_of_sum(terms, lambda part: _product(a.value[..., part], b.value[..., part, :]))
         runs = noise.disturb_sum(runs, terms, lambda f: _product(f(a.value), f(b.value)), peak)
     return Tensor(
         runs,
