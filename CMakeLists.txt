@@ -25,6 +25,7 @@ set(CMAKE_DEBUG_POSTFIX "")
 
 include(cmake/Python.cmake)
 include(cmake/Generate.cmake)
+include(cmake/Sources.cmake)
 include(cmake/Testing.cmake)
 
 find_package(fmt REQUIRED)

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "harness/error.hpp"
-#include "harness/files.hpp"
-#include "harness/worker.hpp"
+#include "harness/process/worker.hpp"
+#include "harness/support/error.hpp"
+#include "harness/support/files.hpp"
 
 namespace assay::cli::installation {
 namespace {

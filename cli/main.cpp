@@ -4,17 +4,17 @@
 #include <cstdlib>
 #include <functional>
 
-#include "cli/bench.hpp"
-#include "cli/check.hpp"
-#include "cli/compare.hpp"
-#include "cli/golden.hpp"
+#include "cli/commands/bench.hpp"
+#include "cli/commands/check.hpp"
+#include "cli/commands/compare.hpp"
+#include "cli/commands/golden.hpp"
+#include "cli/commands/merge.hpp"
+#include "cli/commands/mutate.hpp"
+#include "cli/commands/nightly.hpp"
+#include "cli/commands/replay.hpp"
+#include "cli/commands/report.hpp"
 #include "cli/installation.hpp"
-#include "cli/merge.hpp"
-#include "cli/mutate.hpp"
-#include "cli/nightly.hpp"
-#include "cli/replay.hpp"
-#include "cli/report.hpp"
-#include "cli/suites.hpp"
+#include "cli/run/suites.hpp"
 
 namespace assay::cli {
 namespace {

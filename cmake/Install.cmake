@@ -58,7 +58,7 @@ endif()
 assay_write_manifest("${staged}/installation.json" PYTHON "${Python3_EXECUTABLE}" ${libtorch_of_build})
 install(FILES "${staged}/installation.json" DESTINATION ${shared})
 install(DIRECTORY cases DESTINATION ${shared}
-  PATTERN "*.[ch]pp" EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN tests EXCLUDE
+  PATTERN suite EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN tests EXCLUDE
   PATTERN __pycache__ EXCLUDE)
 
 function(assay_install_python_package folder destination)

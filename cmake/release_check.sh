@@ -11,7 +11,7 @@ skip() {
 # as_a_user PYTEST_ARGS...: runs tests of cmake/tests, which use Assay from outside.
 as_a_user() {
   set_up test
-  build assay_cli
+  build assay_cli assay_plugins
   cd "$root/cmake/tests"
   ASSAY_BUILD_DIR=$build_dir "$python" -B -m pytest -q -rs -p no:cacheprovider --thorough "$@"
 }

@@ -1,23 +1,23 @@
 # Layers, optimizers and models. They need no harness and link no op library: a program gives them
 # one with assay::install_api.
-file(GLOB sources CONFIGURE_DEPENDS nn/*.cpp models/*.cpp)
-add_library(assay_models STATIC ${sources})
+assay_add_part(assay_models nn models)
 target_include_directories(assay_models PUBLIC "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(assay_models PUBLIC ASSAY_DYNAMIC_API)
 target_link_libraries(assay_models PUBLIC assay_api)
 
 # What runs in the subject's worker. The driver uses its tables, and its reader of checkpoints.
-file(GLOB sources CONFIGURE_DEPENDS training/*.cpp)
-add_library(assay_e2e_training STATIC ${sources})
+assay_add_part(assay_e2e_training worker)
 target_link_libraries(assay_e2e_training
   PUBLIC assay_execution
   PRIVATE assay_models assay_safetensors_index fmt::fmt-header-only)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(assay_e2e_suite STATIC ${sources})
+assay_add_part(assay_e2e_suite judge)
 target_link_libraries(assay_e2e_suite
   PUBLIC assay_harness
   PRIVATE assay_cases assay_e2e_training assay_models)
+
+add_subdirectory(collective)
+add_subdirectory(runtime)
 
 if(ASSAY_BUILD_TESTS AND ASSAY_BUILD_OPS)
   add_subdirectory(tests)

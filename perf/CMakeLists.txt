@@ -1,19 +1,17 @@
 find_package(benchmark REQUIRED)
 
 # What runs in the subject's worker.
-file(GLOB sources CONFIGURE_DEPENDS workloads/*.cpp)
-add_library(assay_workloads STATIC ${sources})
+assay_add_part(assay_workloads workloads)
 target_link_libraries(assay_workloads
   PUBLIC assay_execution
   PRIVATE assay_e2e_training assay_models fmt::fmt-header-only)
 find_path(ASSAY_VALGRIND_INCLUDE_DIR valgrind/callgrind.h DOC "Lets `assay bench` count instructions")
 if(ASSAY_VALGRIND_INCLUDE_DIR)
-  set_source_files_properties(workloads/meters.cpp PROPERTIES COMPILE_DEFINITIONS ASSAY_WITH_CALLGRIND)
+  target_compile_definitions(assay_workloads PRIVATE ASSAY_WITH_CALLGRIND)
   target_include_directories(assay_workloads SYSTEM PRIVATE "${ASSAY_VALGRIND_INCLUDE_DIR}")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(assay_perf STATIC ${sources})
+assay_add_part(assay_perf benchmarks timing)
 target_link_libraries(assay_perf
   PUBLIC assay_reports
   PRIVATE assay_cases assay_models benchmark::benchmark)

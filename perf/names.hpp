@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "reports/timings.hpp"
+#include "reports/speed/timings.hpp"
 
 // The names that the driver and the workers must agree on.
 namespace assay::perf {

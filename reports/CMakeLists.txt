@@ -1,8 +1,7 @@
 find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(assay_reports STATIC ${sources})
+assay_add_part(assay_reports compare dashboard formats speed store)
 target_link_libraries(assay_reports PUBLIC assay_harness PRIVATE pugixml::pugixml simdjson::simdjson)
 
 add_subdirectory(dashboard)

@@ -1,4 +1,4 @@
-# Builds without a GPU, so that the card is held for the checks alone. docs/nightly.md says what
+# Builds without a GPU, so that the GPU is held for the checks alone. docs/nightly.md says what
 # the runner needs, and docs/ci.md how to pin a baseline.
 name: Nightly
 
@@ -8,7 +8,7 @@ on:
   workflow_dispatch:
     inputs:
       pin:
-        description: Instead of running, make this night the baseline (its name ends its job's page)
+        description: Instead of running, make this nightly run the baseline (its name ends its job's page)
         type: string
 
 permissions:
@@ -26,7 +26,7 @@ env:
   ASSAY_NIGHTS: ${{ vars.ASSAY_NIGHTS }}
 
 jobs:
-  # Nothing else moves the baseline, so a regression stays red until it is mended or accepted.
+  # Nothing else moves the baseline, so a regression stays red until it is fixed or accepted.
   pin:
     if: ${{ inputs.pin }}
     runs-on: [self-hosted, linux, gpu]
@@ -39,7 +39,7 @@ jobs:
           cd "${ASSAY_NIGHTS:-$HOME/assay-nights}"
           ls "history/$NIGHT/results.json"
           ln -sfn "history/$NIGHT" pinned
-          echo "$GITHUB_ACTOR pinned the night \`$NIGHT\`." >> "$GITHUB_STEP_SUMMARY"
+          echo "$GITHUB_ACTOR pinned the nightly run \`$NIGHT\`." >> "$GITHUB_STEP_SUMMARY"
 
   bundle:
     if: ${{ !inputs.pin }}
@@ -64,7 +64,7 @@ jobs:
     env:
       ASSAY_PYTHON: ${{ vars.ASSAY_PYTHON }}
     steps:
-      # The runner empties its temporary folder for each job, so nothing is left of last night.
+      # The runner empties its temporary folder for each job, so nothing is left of the last run.
       - uses: actions/download-artifact@v4
         with:
           name: bundle
@@ -78,10 +78,10 @@ jobs:
           if [ -L "$pinned" ] || [ -e "$pinned" ]; then
             baseline=(--baseline "$pinned")
           else
-            echo "::warning::No night is pinned, so regressions go unnoticed. See docs/ci.md."
+            echo "::warning::No nightly run is pinned, so regressions go unnoticed. See docs/ci.md."
           fi
           assay-bundle/bin/assay nightly --out night "${baseline[@]}"
-      - name: Post the summary, keep the night and build the dashboard over all nights
+      - name: Post the summary, keep the nightly run and build the dashboard over all nightly runs
         if: ${{ always() }}
         working-directory: ${{ runner.temp }}
         run: |
@@ -90,7 +90,7 @@ jobs:
           cat night/summary.md >> "$GITHUB_STEP_SUMMARY"
           mkdir -p "$nights/history"
           cp -r night "$nights/history/$name"
-          echo "This night is kept as \`$name\`." >> "$GITHUB_STEP_SUMMARY"
+          echo "This nightly run is kept as \`$name\`." >> "$GITHUB_STEP_SUMMARY"
           baseline=()
           if [ -e "$nights/pinned" ]; then
             baseline=(--baseline "$nights/pinned")

@@ -1,4 +1,4 @@
-#include "cases/digest.hpp"
+#include "cases/suite/digest.hpp"
 
 #include <gtest/gtest.h>
 

@@ -8,11 +8,11 @@
 #include <cmath>
 #include <map>
 
-#include "cases/freeze.hpp"
-#include "harness/error.hpp"
-#include "harness/known.hpp"
-#include "harness/outcome.hpp"
-#include "harness/output_names.hpp"
+#include "cases/suite/freeze.hpp"
+#include "harness/case/output_names.hpp"
+#include "harness/judge/outcome.hpp"
+#include "harness/run/known.hpp"
+#include "harness/support/error.hpp"
 #include "property/suite/golden_inputs.hpp"
 
 namespace assay::cases {

@@ -1,4 +1,4 @@
-#include "cases/sampling.hpp"
+#include "cases/suite/sampling.hpp"
 
 #include <gtest/gtest.h>
 

@@ -5,6 +5,6 @@
 namespace assay::cli::nightly {
 
 /// Checks the benchmarks' results, then times those that were right into benchmarks.json.
-Stage benchmark_stage(const CheckFlags& night);
+Stage benchmark_stage(const CheckFlags& base);
 
 }  // namespace assay::cli::nightly

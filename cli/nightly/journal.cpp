@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/nightly/regressions.hpp"
-#include "cli/nightly/rulings.hpp"
+#include "cli/nightly/stage_results.hpp"
 
 namespace assay::cli::nightly {
 namespace {
@@ -52,11 +52,11 @@ Json progress_to_json(const Progress& progress) {
 
 }  // namespace
 
-Journal::Journal(const CheckFlags& night, const std::vector<Stage>& stages)
-    : folder_(night.out), on_cuda_(parse_device(night.subject.device).type == DeviceType::cuda) {
+Journal::Journal(const CheckFlags& base, const std::vector<Stage>& stages)
+    : folder_(base.out), on_cuda_(parse_device(base.subject.device).type == DeviceType::cuda) {
   reports::prepare_folder(folder_);
-  book_for(night.subject);
-  environment["device"] = night.subject.device;
+  book_for(base.subject);
+  environment["device"] = base.subject.device;
   for (const Stage& stage : stages) {
     progress.push_back({stage.name, stage.flags.seed});
   }

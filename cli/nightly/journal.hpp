@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/completion.hpp"
 #include "cli/nightly/plan.hpp"
-#include "reports/run_files.hpp"
+#include "cli/run/completion.hpp"
+#include "reports/store/run_files.hpp"
 
 namespace assay::cli::nightly {
 
@@ -38,18 +38,18 @@ struct Progress {
   std::string reason = "the run ended before this stage did";
 };
 
-/// All that a night has found so far, and its files.
+/// All that a nightly run has found so far, and its files.
 class Journal {
  public:
   /// Makes the folder.
-  Journal(const CheckFlags& night, const std::vector<Stage>& stages);
+  Journal(const CheckFlags& base, const std::vector<Stage>& stages);
 
   /// The book of those switches, which is opened on first use. Between stages only.
   Book& book_for(const SubjectFlags& subject);
 
   [[nodiscard]] const Book& plain_book() const { return books_.front(); }
 
-  /// The results with the night's rulings applied, the plain pass first.
+  /// The results with the nightly run's rules applied, the plain pass first.
   std::vector<reports::Pass> passes();
 
   /// Saves all but the dashboard.

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/check.hpp"
+#include "cli/commands/check.hpp"
 
 namespace assay::cli::nightly {
 
@@ -19,14 +19,14 @@ struct Sequel {
   std::function<bool(const Session::Context& context, const Json& build)> run;
 };
 
-/// What a stage must get done before its time ends, or the night does not pass.
+/// What a stage must get done before its time ends, or the nightly run does not pass.
 enum class Duty : std::uint8_t {
   /// Every check but the laws and the sweeps, which only add to what the others show.
   all_checks,
   one_comparison,
 };
 
-/// One step of the night, with fresh workers.
+/// One step of the nightly run, with fresh workers.
 struct Stage {
   std::string name;
   /// The most that it may use of the time left. What it does not use goes to the later stages.
@@ -44,6 +44,6 @@ struct Stage {
 
 /// The stages: those that judge, the shortest first, and then the benchmarks.
 /// `night` has the subject, the seed and the jobs.
-std::vector<Stage> plan(const CheckFlags& night);
+std::vector<Stage> plan(const CheckFlags& base);
 
 }  // namespace assay::cli::nightly

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "harness/case_file.hpp"
-#include "harness/error.hpp"
-#include "harness/judge.hpp"
+#include "harness/case/case_file.hpp"
+#include "harness/judge/judge.hpp"
+#include "harness/support/error.hpp"
 
 namespace assay::cli::nightly {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/files.hpp"
-#include "harness/session.hpp"
+#include "harness/run/session.hpp"
+#include "harness/support/files.hpp"
 
 namespace assay::cli::nightly {
 

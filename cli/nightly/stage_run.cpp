@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <iterator>
 
-#include "cli/fixed_findings.hpp"
-#include "cli/nightly/rulings.hpp"
-#include "cli/suite_run.hpp"
-#include "cli/suites.hpp"
-#include "harness/interrupt.hpp"
-#include "harness/runner.hpp"
-#include "reports/terminal.hpp"
+#include "cli/findings/fixed_findings.hpp"
+#include "cli/nightly/stage_results.hpp"
+#include "cli/run/suite_run.hpp"
+#include "cli/run/suites.hpp"
+#include "harness/process/interrupt.hpp"
+#include "harness/run/runner.hpp"
+#include "reports/formats/terminal.hpp"
 
 namespace assay::cli::nightly {
 namespace {

@@ -1,4 +1,4 @@
-assay_add_unit_tests(nightly assay_harness SOURCES tests/nightly/rulings.cpp nightly/rulings.cpp)
+assay_add_unit_tests(nightly assay_harness SOURCES tests/nightly/stage_results.cpp nightly/stage_results.cpp)
 if(NOT TARGET assay_sim)
   return()
 endif()

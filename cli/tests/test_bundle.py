@@ -85,7 +85,7 @@ def bundle(tmp_path_factory):
     return (folder / "assay-bundle").rename(folder / "another place")
 
 
-def test_a_night_on_sim_touches_neither_the_build_nor_the_sources(bundle, host, tmp_path):
+def test_a_nightly_run_on_sim_touches_neither_the_build_nor_the_sources(bundle, host, tmp_path):
     trace = tmp_path / "trace"
     strace = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=%file", "-o", trace]
     flags = ["--device", "sim", "--op", "add,softmax,mlp", "--time", "120", "--seed", "1"]
@@ -112,7 +112,7 @@ def test_the_reference_runs_under_the_hosts_python(bundle, host):
     assert run.document["environment"]["reference"]["versions"]["python"] == version
 
 
-def test_a_night_without_a_gpu_fails(bundle, host):
+def test_a_nightly_run_without_a_gpu_fails(bundle, host):
     run = host.run(bundle, "nightly")
     assert run.status == 2
     assert "cannot use cuda" in run.output

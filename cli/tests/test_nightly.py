@@ -20,7 +20,7 @@ def nightly(folder, flags, *more, **environment):
 
 
 def stopped_after(stage, stop, folder, flags, program=ASSAY, more=()):
-    """A night with time to spare, which is sent the signal once it has reported the stage."""
+    """A nightly run with time to spare, which is sent the signal once it has reported the stage."""
     command = [program, "nightly", "--out", folder, "--jobs", "1", "--time", "3000", *flags.split()]
     output = ""
     with subprocess.Popen(
@@ -58,7 +58,7 @@ def add_regression(folder, name, want):
     (folder / f"share/assay/cases/regressions/{name}.json").write_text(json.dumps(case))
 
 
-def test_without_a_gpu_the_night_fails_and_replaces_the_last_nights_results(tmp_path):
+def test_without_a_gpu_the_nightly_run_fails_and_replaces_the_last_runs_results(tmp_path):
     (tmp_path / "results.json").write_text("last night")
     run = nightly(tmp_path, "", CUDA_VISIBLE_DEVICES="")
     assert run.status == 2
@@ -90,11 +90,11 @@ def test_raw_faults_are_known_and_ctrl_c_keeps_the_results(tmp_path):
 def test_what_fails_both_ways_fails_and_a_needless_workaround_is_named(tmp_path):
     program = build_with_own_cases(tmp_path)
     add_regression(tmp_path, "always-wrong", want=7)
-    add_regression(tmp_path, "mended", want=-2)
+    add_regression(tmp_path, "fixed", want=-2)
     flags = "--device sim --op neg --seed 1"
     run = stopped_after("raw", signal.SIGTERM, tmp_path / "out", flags, program)
     assert run.status == 1, run.output
-    assert run.document["environment"]["regressions_passing_raw"] == ["mended"]
+    assert run.document["environment"]["regressions_passing_raw"] == ["fixed"]
     (raw,) = run.results(check="regression:always-wrong", switches="--raw")
     assert raw["status"] == "fail"
     (failure,) = raw["failures"]
@@ -102,7 +102,7 @@ def test_what_fails_both_ways_fails_and_a_needless_workaround_is_named(tmp_path)
     assert (run.folder / failure["case_file"]).exists()
 
 
-def test_a_killed_night_keeps_its_finished_stages(tmp_path):
+def test_a_killed_nightly_run_keeps_its_finished_stages(tmp_path):
     run = stopped_after("golden", signal.SIGKILL, tmp_path, "--device cpu --op neg")
     assert run.document["environment"]["complete"] is False
     assert run.statuses(suite="golden") == {"pass"}
@@ -122,7 +122,7 @@ def test_a_stage_that_cannot_run_does_not_stop_the_later_ones(tmp_path):
     assert {row["status"] for row in plain} == {"pass"}
 
 
-def test_a_night_with_a_stage_that_cannot_run_does_not_pass(tmp_path):
+def test_a_nightly_run_with_a_stage_that_cannot_run_does_not_pass(tmp_path):
     run = nightly(tmp_path, "--device cpu --op rand", ASSAY_PYTHON="/no/python")
     assert run.status == 2
     assert "the stage property could not run" in run.output
@@ -140,7 +140,7 @@ def test_the_budget_ends_a_hung_case_and_reports_the_rest_as_skipped(tmp_path):
     assert all(row["unfinished"] for row in run.results(suite="property"))
 
 
-def test_a_night_that_is_too_short_for_its_checks_does_not_pass(tmp_path):
+def test_a_nightly_run_that_is_too_short_for_its_checks_does_not_pass(tmp_path):
     run = nightly(tmp_path, "--device cpu --family unary,conv,rnn --time 4 --seed 1")
     assert run.status == 2, run.output
     assert "was starved" in run.output
@@ -164,7 +164,7 @@ def pinned(tmp_path_factory):
     return check(tmp_path_factory.mktemp("pinned"), "--suite golden --op rand --jobs 1")
 
 
-def test_a_regression_from_the_baseline_fails_a_night_whose_checks_held(pinned, tmp_path):
+def test_a_regression_from_the_baseline_fails_a_nightly_run_whose_checks_held(pinned, tmp_path):
     before = (pinned.folder / "results.json").read_bytes()
     flags = "--device cpu --op rand,exp --prefix other_"
     more = ["--subject", subject("partial"), "--baseline", pinned.folder]
@@ -176,7 +176,7 @@ def test_a_regression_from_the_baseline_fails_a_night_whose_checks_held(pinned, 
     assert (pinned.folder / "results.json").read_bytes() == before
 
 
-def test_a_baseline_that_cannot_serve_is_refused_before_the_night(pinned, tmp_path):
+def test_a_baseline_that_cannot_serve_is_refused_before_the_nightly_run(pinned, tmp_path):
     other_device = edited(pinned, tmp_path / "sim", {"device": "sim"})
     for baseline, out, message in [
         (tmp_path, tmp_path / "out", "results.json: cannot be read"),

@@ -1,4 +1,4 @@
-"""Judging the example subject: plain C under another prefix, its settings, and adoption."""
+"""Judging the example subject: plain C under another prefix, its settings, and its known findings."""
 
 import json
 import re

@@ -72,7 +72,7 @@ def test_the_gate_lets_only_milder_failures_pass(four, tmp_path, op, severity):
         assert (int(junit.get("failures")) + int(junit.get("errors")) > 0) == bool(status)
 
 
-def test_a_night_follows_the_gate(tmp_path):
+def test_a_nightly_run_follows_the_gate(tmp_path):
     flags = ["--device", "cpu", "--op", "abs", "--jobs", 1, "--time", 20, "--fail-on", "crash"]
     night = command(
         "nightly", *flags, "--subject", subject("graded"), "--out", tmp_path, folder=tmp_path

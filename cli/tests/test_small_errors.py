@@ -10,8 +10,8 @@ def mutate(folder, flags):
 
 
 def test_generated_cases_catch_every_small_fault_in_bf16(tmp_path):
-    run, fates = mutate(tmp_path, "--op silu --dtype bf16 --suite property --check differential")
-    assert fates == {
+    run, results = mutate(tmp_path, "--op silu --dtype bf16 --suite property --check differential")
+    assert results == {
         "bf16 values 1% too large": "pass",
         "bf16 values truncated": "pass",
         "bf16 gradients 1% too large": "pass",

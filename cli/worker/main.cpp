@@ -3,12 +3,12 @@
 #include <cstdio>
 #include <exception>
 
-#include "e2e/training/requests.hpp"
-#include "harness/execution/requests.hpp"
-#include "harness/execution/server.hpp"
+#include "e2e/collective/probes/requests.hpp"
+#include "e2e/runtime/probes/requests.hpp"
+#include "e2e/worker/requests.hpp"
+#include "harness/c_worker/requests.hpp"
+#include "harness/c_worker/server.hpp"
 #include "perf/workloads/requests.hpp"
-#include "property/collective/probes/requests.hpp"
-#include "property/runtime/probes/requests.hpp"
 
 int main(int argc, char** argv) {
   using namespace assay;

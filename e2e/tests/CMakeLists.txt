@@ -1,5 +1,5 @@
 assay_add_unit_tests(e2e assay_e2e_suite assay_e2e_training assay_models assay_ops
-  SOURCES hunt.cpp trainer.cpp verdicts.cpp)
+  SOURCES planting.cpp trainer.cpp verdicts.cpp)
 
 add_executable(assay_evaluate_checkpoint evaluate_checkpoint.cpp)
 target_link_libraries(assay_evaluate_checkpoint PRIVATE assay_e2e_training assay_models assay_ops)

@@ -4,7 +4,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "e2e/training/checkpoint.hpp"
+#include "e2e/worker/checkpoint.hpp"
 
 namespace {
 

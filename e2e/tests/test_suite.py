@@ -7,21 +7,21 @@ from driver import CASES, Run, assay, check, subject
 
 
 @pytest.fixture(scope="module")
-def sabotaged(tmp_path_factory):
+def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mutate")
     done = assay("mutate", "--suite", "e2e", "--jobs", "1", "--out", folder)
     return Run(done.returncode, done.stdout + done.stderr, folder)
 
 
-def test_every_sabotage_is_caught_in_every_model(sabotaged):
-    assert sabotaged.status == 0, sabotaged.output
-    assert sabotaged.statuses() == {"pass"}
-    caught, planted = re.search(r"training: (\d+) of (\d+) caught", sabotaged.output).groups()
+def test_every_planted_fault_is_caught_in_every_model(planted):
+    assert planted.status == 0, planted.output
+    assert planted.statuses() == {"pass"}
+    caught, planted = re.search(r"training: (\d+) of (\d+) caught", planted.output).groups()
     assert int(caught) == int(planted) >= 25
 
 
 @pytest.mark.parametrize(
-    ("model", "sabotage", "failure"),
+    ("model", "fault", "failure"),
     [
         ("mlp", "a frozen layer", "step 1: hidden.weight has no gradient"),
         ("lstm", "halved gradients", "step 1: gradient of lstm.weight_ih"),
@@ -35,8 +35,8 @@ def test_every_sabotage_is_caught_in_every_model(sabotaged):
         ("mlp", "leaked device memory", "bytes of device memory"),
     ],
 )
-def test_a_failure_says_where_the_run_went_wrong(sabotaged, model, sabotage, failure):
-    (result,) = sabotaged.results(op=model, check=f"training: {sabotage}")
+def test_a_failure_says_where_the_run_went_wrong(planted, model, fault, failure):
+    (result,) = planted.results(op=model, check=f"training: {fault}")
     assert failure in result["reason"]
 
 

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "e2e/models/recipe.hpp"
-#include "e2e/training/stand_ins.hpp"
+#include "e2e/worker/stand_ins.hpp"
 
 namespace assay::nn {
 namespace {

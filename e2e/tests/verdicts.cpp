@@ -1,4 +1,4 @@
-#include "e2e/verdicts.hpp"
+#include "e2e/judge/verdicts.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

@@ -8,21 +8,20 @@ assay_generate(signatures harness/signatures.cpp)
 # What a subject's worker needs. It compiles fmt in, because libfmt.so would bring the system's
 # libstdc++ into the worker (see cli/CMakeLists.txt). That doubles the compile time of a file, so
 # the rest does not.
-file(GLOB worker_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" execution/*.cpp)
-list(APPEND worker_sources array.cpp array_json.cpp case.cpp case_json.cpp channel.cpp device.cpp
-  dtype.cpp field.cpp interrupt.cpp layout.cpp message_pack.cpp outcome.cpp random_fill.cpp
-  repeated_tensors.cpp signature.cpp subject_options.cpp)
-add_library(assay_execution STATIC ${worker_sources} "${ASSAY_GENERATED_DIR}/harness/signatures.cpp")
+set(shared_with_worker case/case.cpp case/case_json.cpp case/repeated_tensors.cpp
+  catalogue/signature.cpp judge/outcome.cpp process/channel.cpp process/interrupt.cpp
+  process/subject_options.cpp support/field.cpp support/message_pack.cpp)
+assay_add_part(assay_execution c_worker tensor)
+target_sources(assay_execution PRIVATE ${shared_with_worker} "${ASSAY_GENERATED_DIR}/harness/signatures.cpp")
+set_property(SOURCE ${shared_with_worker} PROPERTY UNITY_GROUP tensor)
 target_include_directories(assay_execution PUBLIC "${PROJECT_SOURCE_DIR}/lib" "${PROJECT_SOURCE_DIR}")
 target_link_libraries(assay_execution
   PUBLIC assay_api nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS}
   PRIVATE fmt::fmt-header-only)
 target_include_directories(assay_execution SYSTEM PRIVATE "${ASSAY_MSGPACK_INCLUDE_DIR}")
-set_property(SOURCE message_pack.cpp PROPERTY COMPILE_DEFINITIONS MSGPACK_NO_BOOST)
+target_compile_definitions(assay_execution PRIVATE MSGPACK_NO_BOOST)
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
-list(REMOVE_ITEM sources ${worker_sources})
-add_library(assay_harness STATIC ${sources})
+assay_add_part(assay_harness case judge process run support EXCEPT ${shared_with_worker})
 target_link_libraries(assay_harness PUBLIC assay_execution fmt::fmt Threads::Threads PRIVATE ZLIB::ZLIB)
 
 assay_add_unit_tests(harness assay_harness)

@@ -1,4 +1,5 @@
-add_library(assay_sim MODULE autocast.cpp device.cpp kernels.cpp)
+add_library(assay_sim MODULE)
+assay_add_folders(assay_sim .)
 target_include_directories(assay_sim PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_link_libraries(assay_sim PRIVATE Assay::torch)
 # With a soname, dlopen("libassay_sim.so", RTLD_NOLOAD) finds the plug-in wherever it came from.

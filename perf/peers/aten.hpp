@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "harness/execution/library.hpp"
+#include "harness/c_worker/library.hpp"
 
 // The peer that calls ATen directly. It is a plug-in, so that it works on the very tensors that
 // Assay's op library was timed on, and so that the worker need not link libtorch.

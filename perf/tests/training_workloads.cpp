@@ -5,14 +5,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "e2e/training/sabotage_tools.hpp"
-#include "perf/training_benchmarks.hpp"
+#include "e2e/worker/planting_tools.hpp"
+#include "perf/benchmarks/training_benchmarks.hpp"
 #include "perf/workloads/factories.hpp"
 
 namespace assay::perf {
 namespace {
 
-using e2e::sabotage::honest;
+using e2e::fault::honest;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -122,8 +122,8 @@ TEST_F(TrainingWorkloads, ASubjectWithBaseFunctionsOnlyTrainsToTheSameLoss) {
 }
 
 TEST_F(TrainingWorkloads, AWrongUpdateIsRefused) {
-  using e2e::sabotage::edit_update;
-  using e2e::sabotage::Update;
+  using e2e::fault::edit_update;
+  using e2e::fault::Update;
   const Json description = shrunk("optimizer/capturable");
   EXPECT_GT(load(make_optimizer_workload, description)->digest(kSide), 0);
   edit_update(api, [](Update& update) { --update.count; });

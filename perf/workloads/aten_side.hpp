@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "harness/field.hpp"
+#include "harness/support/field.hpp"
 #include "perf/peers/aten.hpp"
 
 namespace assay::perf {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "harness/array.hpp"
+#include "harness/tensor/array.hpp"
 
 namespace assay::perf {
 

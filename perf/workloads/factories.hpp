@@ -9,7 +9,7 @@ std::unique_ptr<Workload> make_op_workload(const Tensors& tensors, const Field& 
 
 /// The kinds "overhead", a call that does next to no work, and "ceiling", the fastest copy or
 /// matrix product that the subject makes on this machine.
-std::unique_ptr<Workload> make_yardstick(const Tensors& tensors, const Field& description);
+std::unique_ptr<Workload> make_single_call(const Tensors& tensors, const Field& description);
 
 /// The kind "training".
 std::unique_ptr<Workload> make_training_workload(const Tensors& tensors, const Field& description);

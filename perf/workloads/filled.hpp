@@ -8,7 +8,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "harness/execution/tensors.hpp"
+#include "harness/c_worker/tensors.hpp"
 
 namespace assay::perf {
 

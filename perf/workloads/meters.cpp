@@ -13,7 +13,7 @@
 #include <limits>
 #include <string>
 
-#include "perf/process_status.hpp"
+#include "perf/timing/process_status.hpp"
 
 #ifdef ASSAY_WITH_CALLGRIND
 #include <valgrind/callgrind.h>

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "harness/execution/tensors.hpp"
+#include "harness/c_worker/tensors.hpp"
 
 // What the worker measures with.
 namespace assay::perf {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "harness/case_json.hpp"
-#include "harness/execution/execute.hpp"
-#include "harness/execution/placed_arguments.hpp"
+#include "harness/c_worker/execute.hpp"
+#include "harness/c_worker/placed_arguments.hpp"
+#include "harness/case/case_json.hpp"
 #include "perf/workloads/aten_side.hpp"
 #include "perf/workloads/digest.hpp"
 #include "perf/workloads/factories.hpp"

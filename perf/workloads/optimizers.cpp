@@ -8,7 +8,7 @@
 namespace assay::perf {
 namespace {
 
-std::vector<Tensor> filled(const Tensors& tensors, const Field& shapes, double value) {
+std::vector<Tensor> filled_list(const Tensors& tensors, const Field& shapes, double value) {
   std::vector<Tensor> list;
   for (const Field& shape : shapes.items()) {
     list.push_back(full(shape.integers(), value, assay::DType::f32, device_of(tensors)));
@@ -37,10 +37,10 @@ class OptimizerStep : public Workload {
         step_(description["steps"].integer()),
         start_{description["parameter"].real(), description["gradient"].real(),
                description["first_moment"].real(), description["second_moment"].real()},
-        parameters_(filled(tensors, description["shapes"], start_.parameter)),
-        gradients_(filled(tensors, description["shapes"], start_.gradient)),
-        first_moments_(filled(tensors, description["shapes"], start_.first_moment)),
-        second_moments_(filled(tensors, description["shapes"], start_.second_moment)),
+        parameters_(filled_list(tensors, description["shapes"], start_.parameter)),
+        gradients_(filled_list(tensors, description["shapes"], start_.gradient)),
+        first_moments_(filled_list(tensors, description["shapes"], start_.first_moment)),
+        second_moments_(filled_list(tensors, description["shapes"], start_.second_moment)),
         lr_on_device_(full({}, lr_, assay::DType::f32, device_of(tensors))) {
     while (steps_on_device_.size() < parameters_.size()) {
       steps_on_device_.push_back(full_like(lr_on_device_, static_cast<double>(step_)));
@@ -139,7 +139,7 @@ class Clipping : public Workload {
         start_norm_(description["norm"].real()),
         shrink_(description["shrink"].real()),
         restart_after_(description["restart_after"].integer()),
-        gradients_(filled(tensors, description["shapes"], start_)) {}
+        gradients_(filled_list(tensors, description["shapes"], start_)) {}
 
   void repeat(std::string_view /*side*/, std::int64_t count) override {
     for (; count > 0; --count) {

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "harness/execution/execute.hpp"
+#include "harness/c_worker/execute.hpp"
 #include "perf/workloads/factories.hpp"
 #include "perf/workloads/meters.hpp"
 
@@ -15,7 +15,7 @@ namespace assay::perf {
 namespace {
 
 constexpr std::array<WorkloadFactory, 5> kFactories = {
-    make_op_workload, make_yardstick, make_training_workload, make_optimizer_workload,
+    make_op_workload, make_single_call, make_training_workload, make_optimizer_workload,
     make_device_workload};
 
 Output number(std::string_view name, double value) {

@@ -3,8 +3,8 @@
 
 #include "e2e/models/recipe.hpp"
 #include "e2e/nn/trainer.hpp"
-#include "e2e/training/stand_ins.hpp"
-#include "harness/array_json.hpp"
+#include "e2e/worker/stand_ins.hpp"
+#include "harness/tensor/array_json.hpp"
 #include "perf/workloads/factories.hpp"
 #include "perf/workloads/filled.hpp"
 

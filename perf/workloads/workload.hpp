@@ -4,8 +4,8 @@
 #include <memory>
 #include <string_view>
 
-#include "harness/execution/tensors.hpp"
-#include "harness/field.hpp"
+#include "harness/c_worker/tensors.hpp"
+#include "harness/support/field.hpp"
 #include "perf/names.hpp"
 
 namespace assay::perf {

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <string>
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "property/draw.hpp"
+#include "property/draw/draw.hpp"
 
 namespace assay::property {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "property/draw/patterns.hpp"
 #include "property/generators/fill_value.hpp"
-#include "property/patterns.hpp"
 
 namespace assay::property {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {

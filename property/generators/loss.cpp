@@ -1,9 +1,9 @@
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {
 
-constexpr Axis kSummed = {.reduced = Reduced::always};
+constexpr Axis kSummedLosses = {.reduced = Reduced::always};
 constexpr Axis kSamples = {.reduced = Reduced::always, .batch = true};
 constexpr std::int64_t kDefaultIgnoreIndex = -100;
 
@@ -15,7 +15,7 @@ std::int64_t reduction(Draw& draw) {
 }
 
 Arguments distance(Draw& draw) {
-  const Shape shape = draw.shape({.each = kSummed});
+  const Shape shape = draw.shape({.each = kSummedLosses});
   return {{"pred", draw.tensor(shape)},
           {"target", draw.tensor(shape, {}, draw.mixed_dtype())},
           {"reduction", reduction(draw)}};
@@ -28,7 +28,7 @@ Operand loose_target(Draw& draw, const Shape& shape, const Domain& domain) {
 }
 
 Arguments smooth_l1(Draw& draw) {
-  const Shape shape = draw.shape({.each = kSummed});
+  const Shape shape = draw.shape({.each = kSummedLosses});
   return {{"pred", draw.tensor(shape)},
           {"target", loose_target(draw, shape, {})},
           {"reduction", reduction(draw)},
@@ -36,7 +36,7 @@ Arguments smooth_l1(Draw& draw) {
 }
 
 Arguments kl_div(Draw& draw) {
-  const Shape shape = draw.shape({.each = kSummed});
+  const Shape shape = draw.shape({.each = kSummedLosses});
   const std::int64_t log_target = draw.integer(0, 1);
   return {{"pred", draw.tensor(shape, not_positive())},
           {"target", loose_target(draw, shape, log_target != 0 ? not_positive() : unit_interval())},
@@ -48,7 +48,7 @@ Arguments kl_div(Draw& draw) {
 Generator binary_cross_entropy(Domain pred, Domain target, bool mixes_dtypes = false) {
   return
       [pred = std::move(pred), target = std::move(target), mixes_dtypes](Draw& draw) -> Arguments {
-        const Shape shape = draw.shape({.each = kSummed});
+        const Shape shape = draw.shape({.each = kSummedLosses});
         const bool hard = draw.flag();
         const DType dtype = mixes_dtypes ? draw.mixed_dtype() : draw.dtype();
         return {{"pred", draw.tensor(shape, pred)},

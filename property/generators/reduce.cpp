@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {

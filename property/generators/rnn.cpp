@@ -3,14 +3,14 @@
 #include <string>
 #include <utility>
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {
 
 constexpr std::int64_t kLstmGates = 4;
 constexpr std::int64_t kGruGates = 3;
-constexpr Axis kBatch{.reduced = Reduced::in_backward, .batch = true};
+constexpr Axis kSequences{.reduced = Reduced::in_backward, .batch = true};
 constexpr Axis kWidth{.min = 1, .reduced = Reduced::always};
 
 Axis hidden_axis(const Draw& draw) {
@@ -37,7 +37,7 @@ Operands layer(Draw& draw, std::int64_t gates, std::int64_t width, std::int64_t 
 
 Generator cell(std::int64_t gates) {
   return [gates](Draw& draw) {
-    const auto [batch, width, hidden] = draw.sizes({kBatch, kWidth, hidden_axis(draw)});
+    const auto [batch, width, hidden] = draw.sizes({kSequences, kWidth, hidden_axis(draw)});
     Arguments args = {{"input", draw.tensor({batch, width})}, {"hx", draw.tensor({batch, hidden})}};
     if (gates == kLstmGates) {
       args["cx"] = draw.tensor({batch, hidden});
@@ -54,7 +54,7 @@ Generator sequence(std::int64_t gates, std::string list) {
   return [gates, list = std::move(list)](Draw& draw) {
     const auto [length, batch, width, hidden] =
         draw.sizes({{.min = 1, .max = 4, .cap = 17, .aimed_cap = kCostlyAxis},
-                    kBatch,
+                    kSequences,
                     kWidth,
                     hidden_axis(draw)});
     const std::int64_t layers = draw.in(Regime::long_) ? 1 : draw.size(1, length > 4 ? 2 : 3);

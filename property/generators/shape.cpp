@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "property/draw/patterns.hpp"
 #include "property/generators/fill_value.hpp"
-#include "property/patterns.hpp"
 
 namespace assay::property {
 namespace {

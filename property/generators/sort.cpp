@@ -2,12 +2,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {
 
-/// Long enough for the kernels that libtorch keeps for long rows, and no more: sorting is dear.
+/// Long enough for the kernels that libtorch keeps for long rows, and no more: sorting is costly.
 constexpr Axis kSorted = {.cap = 33'000, .reduced = Reduced::always};
 
 Arguments sorting(Draw& draw) {

@@ -3,8 +3,8 @@
 namespace assay::property {
 namespace {
 
-constexpr Axis kBatch{.max = 3, .batch = true};
-constexpr Axis kChannels{.min = 1, .max = 3};
+constexpr Axis kImages{.max = 3, .batch = true};
+constexpr Axis kPlanes{.min = 1, .max = 3};
 
 enum Resize : std::uint8_t { kNearest, kBilinear, kBicubic, kTrilinear };
 
@@ -29,7 +29,7 @@ Patches draw_patches(Draw& draw) {
     return {1, 1, windows.kernel, windows};
   }
   const Axis side{.min = 1, .cap = kLongestImageAxis, .reduced = Reduced::always};
-  const auto [batch, channels, rows, columns] = draw.sizes({kBatch, kChannels, side, side});
+  const auto [batch, channels, rows, columns] = draw.sizes({kImages, kPlanes, side, side});
   const Integers kernel = draw_kernel(draw, 2);
   return {batch, channels, {rows, columns}, draw_windows(draw, kernel, {rows, columns})};
 }
@@ -77,7 +77,7 @@ struct Resampling {
 Resampling draw_resampling(Draw& draw, std::size_t rank, std::int64_t fewest_points,
                            const Axis& channels) {
   const bool many_points = draw.percent(50) && (draw.backward() || !draw.in(Regime::long_));
-  std::vector<Axis> axes = {kBatch, channels};
+  std::vector<Axis> axes = {kImages, channels};
   axes.insert(axes.end(), rank,
               {.min = many_points ? fewest_points : 1,
                .max = 7,
@@ -111,7 +111,7 @@ Arguments interpolate(Draw& draw) {
   const std::int64_t any_rank = draw.integer(1, 3);
   const std::int64_t filter_rank = mode == kTrilinear ? 3 : 2;
   auto [input, output_size] =
-      draw_resampling(draw, mode == kNearest ? any_rank : filter_rank, 1, kChannels);
+      draw_resampling(draw, mode == kNearest ? any_rank : filter_rank, 1, kPlanes);
   // The same size and its double have paths of their own. Other ratios of two large sizes put
   // coordinates on the borders of pixels.
   const std::int64_t dim = draw.integer(0, std::ssize(output_size) - 1);

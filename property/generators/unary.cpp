@@ -3,7 +3,7 @@
 #include <numbers>
 #include <utility>
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {

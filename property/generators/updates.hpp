@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 

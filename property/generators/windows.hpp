@@ -1,6 +1,6 @@
 #pragma once
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 // Windows that slide over an image: what convolutions, pools and patches share.
 namespace assay::property {

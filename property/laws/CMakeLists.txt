@@ -1,5 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(assay_laws STATIC ${sources})
+assay_add_part(assay_laws .)
 target_link_libraries(assay_laws PUBLIC assay_search)
 
 if(ASSAY_BUILD_TESTS AND ASSAY_BUILD_OPS)

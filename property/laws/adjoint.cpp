@@ -5,13 +5,13 @@
 
 #include <cmath>
 
-#include "harness/grading.hpp"
+#include "harness/judge/grading.hpp"
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {
 namespace {
 
-bool applies_to(const Signature& op) {
+bool has_adjoint_law(const Signature& op) {
   return op.family == "conv" || is_among(op.name, {"im2col", "col2im"});
 }
 
@@ -31,7 +31,7 @@ Integers per_dim(const Case& call, const std::string& name) {
   return single != nullptr ? Integers{*single} : call.arg<Integers>(name);
 }
 
-bool fits(const Case& call) {
+bool fits_adjoint(const Case& call) {
   if (call.args.contains("output_padding")) {
     // Padding of a whole stride makes room for another window, which the transpose never used.
     const Integers padding = per_dim(call, "output_padding");
@@ -89,22 +89,22 @@ long double inner_product(const Array& result, const Array& weights) {
   return total;
 }
 
-void hear(Hearing& hearing) {
-  Case linear = without_upstream(hearing.test());
+void check_adjoint(LawCheck& check) {
+  Case linear = without_upstream(check.test());
   if (linear.args.contains("bias")) {
     linear.args["bias"] = Absent{};
   }
-  const Outcome own = hearing.run(linear);
-  if (hearing.test().upstream.empty() || hearing.test().upstream.front().size() == 0) {
+  const Outcome own = check.run(linear);
+  if (check.test().upstream.empty() || check.test().upstream.front().size() == 0) {
     return;
   }
   const auto& x = linear.arg<Operand>("input");
-  const Operand& y = hearing.test().upstream.front();
+  const Operand& y = check.test().upstream.front();
   const Case adjoint = adjoint_of(linear, y);
-  const long double left = inner_product(hearing.output(own, "result"), y);
-  const long double right = inner_product(hearing.output(hearing.run(adjoint), "result"), x);
+  const long double left = inner_product(check.output(own, "result"), y);
+  const long double right = inner_product(check.output(check.run(adjoint), "result"), x);
 
-  Verdict& verdict = hearing.verdict(Direction::forward);
+  Verdict& verdict = check.verdict(Direction::forward);
   verdict.elements = 1;
   if (left == right) {
     return;
@@ -112,8 +112,8 @@ void hear(Hearing& hearing) {
   const auto error = static_cast<double>(std::abs(left - right));
   double bound = 0;
   for (const Effort effort : {Effort::quick, Effort::thorough}) {
-    bound = weighted_bound(hearing.answer_for(linear, effort), "result", y.reals()) +
-            weighted_bound(hearing.answer_for(adjoint, effort), "result", x.reals());
+    bound = weighted_bound(check.answer_for(linear, effort), "result", y.reals()) +
+            weighted_bound(check.answer_for(adjoint, effort), "result", x.reals());
     if (std::isinf(bound)) {
       verdict.unjudged = 1;
       return;
@@ -136,12 +136,12 @@ void hear(Hearing& hearing) {
 
 const Law kAdjoint = {
     .name = "adjoint",
-    .applies_to = applies_to,
+    .applies_to = has_adjoint_law,
     .visits =
         [](const Target& target) { return !is_forward(target) && has_ordinary_values(target); },
     .prepare = coarsen,
-    .fits = fits,
-    .hear = hear,
+    .fits = fits_adjoint,
+    .run = check_adjoint,
     .cases = 6};
 
 }  // namespace assay::property::laws

@@ -1,6 +1,6 @@
 // Writing to the inputs after a call shows in a result that is a view, and in no other.
 
-#include "harness/execution/requests.hpp"
+#include "harness/c_worker/requests.hpp"
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {
@@ -13,7 +13,7 @@ bool says(const Signature& op, std::string_view words) {
   return op.meaning.find(words) != std::string_view::npos;
 }
 
-bool applies_to(const Signature& op) {
+bool has_aliasing_law(const Signature& op) {
   // These return the input itself or a copy, as need be.
   const bool either =
       says(op, "the input itself") || op.family == "device" || op.name == "to_channels_last";
@@ -23,24 +23,24 @@ bool applies_to(const Signature& op) {
   return !either && has_tensor(op.params) && (has_tensor(op.results) || op.name == "foreach_norm");
 }
 
-bool fits(const Case& call) {
+bool fits_aliasing(const Case& call) {
   // With a layout, reshape may have to copy, and as_strided sees what lies between the elements.
   const bool needs_dense = says(call.signature(), "when strides permit") || call.op == "as_strided";
   return call.then.empty() && !has_empty_tensor(call) &&
          (!needs_dense || call == without_layouts(call));
 }
 
-void hear(Hearing& hearing) {
-  const Case call = without_upstream(hearing.test());
-  const Outcome outcome = run_and_overwrite(hearing.subject(), call, kMarker);
-  hearing.require_clean(call, outcome);
+void check_aliasing(LawCheck& check) {
+  const Case call = without_upstream(check.test());
+  const Outcome outcome = run_and_overwrite(check.subject(), call, kMarker);
+  check.require_clean(call, outcome);
   const bool is_view = says(call.signature(), "view");
   for (const auto& [name, before] : outcome.outputs) {
     const Array* after = outcome.find(name_after_overwriting(name));
     if (after == nullptr || after->size() == 0) {
       continue;
     }
-    Verdict& verdict = hearing.verdict(Direction::forward);
+    Verdict& verdict = check.verdict(Direction::forward);
     verdict.elements += after->size();
     if (is_view && std::ranges::count(after->reals(), kMarker) < after->size()) {
       verdict.fail("not a view", name + " should be a view, but a write to the input misses it");
@@ -54,11 +54,11 @@ void hear(Hearing& hearing) {
 
 const Law kAliasing = {
     .name = "aliasing",
-    .applies_to = applies_to,
+    .applies_to = has_aliasing_law,
     .visits =
         [](const Target& target) { return is_forward(target) && has_ordinary_values(target); },
-    .fits = fits,
-    .hear = hear,
+    .fits = fits_aliasing,
+    .run = check_aliasing,
     .cases = 3};
 
 }  // namespace assay::property::laws

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "harness/case.hpp"
+#include "harness/case/case.hpp"
 
 // Host-side tensor handling, with which the laws make one case from another.
 namespace assay::property::laws {

@@ -12,7 +12,7 @@ std::int64_t batch_size(const Case& call, const BatchDims& dims) {
   return dim < std::ssize(shape) ? shape[dim_of(shape, dim)] : 0;
 }
 
-bool fits(const Case& call) {
+bool fits_batch(const Case& call) {
   const std::optional<BatchDims> dims = batch_dims(call);
   return dims && !dims->arguments.empty() && batch_size(call, *dims) > 1;
 }
@@ -47,22 +47,25 @@ std::map<std::string, std::int64_t> output_dims(const Case& call, const BatchDim
   return found;
 }
 
-void hear(Hearing& hearing) {
-  const Case& test = hearing.test();
+void check_batch(LawCheck& check) {
+  const Case& test = check.test();
   const BatchDims dims = *batch_dims(test);
-  const Outcome own = hearing.run(test);
+  const Outcome own = check.run(test);
   for (const std::int64_t sample : {std::int64_t{0}, batch_size(test, dims) - 1}) {
-    const Outcome alone = hearing.run(sample_alone(test, dims, sample));
+    const Outcome alone = check.run(sample_alone(test, dims, sample));
     for (const auto& [name, dim] : output_dims(test, dims, own)) {
-      const Integers positions = slice_positions(hearing.output(own, name).shape, dim, sample);
-      hearing.compare(own, {name, hearing.output(alone, name), positions}, "for the sample alone");
+      const Integers positions = slice_positions(check.output(own, name).shape, dim, sample);
+      check.compare(own, {name, check.output(alone, name), positions}, "for the sample alone");
     }
   }
 }
 
 }  // namespace
 
-const Law kBatch = {
-    .name = "batch", .applies_to = can_have_batch, .fits = fits, .hear = hear, .cases = 4};
+const Law kBatch = {.name = "batch",
+                    .applies_to = can_have_batch,
+                    .fits = fits_batch,
+                    .run = check_batch,
+                    .cases = 4};
 
 }  // namespace assay::property::laws

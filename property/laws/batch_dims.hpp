@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "harness/case.hpp"
+#include "harness/case/case.hpp"
 
 namespace assay::property::laws {
 

@@ -1,7 +1,7 @@
 #include "property/laws/checks.hpp"
 
-#include "harness/judge.hpp"
-#include "harness/residency.hpp"
+#include "harness/judge/judge.hpp"
+#include "harness/judge/residency.hpp"
 #include "property/laws/invalid.hpp"
 #include "property/laws/law.hpp"
 #include "property/laws/sweep.hpp"

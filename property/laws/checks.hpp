@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/session.hpp"
+#include "harness/run/session.hpp"
 
 namespace assay::property::laws {
 

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <limits>
 
-#include "harness/output_names.hpp"
+#include "harness/case/output_names.hpp"
+#include "property/draw/rng.hpp"
 #include "property/laws/law.hpp"
-#include "property/rng.hpp"
 
 namespace assay::property::laws {
 namespace {
@@ -28,7 +28,7 @@ bool is_varied(const Named<const Operand>& named) {
   return named.param != nullptr && named.param->differentiable && is_float(named.operand->dtype);
 }
 
-bool fits(const Case& call) {
+bool fits_finite_differences(const Case& call) {
   // These two options ask for a gradient that is not the derivative.
   if (call.op == "embedding" && (call.arg<std::int64_t>("padding_idx") != -1 ||
                                  call.arg<std::int64_t>("scale_grad_by_freq") != 0)) {
@@ -67,11 +67,11 @@ enum class Finding : std::uint8_t { holds, unjudged, fails };
 /// The case as a function of how far one tensor has moved along a fixed direction.
 class Line {
  public:
-  Line(Hearing& hearing, const Outcome& own, std::size_t operand_index)
-      : hearing_(&hearing),
+  Line(LawCheck& check, const Outcome& own, std::size_t operand_index)
+      : check_(&check),
         own_(&own),
         operand_index_(operand_index),
-        varied_(operands_of(hearing.test())[operand_index]),
+        varied_(operands_of(check.test())[operand_index]),
         direction_(varied_.operand->reals()) {
     // Moving each value in proportion keeps it in its domain.
     Rng rng(kDirectionSeed);
@@ -79,7 +79,7 @@ class Line {
       const double sign = rng.sign();
       entry = std::isfinite(entry) ? entry * sign * rng.uniform(0.5, 1) : 0;
     }
-    const Array& gradient = hearing.output(own, gradient_name(varied_.name));
+    const Array& gradient = check.output(own, gradient_name(varied_.name));
     require_shape(gradient, varied_.operand->shape);
     for (std::int64_t index = 0; index < gradient.size(); ++index) {
       const double term = direction_[index] == 0 ? 0 : gradient.real(index) * direction_[index];
@@ -131,9 +131,9 @@ class Line {
   }
 
   double allowed_rounding(double step) {
-    const Answer& answer = hearing_->answer(Effort::thorough);
+    const Answer& answer = check_->answer(Effort::thorough);
     double total = weighted_bound(answer, gradient_name(varied_.name), direction_);
-    const Operands& upstream = hearing_->test().upstream;
+    const Operands& upstream = check_->test().upstream;
     for (std::size_t index = 0; index < upstream.size(); ++index) {
       const Expected& output = answer.outputs.at(index);
       // A result that may be any of several values is no function of the inputs.
@@ -162,7 +162,7 @@ class Line {
   /// One rounding of each output and of each moved value.
   [[nodiscard]] double last_places() const {
     double total = terms_;
-    const Operands& upstream = hearing_->test().upstream;
+    const Operands& upstream = check_->test().upstream;
     for (std::size_t output = 0; output < upstream.size(); ++output) {
       for (std::int64_t index = 0; index < upstream[output].size(); ++index) {
         total += std::abs(upstream[output].real(index) * own_->outputs[output].values.real(index));
@@ -173,22 +173,22 @@ class Line {
 
   /// How much sum(outputs x upstream) grows over `distance`; NaN if that leaves the op's domain.
   double rise_at(double distance) {
-    Case moved = without_layouts(without_upstream(hearing_->test()));
+    Case moved = without_layouts(without_upstream(check_->test()));
     Operand& operand = *operands_of(moved)[operand_index_].operand;
     for (std::int64_t index = 0; index < operand.size(); ++index) {
       operand.set(index, operand.real(index) + (distance * direction_[index]));
     }
     Outcome outcome;
     try {
-      outcome = hearing_->run(moved);
+      outcome = check_->run(moved);
     } catch (const InvalidCase&) {
       return std::numeric_limits<double>::quiet_NaN();
     }
     double rise = 0;
-    const Operands& upstream = hearing_->test().upstream;
+    const Operands& upstream = check_->test().upstream;
     for (std::size_t output = 0; output < upstream.size(); ++output) {
       const auto& [name, before] = own_->outputs.at(output);
-      const Array& after = hearing_->output(outcome, name);
+      const Array& after = check_->output(outcome, name);
       require_shape(before, upstream[output].shape);
       require_shape(after, upstream[output].shape);
       for (std::int64_t index = 0; index < after.size(); ++index) {
@@ -198,7 +198,7 @@ class Line {
     return rise;
   }
 
-  Hearing* hearing_;
+  LawCheck* check_;
   const Outcome* own_;
   std::size_t operand_index_;
   Named<const Operand> varied_;
@@ -208,15 +208,15 @@ class Line {
   double terms_ = 0;
 };
 
-void hear(Hearing& hearing) {
-  const Outcome own = hearing.run(hearing.test());
-  if (hearing.test().upstream.empty()) {
+void check_finite_differences(LawCheck& check) {
+  const Outcome own = check.run(check.test());
+  if (check.test().upstream.empty()) {
     return;
   }
-  const std::vector<Named<const Operand>> operands = operands_of(hearing.test());
+  const std::vector<Named<const Operand>> operands = operands_of(check.test());
   for (std::size_t index = 0; index < operands.size(); ++index) {
     if (is_varied(operands[index])) {
-      Line(hearing, own, index).judge(hearing.verdict(Direction::backward));
+      Line(check, own, index).judge(check.verdict(Direction::backward));
     }
   }
 }
@@ -232,8 +232,8 @@ const Law kFiniteDifferences = {
     .applies_to = [](const Signature& op) { return op.differentiable(); },
     .visits = visits,
     .prepare = jitter,
-    .fits = fits,
-    .hear = hear,
+    .fits = fits_finite_differences,
+    .run = check_finite_differences,
     .cases = 2};
 
 }  // namespace assay::property::laws

@@ -45,16 +45,15 @@ Case single_call(const Case& call, std::size_t index) {
   return {"addcmul", {{"t", entry}, {"t1", other}, {"t2", ones}, {"value", call.args.at("alpha")}}};
 }
 
-void hear(Hearing& hearing) {
-  const Case& test = hearing.test();
-  const Outcome own = hearing.run(test);
+void check_foreach(LawCheck& check) {
+  const Case& test = check.test();
+  const Outcome own = check.run(test);
   const std::string_view list = main_list(test).modified ? main_list(test).name : "results";
   for (std::size_t index = 0; index < entries_of(test).size(); ++index) {
     const Case single = single_call(test, index);
-    const Operand result = hearing.result_of(single.op, single.args);
-    hearing.compare(own,
-                    {entry_name(list, index), converted(result, entries_of(test)[index].dtype)},
-                    "from " + single.op);
+    const Operand result = check.result_of(single.op, single.args);
+    check.compare(own, {entry_name(list, index), converted(result, entries_of(test)[index].dtype)},
+                  "from " + single.op);
   }
 }
 
@@ -64,7 +63,7 @@ const Law kForeach = {
     .name = "foreach",
     .applies_to = [](const Signature& op) { return op.family == "foreach"; },
     .fits = [](const Case& call) { return call.then.empty() && !entries_of(call).empty(); },
-    .hear = hear,
+    .run = check_foreach,
     .cases = 12};
 
 }  // namespace assay::property::laws

@@ -10,8 +10,8 @@ namespace {
 /// One parameter's part of a call of an optimizer or of `unscale_grads_`, in the working dtype.
 class UnfusedStep {
  public:
-  UnfusedStep(Hearing& hearing, const Outcome& own, std::size_t index)
-      : hearing_(&hearing), own_(&own), call_(&hearing.test()), index_(index) {}
+  UnfusedStep(LawCheck& check, const Outcome& own, std::size_t index)
+      : check_(&check), own_(&own), call_(&check.test()), index_(index) {}
 
   void compare_adam() {
     AdamState state{tensor("param"), tensor("grad"), tensor("exp_avg"), tensor("exp_avg_sq")};
@@ -66,7 +66,7 @@ class UnfusedStep {
     state.exp_avg_sq = blended(state.exp_avg_sq, with_tensor("mul", grad, grad), beta2);
     const Operand mean = scaled(state.exp_avg, 1 / (1 - std::pow(beta1, step())));
     const Operand mean_square = scaled(state.exp_avg_sq, 1 / (1 - std::pow(beta2, step())));
-    const Operand rms = hearing_->result_of("sqrt", {{"t", mean_square}});
+    const Operand rms = check_->result_of("sqrt", {{"t", mean_square}});
     const Operand divisor = with_scalar("add_scalar", rms, call_->arg<double>("eps"));
     const Operand change = scaled(with_tensor("div", mean, divisor), lr());
     state.param = with_tensor("sub", state.param, change);
@@ -91,7 +91,7 @@ class UnfusedStep {
 
   void compare(const std::string& name, const Operand& values) {
     const std::string output = call_->args.contains(name) ? name : entry_name(name + "s", index_);
-    hearing_->compare(*own_, {output, converted(values, argument<Operand>(name).dtype)}, "unfused");
+    check_->compare(*own_, {output, converted(values, argument<Operand>(name).dtype)}, "unfused");
   }
 
   /// The argument `name`, or this parameter's entry of the list of those.
@@ -116,11 +116,11 @@ class UnfusedStep {
   }
 
   Operand with_tensor(const char* op, const Operand& a, const Operand& b) {
-    return hearing_->result_of(op, {{"a", a}, {"b", b}});
+    return check_->result_of(op, {{"a", a}, {"b", b}});
   }
 
   Operand with_scalar(const char* op, const Operand& t, double scalar) {
-    return hearing_->result_of(op, {{"t", t}, {"scalar", scalar}});
+    return check_->result_of(op, {{"t", t}, {"scalar", scalar}});
   }
 
   Operand scaled(const Operand& t, double factor) { return with_scalar("mul_scalar", t, factor); }
@@ -135,45 +135,47 @@ class UnfusedStep {
     return with_tensor("add", kept, scaled(value, 1 - beta));
   }
 
-  Hearing* hearing_;
+  LawCheck* check_;
   const Outcome* own_;
   const Case* call_;
   std::size_t index_;
 };
 
 /// `clip_grad_norm` reads the norm on the host, which `clip_grads_` must do without.
-void compare_clipping(Hearing& hearing, const Outcome& own) {
-  Operands params = hearing.test().arg<Operands>("grads");
+void compare_clipping(LawCheck& check, const Outcome& own) {
+  Operands params = check.test().arg<Operands>("grads");
   for (Operand& param : params) {
     param.grad = Array(param);
   }
-  const Outcome on_host = hearing.run(
-      {"clip_grad_norm", {{"params", params}, {"max_norm", hearing.test().args.at("max_norm")}}});
-  const DType norm_dtype = hearing.output(own, "result").dtype;
-  hearing.compare(own, {"result", converted(hearing.output(on_host, "result"), norm_dtype)},
-                  "from clip_grad_norm");
+  const Outcome on_host = check.run(
+      {"clip_grad_norm", {{"params", params}, {"max_norm", check.test().args.at("max_norm")}}});
+  const DType norm_dtype = check.output(own, "result").dtype;
+  check.compare(own, {"result", converted(check.output(on_host, "result"), norm_dtype)},
+                "from clip_grad_norm");
   for (std::size_t index = 0; index < params.size(); ++index) {
-    const Array& clipped = hearing.output(on_host, gradient_name(entry_name("params", index)));
-    hearing.compare(own, {entry_name("grads", index), clipped}, "from clip_grad_norm");
+    const Array& clipped = check.output(on_host, gradient_name(entry_name("params", index)));
+    check.compare(own, {entry_name("grads", index), clipped}, "from clip_grad_norm");
   }
 }
 
-bool applies_to(const Signature& op) {
+bool has_fused_law(const Signature& op) {
   return op.find_param("grads") != nullptr || op.name == "adam_step";
 }
 
-bool fits(const Case& call) { return call.then.empty() && call.joins.empty() && is_tame(call); }
+bool fits_fused(const Case& call) {
+  return call.then.empty() && call.joins.empty() && is_tame(call);
+}
 
-void hear(Hearing& hearing) {
-  const Case& test = hearing.test();
-  const Outcome own = hearing.run(test);
+void check_fused(LawCheck& check) {
+  const Case& test = check.test();
+  const Outcome own = check.run(test);
   if (test.op == "clip_grads_") {
-    compare_clipping(hearing, own);
+    compare_clipping(check, own);
     return;
   }
   const std::size_t count = test.args.contains("grads") ? test.arg<Operands>("grads").size() : 1;
   for (std::size_t index = 0; index < count; ++index) {
-    UnfusedStep step(hearing, own, index);
+    UnfusedStep step(check, own, index);
     if (test.op == "unscale_grads_") {
       step.compare_unscaling();
     } else if (test.op == "capturable_sgd_") {
@@ -187,10 +189,10 @@ void hear(Hearing& hearing) {
 }  // namespace
 
 const Law kFused = {.name = "fused",
-                    .applies_to = applies_to,
+                    .applies_to = has_fused_law,
                     .visits = has_ordinary_values,
-                    .fits = fits,
-                    .hear = hear,
+                    .fits = fits_fused,
+                    .run = check_fused,
                     .cases = 8};
 
 }  // namespace assay::property::laws

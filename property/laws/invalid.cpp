@@ -7,7 +7,7 @@
 #include <array>
 #include <limits>
 
-#include "harness/execution/requests.hpp"
+#include "harness/c_worker/requests.hpp"
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {
@@ -120,14 +120,14 @@ Case retyped(Case call, DType dtype) {
   return call;
 }
 
-void judge_refusal(Hearing& hearing, const std::string& what, const Outcome& outcome) {
-  Verdict& verdict = hearing.verdict(Direction::forward);
+void judge_refusal(LawCheck& check, const std::string& what, const Outcome& outcome) {
+  Verdict& verdict = check.verdict(Direction::forward);
   ++verdict.elements;
   const std::optional<Problem>& problem = outcome.problem;
-  const std::string prefix = fmt::format("[{}] ", hearing.test().op);
+  const std::string prefix = fmt::format("[{}] ", check.test().op);
   if (problem && problem->status > Status::fail) {
-    hearing.adjourn({Direction::forward, problem->status, std::string(name_of(problem->status)),
-                     fmt::format("with {}, {}", what, problem->message)});
+    check.stop({Direction::forward, problem->status, std::string(name_of(problem->status)),
+                fmt::format("with {}, {}", what, problem->message)});
   } else if (!outcome.damage.empty()) {
     verdict.fail("damage", fmt::format("with {}, {}", what, outcome.damage.front()));
   } else if (!problem) {
@@ -138,7 +138,7 @@ void judge_refusal(Hearing& hearing, const std::string& what, const Outcome& out
   }
 }
 
-bool fits(const Case& call) {
+bool fits_invalid(const Case& call) {
   const auto is_empty_list = [](const auto& argument) {
     const auto* list = std::get_if<Operands>(&argument.second);
     return list != nullptr && list->empty();
@@ -147,21 +147,21 @@ bool fits(const Case& call) {
          std::ranges::none_of(call.args, is_empty_list);
 }
 
-void hear(Hearing& hearing) {
-  const Outcome promise = ask_for_build_info(hearing.subject());
+void check_invalid(LawCheck& check) {
+  const Outcome promise = ask_for_build_info(check.subject());
   if (promise.problem && promise.problem->status == Status::unsupported) {
-    hearing.adjourn({.status = Status::skip,
-                     .message = "only a subject with build_info promises to refuse invalid calls"});
+    check.stop({.status = Status::skip,
+                .message = "only a subject with build_info promises to refuse invalid calls"});
   }
-  const Case call = without_upstream(hearing.test());
-  hearing.run(call);
+  const Case call = without_upstream(check.test());
+  check.run(call);
   for (const Spoil& spoil : spoils_of(call)) {
-    judge_refusal(hearing, describe(spoil), run_spoiled(hearing.subject(), call, spoil));
+    judge_refusal(check, describe(spoil), run_spoiled(check.subject(), call, spoil));
   }
   for (const DType dtype : kAllDTypes) {
     if (!call.signature().supports(dtype)) {
-      judge_refusal(hearing, fmt::format("{} in {}", call.signature().dtype_param, name_of(dtype)),
-                    run_spoiled(hearing.subject(), retyped(call, dtype), std::nullopt));
+      judge_refusal(check, fmt::format("{} in {}", call.signature().dtype_param, name_of(dtype)),
+                    run_spoiled(check.subject(), retyped(call, dtype), std::nullopt));
     }
   }
 }
@@ -198,8 +198,8 @@ const Law kInvalid = {.name = "invalid",
                           [](const Target& target) {
                             return is_forward(target) && target.regime == Regime::ordinary;
                           },
-                      .fits = fits,
-                      .hear = hear,
+                      .fits = fits_invalid,
+                      .run = check_invalid,
                       .cases = 1};
 
 }  // namespace assay::property::laws

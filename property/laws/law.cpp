@@ -20,17 +20,17 @@ Verdicts hold(const Law& law, Subject& subject, Reference& reference, const Case
   if (!law.applies_to(test.signature()) || !law.fits(test)) {
     return {};
   }
-  Hearing hearing(subject, reference, test);
+  LawCheck check(subject, reference, test);
   try {
-    law.hear(hearing);
-  } catch (const Hearing::Adjourned&) {
-    return hearing.verdicts();
+    law.run(check);
+  } catch (const LawCheck::Stopped&) {
+    return check.verdicts();
   } catch (const ShapeMismatch& mismatch) {
     // The subject is at fault only if the reference accepts the call.
-    hearing.answer(Effort::quick);
-    hearing.verdict(test.direction()).fail("shape", mismatch.what());
+    check.answer(Effort::quick);
+    check.verdict(test.direction()).fail("shape", mismatch.what());
   }
-  return hearing.verdicts();
+  return check.verdicts();
 }
 
 }  // namespace assay::property::laws

@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
-#include "property/generate.hpp"
-#include "property/laws/hearing.hpp"
+#include "property/draw/generate.hpp"
+#include "property/laws/law_check.hpp"
 
 namespace assay::property::laws {
 
@@ -20,7 +20,7 @@ struct Law {
   void (*prepare)(Case& call) = [](Case&) {};
   /// Whether the law says anything about a call. The upstream is left aside.
   bool (*fits)(const Case& call) = [](const Case&) { return true; };
-  void (*hear)(Hearing& hearing);
+  void (*run)(LawCheck& check);
   /// Cases per op and round, unless the user asks for a number.
   int cases;
 };

@@ -5,26 +5,26 @@
 namespace assay::property::laws {
 namespace {
 
-bool applies_to(const Signature& op) {
+bool has_layout_law(const Signature& op) {
   // What as_strided sees is the storage.
   return op.name != "as_strided" && std::ranges::count(op.params, Type::tensor, &Param::type) > 0;
 }
 
-void hear(Hearing& hearing) {
-  const Case dense = without_layouts(hearing.test());
-  if (dense == hearing.test()) {
+void check_layout(LawCheck& check) {
+  const Case dense = without_layouts(check.test());
+  if (dense == check.test()) {
     return;
   }
-  const Outcome own = hearing.run(hearing.test());
-  hearing.compare_all(own, hearing.run(dense), "without layouts");
+  const Outcome own = check.run(check.test());
+  check.compare_all(own, check.run(dense), "without layouts");
 }
 
 }  // namespace
 
 const Law kLayout = {.name = "layout",
-                     .applies_to = applies_to,
+                     .applies_to = has_layout_law,
                      .visits = [](const Target& target) { return target.regime == Regime::layout; },
-                     .hear = hear,
+                     .run = check_layout,
                      .cases = 4};
 
 }  // namespace assay::property::laws

@@ -8,14 +8,14 @@ namespace {
 // Two unrolled steps of the widest vectors of a half type, and a tail.
 constexpr std::int64_t kBodyAndTail = 131;
 
-bool applies_to(const Signature& op) {
+bool has_position_law(const Signature& op) {
   if (is_among(op.family, {"unary", "activation", "binary", "compare", "inplace"})) {
     return !is_among(op.name, {"softmax", "log_softmax", "prelu", "all_finite"});
   }
   return is_among(op.name, {"where", "masked_fill", "to_dtype"});
 }
 
-bool fits(const Case& call) {
+bool fits_position(const Case& call) {
   const auto has_dims = [](const auto& named) { return named.operand->rank() > 0; };
   return !has_empty_tensor(call) && std::ranges::any_of(operands_of(call), has_dims);
 }
@@ -33,20 +33,20 @@ Case rearranged(Case call, const Shape& shape, const Integers& positions) {
   return call;
 }
 
-void compare_at(Hearing& hearing, const Outcome& own, const Integers& positions,
+void compare_at(LawCheck& check, const Outcome& own, const Integers& positions,
                 std::string_view how) {
   const Shape& shape = own.outputs.front().values.shape;
-  const Outcome other = hearing.run(rearranged(hearing.test(), shape, positions));
+  const Outcome other = check.run(rearranged(check.test(), shape, positions));
   for (const auto& [name, values] : own.outputs) {
     // The gradient of a broadcast argument is a sum over many positions.
     if (values.shape == shape) {
-      hearing.compare(own, {name, hearing.output(other, name), positions}, how);
+      check.compare(own, {name, check.output(other, name), positions}, how);
     }
   }
 }
 
-void hear(Hearing& hearing) {
-  const Outcome own = hearing.run(hearing.test());
+void check_position(LawCheck& check) {
+  const Outcome own = check.run(check.test());
   const std::int64_t size = own.outputs.empty() ? 0 : own.outputs.front().values.size();
   if (size == 0) {
     throw ShapeMismatch("the result has no elements");
@@ -55,14 +55,17 @@ void hear(Hearing& hearing) {
   for (std::int64_t index = 0; index < std::ssize(backwards); ++index) {
     backwards[index] = size - 1 - (index % size);
   }
-  compare_at(hearing, own, backwards, "at another position");
-  compare_at(hearing, own, {0}, "alone");
-  compare_at(hearing, own, {size / 2}, "alone");
+  compare_at(check, own, backwards, "at another position");
+  compare_at(check, own, {0}, "alone");
+  compare_at(check, own, {size / 2}, "alone");
 }
 
 }  // namespace
 
-const Law kPosition = {
-    .name = "position", .applies_to = applies_to, .fits = fits, .hear = hear, .cases = 4};
+const Law kPosition = {.name = "position",
+                       .applies_to = has_position_law,
+                       .fits = fits_position,
+                       .run = check_position,
+                       .cases = 4};
 
 }  // namespace assay::property::laws

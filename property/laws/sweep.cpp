@@ -4,9 +4,9 @@
 #include <cstring>
 #include <limits>
 
-#include "harness/judge.hpp"
+#include "harness/judge/judge.hpp"
+#include "property/draw/rng.hpp"
 #include "property/laws/law.hpp"
-#include "property/rng.hpp"
 
 namespace assay::property::laws {
 namespace {

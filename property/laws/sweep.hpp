@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/session.hpp"
+#include "harness/run/session.hpp"
 
 namespace assay::property::laws {
 

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "harness/grading.hpp"
+#include "harness/judge/grading.hpp"
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {
@@ -51,22 +51,22 @@ Case centred(const Case& test, const std::vector<Integers>& lanes) {
 
 class Totals {
  public:
-  explicit Totals(Hearing& hearing)
-      : hearing_(&hearing),
-        is_softmax_(hearing.test().op == "softmax"),
+  explicit Totals(LawCheck& check)
+      : check_(&check),
+        is_softmax_(check.test().op == "softmax"),
         name_(is_softmax_ ? "result" : gradient_name("t")) {}
 
   void judge() {
-    const Case& test = hearing_->test();
-    const Outcome own = hearing_->run(test);
+    const Case& test = check_->test();
+    const Outcome own = check_->run(test);
     if (!is_softmax_ && test.upstream.empty()) {
       return;
     }
     const auto& t = test.arg<Operand>("t");
-    const Array& weights = hearing_->output(own, name_);
+    const Array& weights = check_->output(own, name_);
     require_shape(weights, t.shape);
     lanes_ = lanes_of(test);
-    Verdict& verdict = hearing_->verdict(direction_of_output(test, name_));
+    Verdict& verdict = check_->verdict(direction_of_output(test, name_));
     const Reals wanted = is_softmax_ ? Reals(lanes_.size(), 1) : test.upstream.front().reals();
     for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
       ++verdict.elements;
@@ -107,16 +107,16 @@ class Totals {
 
   double lane_bound(const Integers& lane, Effort effort) {
     if (!answers_.contains(effort)) {
-      answers_.emplace(effort, hearing_->answer_for(centred(hearing_->test(), lanes_), effort));
+      answers_.emplace(effort, check_->answer_for(centred(check_->test(), lanes_), effort));
     }
-    Reals in_lane(hearing_->test().arg<Operand>("t").size());
+    Reals in_lane(check_->test().arg<Operand>("t").size());
     for (const std::int64_t position : lane) {
       in_lane[position] = 1;
     }
     return weighted_bound(answers_.at(effort), name_, in_lane);
   }
 
-  Hearing* hearing_;
+  LawCheck* check_;
   bool is_softmax_;
   std::string name_;
   std::vector<Integers> lanes_;
@@ -124,7 +124,7 @@ class Totals {
   std::map<Effort, Answer> answers_;
 };
 
-bool fits(const Case& call) {
+bool fits_totals(const Case& call) {
   return is_float(call.dtype()) && call.arg<Operand>("t").rank() > 0 && !has_empty_tensor(call);
 }
 
@@ -135,8 +135,8 @@ const Law kTotals = {
     .applies_to = [](const Signature& op) { return is_among(op.name, {"softmax", "logsumexp"}); },
     .visits =
         [](const Target& target) { return is_forward(target) == (target.op->name == "softmax"); },
-    .fits = fits,
-    .hear = [](Hearing& hearing) { Totals(hearing).judge(); },
+    .fits = fits_totals,
+    .run = [](LawCheck& check) { Totals(check).judge(); },
     .cases = 24};
 
 }  // namespace assay::property::laws

@@ -33,10 +33,10 @@ Operand sum_of(Operand first, const Array& second) {
 
 class Unrolling {
  public:
-  explicit Unrolling(Hearing& hearing)
-      : hearing_(&hearing),
-        test_(&hearing.test()),
-        own_(hearing.run(*test_)),
+  explicit Unrolling(LawCheck& check)
+      : check_(&check),
+        test_(&check.test()),
+        own_(check.run(*test_)),
         is_lstm_(test_->op.starts_with("lstm")),
         weights_name_(test_->args.contains("rp") ? "rp" : "params"),
         time_dim_(time_dim(*test_)),
@@ -72,11 +72,11 @@ class Unrolling {
     for (Operand& step : sequence) {
       cell.args["input"] = step;
       cells_[layer].push_back(cell);
-      const Outcome outcome = hearing_->run(cell);
-      step = {hearing_->output(outcome, is_lstm_ ? "h" : "result")};
+      const Outcome outcome = check_->run(cell);
+      step = {check_->output(outcome, is_lstm_ ? "h" : "result")};
       cell.args["hx"] = step;
       if (is_lstm_) {
-        cell.args["cx"] = Operand{hearing_->output(outcome, "c")};
+        cell.args["cx"] = Operand{check_->output(outcome, "c")};
       }
     }
     for (const StateNames& state : states()) {
@@ -96,9 +96,9 @@ class Unrolling {
       Case& cell = cells_[layer][step];
       cell.upstream = carried;
       cell.upstream.front() = sum_of(carried.front(), sequence.at(step));
-      const Outcome outcome = hearing_->run(cell);
+      const Outcome outcome = check_->run(cell);
       const auto gradient = [&](const char* name) {
-        return Operand{hearing_->output(outcome, gradient_name(name))};
+        return Operand{check_->output(outcome, gradient_name(name))};
       };
       sequence[step] = gradient("input");
       for (std::size_t index = 0; index < carried.size(); ++index) {
@@ -159,15 +159,15 @@ class Unrolling {
 
   void compare_matrix(const std::string& name, std::int64_t dim, std::int64_t index,
                       const Array& matrix) {
-    compare(name, matrix, slice_positions(hearing_->output(own_, name).shape, dim, index));
+    compare(name, matrix, slice_positions(check_->output(own_, name).shape, dim, index));
   }
 
   void compare(const std::string& name, const Array& values, std::optional<Integers> positions) {
-    hearing_->compare(own_, {name, converted(values, test_->dtype()), std::move(positions)},
-                      "from the cell unrolled");
+    check_->compare(own_, {name, converted(values, test_->dtype()), std::move(positions)},
+                    "from the cell unrolled");
   }
 
-  Hearing* hearing_;
+  LawCheck* check_;
   const Case* test_;
   Outcome own_;
   bool is_lstm_;
@@ -177,18 +177,18 @@ class Unrolling {
   std::vector<std::vector<Case>> cells_;
 };
 
-bool applies_to(const Signature& op) { return op.find_param("h_0") != nullptr; }
+bool has_unrolled_law(const Signature& op) { return op.find_param("h_0") != nullptr; }
 
-bool fits(const Case& call) {
+bool fits_unrolled(const Case& call) {
   const Shape& shape = call.arg<Operand>("input").shape;
   return shape.size() == 3 && shape[time_dim(call)] <= kMostSteps &&
          call.arg<std::int64_t>("num_layers") > 0 && !has_empty_tensor(call) && is_tame(call);
 }
 
-void hear(Hearing& hearing) {
-  Unrolling unrolling(hearing);
+void check_unrolled(LawCheck& check) {
+  Unrolling unrolling(check);
   unrolling.forward();
-  if (!hearing.test().upstream.empty()) {
+  if (!check.test().upstream.empty()) {
     unrolling.backward();
   }
 }
@@ -196,10 +196,10 @@ void hear(Hearing& hearing) {
 }  // namespace
 
 const Law kUnrolled = {.name = "unrolled",
-                       .applies_to = applies_to,
+                       .applies_to = has_unrolled_law,
                        .visits = has_ordinary_values,
-                       .fits = fits,
-                       .hear = hear,
+                       .fits = fits_unrolled,
+                       .run = check_unrolled,
                        .cases = 6};
 
 }  // namespace assay::property::laws

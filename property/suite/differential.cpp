@@ -6,10 +6,10 @@
 #include <map>
 #include <numbers>
 
-#include "harness/append.hpp"
-#include "harness/error_pool.hpp"
-#include "harness/judge.hpp"
-#include "property/aimed_targets.hpp"
+#include "harness/judge/error_pool.hpp"
+#include "harness/judge/judge.hpp"
+#include "harness/support/append.hpp"
+#include "property/aims/aimed_targets.hpp"
 #include "property/suite/search.hpp"
 
 namespace assay::property {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "harness/session.hpp"
+#include "harness/run/session.hpp"
 
 namespace assay::property {
 

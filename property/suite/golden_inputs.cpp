@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/hash.hpp"
-#include "property/generate.hpp"
+#include "harness/support/hash.hpp"
+#include "property/draw/generate.hpp"
 
 namespace assay::property {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/reference.hpp"
+#include "harness/process/reference.hpp"
 
 namespace assay::property {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/session.hpp"
+#include "harness/run/session.hpp"
 
 namespace assay::property {
 

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "harness/case_json.hpp"
-#include "harness/compression.hpp"
-#include "harness/hash.hpp"
-#include "harness/sample.hpp"
-#include "property/aimed_targets.hpp"
+#include "harness/case/case_json.hpp"
+#include "harness/case/sample.hpp"
+#include "harness/support/compression.hpp"
+#include "harness/support/hash.hpp"
+#include "property/aims/aimed_targets.hpp"
 
 namespace assay::property {
 namespace {

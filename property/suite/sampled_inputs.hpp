@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "harness/field.hpp"
-#include "harness/reference.hpp"
+#include "harness/process/reference.hpp"
+#include "harness/support/field.hpp"
 
 namespace assay::property {
 

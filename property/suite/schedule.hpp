@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "harness/session.hpp"
-#include "property/generate.hpp"
+#include "harness/run/session.hpp"
+#include "property/draw/generate.hpp"
 
 namespace assay::property {
 

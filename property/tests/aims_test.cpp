@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "property/aimed_targets.hpp"
-#include "property/limits.hpp"
+#include "property/aims/aimed_targets.hpp"
+#include "property/aims/limits.hpp"
 
 namespace assay::property {
 namespace {

@@ -1,4 +1,4 @@
-#include "property/generate.hpp"
+#include "property/draw/generate.hpp"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "property/generate.hpp"
+#include "property/draw/generate.hpp"
 
 namespace assay::property {
 namespace {

@@ -1,8 +1,8 @@
-#include "harness/regime.hpp"
+#include "harness/case/regime.hpp"
 
 #include <gtest/gtest.h>
 
-#include "property/patterns.hpp"
+#include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {

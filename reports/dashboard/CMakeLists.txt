@@ -13,8 +13,6 @@ add_custom_command(
 add_library(assay_dashboard_page STATIC "${embedded}")
 target_include_directories(assay_dashboard_page PRIVATE "${PROJECT_SOURCE_DIR}")
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-target_sources(assay_reports PRIVATE ${sources})
 target_link_libraries(assay_reports PRIVATE assay_dashboard_page)
 
 if(ASSAY_BUILD_TESTS AND ASSAY_BUILD_OPS)

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "reports/dashboard/rounded.hpp"
-#include "reports/stored_run.hpp"
+#include "reports/store/stored_run.hpp"
 
 namespace assay::reports::dashboard {
 

@@ -5,11 +5,11 @@
 #include <ranges>
 #include <tuple>
 
-#include "harness/error.hpp"
+#include "harness/support/error.hpp"
 #include "reports/dashboard/cell.hpp"
 #include "reports/dashboard/rounded.hpp"
 #include "reports/dashboard/track.hpp"
-#include "reports/ranking.hpp"
+#include "reports/formats/ranking.hpp"
 
 namespace assay::reports::dashboard {
 namespace {
@@ -31,7 +31,7 @@ std::optional<Value> entry_of(const std::map<std::string, Value>& values, const 
 
 bool is_planted(const StoredResult& result) { return result.suite == "mutate"; }
 
-/// A night has such a result for each stage that did not finish.
+/// A nightly run has such a result for each stage that did not finish.
 bool is_stage(const StoredResult& result) { return result.suite == "nightly"; }
 
 Json ops_of(const StoredRun& run) {
@@ -186,19 +186,19 @@ Json findings_of(const StoredRun& run) {
   return findings;
 }
 
-/// Counted as `assay mutate` counts: a sabotage once, and as caught only if no model let it
+/// Counted as `assay mutate` counts: a planted fault once, and as caught only if no model let it
 /// through.
 Json score_of(const StoredRun& run, const std::string& kind) {
-  std::map<std::pair<std::string, std::string>, Status> fates;
+  std::map<std::pair<std::string, std::string>, Status> results;
   for (const StoredResult& result : run.results) {
     if (is_planted(result) && result.check.starts_with(kind + ':') && was_run(result.status)) {
-      Status& fate = fates[{result.check, kind == "training" ? "" : result.op}];
-      fate = std::max(fate, result.status);
+      Status& worst = results[{result.check, kind == "training" ? "" : result.op}];
+      worst = std::max(worst, result.status);
     }
   }
   return {{"kind", kind},
-          {"caught", std::ranges::count(fates | std::views::values, Status::pass)},
-          {"planted", fates.size()}};
+          {"caught", std::ranges::count(results | std::views::values, Status::pass)},
+          {"planted", results.size()}};
 }
 
 Json faults_of(const StoredRun& run) {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "reports/stored_run.hpp"
+#include "reports/store/stored_run.hpp"
 
 namespace assay::reports::dashboard {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "reports/comparison.hpp"
+#include "reports/compare/comparison.hpp"
 #include "reports/dashboard/results_data.hpp"
-#include "reports/job_page.hpp"
+#include "reports/formats/job_page.hpp"
 
 namespace assay::reports::dashboard {
 namespace {

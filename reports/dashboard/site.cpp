@@ -9,9 +9,9 @@
 #include <thread>
 #include <utility>
 
-#include "harness/error.hpp"
-#include "harness/hash.hpp"
-#include "harness/threads.hpp"
+#include "harness/support/error.hpp"
+#include "harness/support/hash.hpp"
+#include "harness/support/threads.hpp"
 #include "reports/dashboard/run_data.hpp"
 #include "reports/dashboard/site_folder.hpp"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/files.hpp"
+#include "harness/support/files.hpp"
 
 namespace assay::reports::dashboard {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "harness/error.hpp"
+#include "harness/support/error.hpp"
 #include "reports/dashboard/page_files.hpp"
 #include "reports/dashboard/site.hpp"
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "harness/files.hpp"
+#include "harness/support/files.hpp"
 
 namespace assay::reports::dashboard {
 

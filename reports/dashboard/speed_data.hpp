@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "reports/speed.hpp"
-#include "reports/stored_run.hpp"
+#include "reports/speed/speed.hpp"
+#include "reports/store/stored_run.hpp"
 
 namespace assay::reports::dashboard {
 

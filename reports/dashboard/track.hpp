@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/stored_run.hpp"
+#include "reports/store/stored_run.hpp"
 
 namespace assay::reports::dashboard {
 

@@ -1,4 +1,4 @@
-#include "reports/speed.hpp"
+#include "reports/speed/speed.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <random>
 
-#include "reports/rank_tests.hpp"
+#include "reports/speed/rank_tests.hpp"
 
 namespace assay::reports {
 namespace {

@@ -11,7 +11,7 @@ TYPE_NAMES = {"bool": "flag", "char": "bytes", "text": "cstr"} | dict.fromkeys(
 )
 
 TEMPLATE = """\
-#include "harness/signature.hpp"
+#include "harness/catalogue/signature.hpp"
 
 namespace assay::harness {{
 namespace {{

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "harness/error.hpp"
-#include "harness/layout.hpp"
-#include "harness/message_pack.hpp"
+#include "harness/support/error.hpp"
+#include "harness/support/message_pack.hpp"
+#include "harness/tensor/layout.hpp"
 
 namespace assay::harness {
 namespace {

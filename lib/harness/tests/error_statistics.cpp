@@ -4,8 +4,8 @@
 #include <functional>
 #include <random>
 
-#include "harness/error_pool.hpp"
-#include "harness/judge.hpp"
+#include "harness/judge/error_pool.hpp"
+#include "harness/judge/judge.hpp"
 
 namespace assay::harness {
 namespace {

@@ -1,12 +1,12 @@
-#include "harness/grading.hpp"
+#include "harness/judge/grading.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <limits>
 
-#include "harness/judge.hpp"
-#include "harness/plain_text.hpp"
+#include "harness/judge/judge.hpp"
+#include "harness/support/plain_text.hpp"
 
 namespace assay::harness {
 namespace {

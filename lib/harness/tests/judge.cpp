@@ -1,13 +1,13 @@
-#include "harness/judge.hpp"
+#include "harness/judge/judge.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "harness/answer_json.hpp"
-#include "harness/error.hpp"
-#include "harness/sample.hpp"
+#include "harness/case/sample.hpp"
+#include "harness/judge/answer_json.hpp"
+#include "harness/support/error.hpp"
 
 namespace assay::harness {
 namespace {

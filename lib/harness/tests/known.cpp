@@ -1,4 +1,4 @@
-#include "harness/known.hpp"
+#include "harness/run/known.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,10 +6,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "harness/error.hpp"
-#include "harness/judge.hpp"
-#include "harness/residency.hpp"
-#include "harness/session.hpp"
+#include "harness/judge/judge.hpp"
+#include "harness/judge/residency.hpp"
+#include "harness/run/session.hpp"
+#include "harness/support/error.hpp"
 
 namespace assay::harness {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/residency.hpp"
+#include "harness/judge/residency.hpp"
 
 #include <gmock/gmock.h>
 

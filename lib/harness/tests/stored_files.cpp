@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "harness/error.hpp"
-#include "harness/known.hpp"
+#include "harness/run/known.hpp"
+#include "harness/support/error.hpp"
 
 namespace assay::harness {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "ops/abi/codes.hpp"
 #include "ops/abi/handles.hpp"
-#include "ops/dtypes.hpp"
+#include "ops/checks/dtypes.hpp"
 #include "ops/errors.hpp"
 
 namespace assay::ops {

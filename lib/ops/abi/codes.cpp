@@ -3,7 +3,7 @@
 #include <assay/assay.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
-#include "ops/dtypes.hpp"
+#include "ops/checks/dtypes.hpp"
 #include "ops/errors.hpp"
 #include "ops/gpu/require.hpp"
 

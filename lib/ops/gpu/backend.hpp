@@ -13,7 +13,7 @@
 
 namespace assay::ops::gpu {
 
-struct Card {
+struct GpuInfo {
   std::string name;
   int major;
   int minor;
@@ -22,7 +22,7 @@ struct Card {
 };
 
 /// Makes no context on the device.
-Card describe_card(c10::Device device);
+GpuInfo describe_gpu(c10::Device device);
 
 /// For the whole device, as the driver sees it.
 uint64_t free_bytes(c10::Device device);

@@ -57,10 +57,11 @@ Json driver_version() {
 Json gpus() {
   Json list = Json::array();
   for (int index = 0; index < device_count(at::kCUDA); ++index) {
-    const gpu::Card card = gpu::describe_card({at::kCUDA, static_cast<at::DeviceIndex>(index)});
-    list.push_back({{"name", card.name},
-                    {"capability", c10::str(card.major, '.', card.minor)},
-                    {"bytes", card.total_bytes}});
+    const gpu::GpuInfo device_info =
+        gpu::describe_gpu({at::kCUDA, static_cast<at::DeviceIndex>(index)});
+    list.push_back({{"name", device_info.name},
+                    {"capability", c10::str(device_info.major, '.', device_info.minor)},
+                    {"bytes", device_info.total_bytes}});
   }
   return list;
 }

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "ops/abi/codes.hpp"
-#include "ops/checks.hpp"
+#include "ops/checks/checks.hpp"
 #include "ops/declarations/device.hpp"
 #include "ops/gpu/backend.hpp"
 #include "ops/gpu/nvml.hpp"
 #include "ops/gpu/require.hpp"
-#include "ops/observer.hpp"
+#include "ops/runtime/observer.hpp"
 
 namespace assay::ops {
 namespace {
@@ -65,17 +65,17 @@ void cuda_synchronize(int64_t device_index) { device_synchronize(gpu::cuda_devic
 
 void cuda_device_name(int64_t device_index, std::span<char> buf) {
   check_positive(std::ssize(buf), "buf_len");
-  const std::string name = gpu::describe_card(gpu::cuda_device(device_index)).name;
+  const std::string name = gpu::describe_gpu(gpu::cuda_device(device_index)).name;
   buf[name.copy(buf.data(), buf.size() - 1)] = '\0';
 }
 
 std::tuple<int64_t, int64_t> cuda_compute_capability(int64_t device_index) {
-  const gpu::Card card = gpu::describe_card(gpu::cuda_device(device_index));
-  return {card.major, card.minor};
+  const gpu::GpuInfo device_info = gpu::describe_gpu(gpu::cuda_device(device_index));
+  return {device_info.major, device_info.minor};
 }
 
 int64_t cuda_utilization(int64_t device_index) {
-  const auto percent = gpu::nvml::utilization(gpu::describe_card(gpu::cuda_device(device_index)));
+  const auto percent = gpu::nvml::utilization(gpu::describe_gpu(gpu::cuda_device(device_index)));
   if (!percent) {
     throw Unsupported("NVML is absent, or gives no utilization for this device");
   }
@@ -84,7 +84,7 @@ int64_t cuda_utilization(int64_t device_index) {
 
 std::tuple<uint64_t, uint64_t> cuda_mem_info(int64_t device_index) {
   const Device device = gpu::cuda_device(device_index);
-  const uint64_t total = gpu::describe_card(device).total_bytes;
+  const uint64_t total = gpu::describe_gpu(device).total_bytes;
   return {total - std::min(total, gpu::free_bytes(device)), total};
 }
 

@@ -28,26 +28,26 @@ bool call(const char* name, Args... args) {
   return library != nullptr && call_in(library, name, args...);
 }
 
-/// NVML numbers the cards in its own order and ignores CUDA_VISIBLE_DEVICES, so go by the UUID.
-std::string uuid_text(const Card& card) {
+/// NVML numbers the GPUs in its own order and ignores CUDA_VISIBLE_DEVICES, so go by the UUID.
+std::string uuid_text(const GpuInfo& device_info) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text = "GPU";
-  for (size_t i = 0; i < card.uuid.size(); ++i) {
+  for (size_t i = 0; i < device_info.uuid.size(); ++i) {
     if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) {
       text += '-';
     }
-    text += kDigits[card.uuid[i] / 16];
-    text += kDigits[card.uuid[i] % 16];
+    text += kDigits[device_info.uuid[i] / 16];
+    text += kDigits[device_info.uuid[i] % 16];
   }
   return text;
 }
 
 }  // namespace
 
-std::optional<int> utilization(const Card& card) {
+std::optional<int> utilization(const GpuInfo& device_info) {
   void* handle = nullptr;
   Utilization rates{};
-  if (call("nvmlDeviceGetHandleByUUID", uuid_text(card).c_str(), &handle) &&
+  if (call("nvmlDeviceGetHandleByUUID", uuid_text(device_info).c_str(), &handle) &&
       call("nvmlDeviceGetUtilizationRates", handle, &rates)) {
     return static_cast<int>(rates.gpu);
   }

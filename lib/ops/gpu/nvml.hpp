@@ -10,7 +10,7 @@
 namespace assay::ops::gpu::nvml {
 
 /// The percentage of the last sample period in which a kernel ran.
-std::optional<int> utilization(const Card& card);
+std::optional<int> utilization(const GpuInfo& device_info);
 
 /// Such as "580.65.06".
 std::optional<std::string> driver_version();

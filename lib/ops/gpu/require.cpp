@@ -1,7 +1,7 @@
 #include "ops/gpu/require.hpp"
 
 #include "ops/abi/codes.hpp"
-#include "ops/checks.hpp"
+#include "ops/checks/checks.hpp"
 
 namespace assay::ops::gpu {
 

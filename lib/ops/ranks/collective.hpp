@@ -5,8 +5,8 @@
 #include <chrono>
 #include <cstdint>
 
-#include "ops/checks.hpp"
-#include "ops/destinations.hpp"
+#include "ops/checks/checks.hpp"
+#include "ops/checks/destinations.hpp"
 
 namespace assay::ops::ranks {
 

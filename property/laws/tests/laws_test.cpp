@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "harness/execution/requests.hpp"
+#include "harness/c_worker/requests.hpp"
 #include "property/laws/invalid.hpp"
 #include "property/laws/tests/support.hpp"
 

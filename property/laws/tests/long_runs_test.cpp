@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "harness/execution/requests.hpp"
+#include "harness/c_worker/requests.hpp"
 #include "property/laws/sweep.hpp"
 #include "property/laws/tests/support.hpp"
 

@@ -1,6 +1,6 @@
 #include "property/laws/tests/support.hpp"
 
-#include "property/rng.hpp"
+#include "property/draw/rng.hpp"
 
 namespace assay::property::laws::test {
 namespace {

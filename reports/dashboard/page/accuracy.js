@@ -122,7 +122,7 @@ function faultCard(run) {
     "Planted faults",
     `caught in ${run.track}, ${formatTime(run.started)}`,
     h("div.scores", scores.map(faultScore)),
-    rows.length > 0 && table(["fate", "fault"], rows),
+    rows.length > 0 && table(["result", "fault"], rows),
     scores.length === 0 && noData("That run could plant none."),
   );
 }

@@ -4,7 +4,7 @@
 
 namespace assay::ops::gpu {
 
-Card describe_card(c10::Device /*device*/) { refuse_without_gpu(); }
+GpuInfo describe_gpu(c10::Device /*device*/) { refuse_without_gpu(); }
 
 uint64_t free_bytes(c10::Device /*device*/) { refuse_without_gpu(); }
 

@@ -146,12 +146,13 @@ class CudaRecording : public Recording {
 
 }  // namespace
 
-Card describe_card(c10::Device device) {
+GpuInfo describe_gpu(c10::Device device) {
   cudaDeviceProp properties{};
   C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, device.index()));
-  Card card{properties.name, properties.major, properties.minor, properties.totalGlobalMem};
-  std::ranges::copy(properties.uuid.bytes, card.uuid.begin());
-  return card;
+  GpuInfo device_info{properties.name, properties.major, properties.minor,
+                      properties.totalGlobalMem};
+  std::ranges::copy(properties.uuid.bytes, device_info.uuid.begin());
+  return device_info;
 }
 
 uint64_t free_bytes(c10::Device device) {

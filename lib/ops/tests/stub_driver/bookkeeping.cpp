@@ -44,7 +44,7 @@ class StubDriver : public testing::Test {
   }
 };
 
-TEST_F(StubDriver, DescribesTheCards) {
+TEST_F(StubDriver, DescribesTheGpus) {
   const auto info = nlohmann::json::parse(build_info());
   EXPECT_EQ(info.at("cuda"), "13.0");
   EXPECT_TRUE(info.at("cudnn").get<std::string>().starts_with("9."));

@@ -1,0 +1,61 @@
+#include "cli/findings/fixed_findings.hpp"
+
+#include <algorithm>
+
+#include "harness/judge/judge.hpp"
+#include "property/laws/law.hpp"
+
+namespace assay::cli {
+namespace {
+
+Verdicts judge_pinned(Job& job, const TypedCase& pinned) {
+  const Case& test = pinned.test;
+  if (const property::laws::Law* law = property::laws::find_law(pinned.check)) {
+    return hold(*law, job.subject, job.reference, test);
+  }
+  if (pinned.want) {
+    return judge(test, *pinned.want, job.subject.run(test));
+  }
+  if (!pinned.check.empty() || test.signature().kind != Kind::op) {
+    return {};
+  }
+  const Answer answer = job.reference.answer(test, Effort::thorough);
+  return answer.rejected ? Verdicts() : judge(test, answer, job.subject.run(test));
+}
+
+}  // namespace
+
+bool passes_pinned_case(Job& job, const KnownFinding& finding) {
+  Verdicts verdicts;
+  try {
+    verdicts = finding.pinned ? judge_pinned(job, *finding.pinned) : Verdicts();
+  } catch (const std::runtime_error&) {
+    // The golden suite runs without a reference. Any other says itself what is wrong with it.
+    return false;
+  }
+  std::erase_if(verdicts, [&](const Verdict& verdict) {
+    return !finding.directions.empty() &&
+           std::ranges::count(finding.directions, name_of(verdict.direction)) == 0;
+  });
+  return !verdicts.empty() && std::ranges::all_of(verdicts, [](const Verdict& verdict) {
+    return verdict.status == Status::pass;
+  });
+}
+
+void mark_fixed_findings(std::vector<KnownFinding>& findings, Jobs& jobs,
+                         const std::vector<Check>& checks) {
+  std::vector<KnownFinding*> in_use;
+  for (KnownFinding& finding : findings) {
+    const auto is_about_its_ops = [&](const Check& check) {
+      return std::ranges::count(finding.ops, check.topic.name) > 0;
+    };
+    if (finding.pinned && std::ranges::any_of(checks, is_about_its_ops)) {
+      in_use.push_back(&finding);
+    }
+  }
+  jobs.run_each(in_use.size(), [&](Job& job, std::size_t index) {
+    in_use[index]->fixed = passes_pinned_case(job, *in_use[index]);
+  });
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,156 @@
+#include "cli/options/options.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <iterator>
+#include <nlohmann/json.hpp>
+
+#include "cli/installation.hpp"
+#include "cli/options/globs.hpp"
+#include "cli/options/shard.hpp"
+#include "cli/options/subject_settings.hpp"
+#include "harness/support/error.hpp"
+#include "reports/store/run.hpp"
+
+namespace assay::cli {
+namespace {
+
+std::vector<Topic> shard_of(const std::vector<Topic>& topics, const std::string& text) {
+  const std::optional<Shard> shard = parse_shard(text);
+  if (!shard) {
+    throw Error("--shard: expected I/N with I from 1 to N but received '{}'", text);
+  }
+  std::vector<Topic> kept;
+  for (std::size_t position = shard->number - 1; position < topics.size();
+       position += shard->count) {
+    kept.push_back(topics[position]);
+  }
+  return kept;
+}
+
+Path plugin_of(const SubjectFlags& flags) {
+  const bool on_plugin = parse_device(flags.device).type == DeviceType::sim;
+  if (flags.plugin.empty()) {
+    return on_plugin ? installation::simulator() : Path();
+  }
+  if (!on_plugin) {
+    throw Error("--plugin needs --device sim, but the device is {}", flags.device);
+  }
+  return absolute(Path(flags.plugin));
+}
+
+}  // namespace
+
+JobOptions SubjectFlags::job_options() const {
+  // Another library brings its own libtorch, which must not be replaced.
+  if (library.empty()) {
+    installation::expose_libtorch();
+  }
+  const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
+  const SubjectSettings from_file(*this);
+  Command reference = Reference::command(installation::python(), installation::reference_folder());
+  reference.environment.emplace_back(tf32 ? "ASSAY_REFERENCE_TF32=1" : "ASSAY_REFERENCE_TF32=0");
+  return {.worker_program = installation::worker_program(),
+          .subject = {.library = path,
+                      .prefix = from_file.prefix(),
+                      .device = parse_device(device),
+                      .raw = raw,
+                      .plugin = plugin_of(*this),
+                      .tf32 = tf32,
+                      .deterministic = deterministic,
+                      .attention = attention,
+                      .symbols = from_file.symbols(),
+                      .left_out = from_file.left_out()},
+          .reference = std::move(reference),
+          .timeout = Seconds(timeout_seconds)};
+}
+
+std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) const {
+  std::vector<KnownFinding> findings;
+  std::vector<std::string> own = {installation::cases_folder() / "known"};
+  // Only a fused kernel that is asked for by name makes attention's gradient itself.
+  if (!attention.empty() && attention != "math" && attention != "any") {
+    own.push_back(installation::cases_folder() / "known" / "fused-attention");
+  }
+  for (const std::string& path : known.empty() ? own : known) {
+    std::ranges::move(read_known_findings(path), std::back_inserter(findings));
+  }
+  if (library.empty() && !exists(installation::op_library())) {
+    throw Error("this build has no op library; name the library to judge with --subject");
+  }
+  SubjectSettings(*this).require_renamed_symbols(subject);
+  const std::string libtorch = subject.build().value("libtorch", "");
+  std::erase_if(findings, [&](const KnownFinding& finding) {
+    return !finding.applies_to(parse_device(device).type, libtorch);
+  });
+  return findings;
+}
+
+std::vector<KnownFinding> SubjectFlags::inherited_faults(WorkerSubject& subject) const {
+  // The op library works around them, so there a failure that looks like one is its own.
+  if ((library.empty() && !raw) || !subject.build().contains("libtorch")) {
+    return {};
+  }
+  std::vector<KnownFinding> faults = read_known_findings(installation::cases_folder() / "libtorch");
+  std::erase_if(faults, [&](const KnownFinding& fault) {
+    return !fault.applies_to(parse_device(device).type, subject.build().value("libtorch", ""));
+  });
+  return faults;
+}
+
+std::string SubjectFlags::as_text() const {
+  const SubjectFlags defaults;
+  std::string text = raw ? "--raw " : "";
+  text += tf32 ? "--tf32 " : "";
+  text += deterministic ? "--deterministic " : "";
+  const auto add = [&](std::string_view flag, const std::string& value, const std::string& usual) {
+    if (value != usual) {
+      text += fmt::format("{} {} ", flag, reports::shell_word(value));
+    }
+  };
+  add("--device", device, defaults.device);
+  add("--plugin", plugin, defaults.plugin);
+  add("--attention", attention, defaults.attention);
+  add("--subject", library, defaults.library);
+  add("--prefix", prefix, defaults.prefix);
+  add("--settings", settings, defaults.settings);
+  for (const std::string& path : known) {
+    add("--known", path, "");
+  }
+  return text;
+}
+
+std::vector<Topic> OpFlags::select(const std::vector<Topic>& others) const {
+  std::vector<Topic> topics;
+  for (const Signature& function : signatures()) {
+    if (function.kind != Kind::runtime) {
+      topics.emplace_back(&function);
+    }
+  }
+  topics.insert(topics.end(), others.begin(), others.end());
+  keep_matching(topics, families, "family", &Topic::family);
+  keep_matching(topics, globs, "op", &Topic::name);
+  return shard.empty() ? topics : shard_of(topics, shard);
+}
+
+std::vector<const Signature*> ops_among(const std::vector<Topic>& topics) {
+  std::vector<const Signature*> ops;
+  for (const Topic& topic : topics) {
+    if (topic.op != nullptr) {
+      ops.push_back(topic.op);
+    }
+  }
+  return ops;
+}
+
+int default_jobs() {
+  // Each job holds a copy of libtorch and of Python, and there is little to gain past this.
+  constexpr int kMostByDefault = 16;
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0
+             ? std::min(CPU_COUNT(&cores), kMostByDefault)
+             : 1;
+}
+
+}  // namespace assay::cli

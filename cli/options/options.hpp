@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/run/jobs.hpp"
+#include "harness/run/session.hpp"
+
+namespace assay::cli {
+
+using namespace harness;
+
+enum class Exit : std::uint8_t { held = 0, failed = 1, could_not_run = 2 };
+
+inline const std::vector<std::string> kAttentionBackEnds = {"math", "flash", "efficient", "cudnn"};
+
+/// Which library is judged, and how it is run.
+struct SubjectFlags {
+  /// Empty: Assay's own op library.
+  std::string library;
+  std::string prefix = "assay_";
+  /// The subject's settings file. Empty: none.
+  std::string settings;
+  std::string device = "cpu";
+  /// Empty: Assay's simulated accelerator, if the device is `sim`.
+  std::string plugin;
+  bool raw = false;
+  bool tf32 = false;
+  bool deterministic = false;
+  std::string attention;
+  double timeout_seconds = 60;
+  /// Empty: Assay's own known findings.
+  std::vector<std::string> known;
+
+  [[nodiscard]] JobOptions job_options() const;
+  /// The known findings that apply to this subject.
+  [[nodiscard]] std::vector<KnownFinding> known_findings(WorkerSubject& subject) const;
+  /// The recorded faults of libtorch that this subject may have inherited.
+  [[nodiscard]] std::vector<KnownFinding> inherited_faults(WorkerSubject& subject) const;
+  /// These flags as `assay replay` takes them, each followed by a space.
+  [[nodiscard]] std::string as_text() const;
+};
+
+/// Which ops a command is about.
+struct OpFlags {
+  /// Globs over op names. Empty: all.
+  std::vector<std::string> globs;
+  std::vector<std::string> families;
+  /// "I/N".
+  std::string shard;
+
+  /// Chooses among the ops, in the table's order, and `others`. Throws if a glob or family
+  /// matches none.
+  [[nodiscard]] std::vector<Topic> select(const std::vector<Topic>& others = {}) const;
+};
+
+std::vector<const Signature*> ops_among(const std::vector<Topic>& topics);
+
+/// The number of cores that this process may use.
+int default_jobs();
+
+}  // namespace assay::cli

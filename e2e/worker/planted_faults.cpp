@@ -1,0 +1,316 @@
+#include "e2e/worker/planted_faults.hpp"
+
+#include <utility>
+
+#include "e2e/worker/planting_tools.hpp"
+
+namespace assay::e2e {
+namespace {
+
+using namespace fault;
+
+const ModelNames kAll = {"mlp", "transformer", "cnn", "lstm", "vae", "pythia"};
+const ModelNames kWithAdam = {"transformer", "cnn", "lstm", "vae", "pythia"};
+const ModelNames kWithAdamW = {"transformer", "lstm", "pythia"};
+const ModelNames kWithAttention = {"transformer", "pythia"};
+const ModelNames kWithRelu = {"mlp", "transformer", "cnn", "vae"};
+const ModelNames kClassifiers = {"cnn", "pythia"};
+// One for each optimizer.
+const ModelNames kSample = {"mlp", "cnn", "pythia"};
+
+// Gradients.
+
+void freeze_first_weight(Api& api) {
+  api.set_requires_grad = [](AssayTensor weight, int /*requires_grad*/, AssayTensor* result) {
+    hoard.push_back(borrow(weight));
+    return honest.set_requires_grad(weight, hoard.size() > 1 ? 1 : 0, result);
+  };
+}
+
+void halve_gradients(Api& api) {
+  change_input<&Api::backward>(api, [](const Tensor& loss) { return loss / 2; });
+}
+
+void keep_old_gradients(Api& api) {
+  api.zero_grad_set_to_none = [](AssayTensor) {};
+}
+
+void cut_reconstruction_gradient(Api& api) {
+  change_input<&Api::mse_loss>(api, [](const Tensor& t) { return without_gradient(t); });
+}
+
+void cut_exp_gradient(Api& api) {
+  change_input<&Api::exp>(api, [](const Tensor& t) { return without_gradient(t); });
+}
+
+void ignore_relu_in_backward(Api& api) {
+  replace<&Api::relu>(api, [](const Tensor& t) { return with_gradient_of(t, t.clamp_min(0)); });
+}
+
+void scale_rows_by_frequency(Api& api) {
+  api.embedding = [](AssayTensor weight, AssayTensor indices, std::int64_t padding, int,
+                     auto... rest) {
+    return honest.embedding(weight, indices, padding, 1, rest...);
+  };
+}
+
+// Layers.
+
+void zero_attention(Api& api) {
+  edit_attention(api, [](AttentionCall& call) { call.value = call.value * 0; });
+}
+
+void drop_causal_mask(Api& api) {
+  edit_attention(api, [](AttentionCall& call) { call.is_causal = 0; });
+}
+
+void leave_scores_unscaled(Api& api) {
+  edit_attention(api, [](AttentionCall& call) { call.scale = 1; });
+}
+
+void cut_key_gradient(Api& api) {
+  edit_attention(api, [](AttentionCall& call) { call.key = without_gradient(call.key); });
+}
+
+void drop_rotary(Api& api) {
+  api.cos = honest.ones_like;
+  api.sin = honest.zeros_like;
+}
+
+void turn_backwards(Api& api) {
+  change_input<&Api::sin>(api, [](const Tensor& angles) { return -angles; });
+}
+
+void reshape_for_transpose(Api& api) {
+  api.transpose = [](AssayTensor input, int first, int second, AssayTensor* result) {
+    const Tensor transposed = honestly(&Api::transpose, input, first, second);
+    return give(borrow(input).reshape(transposed.shape()), result);
+  };
+}
+
+void drop_recurrence(Api& api) {
+  api.lstm_cached = [](AssayTensor input, AssayTensor, AssayTensor, AssayRnnParams weights,
+                       std::int64_t layers, bool batch_first, AssayTensor* output, auto... state) {
+    // Every position becomes a sequence of its own.
+    const Tensor sequences = borrow(input);
+    const Tensor positions = sequences.flatten(0, 1).unsqueeze(1);
+    const Tensor start = zeros_like(positions.transpose(0, 1)).contiguous();
+    AssayTensor hidden = nullptr;
+    detail::throw_if_message(honest.lstm_cached(positions.handle(), start.handle(), start.handle(),
+                                                weights, layers, batch_first, &hidden, state...));
+    return give(Tensor(hidden).reshape(sequences.shape()), output);
+  };
+}
+
+void approximate_gelu(Api& api) {
+  replace<&Api::gelu>(api, [](const Tensor& t) { return t.gelu_tanh(); });
+}
+
+void let_relu_leak(Api& api) {
+  replace<&Api::relu>(api, [](const Tensor& t) { return t.leaky_relu(0.01); });
+}
+
+void widen_norm_eps(Api& api) {
+  api.native_layer_norm = [](AssayTensor input, AssayTensor weight, AssayTensor bias,
+                             std::int64_t size, double eps, auto... results) {
+    return honest.native_layer_norm(input, weight, bias, size, 100 * eps, results...);
+  };
+}
+
+void flip_kernels(Api& api) {
+  api.conv2d = [](AssayTensor images, AssayTensor weight, auto... rest) {
+    return honest.conv2d(images, borrow(weight).flip({2, 3}).handle(), rest...);
+  };
+}
+
+void shift_pooling_windows(Api& api) {
+  change_input<&Api::avg_pool2d>(api, [](const Tensor& images) { return images.roll(1, 3); });
+}
+
+void shorten_products(Api& api) {
+  change_input<&Api::linear>(
+      api, [](const Tensor& t) { return with_gradient_of(t, t.to(DType::f16).to(DType::f32)); });
+}
+
+void smooth_labels(Api& api) {
+  api.cross_entropy_loss = [](AssayTensor logits, AssayTensor labels, std::int64_t reduction,
+                              std::int64_t ignored, double, AssayTensor* result) {
+    return honest.cross_entropy_loss(logits, labels, reduction, ignored, 0.01, result);
+  };
+}
+
+// Optimizers.
+
+void forget_last_weight(Api& api) {
+  edit_update(api, [](Update& update) { --update.count; });
+}
+
+void raise_rate(Api& api) {
+  edit_update(api, [](Update& update) { update.lr = update.lr * 1.01; });
+}
+
+void drop_bias_correction(Api& api) {
+  edit_update(api, [](Update& update) { foreach_add_(update.steps, 1e6); });
+}
+
+void stop_counting_steps(Api& api) {
+  edit_update(api, [](Update& update) { foreach_zero_(update.steps); });
+}
+
+void forget_momentum(Api& api) {
+  edit_update(api, [](Update& update) { foreach_zero_(update.first_moments); });
+}
+
+void change_beta2(Api& api) {
+  edit_update(api, [](Update& update) { update.beta2 = 0.99; });
+}
+
+void widen_adam_eps(Api& api) {
+  edit_update(api, [](Update& update) { update.eps *= 100; });
+}
+
+void drop_decay(Api& api) {
+  edit_update(api, [](Update& update) { update.weight_decay = 0; });
+}
+
+void couple_decay(Api& api) { api.capturable_adamw_ = honest.capturable_adam_; }
+
+// Variants.
+
+void ignore_autocast(Api& api) {
+  api.autocast_guard_new = [](int, int) { return reinterpret_cast<AssayAutocastGuard>(&honest); };
+  api.autocast_guard_delete = [](AssayAutocastGuard) {};
+}
+
+void ignore_overflow(Api& api) {
+  edit_update(api, [](Update& update) { update.found_inf = nullptr; });
+}
+
+void leave_gradients_scaled(Api& api) {
+  api.unscale_grads_ = [](const AssayTensor* grads, int count, AssayTensor scale,
+                          AssayTensor* result) {
+    return honest.unscale_grads_(grads, count, ones_like(borrow(scale)).handle(), result);
+  };
+}
+
+void never_back_off(Api& api) {
+  api.update_loss_scale_ = [](AssayTensor scale, AssayTensor good_steps, AssayTensor found_inf,
+                              auto... rest) {
+    return honest.update_loss_scale_(scale, good_steps, zeros_like(borrow(found_inf)).handle(),
+                                     rest...);
+  };
+}
+
+void never_clip(Api& api) {
+  api.clip_grads_ = [](const AssayTensor* grads, int count, double, AssayTensor* result) {
+    return honest.clip_grads_(grads, count, 1e30, result);
+  };
+}
+
+void keep_gradients_apart(Api& api) {
+  api.communicator_all_reduce = [](auto...) -> char* { return nullptr; };
+}
+
+// Residency and leaks.
+
+void rotate_on_host(Api& api) {
+  api.roll = [](AssayTensor input, std::int64_t shift, int dim, AssayTensor* result) {
+    const Tensor heads = borrow(input);
+    const Tensor rolled = honestly(&Api::roll, heads.to(Device::cpu()).handle(), shift, dim);
+    return give(rolled.to(heads.device()), result);
+  };
+}
+
+void detour_in_backward(Api& api) {
+  change_input<&Api::backward>(api, [](const Tensor& loss) { return through_host(loss); });
+}
+
+void detour_in_optimizer(Api& api) {
+  edit_update(api, [](Update& update) {
+    update.gradients.front().copy_(through_host(update.gradients.front()));
+  });
+}
+
+void read_rate_on_host(Api& api) {
+  edit_update(api,
+              [](Update& update) { update.lr = full_like(update.lr, update.lr.item<double>()); });
+}
+
+void leak_handles(Api& api) {
+  change_input<&Api::backward>(api, [](const Tensor& loss) { return hoard.emplace_back(loss); });
+}
+
+void leak_device_memory(Api& api) {
+  change_input<&Api::backward>(api, [](const Tensor& loss) {
+    const Tensor more = zeros({256}, DType::f32, loss.device());
+    hoard = {hoard.empty() ? more : cat({hoard.front(), more}, 0)};
+    return loss;
+  });
+}
+
+PlantedFault on_device(std::string_view name, ModelNames models, void (*plant)(Api&)) {
+  return {.name = name, .models = std::move(models), .plant = plant, .needs_device = true};
+}
+
+}  // namespace
+
+const std::vector<PlantedFault>& faults() {
+  static const std::vector<PlantedFault> all = {
+      {"a frozen layer", kAll, freeze_first_weight},
+      {"halved gradients", kAll, halve_gradients},
+      {"no zero_grad", kAll, keep_old_gradients},
+      {"a VAE without its reconstruction gradient", {"vae"}, cut_reconstruction_gradient},
+      {"no gradient through exp", {"vae"}, cut_exp_gradient},
+      {"ReLU ignored in backward", kWithRelu, ignore_relu_in_backward},
+      {"embedding gradients scaled by frequency", {"pythia"}, scale_rows_by_frequency},
+      {"attention zeroed", kWithAttention, zero_attention},
+      {"no causal mask", {"pythia"}, drop_causal_mask},
+      {"attention scores unscaled", kWithAttention, leave_scores_unscaled},
+      {"no gradient for the keys", kWithAttention, cut_key_gradient},
+      {"no rotary embedding", {"pythia"}, drop_rotary},
+      {"a rotary embedding that turns backwards", {"pythia"}, turn_backwards},
+      {"heads split by reshape alone", kWithAttention, reshape_for_transpose},
+      {"an LSTM without recurrence", {"lstm"}, drop_recurrence},
+      {"GELU in its tanh form", {"pythia"}, approximate_gelu},
+      {"a leaky ReLU", kWithRelu, let_relu_leak},
+      {"LayerNorm with 100 times its eps", kWithAttention, widen_norm_eps},
+      {"flipped convolution kernels", {"cnn"}, flip_kernels},
+      {"pooling windows off by one", {"cnn"}, shift_pooling_windows},
+      {"products with 11-bit inputs", kAll, shorten_products},
+      {"smoothed labels", kClassifiers, smooth_labels},
+      {"a weight left out of the optimizer", kAll, forget_last_weight},
+      {"a learning rate 1% too high", kAll, raise_rate},
+      {"Adam without bias correction", kWithAdam, drop_bias_correction},
+      {"Adam stuck at its first step", kWithAdam, stop_counting_steps},
+      {"Adam without momentum", kWithAdam, forget_momentum},
+      {"Adam with another beta2", kWithAdam, change_beta2},
+      {"Adam with 100 times its eps", kWithAdam, widen_adam_eps},
+      {"no weight decay", kWithAdamW, drop_decay},
+      {"L2 for decoupled decay", kWithAdamW, couple_decay},
+      {"autocast ignored", kSample, ignore_autocast, kAutocast},
+      {"halved gradients under autocast", kAll, halve_gradients, kAutocast},
+      {"attention zeroed under autocast", kWithAttention, zero_attention, kAutocast},
+      {"no bias correction under autocast", kWithAdam, drop_bias_correction, kAutocast},
+      {"an overflow that is not skipped", kSample, ignore_overflow, kLossScaling},
+      {"gradients left scaled", kSample, leave_gradients_scaled, kLossScaling},
+      {"a loss scale that never backs off", kSample, never_back_off, kLossScaling},
+      {"clipping that does nothing", kAll, never_clip, kClipping},
+      {"ranks that do not share gradients", kSample, keep_gradients_apart, kDataParallel},
+      on_device("a host detour in the rotary embedding", {"pythia"}, rotate_on_host),
+      on_device("a host detour in backward", kSample, detour_in_backward),
+      on_device("a host detour in the optimizer", kSample, detour_in_optimizer),
+      on_device("a learning rate read on the host", kSample, read_rate_on_host),
+      on_device("leaked handles", kSample, leak_handles),
+      on_device("leaked device memory", kSample, leak_device_memory),
+  };
+  return all;
+}
+
+Planted::Planted(const PlantedFault& fault, Api& api) {
+  honest = api;
+  fault.plant(api);
+}
+
+Planted::~Planted() { hoard.clear(); }
+
+}  // namespace assay::e2e

@@ -1,0 +1,169 @@
+#include "harness/c_worker/server.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "harness/c_worker/device_health.hpp"
+#include "harness/c_worker/execute.hpp"
+#include "harness/c_worker/switches.hpp"
+#include "harness/case/case_json.hpp"
+#include "harness/process/channel.hpp"
+#include "harness/support/error.hpp"
+
+namespace assay::harness {
+namespace {
+
+constexpr std::array<std::string_view, 7> kEssentialFunctions = {
+    "from_blob", "copy_data", "ndim", "shape", "dtype", "free_tensor", "free_string"};
+
+bool lacks(const Library& library, std::string_view name) {
+  return std::ranges::find(library.missing(), name) != library.missing().end();
+}
+
+void require_essentials(const Library& library, const SubjectOptions& options) {
+  std::vector<std::string> lacking;
+  for (const std::string_view name : kEssentialFunctions) {
+    if (options.left_out.contains(std::string(name))) {
+      throw Error("the settings leave out {}, which every subject needs", name);
+    }
+    if (lacks(library, name)) {
+      lacking.push_back(library.symbol_of(name));
+    }
+  }
+  if (!lacking.empty()) {
+    throw Error("{} lacks {}, which every subject needs; is --prefix right?",
+                options.library.string(), fmt::join(lacking, ", "));
+  }
+}
+
+/// After the subject, so that the plug-in registers with the libtorch that the subject brought.
+void load_plugin(const std::filesystem::path& plugin) {
+  if (!plugin.empty() && dlopen(plugin.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
+    throw Error("cannot load the plug-in: {}", dlerror());
+  }
+}
+
+void require_device(const Tensors& tensors) {
+  if (const std::optional<std::string> error = device_error(tensors)) {
+    throw Error("the subject cannot use {}: {}", name_of(tensors.device()), *error);
+  }
+}
+
+Json describe(const Library& library) {
+  Json build = Json::object();
+  if (library.api().build_info != nullptr) {
+    const char* text = library.api().build_info();
+    build = Json::parse(text == nullptr ? "" : text, nullptr, /*allow_exceptions=*/false);
+    if (!build.is_object()) {
+      throw Error("{} returns no JSON object", library.symbol_of("build_info"));
+    }
+  } else if (dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr) {
+    build["libtorch"] = "unknown";
+  }
+  return {{"build", build}, {"missing", library.missing()}};
+}
+
+Outcome carry_out(const Tensors& tensors, const Field& request,
+                  const std::vector<RequestHandler>& handlers) {
+  if (request["do"].text() == "run") {
+    return execute(tensors, case_from_json(request["case"]));
+  }
+  if (request["do"].text() == "require") {
+    return watch(tensors, [&](Outcome&) { tensors.library().require(request["function"].text()); });
+  }
+  for (const RequestHandler handler : handlers) {
+    if (std::optional<Outcome> outcome = handler(tensors, request)) {
+      return std::move(*outcome);
+    }
+  }
+  request["do"].fail_expecting("a known request");
+}
+
+/// The request's own error is the better message: it was the first.
+Outcome lost_device(std::optional<Problem> first, const std::string& error) {
+  if (!first || first->status != Status::fail) {
+    first = Problem{Status::fail, Direction::forward, error};
+  }
+  return {.problem = std::move(first), .device_lost = true};
+}
+
+/// The C++ header knows only that a function is null. The library knows its symbol, or why the
+/// settings leave it out.
+void explain_missing_function(const Library& library, Problem& problem) {
+  constexpr std::string_view kFromHeader = "unsupported: the library has no function ";
+  if (!problem.message.starts_with(kFromHeader)) {
+    return;
+  }
+  try {
+    if (const std::string name = problem.message.substr(kFromHeader.size()); lacks(library, name)) {
+      library.require(name);
+    }
+  } catch (const Refusal& refusal) {
+    problem.message = refusal.what();
+  }
+}
+
+Json respond(const Tensors& tensors, const Field& request,
+             const std::vector<RequestHandler>& handlers) {
+  if (request["do"].text() == "describe") {
+    return describe(tensors.library());
+  }
+  Outcome outcome;
+  try {
+    outcome = carry_out(tensors, request, handlers);
+  } catch (const std::runtime_error& thrown) {
+    if (!device_error(tensors)) {
+      throw;
+    }
+    return outcome_to_json(lost_device(std::nullopt, thrown.what()));
+  }
+  if (outcome.problem) {
+    explain_missing_function(tensors.library(), *outcome.problem);
+  }
+  if (const std::optional<std::string> error = device_error(tensors)) {
+    return outcome_to_json(lost_device(outcome.problem, *error));
+  }
+  return outcome_to_json(outcome);
+}
+
+void serve(Channel& channel, const SubjectOptions& options,
+           const std::vector<RequestHandler>& handlers) {
+  Json request = channel.receive();
+  const Library library(options.library, options.prefix, options.symbols, options.left_out);
+  require_essentials(library, options);
+  load_plugin(options.plugin);
+  apply_switches(library, options);
+  const Tensors tensors(library, options.device);
+  require_device(tensors);
+  while (true) {
+    Json reply;
+    try {
+      reply = respond(tensors, Field(request), handlers);
+    } catch (const Error& error) {
+      reply = {{"error", error.what()}};
+    }
+    channel.send(reply);
+    request = channel.receive();
+  }
+}
+
+}  // namespace
+
+void serve_subject(const SubjectOptions& options, const std::vector<RequestHandler>& handlers) {
+  // Whatever the subject prints must stay out of the channel.
+  Channel channel(dup(STDOUT_FILENO));
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  try {
+    serve(channel, options, handlers);
+  } catch (const Channel::Closed&) {
+    return;
+  } catch (const Error& error) {
+    channel.send({{"error", error.what()}});
+  }
+}
+
+}  // namespace assay::harness

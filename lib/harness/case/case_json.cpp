@@ -1,0 +1,351 @@
+#include "harness/case/case_json.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "harness/case/repeated_tensors.hpp"
+#include "harness/support/error.hpp"
+
+namespace assay::harness {
+namespace {
+
+constexpr std::int64_t kLargestStorage = std::int64_t{1} << 28;
+constexpr int kMostThreads = 256;
+
+Layout layout_from_json(const Field& tensor, const Array& values) {
+  Layout layout{row_major_strides(values.shape)};
+  if (const auto offset = tensor.find("offset")) {
+    layout.offset = offset->integer_in(0, kLargestStorage);
+  }
+  const auto strides = tensor.find("strides");
+  if (!strides) {
+    return layout;
+  }
+  layout.strides.clear();
+  for (const Field& stride : strides->items()) {
+    layout.strides.push_back(stride.integer_in(0, kLargestStorage));
+  }
+  if (layout.strides.size() != values.shape.size()) {
+    strides->fail_expecting(fmt::format("a list of {}, one for each dim,", values.shape.size()));
+  }
+  if (storage_extent(values.shape, layout) > kLargestStorage) {
+    strides->fail(fmt::format("reach past the limit of {} elements", kLargestStorage));
+  }
+  Array unified = values;
+  unify_overlaps(unified, layout);
+  if (unified != values) {
+    tensor["data"].fail("gives different values to elements that the strides put in one place");
+  }
+  return layout;
+}
+
+bool is_nested(const Json& data) {
+  return data.is_array() && !data.empty() && data.front().is_array();
+}
+
+Operand operand_from_json(const Field& field) {
+  if (!field.json().is_object()) {
+    field.fail_expecting(R"(a tensor such as {"dtype": "f32", "shape": [2], "data": [1, 2]})");
+  }
+  if (const auto source = field.find("same_as")) {
+    // The reference is sent the values too.
+    if (!field.find("data") || !field["data"].json().is_binary()) {
+      field.allow_only({"same_as"});
+    }
+    if (source->text().empty()) {
+      source->fail_expecting("the name of an earlier tensor");
+    }
+    return {.same_as = source->text()};
+  }
+  field.allow_only({"dtype", "shape", "data", "strides", "offset", "grad", "same_as"});
+  if (!field.find("shape") && is_nested(field["data"].json())) {
+    field.fail("needs `shape`, because its data is nested");
+  }
+  Operand operand{array_from_json(field)};
+  if (field.find("strides") || field.find("offset")) {
+    operand.layout = layout_from_json(field, operand);
+  }
+  if (const auto grad = field.find("grad")) {
+    grad->allow_only({"dtype", "shape", "data"});
+    operand.grad = array_from_json(*grad);
+    if (operand.grad->shape != operand.shape || operand.grad->dtype != operand.dtype) {
+      grad->fail("needs the shape and dtype of its tensor");
+    }
+  }
+  return operand;
+}
+
+Operands operands_from_json(const Field& field) {
+  Operands operands;
+  for (const Field& item : field.items()) {
+    operands.push_back(operand_from_json(item));
+  }
+  return operands;
+}
+
+std::int64_t integer_from_json(const Field& field, Type type) {
+  if (type == Type::flag) {
+    return field.json().is_boolean() ? std::int64_t{field.json().get<bool>()}
+                                     : field.integer_in(0, 1);
+  }
+  if (type == Type::dtype) {
+    const auto dtype =
+        field.json().is_string() ? dtype_from_json(field) : dtype_with_code(field.integer());
+    if (!dtype) {
+      field.fail_expecting("a dtype's name or code");
+    }
+    return static_cast<std::int64_t>(*dtype);
+  }
+  using Limits = std::numeric_limits<std::int32_t>;
+  return type == Type::i32 ? field.integer_in(Limits::min(), Limits::max()) : field.integer();
+}
+
+Value value_from_json(const Field& field, const Param& param) {
+  if (param.optional && field.json().is_null()) {
+    return Absent{};
+  }
+  if (param.type == Type::rnn_params || (param.type == Type::tensor && param.is_list())) {
+    return operands_from_json(field);
+  }
+  if (param.holds_tensors()) {
+    return operand_from_json(field);
+  }
+  if (!param.is_list()) {
+    return param.type == Type::f64 ? Value(field.real()) : integer_from_json(field, param.type);
+  }
+  if (param.extent == Extent::fixed &&
+      (!field.json().is_array() || std::ssize(field.json()) != param.fixed_length)) {
+    field.fail_expecting(fmt::format("a list of {}", param.fixed_length));
+  }
+  if (param.type != Type::f64) {
+    return field.integers();
+  }
+  Reals reals;
+  for (const Field& item : field.items()) {
+    reals.push_back(item.real());
+  }
+  return reals;
+}
+
+std::vector<std::string_view> argument_names(const Signature& op) {
+  std::vector<std::string_view> names;
+  for (const Param& param : op.params) {
+    if (param.in_case) {
+      names.push_back(param.name);
+    }
+  }
+  return names;
+}
+
+/// The arguments that `field` names, and no others.
+Arguments arguments_from_json(const Field& field, const Signature& op) {
+  field.allow_only(argument_names(op));
+  Arguments args;
+  for (const std::string& name : field.keys()) {
+    args[name] = value_from_json(field[name], *op.find_param(name));
+  }
+  return args;
+}
+
+/// The C function takes one length for several lists, so it would read past a shorter one.
+void require_shared_lengths(const Field& field, const Signature& op, const Arguments& args) {
+  const auto size_of = [&](const Param& param) {
+    return list_size(args.find(param.name)->second).value_or(0);
+  };
+  const Param* first = nullptr;
+  for (const Param& param : op.params) {
+    if (!param.in_case || !param.is_list() || param.type == Type::bytes) {
+      continue;
+    }
+    const bool shares = param.extent == Extent::counted || param.extent == Extent::implied;
+    if (first == nullptr) {
+      first = &param;
+    } else if (shares && size_of(param) != size_of(*first)) {
+      field.fail(fmt::format("{} has {} entries but {} has {}", param.name, size_of(param),
+                             first->name, size_of(*first)));
+    }
+  }
+}
+
+Arguments all_arguments_from_json(const Field& field, const Signature& op) {
+  Arguments args = arguments_from_json(field, op);
+  for (const Param& param : op.params) {
+    if (param.in_case && !args.contains(param.name)) {
+      if (!param.optional) {
+        field.fail(fmt::format("{} needs the argument '{}'", op.name, param.name));
+      }
+      args[std::string(param.name)] = Absent{};
+    }
+  }
+  require_shared_lengths(field, op, args);
+  return args;
+}
+
+/// "linear takes input, weight, [bias]", and what its row says of them.
+std::string usage_of(const Signature& op) {
+  std::vector<std::string> names;
+  for (const std::string_view name : argument_names(op)) {
+    names.push_back(op.find_param(name)->optional ? fmt::format("[{}]", name) : std::string(name));
+  }
+  return fmt::format("{} takes {}: {}", op.name, fmt::join(names, ", "), op.meaning);
+}
+
+Arguments first_call_from_json(const Field& field, const Signature& op) {
+  try {
+    return all_arguments_from_json(field, op);
+  } catch (const Error& error) {
+    throw Error("{}\n{}", error.what(), usage_of(op));
+  }
+}
+
+bool has_repeats(const Arguments& args) {
+  return std::ranges::any_of(args, [](const auto& argument) {
+    const auto repeats = [](const Operand& operand) { return !operand.same_as.empty(); };
+    const auto* operand = std::get_if<Operand>(&argument.second);
+    const auto* list = std::get_if<Operands>(&argument.second);
+    return operand != nullptr ? repeats(*operand)
+                              : list != nullptr && std::ranges::any_of(*list, repeats);
+  });
+}
+
+void resolve_repeats(const Field& field, Case& test) {
+  if (!test.then.empty() &&
+      (has_repeats(test.args) || std::ranges::any_of(test.then, has_repeats))) {
+    field.fail("has both `same_as` and `then`");
+  }
+  if (!update_repeats(test)) {
+    field.fail("has a `same_as` that names no earlier tensor argument with values of its own");
+  }
+}
+
+void read_trajectory(const Field& field, Case& test) {
+  if (const auto calls = field.find("then")) {
+    for (const Field& call : calls->items()) {
+      test.then.push_back(arguments_from_json(call, test.signature()));
+      for (const auto& [name, value] : test.then.back()) {
+        if (list_size(value) != list_size(test.args.at(name))) {
+          call[name].fail("has another number of entries than in the first call");
+        }
+      }
+    }
+  }
+  if (const auto joins = field.find("joins")) {
+    test.joins = joins->integers();
+    for (const auto& [name, value] : test.args) {
+      if (list_size(value).value_or(test.joins.size()) != test.joins.size()) {
+        joins->fail(fmt::format("needs one entry for each of {}", name));
+      }
+    }
+  }
+}
+
+struct ValueWriter {
+  Encoding encoding;
+
+  Json operator()(Absent /*absent*/) const { return nullptr; }
+  Json operator()(std::int64_t value) const { return value; }
+  Json operator()(double value) const {
+    return encoding == Encoding::text ? real_to_json(value) : Json(value);
+  }
+
+  Json operator()(const Operand& operand) const {
+    if (!operand.same_as.empty() && encoding == Encoding::text) {
+      return {{"same_as", operand.same_as}};
+    }
+    Json json = array_to_json(operand, encoding);
+    if (!operand.same_as.empty()) {
+      json["same_as"] = operand.same_as;
+    }
+    if (operand.layout) {
+      json["strides"] = operand.layout->strides;
+      if (operand.layout->offset != 0) {
+        json["offset"] = operand.layout->offset;
+      }
+    }
+    if (operand.grad) {
+      json["grad"] = array_to_json(*operand.grad, encoding);
+    }
+    return json;
+  }
+
+  template <class Item>
+  Json operator()(const std::vector<Item>& items) const {
+    Json json = Json::array();
+    for (const Item& item : items) {
+      json.push_back((*this)(item));
+    }
+    return json;
+  }
+
+  Json operator()(const Arguments& args) const {
+    Json json = Json::object();
+    for (const auto& [name, value] : args) {
+      json[name] = std::visit(*this, value);
+    }
+    return json;
+  }
+};
+
+}  // namespace
+
+const Signature& op_from_json(const Field& field) {
+  const std::string& name = field.text();
+  try {
+    const Signature& op = signature_of(name);
+    if (op.kind == Kind::runtime) {
+      throw Error("{} is a runtime function, which has no cases", name);
+    }
+    return op;
+  } catch (const Error& error) {
+    field.fail(error.what());
+  }
+}
+
+Case case_from_json(const Field& field) {
+  const Signature& op = op_from_json(field["op"]);
+  Case test{std::string(op.name), first_call_from_json(field["args"], op)};
+  if (const auto upstream = field.find("upstream")) {
+    if (!op.differentiable()) {
+      upstream->fail(fmt::format("{} has no differentiable argument", op.name));
+    }
+    test.upstream = upstream->json().is_array() ? operands_from_json(*upstream)
+                                                : Operands{operand_from_json(*upstream)};
+  }
+  read_trajectory(field, test);
+  resolve_repeats(field, test);
+  if (const auto threads = field.find("threads")) {
+    test.threads = static_cast<int>(threads->integer_in(1, kMostThreads));
+  }
+  if (const auto seed = field.find("seed")) {
+    test.seed = seed->integer();
+  }
+  return test;
+}
+
+Json case_to_json(const Case& test, Encoding encoding) {
+  const ValueWriter write{encoding};
+  Json json;
+  json["op"] = test.op;
+  json["args"] = write(test.args);
+  if (encoding == Encoding::text && test.upstream.size() == 1) {
+    json["upstream"] = write(test.upstream.front());
+  } else if (!test.upstream.empty()) {
+    json["upstream"] = write(test.upstream);
+  }
+  if (!test.then.empty()) {
+    json["then"] = write(test.then);
+  }
+  if (!test.joins.empty()) {
+    json["joins"] = test.joins;
+  }
+  if (test.threads != 1) {
+    json["threads"] = test.threads;
+  }
+  if (test.seed) {
+    json["seed"] = *test.seed;
+  }
+  return json;
+}
+
+}  // namespace assay::harness

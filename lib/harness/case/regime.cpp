@@ -1,0 +1,180 @@
+#include "harness/case/regime.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+namespace assay::harness {
+namespace {
+
+using Regimes = std::set<Regime>;
+
+constexpr std::array<std::string_view, kAllRegimes.size()> kNames = {
+    "ordinary", "layout", "threshold", "special", "extreme", "long", "offset", "scalar"};
+
+constexpr std::int64_t kLeastThresholdSize = 15;
+constexpr std::int64_t kLargestThresholdSize = 513;
+// A running sum of ones stalls at these counts in bf16 and in f16.
+constexpr std::int64_t kLongInBF16 = 256;
+constexpr std::int64_t kLong = 2048;
+constexpr double kLargeMagnitude = 64;
+constexpr double kTinyMagnitude = 0x1p-12;
+constexpr double kLeastOffset = 32;
+constexpr double kOffsetToRange = 8;
+/// f32 holds every integer up to this one.
+constexpr std::int64_t kLargeInteger = std::int64_t{1} << 24;
+
+void classify_geometry(const Operand& operand, Regimes& regimes) {
+  if (operand.layout && *operand.layout != Layout{row_major_strides(operand.shape)}) {
+    regimes.insert(Regime::layout);
+  }
+  for (const std::int64_t size : operand.shape) {
+    if (size >= kLeastThresholdSize && size <= kLargestThresholdSize) {
+      regimes.insert(Regime::threshold);
+    }
+  }
+  if (operand.size() > (operand.dtype == DType::bf16 ? kLongInBF16 : kLong)) {
+    regimes.insert(Regime::long_);
+  }
+}
+
+void classify_integers(const Array& array, Regimes& regimes) {
+  for (std::int64_t index = 0; index < array.size(); ++index) {
+    if (array.integer(index) > kLargeInteger || array.integer(index) < -kLargeInteger) {
+      regimes.insert(Regime::scalar);
+      return;
+    }
+  }
+}
+
+/// Zeros count in the leading tensor only: masks and fresh state hold them as a matter of course.
+void classify_floats(const Array& array, bool leading, Regimes& regimes) {
+  const DTypeInfo& type = info(array.dtype);
+  double low = std::numeric_limits<double>::infinity();
+  double high = -low;
+  std::int64_t finite = 0;
+  bool special = false;
+  bool tiny = false;
+  for (const double value : array.reals()) {
+    if (!std::isfinite(value)) {
+      special = true;
+      continue;
+    }
+    ++finite;
+    low = std::min(low, value);
+    high = std::max(high, value);
+    if (value == 0) {
+      special = special || leading || std::signbit(value);
+    } else if (std::abs(value) < type.smallest_normal) {
+      special = true;
+    } else if (std::abs(value) <= kTinyMagnitude) {
+      tiny = true;
+    }
+  }
+  if (special) {
+    regimes.insert(Regime::special);
+  }
+  if (finite == 0) {
+    return;
+  }
+  const double largest = std::max(std::abs(low), std::abs(high));
+  const bool clustered = largest >= kLeastOffset && high - low <= largest / kOffsetToRange;
+  const bool offset = finite > 1 && (clustered || (low == high && low != 0));
+  if (offset) {
+    regimes.insert(Regime::offset);
+  }
+  const double huge_offset = std::min(std::ldexp(1.0, type.digits), std::sqrt(type.largest));
+  if (tiny || largest >= (offset ? huge_offset : kLargeMagnitude)) {
+    regimes.insert(Regime::extreme);
+  }
+}
+
+bool holds(const Array& array, double value) {
+  for (std::int64_t index = 0; index < array.size(); ++index) {
+    if (array.real(index) == value) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether rounding to the call's dtype changes what the scalar means, not just its last digits.
+bool is_unholdable(double scalar, const Case& test) {
+  const DType dtype = test.dtype();
+  if (!is_float(dtype)) {
+    return std::abs(scalar) >= static_cast<double>(kLargeInteger);
+  }
+  const double rounded = round_to(dtype, scalar);
+  if (rounded == scalar) {
+    return false;
+  }
+  if (rounded == 0 || std::isinf(rounded) || scalar == std::trunc(scalar)) {
+    return true;
+  }
+  return std::ranges::any_of(operands_of(test), [&](const Named<const Operand>& named) {
+    return named.param != nullptr && holds(*named.operand, rounded);
+  });
+}
+
+void classify_operand(const Operand& operand, bool leading, Regimes& regimes) {
+  classify_geometry(operand, regimes);
+  if (!is_float(operand.dtype)) {
+    classify_integers(operand, regimes);
+    return;
+  }
+  classify_floats(operand, leading, regimes);
+  if (operand.grad) {
+    classify_floats(*operand.grad, false, regimes);
+  }
+}
+
+void classify_arguments(const Arguments& args, const Case& test, Regimes& regimes) {
+  const std::string_view leading = test.signature().dtype_param;
+  for (const auto& [name, value] : args) {
+    if (const auto* operand = std::get_if<Operand>(&value)) {
+      classify_operand(*operand, name == leading, regimes);
+    } else if (const auto* list = std::get_if<Operands>(&value)) {
+      for (const Operand& entry : *list) {
+        classify_operand(entry, name == leading, regimes);
+      }
+    } else if (const auto* scalar = std::get_if<double>(&value)) {
+      // The usual eps, 1e-8, is below the range of f16.
+      if (!std::isfinite(*scalar)) {
+        regimes.insert(Regime::special);
+      } else if (name != "eps" && is_unholdable(*scalar, test)) {
+        regimes.insert(Regime::scalar);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Regime regime) { return kNames.at(static_cast<std::size_t>(regime)); }
+
+std::optional<Regime> regime_named(std::string_view name) {
+  const auto* found = std::ranges::find(kNames, name);
+  return found == kNames.end() ? std::nullopt
+                               : std::optional(kAllRegimes.at(found - kNames.begin()));
+}
+
+std::vector<Regime> regimes_of(const Case& test) {
+  Regimes regimes;
+  classify_arguments(test.args, test, regimes);
+  for (const Arguments& later : test.then) {
+    classify_arguments(later, test, regimes);
+  }
+  for (const Operand& upstream : test.upstream) {
+    classify_geometry(upstream, regimes);
+  }
+  if (test.threads > 1) {
+    regimes.insert(Regime::threshold);
+  }
+  if (regimes.empty()) {
+    return {Regime::ordinary};
+  }
+  return {regimes.begin(), regimes.end()};
+}
+
+}  // namespace assay::harness

@@ -1,0 +1,74 @@
+#include "harness/process/reference.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "harness/case/case_json.hpp"
+#include "harness/judge/answer_json.hpp"
+
+namespace assay::harness {
+namespace {
+
+constexpr int kLargestKeptBlock = 32 << 20;
+constexpr int kMostKeptBytes = 256 << 20;
+
+Json answer_request(const Case& test, Effort effort,
+                    const std::optional<UpstreamPattern>& pattern) {
+  Json request;
+  request["do"] = "answer";
+  request["case"] = case_to_json(test, Encoding::binary);
+  request["runs"] = static_cast<int>(effort);
+  Json& gradients = request["gradients"] = Json::array();
+  for (const Param& param : test.signature().params) {
+    if (param.differentiable && (pattern || !test.upstream.empty())) {
+      gradients.push_back(param.name);
+    }
+  }
+  request["upstream_pattern"] =
+      pattern ? Json{{"values", pattern->values}, {"count", pattern->count}} : Json();
+  return request;
+}
+
+}  // namespace
+
+Reference::Reference(Command command, Seconds timeout) : worker_(std::move(command), timeout) {}
+
+Command Reference::command(const std::filesystem::path& python,
+                           const std::filesystem::path& source_folder) {
+  std::string search_path = source_folder;
+  if (const char* inherited = std::getenv("PYTHONPATH");
+      inherited != nullptr && *inherited != '\0') {
+    search_path += fmt::format(":{}", inherited);
+  }
+  return {{python, "-P", "-m", "assay_reference"},
+          {"PYTHONPATH=" + search_path,
+           // The driver already runs one reference a core.
+           "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1",
+           // Freed arrays stay in the heap, so that the next ones need no new pages.
+           fmt::format("MALLOC_MMAP_THRESHOLD_={}", kLargestKeptBlock),
+           fmt::format("MALLOC_TRIM_THRESHOLD_={}", kMostKeptBytes)}};
+}
+
+Answer Reference::answer(const Case& test, Effort effort,
+                         const std::optional<UpstreamPattern>& pattern) {
+  Json reply;
+  try {
+    reply = worker_.ask(answer_request(test, effort, pattern));
+  } catch (const WorkerLost& lost) {
+    throw ReferenceFailure(
+        lost.hung ? Status::timeout : Status::crash,
+        fmt::format("the reference {}: {}", lost.hung ? "hung" : "crashed", lost.what()));
+  }
+  const Field field(reply);
+  if (const auto error = field.find("error")) {
+    throw ReferenceFailure(Status::crash, "the reference raised: " + error->text());
+  }
+  if (const auto rejected = field.find("rejected")) {
+    return {.rejected = rejected->text()};
+  }
+  return {expected_from_json(field["outputs"])};
+}
+
+}  // namespace assay::harness

@@ -1,0 +1,111 @@
+#include "harness/process/subject.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/case/case_json.hpp"
+#include "harness/support/error.hpp"
+
+namespace assay::harness {
+namespace {
+
+Command worker_command(const std::filesystem::path& program, const SubjectOptions& options) {
+  return {{program, encode(options)},
+          // Idle OpenMP threads would otherwise spin on the cores that the other workers need.
+          {"OMP_WAIT_POLICY=PASSIVE"}};
+}
+
+/// A tensor with a wild shape costs its case, not the run.
+Outcome read_outcome(const Json& reply) {
+  try {
+    return outcome_from_json(Field(reply));
+  } catch (const Error& error) {
+    return {.problem =
+                Problem{Status::crash, Direction::forward,
+                        fmt::format("the subject's answer is unreadable: {}", error.what())}};
+  }
+}
+
+Outcome ask_once(Worker& worker, const Json& message) {
+  try {
+    const Json reply = worker.ask(message);
+    if (reply.contains("error")) {
+      throw Error("the subject's worker refused a request: {}", reply["error"].get<std::string>());
+    }
+    Outcome outcome = read_outcome(reply);
+    if (outcome.device_lost) {
+      worker.retire();
+    }
+    return outcome;
+  } catch (const WorkerLost& lost) {
+    return {.problem = Problem{
+                lost.hung ? Status::timeout : Status::crash, Direction::forward,
+                fmt::format("the subject {}: {}", lost.hung ? "hung" : "crashed", lost.what())}};
+  }
+}
+
+/// Repeats a request after which the device was lost. A confirmed loss becomes a crash. One that
+/// does not come back becomes the last damage of the second outcome. Both keep `device_lost`.
+Outcome confirm_loss(Worker& fresh_worker, const Json& message, const std::string& first_error) {
+  Outcome again;
+  try {
+    again = ask_once(fresh_worker, message);
+  } catch (const Error& error) {
+    throw Error("the device was lost ({}), and then {}", first_error, error.what());
+  }
+  if (again.device_lost || (again.problem && again.problem->status == Status::crash)) {
+    Problem& problem = again.problem.value();
+    problem.status = Status::crash;
+    problem.message = "the device was lost, and again in a fresh worker: " + problem.message;
+  } else {
+    again.damage.push_back("the device was lost, but not again in a fresh worker: " + first_error);
+  }
+  again.device_lost = true;
+  return again;
+}
+
+}  // namespace
+
+WorkerSubject::WorkerSubject(const std::filesystem::path& worker_program,
+                             const SubjectOptions& options, Seconds timeout)
+    : worker_(worker_command(worker_program, options), timeout) {}
+
+Outcome WorkerSubject::run(const Case& test) {
+  Json message;
+  message["do"] = "run";
+  message["case"] = case_to_json(test, Encoding::binary);
+  Outcome outcome = request(message);
+  if (!outcome.problem || outcome.device_lost || test.upstream.empty()) {
+    return outcome;
+  }
+  Case forward = test;
+  forward.upstream.clear();
+  // A subject without gradients refuses the case while its inputs are made, but has values to
+  // judge.
+  if (outcome.problem->status == Status::unsupported &&
+      outcome.problem->direction == Direction::forward) {
+    Outcome values = run(forward);
+    if (!values.problem) {
+      values.problem = {Status::unsupported, Direction::backward, outcome.problem->message};
+    }
+    return values;
+  }
+  // A lost worker cannot say how far it came, but a crash can be tried again without backward.
+  if (outcome.problem->status > Status::fail) {
+    const bool crashes_forward = outcome.problem->status == Status::crash &&
+                                 run(forward).problem.value_or(Problem{}).status == Status::crash;
+    outcome.problem->direction = crashes_forward ? Direction::forward : Direction::backward;
+  }
+  return outcome;
+}
+
+Outcome WorkerSubject::request(const Json& message) {
+  Outcome outcome = ask_once(worker_, message);
+  if (outcome.device_lost) {
+    return confirm_loss(worker_, message, outcome.problem.value().message);
+  }
+  return outcome;
+}
+
+const Json& WorkerSubject::build() { return worker_.description().at("build"); }
+
+}  // namespace assay::harness

@@ -1,0 +1,44 @@
+#include "harness/run/jobs.hpp"
+
+#include <atomic>
+
+#include "harness/process/interrupt.hpp"
+#include "harness/support/threads.hpp"
+
+namespace assay::harness {
+
+Jobs::Jobs(const JobOptions& options, int count) {
+  for (int index = 0; index < count; ++index) {
+    // Workers cannot be moved, which make_unique's arguments would have to be.
+    jobs_.emplace_back(
+        new Job{WorkerSubject(options.worker_program, options.subject, options.timeout),
+                Reference(options.reference, options.timeout)});
+  }
+}
+
+void Jobs::run_while(const std::function<bool(Job&, std::size_t)>& task) {
+  std::atomic<std::size_t> next_index = 0;
+  std::atomic<bool> abandoned = false;
+  run_on_threads(static_cast<int>(jobs_.size()), [&](int job) {
+    try {
+      while (!abandoned && !interrupted() && task(*jobs_[job], next_index++)) {
+      }
+    } catch (const Interrupted&) {
+      return;
+    } catch (...) {
+      abandoned = true;
+      throw;
+    }
+  });
+}
+
+void Jobs::run_each(std::size_t count, const std::function<void(Job&, std::size_t)>& task) {
+  run_while([&](Job& job, std::size_t index) {
+    if (index < count) {
+      task(job, index);
+    }
+    return index < count;
+  });
+}
+
+}  // namespace assay::harness

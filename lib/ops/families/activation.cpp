@@ -1,0 +1,45 @@
+#include "ops/workarounds/families/elementwise/activation.hpp"
+
+#include "ops/checks/checks.hpp"
+#include "ops/declarations/activation.hpp"
+
+namespace assay::ops {
+
+Tensor relu(const Tensor& t) { return at::relu(t); }
+Tensor sigmoid(const Tensor& t) { return workarounds::sigmoid_with_unrounded_slope(t); }
+Tensor silu(const Tensor& t) { return at::silu(t); }
+Tensor mish(const Tensor& t) { return at::mish(t); }
+Tensor selu(const Tensor& t) { return at::selu(t); }
+Tensor hardswish(const Tensor& t) { return workarounds::hardswish_without_overflow(t); }
+Tensor hardsigmoid(const Tensor& t) { return workarounds::hardsigmoid_in_full_precision(t); }
+Tensor gelu(const Tensor& t) { return workarounds::gelu_without_overflow(t); }
+Tensor gelu_tanh(const Tensor& t) { return workarounds::gelu_tanh_without_overflow(t); }
+Tensor tanh_op(const Tensor& t) { return workarounds::tanh_with_unrounded_slope(t); }
+Tensor elu(const Tensor& t, double alpha) { return workarounds::elu_with_any_alpha(t, alpha); }
+
+Tensor leaky_relu(const Tensor& t, double negative_slope) {
+  return workarounds::leaky_relu_with_any_slope(t, negative_slope);
+}
+
+Tensor softplus(const Tensor& t, double beta, double threshold) {
+  return workarounds::softplus_with_any_scalars(t, beta, threshold);
+}
+
+Tensor prelu(const Tensor& t, const Tensor& weight) {
+  check_dtype(weight, kFloats, "weight");
+  check_rank(weight, 0, 1, "weight");
+  if (weight.numel() != 1) {
+    check_shape(weight, {t.dim() > 1 ? t.size(1) : 1}, "weight");
+  }
+  return workarounds::prelu_with_wide_products(t, weight);
+}
+
+Tensor softmax(const Tensor& t, int64_t dim) {
+  return workarounds::softmax_of_any_length(t, check_dim(dim, t.dim(), "dim"));
+}
+
+Tensor log_softmax(const Tensor& t, int64_t dim) {
+  return workarounds::log_softmax_of_any_length(t, check_dim(dim, t.dim(), "dim"));
+}
+
+}  // namespace assay::ops

@@ -1,0 +1,61 @@
+#include "property/draw/choices.hpp"
+
+#include <rapidcheck.h>
+
+#include <mutex>
+
+namespace assay::property {
+namespace {
+
+/// RapidCheck keeps the running generator in a global.
+std::mutex rapidcheck_mutex;
+
+rc::Shrinkable<Draft> shrinkable_of(const Builder& builder, std::uint64_t seed) {
+  return rc::gen::exec([builder] { return builder(); })(rc::Random(seed), rc::kNominalSize);
+}
+
+}  // namespace
+
+std::int64_t choose(std::int64_t simplest, const std::function<std::int64_t(Rng&)>& sample) {
+  const auto simpler = [simplest](std::int64_t value) {
+    return rc::shrink::towards(value, simplest);
+  };
+  return *rc::Gen<std::int64_t>([&](rc::Random random, int /*size*/) {
+    Rng rng(random.next());
+    return rc::shrinkable::shrinkRecur(sample(rng), simpler);
+  });
+}
+
+Draft build(const Builder& builder, std::uint64_t seed) {
+  const std::scoped_lock lock(rapidcheck_mutex);
+  return shrinkable_of(builder, seed).value();
+}
+
+Draft shrink_choices(const Builder& builder, std::uint64_t seed, const StillFails& still_fails,
+                     int tries) {
+  std::unique_lock lock(rapidcheck_mutex);
+  const rc::Shrinkable<Draft> start = shrinkable_of(builder, seed);
+  Draft best = start.value();
+  rc::Seq<rc::Shrinkable<Draft>> candidates = start.shrinks();
+  while (tries > 0) {
+    const rc::Maybe<rc::Shrinkable<Draft>> candidate = candidates.next();
+    if (!candidate) {
+      break;
+    }
+    Draft draft = candidate->value();
+    bool fails = draft == best;
+    if (!fails) {
+      --tries;
+      lock.unlock();
+      fails = still_fails(draft);
+      lock.lock();
+    }
+    if (fails) {
+      best = std::move(draft);
+      candidates = candidate->shrinks();
+    }
+  }
+  return best;
+}
+
+}  // namespace assay::property

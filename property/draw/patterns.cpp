@@ -1,0 +1,172 @@
+#include "property/draw/patterns.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace assay::property {
+namespace {
+
+using harness::Param;
+using harness::Type;
+
+Domain domain_of(const Domains& domains, std::string_view name) {
+  const auto found = domains.find(name);
+  return found == domains.end() ? Domain() : found->second;
+}
+
+std::vector<const Param*> tensor_params(const Draw& draw) {
+  std::vector<const Param*> params;
+  for (const Param& param : draw.op().params) {
+    if (param.type == Type::tensor && param.in_case) {
+      params.push_back(&param);
+    }
+  }
+  return params;
+}
+
+Arguments broadcasting(Draw& draw, const Domains& domains, bool mixes_dtypes) {
+  const std::vector<const Param*> params = tensor_params(draw);
+  const Shape full = draw.shape({.each = {.reduced = Reduced::in_backward}});
+  std::vector<Shape> shapes = broadcast_shapes(draw, full, params.size());
+  const auto whole_one = std::ranges::find(shapes, full);
+  if (whole_one == shapes.end()) {
+    shapes.front() = params.front()->modified ? full : shapes.front();
+  } else if (params.front()->modified) {
+    std::iter_swap(shapes.begin(), whole_one);
+  } else if (params.size() > 1 && !full.empty() && !draw.aimed() && draw.percent(15)) {
+    // No argument has the result's shape, as in an outer product.
+    whole_one->back() = 1;
+  }
+  Arguments args;
+  for (std::size_t index = 0; index < params.size(); ++index) {
+    const std::string_view name = params[index]->name;
+    const bool mixed = mixes_dtypes && name != draw.op().dtype_param;
+    const DType dtype = mixed ? draw.mixed_dtype() : draw.dtype();
+    args.emplace(name, draw.tensor(shapes[index], domain_of(domains, name), dtype));
+  }
+  return with_scalars(draw, std::move(args), domains);
+}
+
+Arguments sole_tensor(Draw& draw, const Shape& shape, const Domains& domains) {
+  const std::string_view name = tensor_params(draw).front()->name;
+  Arguments args;
+  args.emplace(name, draw.tensor(shape, domain_of(domains, name)));
+  return args;
+}
+
+Reals log_softmax(const Operand& logits, std::size_t axis) {
+  Reals values = logits.reals();
+  const std::int64_t length = logits.shape[axis];
+  const std::int64_t stride = harness::row_major_strides(logits.shape)[axis];
+  for (std::int64_t start = 0; start < logits.size(); ++start) {
+    if ((start / stride) % length != 0) {
+      continue;
+    }
+    const std::int64_t end = start + (length * stride);
+    double largest = -kInfinity;
+    for (std::int64_t index = start; index < end; index += stride) {
+      largest = std::max(largest, values[index]);
+    }
+    double total = 0;
+    for (std::int64_t index = start; index < end; index += stride) {
+      total += std::exp(values[index] - largest);
+    }
+    for (std::int64_t index = start; index < end; index += stride) {
+      values[index] = (values[index] - largest) - std::log(total);
+    }
+  }
+  return values;
+}
+
+}  // namespace
+
+Generator elementwise(Domains domains) {
+  return [domains = std::move(domains)](Draw& draw) { return broadcasting(draw, domains, false); };
+}
+
+Generator promoting(Domains domains) {
+  return [domains = std::move(domains)](Draw& draw) { return broadcasting(draw, domains, true); };
+}
+
+Generator reduce_all(Domains domains, std::int64_t min_size) {
+  return [domains = std::move(domains), min_size](Draw& draw) {
+    const Shape shape = draw.shape({.each = {.min = min_size, .reduced = Reduced::always}});
+    return with_scalars(draw, sole_tensor(draw, shape, domains), domains);
+  };
+}
+
+Generator along_dim(Domains domains, std::int64_t min_size) {
+  return [domains = std::move(domains), min_size](Draw& draw) {
+    const ShapeAndDim drawn = draw.shape_and_dim({}, {.min = min_size, .reduced = Reduced::always});
+    Arguments args = sole_tensor(draw, drawn.shape, domains);
+    args.emplace("dim", drawn.dim);
+    return with_scalars(draw, std::move(args), domains);
+  };
+}
+
+Arguments with_scalars(Draw& draw, Arguments args, const Domains& domains) {
+  for (const Param& param : draw.op().params) {
+    if (!param.in_case || param.is_list() || args.contains(param.name)) {
+      continue;
+    }
+    if (param.type == Type::f64) {
+      args.emplace(param.name, draw.scalar(domain_of(domains, param.name)));
+    } else if (param.type == Type::flag) {
+      args.emplace(param.name, draw.integer(0, 1));
+    }
+  }
+  return args;
+}
+
+std::vector<Shape> broadcast_shapes(Draw& draw, const Shape& full, std::size_t count) {
+  const auto any = static_cast<std::size_t>(draw.integer(0, static_cast<int>(count) - 1));
+  const auto aimed_one = static_cast<std::size_t>(draw.aim().which);
+  const std::size_t whole_one = draw.aimed() ? aimed_one % count : any;
+  draw.notes().broadcasts = true;
+  std::vector<Shape> shapes(count, full);
+  for (std::size_t index = 0; index < count; ++index) {
+    if (draw.aims_at(Aim::Kind::mutual_broadcast)) {
+      for (std::size_t axis = (index + aimed_one) % 2; axis < full.size(); axis += 2) {
+        shapes[index][axis] = 1;
+      }
+    } else if (index != whole_one) {
+      shapes[index] = draw.partner(full);
+    }
+  }
+  return shapes;
+}
+
+Shape joined(Shape front, const Shape& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+Operand tensor_of(DType dtype, const Shape& shape, const Reals& values) {
+  return {harness::Array::of(dtype, shape, values)};
+}
+
+Operand mask(Draw& draw, const Shape& shape, DType dtype) { return draw.indices(shape, 2, dtype); }
+
+void thin_out(Draw& draw, Operand& operand) {
+  const Operand kept = mask(draw, operand.shape, DType::i32);
+  for (std::int64_t index = 0; index < operand.size(); ++index) {
+    if (kept.integer(index) == 0) {
+      operand.set(index, 0);
+    }
+  }
+}
+
+Operand log_probabilities(Draw& draw, const Shape& shape, std::size_t axis) {
+  return tensor_of(draw.dtype(), shape, log_softmax(draw.tensor(shape), axis));
+}
+
+Operand probabilities(Draw& draw, const Shape& shape, std::size_t axis) {
+  Reals values = log_softmax(draw.tensor(shape, between(-2, 2).calm()), axis);
+  for (double& value : values) {
+    value = std::exp(value);
+  }
+  return tensor_of(draw.dtype(), shape, values);
+}
+
+}  // namespace assay::property

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "property/draw/registry.hpp"
+
+// Argument patterns that several families share. They take the names of tensors from the op's
+// signature.
+namespace assay::property {
+
+/// The domains of arguments, by name. Those left out take any real number.
+using Domains = std::map<std::string, Domain, std::less<>>;
+
+/// Tensors that broadcast together, then doubles and flags. A modified tensor has the full shape.
+Generator elementwise(Domains domains = {});
+
+/// As `elementwise`, and tensors after the first have another dtype now and then.
+Generator promoting(Domains domains = {});
+
+/// One tensor that is reduced whole, then doubles and flags. `min_size` 1 forbids empty tensors.
+Generator reduce_all(Domains domains = {}, std::int64_t min_size = 0);
+
+/// One tensor and the `dim` that the op runs along, then doubles and flags. `min_size` is the
+/// least size of that dim.
+Generator along_dim(Domains domains = {}, std::int64_t min_size = 0);
+
+/// Adds the op's doubles and flags that `args` lacks.
+Arguments with_scalars(Draw& draw, Arguments args, const Domains& domains = {});
+
+/// Shapes that broadcast together to `full`, or to a part of it.
+std::vector<Shape> broadcast_shapes(Draw& draw, const Shape& full, std::size_t count);
+
+/// `front` followed by `back`.
+Shape joined(Shape front, const Shape& back);
+
+/// A tensor of given values, repeated to fill the shape.
+Operand tensor_of(DType dtype, const Shape& shape, const Reals& values);
+
+/// Zeros and ones.
+Operand mask(Draw& draw, const Shape& shape, DType dtype);
+/// Sets about half of the elements to zero.
+void thin_out(Draw& draw, Operand& operand);
+
+/// Values whose exponentials sum to 1 along `axis`.
+Operand log_probabilities(Draw& draw, const Shape& shape, std::size_t axis);
+
+/// Values that sum to 1 along `axis`, in every regime.
+Operand probabilities(Draw& draw, const Shape& shape, std::size_t axis);
+
+}  // namespace assay::property

@@ -1,0 +1,241 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "harness/c_worker/requests.hpp"
+#include "harness/case/output_names.hpp"
+#include "property/planted/planted_fault.hpp"
+
+namespace assay::planted {
+namespace {
+
+/// The same for every op, whatever its bound: about 20 ulp in the half types.
+double planted_error(DType dtype) {
+  switch (dtype) {
+    case DType::f16:
+      return 0.02;
+    case DType::bf16:
+      return 0.15;
+    case DType::f32:
+      return 1e-4;
+    default:
+      return 1e-12;
+  }
+}
+
+Fault relative_error(DType dtype, Direction direction) {
+  return after([=](const Case& test, Outcome& outcome) {
+    for (auto& [name, values] : outcome.outputs) {
+      if (test.dtype() == dtype && is_float(values.dtype) &&
+          direction_of_output(test, name) == direction) {
+        map_elements(values, [=](double value) { return value * (1 + planted_error(dtype)); });
+      }
+    }
+  });
+}
+
+void spoil_last_element(const Case& /*test*/, Outcome& outcome) {
+  Array& values = outcome.outputs.front().values;
+  // With a single element this would be no harder than an error in all of them.
+  const std::int64_t last = values.size() - 1;
+  if (last > 0 || values.shape.empty()) {
+    const double value = values.real(last);
+    values.set(last, std::abs(value) < 2 ? value + 1 : value / 2);
+  }
+}
+
+void change_result_dtype(const Case& /*test*/, Outcome& outcome) {
+  Array& values = outcome.outputs.front().values;
+  const DType other = values.dtype == DType::f32 ? DType::f64 : DType::f32;
+  values = Array::of(other, values.shape, values.reals());
+}
+
+/// A view's memory, read as if it were row-major. Gaps read as zero.
+Array as_if_row_major(const Array& values, const Shape& strides) {
+  Array memory = Array::zeros(values.dtype, values.shape);
+  const auto positions = storage_positions(values.shape, {strides});
+  for (std::int64_t index = 0; index < values.size(); ++index) {
+    if (positions[index] < memory.size()) {
+      memory.copy_element(positions[index], values, index);
+    }
+  }
+  return memory;
+}
+
+void ignore_strides(Case& test) {
+  for (const auto& input : operands_of(test)) {
+    Operand& operand = *input.operand;
+    if (operand.layout) {
+      const Shape& strides = operand.layout->strides;
+      operand = {
+          as_if_row_major(operand, strides), std::nullopt,
+          operand.grad ? std::optional(as_if_row_major(*operand.grad, strides)) : std::nullopt};
+    }
+  }
+}
+
+void zero_nan(Array& values) {
+  for (std::int64_t index = 0; index < values.size(); ++index) {
+    if (std::isnan(values.real(index))) {
+      values.set(index, 0);
+    }
+  }
+}
+
+void drop_nan(Case& test) {
+  for (const auto& input : operands_of(test)) {
+    zero_nan(*input.operand);
+    if (input.operand->grad) {
+      zero_nan(*input.operand->grad);
+    }
+  }
+}
+
+Outcome overwrite_input(Subject& subject, const Case& test) {
+  // Autograd would notice by itself.
+  return test.upstream.empty() ? run_with_input_overwritten(subject, test) : subject.run(test);
+}
+
+/// What a library that does not pass the parameter on would use: PyTorch's default, if it has one.
+double value_when_ignored(std::string_view param) {
+  static const std::map<std::string_view, double> defaults = {{"alpha", 1},
+                                                              {"beta", 1},
+                                                              {"beta1", 0.9},
+                                                              {"beta2", 0.999},
+                                                              {"chunks", 1},
+                                                              {"count_include_pad", 1},
+                                                              {"dilation", 1},
+                                                              {"exponent", 1},
+                                                              {"factor", 1},
+                                                              {"groups", 1},
+                                                              {"ignore_index", -100},
+                                                              {"k", 1},
+                                                              {"kernel_size", 1},
+                                                              {"largest", 1},
+                                                              {"lr", 1e-3},
+                                                              {"lrs", 1e-3},
+                                                              {"max", HUGE_VAL},
+                                                              {"max_norm", HUGE_VAL},
+                                                              {"min", -HUGE_VAL},
+                                                              {"momentum", 0.1},
+                                                              {"negative_slope", 0.01},
+                                                              {"num_classes", -1},
+                                                              {"num_groups", 1},
+                                                              {"num_layers", 1},
+                                                              {"ord", 2},
+                                                              {"p", 2},
+                                                              {"padding_idx", -1},
+                                                              {"reduction", 1},
+                                                              {"repeats", 1},
+                                                              {"reps", 1},
+                                                              {"split_size", 1},
+                                                              {"step", 1},
+                                                              {"steps", 1},
+                                                              {"stride", 1},
+                                                              {"threshold", 20}};
+  const auto found = defaults.find(param);
+  return found == defaults.end() ? 0 : found->second;
+}
+
+void reset(Value& value, double replacement) {
+  if (auto* integers = std::get_if<Integers>(&value)) {
+    std::ranges::fill(*integers, static_cast<std::int64_t>(replacement));
+  } else if (auto* reals = std::get_if<Reals>(&value)) {
+    std::ranges::fill(*reals, replacement);
+  } else if (std::holds_alternative<std::int64_t>(value)) {
+    value = static_cast<std::int64_t>(replacement);
+  } else if (std::holds_alternative<double>(value)) {
+    value = replacement;
+  } else {
+    value = Absent{};
+  }
+}
+
+Fault ignore_parameter(const std::string& name) {
+  return before([name](Case& test) {
+    reset(test.args.at(name), value_when_ignored(name));
+    for (Arguments& call : test.then) {
+      call.erase(name);
+    }
+  });
+}
+
+/// Matches "grad.t" and "grad.t[0]", but not "grad.t1".
+bool is_gradient_of(const std::string& output, const std::string& param) {
+  return stem(output) == gradient_name(param);
+}
+
+Fault halve_gradient(const std::string& param) {
+  return after([param](const Case& /*test*/, Outcome& outcome) {
+    for (auto& [name, values] : outcome.outputs) {
+      if (is_gradient_of(name, param)) {
+        map_elements(values, [](double value) { return value / 2; });
+      }
+    }
+  });
+}
+
+Fault lose_gradient(const std::string& param) {
+  return after([param](const Case& /*test*/, Outcome& outcome) {
+    // To autograd, no gradient and a gradient of zeros are the same.
+    std::erase_if(outcome.outputs, [&](const Output& output) {
+      const auto is_zero = [](double value) { return value == 0; };
+      return is_gradient_of(output.name, param) &&
+             !std::ranges::all_of(output.values.reals(), is_zero);
+    });
+  });
+}
+
+}  // namespace
+
+std::vector<PlantedFault> generic_faults(const Signature& op) {
+  std::vector<PlantedFault> faults;
+  const auto add = [&](std::string name, Fault fault) {
+    faults.push_back({std::string(op.name), std::move(name), std::move(fault)});
+  };
+  if (op.kind != Kind::op) {
+    return faults;
+  }
+  for (const DType dtype : op.dtypes) {
+    if (is_float(dtype)) {
+      add(fmt::format("relative error in {}", name_of(dtype)),
+          relative_error(dtype, Direction::forward));
+      faults.back().dtype = dtype;
+    }
+  }
+  if (op.differentiable()) {
+    add("relative error in f32 gradients", relative_error(DType::f32, Direction::backward));
+  }
+  add("wrong last element", after(spoil_last_element));
+  add("wrong result dtype", after(change_result_dtype));
+
+  const auto is_tensor = [](const Param& param) {
+    return param.type == Type::tensor && !param.out;
+  };
+  if (std::ranges::any_of(op.params, is_tensor)) {
+    add("strides ignored", before(ignore_strides));
+    if (op.supports(DType::f32)) {
+      add("NaN dropped", before(drop_nan));
+    }
+  }
+  if (std::ranges::any_of(
+          op.params, [&](const Param& param) { return is_tensor(param) && !param.modified; })) {
+    add("input overwritten", overwrite_input);
+  }
+  for (const Param& param : op.params) {
+    const std::string name(param.name);
+    // An ignored dtype is a wrong result dtype.
+    if (param.in_case && param.type != Type::dtype && (param.optional || !param.holds_tensors())) {
+      add(name + " ignored", ignore_parameter(name));
+    }
+    if (param.differentiable) {
+      add(fmt::format("gradient of {} halved", name), halve_gradient(name));
+      add(fmt::format("gradient of {} missing", name), lose_gradient(name));
+    }
+  }
+  return faults;
+}
+
+}  // namespace assay::planted
