@@ -23,8 +23,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin$<0:>")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib$<0:>")
 set(CMAKE_DEBUG_POSTFIX "")
 
+set(ASSAY_GENERATED_DIR "${PROJECT_BINARY_DIR}/generated")
+# What lib/api/codegen and the tests that use it import.
+set(ASSAY_CODEGEN_PATH "${PROJECT_SOURCE_DIR}/lib/api:${PROJECT_SOURCE_DIR}/reference/src")
+
 include(cmake/Python.cmake)
-include(cmake/Generate.cmake)
 include(cmake/Sources.cmake)
 include(cmake/Testing.cmake)
 

@@ -56,7 +56,8 @@ endif()
 # ---- Cases and Python ----
 
 assay_write_manifest("${staged}/installation.json" PYTHON "${Python3_EXECUTABLE}" ${libtorch_of_build})
-install(FILES "${staged}/installation.json" DESTINATION ${shared})
+install(FILES "${staged}/installation.json" "${PROJECT_BINARY_DIR}/${shared}/catalogue.json"
+  DESTINATION ${shared})
 install(DIRECTORY cases DESTINATION ${shared}
   PATTERN suite EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN tests EXCLUDE
   PATTERN __pycache__ EXCLUDE)

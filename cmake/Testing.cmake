@@ -35,7 +35,7 @@ function(assay_add_pytest name labels)
   assay_add_test(${name} "${labels}" Python3::Interpreter -B -m pytest -q -rs -p no:cacheprovider ${ARGN})
   # pytest exits with 5 if it skipped every file.
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5 ENVIRONMENT
-    "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/lib/api")
+    "ASSAY_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${ASSAY_CODEGEN_PATH}")
 endfunction()
 
 # Runs `assay check` on CUDA with the arguments given, as gpu.<name>. Without a GPU it is skipped.

@@ -228,8 +228,6 @@ set_up() {
   configure
 } >&2
 
-generated_files() { ninja -C "$build_dir" -t targets all | grep -o '^generated/[^:]*'; }
-
 build() {
   cmake --build "$build_dir" --parallel "$jobs" --target "$@" >&2 9<&- || die "could not build $*"
   exec 9<&-

@@ -242,14 +242,20 @@ Experiments dropout(DType dtype) {
 
 void check_random_op(Session& session) {
   static const std::map<std::string_view, Experiments (*)(DType)> experiments_of = {
-      {"rand", uniform<false>},    {"rand_like", uniform<true>},
-      {"randn", normal<false>},    {"randn_like", normal<true>},
-      {"bernoulli", bernoulli},    {"randint", randint},
-      {"randperm", randperm},      {"multinomial", multinomial},
-      {"dropout", dropout<false>}, {"feature_dropout", dropout<true>}};
+      {"uniform", uniform<false>},
+      {"uniform_like", uniform<true>},
+      {"normal", normal<false>},
+      {"normal_like", normal<true>},
+      {"coin_tosses", bernoulli},
+      {"integers", randint},
+      {"permutations", randperm},
+      {"categories", multinomial},
+      {"dropped_elements", dropout<false>},
+      {"dropped_channels", dropout<true>}};
+  const std::string& name = session.op().declaration["generator"].text();
   for (const DType dtype : session.op().dtypes) {
     if (session.wants(dtype) && !session.should_stop()) {
-      for (const Experiment& experiment : experiments_of.at(session.op().name)(dtype)) {
+      for (const Experiment& experiment : experiments_of.at(name)(dtype)) {
         run_experiment(session, experiment);
       }
     }

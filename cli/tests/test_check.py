@@ -1,15 +1,12 @@
 """`assay check` on Assay's own library: coverage, files, filters and exit statuses."""
 
-import signal
-import subprocess
 import sys
-import time
 from collections import Counter
 from xml.etree import ElementTree
 
 import ml_dtypes  # noqa: F401 (gives NumPy bf16)
 import pytest
-from driver import ASSAY, CASES, Run, assay, check
+from driver import CASES, Run, assay, check
 from safetensors import safe_open
 
 from codegen.table import FLOAT_DTYPES, read_table
@@ -93,37 +90,40 @@ def test_the_seed_alone_decides_the_cases(tmp_path):
     assert whole != fingerprints("--op matmul,sum_dim --seed 8")
 
 
+def python_whose_reference(tmp_path, statement):
+    """A Python whose reference runs the statement before each answer."""
+    python = tmp_path / "python"
+    python.write_text(
+        f"#!{sys.executable}\n"
+        "import os, runpy, signal\n"
+        "from assay_reference.answer import Question\n"
+        "sound = Question.answer\n"
+        "def answer(self):\n"
+        f"    {statement}\n"
+        "    return sound(self)\n"
+        "Question.answer = answer\n"
+        "runpy.run_module('assay_reference', run_name='__main__')\n"
+    )
+    python.chmod(0o755)
+    return str(python)
+
+
 def test_ctrl_c_keeps_the_results_so_far(tmp_path):
-    folder = tmp_path / "out"
-    command = [ASSAY, "check", "--op", "add", "--jobs", "1", "--time", "500", "--out", folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        while not folder.exists() and process.poll() is None:
-            time.sleep(0.1)
-        time.sleep(2)
-        process.send_signal(signal.SIGINT)
-        output = process.communicate(timeout=60)[0].decode()
-    run = Run(process.returncode, output, folder)
+    # The goldens are done when the reference is first asked. A second signal would end the run.
+    sent = tmp_path / "sent"
+    once = f"os.path.exists('{sent}') or (os.mkdir('{sent}'), os.kill(os.getppid(), signal.SIGINT))"
+    python = python_whose_reference(tmp_path, once)
+    run = check(tmp_path / "out", "--op add --jobs 1 --time 500", ASSAY_PYTHON=python)
     assert run.status == 2
     assert run.document["environment"]["complete"] is False
     assert run.statuses(suite="golden") == {"pass"}
 
 
 def test_a_crash_of_the_reference_costs_one_case(tmp_path):
-    python = tmp_path / "python"
-    python.write_text(
-        f"#!{sys.executable}\n"
-        "import os, runpy\n"
-        "from assay_reference.answer import Question\n"
-        "sound = Question.answer\n"
-        "def answer(self):\n"
-        "    shape = self._case['args']['t']['shape']\n"
-        "    return os.abort() if shape[-1:] == [3] else sound(self)\n"
-        "Question.answer = answer\n"
-        "runpy.run_module('assay_reference', run_name='__main__')\n"
-    )
-    python.chmod(0o755)
+    crash = "if self._case['args']['t']['shape'][-1:] == [3]: os.abort()"
+    python = python_whose_reference(tmp_path, crash)
     flags = "--suite property --check differential --op neg --dtype i32 --cases 60"
-    run = check(tmp_path / "out", flags, ASSAY_PYTHON=str(python))
+    run = check(tmp_path / "out", flags, ASSAY_PYTHON=python)
     (row,) = run.results()
     assert (run.status, row["status"], row["cases"]) == (1, "crash", 60)
     assert "the reference crashed" in row["failures"][0]["message"]

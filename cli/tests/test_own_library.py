@@ -1,4 +1,4 @@
-"""Judging the example subject: plain C under another prefix, its settings, and its known findings."""
+"""Judging the example subject: plain C under another prefix, its settings and findings."""
 
 import json
 import re

@@ -1,12 +1,5 @@
-assay_generate(entry_points ops/entry_points.cpp)
 set(generated "${ASSAY_GENERATED_DIR}/ops/entry_points.cpp")
-file(GLOB tables CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/lib/api/functions/*.tsv")
-foreach(table ${tables})
-  cmake_path(GET table STEM family)
-  assay_generate(op_declarations ops/declarations/${family}.hpp)
-  list(APPEND generated "${ASSAY_GENERATED_DIR}/ops/declarations/${family}.hpp")
-endforeach()
-
+set_property(SOURCE "${generated}" PROPERTY GENERATED ON)
 file(GLOB loops CONFIGURE_DEPENDS workarounds/loops/*.cpp)
 add_library(assay_ops SHARED ${loops} ${generated})
 assay_add_folders(assay_ops abi checks families gpu ranks runtime workarounds/mechanisms)

@@ -1,23 +1,13 @@
 #include "perf/benchmarks/work.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace assay::perf {
 namespace {
 
 using namespace harness;
 
-constexpr std::array<std::string_view, 15> kViews = {
-    "reshape", "flatten", "transpose", "permute", "select", "narrow", "squeeze",   "unsqueeze",
-    "expand",  "movedim", "diagonal",  "chunk",   "split",  "unbind", "as_strided"};
-
 double elements(const Array& array) { return static_cast<double>(array.size()); }
-
-/// The number of elements behind each index of the first dim.
-double row_elements(const Array& array) {
-  return elements(array) / static_cast<double>(std::max<std::int64_t>(array.shape.front(), 1));
-}
 
 double last_size(const Array& array) {
   return array.shape.empty() ? 1 : static_cast<double>(array.shape.back());
@@ -35,32 +25,29 @@ double recurrent_products(const Case& test) {
 }
 
 double forward_products(const Case& test, const Array& result) {
-  const auto tensor = [&](const char* name) -> const Operand& { return test.arg<Operand>(name); };
-  const std::string_view family = test.signature().family;
-  if (family == "conv") {
-    const Array& spread = test.op.starts_with("conv_transpose") ? tensor("input") : result;
-    return elements(spread) * row_elements(tensor("weight"));
-  }
-  if (family == "rnn") {
+  if (test.signature().has(Trait::recurrent)) {
     return recurrent_products(test);
   }
-  if (test.op == "matmul" || test.op == "addmm") {
-    return elements(result) * last_size(tensor(test.op == "matmul" ? "a" : "mat1"));
+  const auto tensor = [&](const std::string& name) -> const Array& {
+    return name == "result" ? result : test.arg<Operand>(name);
+  };
+  double products = 0;
+  for (const Field& term : test.signature().about(Trait::products)) {
+    const Shape& shape = tensor(term["of"].text()).shape;
+    const auto place = [&](const std::optional<Field>& dim) {
+      const std::int64_t given = dim ? dim->integer() : std::ssize(shape);
+      return (given < 0 ? shape.end() : shape.begin()) + given;
+    };
+    const Shape dims(place(term["start"]), place(term.find("stop")));
+    products += elements(tensor(term["each"].text())) * static_cast<double>(element_count(dims));
   }
-  if (test.op == "linear" || test.op == "bilinear") {
-    return elements(result) * row_elements(tensor("weight"));
-  }
-  if (test.op == "scaled_dot_product_attention") {
-    const auto keys = static_cast<double>(tensor("key").shape.rbegin()[1]);
-    return (elements(tensor("query")) + elements(result)) * keys;
-  }
-  return 0;
+  return products;
 }
 
 }  // namespace
 
 double bytes_of(const Case& test, const Outcome& outcome) {
-  if (std::ranges::count(kViews, test.op) > 0) {
+  if (test.signature().has(Trait::view)) {
     return 0;
   }
   std::size_t bytes = 0;

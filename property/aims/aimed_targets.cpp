@@ -4,13 +4,15 @@
 
 #include "harness/support/append.hpp"
 #include "property/aims/limits.hpp"
-#include "property/draw/registry.hpp"
 
 namespace assay::property {
 namespace {
 
 using harness::Direction;
+using harness::DType;
+using harness::Regime;
 using harness::Signature;
+using harness::Trait;
 using Aims = std::vector<Aim>;
 using Kind = Aim::Kind;
 
@@ -110,18 +112,11 @@ Aims sizes_for(const Signature& op, DType dtype) {
   return aims;
 }
 
-/// Each element of a result comes from the elements in its place.
-bool is_pointwise(const Signature& op, const Registry::Entry& entry) {
-  constexpr std::array<std::string_view, 7> kFamilies = {
-      "unary", "activation", "binary", "compare", "inplace", "tensor", "foreach"};
-  return entry.has(kExtreme) && !entry.has(kLong) && std::ranges::count(kFamilies, op.family) > 0;
-}
-
-Aims thresholds(const Signature& op, const Registry::Entry& entry, int operands) {
-  if (is_pointwise(op, entry)) {
+Aims thresholds(const Signature& op, int operands) {
+  if (op.has(Trait::limits)) {
     return each_of(operands, {.kind = Kind::limits, .size = kMostLimits, .rank = 1});
   }
-  return each_of(entry.has(kExponential) ? kExpLimits : 0, {.kind = Kind::exp_limit});
+  return each_of(op.has(Trait::exponential) ? kExpLimits : 0, {.kind = Kind::exp_limit});
 }
 
 /// A backward case is judged forward too.
@@ -134,12 +129,13 @@ Target target_for(const Signature& op, DType dtype, const Aim& aim) {
 }  // namespace
 
 std::vector<Target> stored_targets(const Signature& op) {
-  const Registry::Entry* entry = registry().find(op.name);
+  if (op.kind != harness::Kind::op) {
+    return {};
+  }
   std::vector<Target> targets;
-  for (const DType dtype : entry == nullptr ? std::span<const DType>() : op.dtypes) {
+  for (const DType dtype : op.dtypes) {
     // The sweep has every value of a half type.
-    for (const Aim& aim :
-         dtype == DType::f32 || dtype == DType::f64 ? thresholds(op, *entry, 1) : Aims()) {
+    for (const Aim& aim : dtype == DType::f32 || dtype == DType::f64 ? thresholds(op, 1) : Aims()) {
       targets.push_back({&op, dtype, Direction::forward, Regime::ordinary, aim});
     }
     for (const Aim& aim : sizes_for(op, dtype)) {
@@ -160,15 +156,14 @@ std::vector<Target> stored_targets(const Signature& op) {
 }
 
 std::vector<Target> fresh_targets(const Signature& op, Rng rng) {
-  const Registry::Entry* entry = registry().find(op.name);
-  if (entry == nullptr) {
+  if (op.kind != harness::Kind::op) {
     return {};
   }
   const auto tensors = std::ranges::count_if(op.params, &harness::Param::holds_tensors);
   std::vector<Target> targets;
   for (const DType dtype : op.dtypes) {
     if (is_float(dtype)) {
-      for (const Aim& aim : thresholds(op, *entry, tensors > 1 ? 2 : 1)) {
+      for (const Aim& aim : thresholds(op, tensors > 1 ? 2 : 1)) {
         targets.push_back(target_for(op, dtype, aim));
       }
       if (dtype != DType::f64) {
@@ -192,14 +187,14 @@ std::vector<Target> fresh_targets(const Signature& op, Rng rng) {
   }
   // Kernels keep a path for whole rows of 16 or more, named by an index that is expanded.
   for (Aim aim :
-       each_of(entry->has(kIndexed) ? 2 : 0, {.kind = Kind::shared_indices, .size = 16})) {
+       each_of(op.has(Trait::indexed) ? 2 : 0, {.kind = Kind::shared_indices, .size = 16})) {
     for (const bool along_first : {true, false}) {
       aim.along_first = along_first;
       aim.rank = along_first ? 2 : 3;
       targets.push_back(target_for(op, rng.among({DType::f32, DType::f64, DType::bf16}), aim));
     }
   }
-  if (entry->has(kJudgedWhole)) {
+  if (op.has(Trait::judged_whole)) {
     for (const Aim& aim : each_of(3, {.kind = Kind::one_dim, .size = kPast4096})) {
       targets.push_back(target_for(op, DType::f32, aim));
     }

@@ -124,6 +124,8 @@ class Draw {
   std::size_t batch_rank(std::initializer_list<int> choices);
   /// The one of `count` axes that the op runs along.
   std::int64_t axis(std::int64_t count);
+  /// Keeps later choices in their places when a rank shrinks.
+  void skip_choices(std::int64_t count);
   Shape shape(const Ranks& ranks = {});
   /// A shape and one of its dims, which follows `along`.
   ShapeAndDim shape_and_dim(const Ranks& ranks = {},
@@ -172,8 +174,6 @@ class Draw {
   [[nodiscard]] bool reworks(Regime regime, std::int64_t tensor_number) const;
   [[nodiscard]] bool may_stretch(const Axis& axis) const;
   Shape regime_sizes(const std::vector<Axis>& axes);
-  /// Keeps later choices in their places when a rank shrinks.
-  void skip_choices(std::int64_t count);
   Rng next_stream() { return rng_.fork(streams_++); }
 
   Target target_;

@@ -15,12 +15,13 @@ namespace {
 
 using harness::Direction;
 using harness::Param;
+using harness::Trait;
 using harness::UpstreamPattern;
 
 constexpr int kChoiceTries = 200;
 constexpr int kSimplifyTries = 150;
 
-bool applies(const Registry::Entry& entry, const Target& target, Regime regime) {
+bool applies(const Target& target, Regime regime) {
   const auto takes = [&](auto predicate) {
     return std::ranges::any_of(target.op->params, predicate);
   };
@@ -39,20 +40,20 @@ bool applies(const Registry::Entry& entry, const Target& target, Regime regime) 
     case Regime::special:
       return floating && takes_values;
     case Regime::extreme:
-      return floating && entry.has(kExtreme);
+      return floating && target.op->has(Trait::extreme);
     case Regime::offset:
-      return floating && entry.has(kOffset);
+      return floating && target.op->has(Trait::offset);
     case Regime::long_:
-      return entry.has(kLong) ||
-             (entry.has(kLongBackward) && target.direction == Direction::backward);
+      return target.op->has(Trait::long_) ||
+             (target.op->has(Trait::long_backward) && target.direction == Direction::backward);
     case Regime::scalar:
       break;
   }
-  return entry.has(kScalar) && (!floating || (takes_double && target.dtype != DType::f64));
+  return target.op->has(Trait::scalar) &&
+         (!floating || (takes_double && target.dtype != DType::f64));
 }
 
-Draw::Regimes draw_regimes(const Registry::Entry& entry, const Target& target, Scale scale,
-                           Rng rng) {
+Draw::Regimes draw_regimes(const Target& target, Scale scale, Rng rng) {
   Draw::Regimes regimes = {target.regime};
   if (target.regime == Regime::ordinary || scale == Scale::tiny ||
       target.aim.kind != Aim::Kind::none) {
@@ -67,7 +68,7 @@ Draw::Regimes draw_regimes(const Registry::Entry& entry, const Target& target, S
                                        {Regime::offset, 5},
                                        {Regime::scalar, 2},
                                        {Regime::long_, 1}}) {
-    if (regime != target.regime && applies(entry, target, regime)) {
+    if (regime != target.regime && applies(target, regime)) {
       companions.insert(companions.end(), weight, regime);
     }
   }
@@ -83,10 +84,10 @@ Draw::Regimes draw_regimes(const Registry::Entry& entry, const Target& target, S
 
 /// Multiples of 1/64 up to 2, which every floating dtype holds. A prime length keeps the pattern
 /// from lining up with rows.
-UpstreamPattern draw_pattern(const Registry::Entry& entry, const Draw& draw, Rng rng) {
+UpstreamPattern draw_pattern(const Draw& draw, Rng rng) {
   const bool long_sums = draw.in(Regime::long_);
   UpstreamPattern pattern;
-  if (entry.has(kSeveralOutputs) && rng.percent(60)) {
+  if (draw.op().has(Trait::several_outputs) && rng.percent(60)) {
     pattern.count = rng.among({2, 3, 8});
   }
   if (rng.percent(long_sums ? 35 : 8) && !draw.aimed()) {
@@ -102,19 +103,19 @@ UpstreamPattern draw_pattern(const Registry::Entry& entry, const Draw& draw, Rng
   return pattern;
 }
 
-Draft make_draft(const Registry::Entry& entry, const Target& target, Scale scale, Rng rng) {
-  const Draw::Regimes regimes = draw_regimes(entry, target, scale, Rng(rng.next()));
-  const bool huge = rng.percent(2) && scale == Scale::nightly && entry.has(kHuge) &&
+Draft make_draft(const Generator& generator, const Target& target, Scale scale, Rng rng) {
+  const Draw::Regimes regimes = draw_regimes(target, scale, Rng(rng.next()));
+  const bool huge = rng.percent(2) && scale == Scale::nightly && target.op->has(Trait::huge) &&
                     target.dtype == DType::f32 && target.regime == Regime::long_;
   Draw draw(target, scale, regimes, Rng(rng.next()), huge);
 
   Draft draft;
   draft.call.op = target.op->name;
-  draft.call.args = entry.generator(draw);
+  draft.call.args = generator(draw);
   draft.call.then = std::move(draw.notes().then);
   draft.call.joins = std::move(draw.notes().joins);
   if (draw.backward()) {
-    draft.pattern = draw_pattern(entry, draw, Rng(rng.next()));
+    draft.pattern = draw_pattern(draw, Rng(rng.next()));
   }
   if (target.aim.kind == Aim::Kind::same_tensor) {
     repeat_a_tensor(draft.call, target, draw.notes());
@@ -139,11 +140,9 @@ Draft make_draft(const Registry::Entry& entry, const Target& target, Scale scale
 }
 
 Builder builder_of(const Target& target, std::uint64_t seed, Scale scale) {
-  const Registry::Entry* entry = registry().find(target.op->name);
-  if (entry == nullptr) {
-    throw harness::Error("[{}] expected a generator but found none", target.op->name);
-  }
-  return [=] { return make_draft(*entry, target, scale, Rng(seed)); };
+  return [=, generator = generator_of(*target.op)] {
+    return make_draft(generator, target, scale, Rng(seed));
+  };
 }
 
 }  // namespace
@@ -156,8 +155,7 @@ bool Draft::operator==(const Draft& other) const {
 }
 
 std::vector<Target> targets_of(const harness::Signature& op) {
-  const Registry::Entry* entry = registry().find(op.name);
-  if (entry == nullptr) {
+  if (op.kind != harness::Kind::op) {
     return {};
   }
   std::vector<Target> targets;
@@ -168,7 +166,7 @@ std::vector<Target> targets_of(const harness::Signature& op) {
       }
       for (const Regime regime : harness::kAllRegimes) {
         const Target target{&op, dtype, direction, regime};
-        if (applies(*entry, target, regime)) {
+        if (applies(target, regime)) {
           targets.push_back(target);
         }
       }

@@ -15,46 +15,6 @@ Domain domain_of(const Domains& domains, std::string_view name) {
   return found == domains.end() ? Domain() : found->second;
 }
 
-std::vector<const Param*> tensor_params(const Draw& draw) {
-  std::vector<const Param*> params;
-  for (const Param& param : draw.op().params) {
-    if (param.type == Type::tensor && param.in_case) {
-      params.push_back(&param);
-    }
-  }
-  return params;
-}
-
-Arguments broadcasting(Draw& draw, const Domains& domains, bool mixes_dtypes) {
-  const std::vector<const Param*> params = tensor_params(draw);
-  const Shape full = draw.shape({.each = {.reduced = Reduced::in_backward}});
-  std::vector<Shape> shapes = broadcast_shapes(draw, full, params.size());
-  const auto whole_one = std::ranges::find(shapes, full);
-  if (whole_one == shapes.end()) {
-    shapes.front() = params.front()->modified ? full : shapes.front();
-  } else if (params.front()->modified) {
-    std::iter_swap(shapes.begin(), whole_one);
-  } else if (params.size() > 1 && !full.empty() && !draw.aimed() && draw.percent(15)) {
-    // No argument has the result's shape, as in an outer product.
-    whole_one->back() = 1;
-  }
-  Arguments args;
-  for (std::size_t index = 0; index < params.size(); ++index) {
-    const std::string_view name = params[index]->name;
-    const bool mixed = mixes_dtypes && name != draw.op().dtype_param;
-    const DType dtype = mixed ? draw.mixed_dtype() : draw.dtype();
-    args.emplace(name, draw.tensor(shapes[index], domain_of(domains, name), dtype));
-  }
-  return with_scalars(draw, std::move(args), domains);
-}
-
-Arguments sole_tensor(Draw& draw, const Shape& shape, const Domains& domains) {
-  const std::string_view name = tensor_params(draw).front()->name;
-  Arguments args;
-  args.emplace(name, draw.tensor(shape, domain_of(domains, name)));
-  return args;
-}
-
 Reals log_softmax(const Operand& logits, std::size_t axis) {
   Reals values = logits.reals();
   const std::int64_t length = logits.shape[axis];
@@ -80,30 +40,6 @@ Reals log_softmax(const Operand& logits, std::size_t axis) {
 }
 
 }  // namespace
-
-Generator elementwise(Domains domains) {
-  return [domains = std::move(domains)](Draw& draw) { return broadcasting(draw, domains, false); };
-}
-
-Generator promoting(Domains domains) {
-  return [domains = std::move(domains)](Draw& draw) { return broadcasting(draw, domains, true); };
-}
-
-Generator reduce_all(Domains domains, std::int64_t min_size) {
-  return [domains = std::move(domains), min_size](Draw& draw) {
-    const Shape shape = draw.shape({.each = {.min = min_size, .reduced = Reduced::always}});
-    return with_scalars(draw, sole_tensor(draw, shape, domains), domains);
-  };
-}
-
-Generator along_dim(Domains domains, std::int64_t min_size) {
-  return [domains = std::move(domains), min_size](Draw& draw) {
-    const ShapeAndDim drawn = draw.shape_and_dim({}, {.min = min_size, .reduced = Reduced::always});
-    Arguments args = sole_tensor(draw, drawn.shape, domains);
-    args.emplace("dim", drawn.dim);
-    return with_scalars(draw, std::move(args), domains);
-  };
-}
 
 Arguments with_scalars(Draw& draw, Arguments args, const Domains& domains) {
   for (const Param& param : draw.op().params) {

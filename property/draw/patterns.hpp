@@ -12,19 +12,6 @@ namespace assay::property {
 /// The domains of arguments, by name. Those left out take any real number.
 using Domains = std::map<std::string, Domain, std::less<>>;
 
-/// Tensors that broadcast together, then doubles and flags. A modified tensor has the full shape.
-Generator elementwise(Domains domains = {});
-
-/// As `elementwise`, and tensors after the first have another dtype now and then.
-Generator promoting(Domains domains = {});
-
-/// One tensor that is reduced whole, then doubles and flags. `min_size` 1 forbids empty tensors.
-Generator reduce_all(Domains domains = {}, std::int64_t min_size = 0);
-
-/// One tensor and the `dim` that the op runs along, then doubles and flags. `min_size` is the
-/// least size of that dim.
-Generator along_dim(Domains domains = {}, std::int64_t min_size = 0);
-
 /// Adds the op's doubles and flags that `args` lacks.
 Arguments with_scalars(Draw& draw, Arguments args, const Domains& domains = {});
 

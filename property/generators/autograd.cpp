@@ -22,9 +22,8 @@ Arguments backward_with(Draw& draw) {
 
 }  // namespace
 
-void add_autograd_family(Registry& ops) {
-  ops.add("backward", kExtreme, backward);
-  ops.add("backward_with", kExtreme, backward_with);
+Generators autograd_generators() {
+  return {{"backward", backward}, {"backward_with", backward_with}};
 }
 
 }  // namespace assay::property

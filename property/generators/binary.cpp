@@ -1,12 +1,9 @@
 #include <cmath>
 
-#include "property/draw/patterns.hpp"
+#include "property/draw/declared.hpp"
 
 namespace assay::property {
 namespace {
-
-constexpr Traits kWithTensor = kExtreme | kScalar | kLongBackward;
-constexpr Traits kWithScalar = kExtreme | kScalar;
 
 /// Makes `dividend` huge and `divisor` small, so that their quotient is out of range or nearly so.
 void make_quotient_huge(Draw& draw, Operand& dividend, Value& divisor) {
@@ -26,21 +23,21 @@ void make_quotient_huge(Draw& draw, Operand& dividend, Value& divisor) {
   }
 }
 
-/// fmod and remainder. An integer divisor must not be zero.
-Generator remainder(const std::string& dividend, const std::string& divisor) {
-  return [=, pattern = promoting({{divisor, non_zero()}})](Draw& draw) {
-    Arguments args = pattern(draw);
-    if (draw.in(Regime::extreme) && draw.percent(30)) {
-      make_quotient_huge(draw, std::get<Operand>(args.at(dividend)), args.at(divisor));
-    }
-    return args;
-  };
+Arguments remainder_of_any_size(Draw& draw) {
+  Arguments args = declared(draw);
+  if (draw.in(Regime::extreme) && draw.percent(30)) {
+    const auto argument = [&](std::size_t index) -> Value& {
+      return args.find(draw.op().params[index].name)->second;
+    };
+    make_quotient_huge(draw, std::get<Operand>(argument(0)), argument(1));
+  }
+  return args;
 }
 
 Arguments addcmul(Draw& draw) {
   // Integer tensors take only a whole factor.
   const Domain value = is_float(draw.dtype()) ? reals().usually({1, 0.5, -0.125}) : whole(-9, 9);
-  return promoting({{"value", value.strict()}})(draw);
+  return declared(draw, {.values = {{"value", value.strict()}}});
 }
 
 /// Mostly between the ends. Kernels change their formula at one half.
@@ -53,7 +50,7 @@ Arguments interpolation(Draw& draw) {
     domains["a"] = between(-largest, -largest / 2);
     domains["b"] = between(largest / 2, largest);
   }
-  Arguments args = elementwise(domains)(draw);
+  Arguments args = declared(draw, {.values = domains});
   // Only a 0-d weight may have another dtype.
   auto* tensor_weight = std::get_if<Operand>(&args.at("weight"));
   if (const DType dtype = draw.mixed_dtype(); tensor_weight != nullptr && dtype != draw.dtype()) {
@@ -64,24 +61,9 @@ Arguments interpolation(Draw& draw) {
 
 }  // namespace
 
-void add_binary_family(Registry& ops) {
-  for (const char* name : {"add", "sub", "mul", "div", "atan2", "maximum", "minimum"}) {
-    ops.add(name, kWithTensor, promoting());
-  }
-  ops.add("fmod_tensor", kWithTensor, remainder("a", "b"));
-  ops.add("remainder_tensor", kWithTensor, remainder("a", "b"));
-
-  ops.add("add_scalar", kWithScalar, elementwise());
-  ops.add("mul_scalar", kWithScalar, elementwise());
-  ops.add("div_scalar", kWithScalar, elementwise({{"scalar", non_zero()}}));
-  ops.add("fmod_scalar", kWithScalar, remainder("t", "scalar"));
-  ops.add("remainder_scalar", kWithScalar, remainder("t", "scalar"));
-
-  ops.add("lerp", kWithTensor | kOffset, interpolation);
-  ops.add("lerp_tensor", kWithTensor | kOffset, interpolation);
-  ops.add("addcmul", kWithTensor, addcmul);
-  ops.add("addcdiv", kWithTensor,
-          promoting({{"t2", non_zero()}, {"value", reals().usually({1, 0.5, -0.125}).strict()}}));
+Generators binary_generators() {
+  return {
+      {"remainder", remainder_of_any_size}, {"interpolation", interpolation}, {"addcmul", addcmul}};
 }
 
 }  // namespace assay::property

@@ -1,7 +1,6 @@
 #include <cmath>
-#include <string>
 
-#include "property/draw/patterns.hpp"
+#include "property/draw/declared.hpp"
 
 namespace assay::property {
 namespace {
@@ -33,7 +32,7 @@ Domains comparable(const Draw& draw) {
 }
 
 Arguments against_tensor(Draw& draw) {
-  Arguments args = promoting(comparable(draw))(draw);
+  Arguments args = declared(draw, {.values = comparable(draw)});
   const auto& a = std::get<Operand>(args.at("a"));
   auto& b = std::get<Operand>(args.at("b"));
   if (draw.in(Regime::scalar) && draw.flag()) {
@@ -47,7 +46,7 @@ Arguments against_tensor(Draw& draw) {
 }
 
 Arguments against_scalar(Draw& draw) {
-  Arguments args = elementwise(comparable(draw))(draw);
+  Arguments args = declared(draw, {.values = comparable(draw)});
   const auto& t = std::get<Operand>(args.at("t"));
   if (t.size() > 0 && !draw.in(Regime::scalar) && (draw.flag() || draw.aimed())) {
     args.at("scalar") = t.real(draw.integer(0, t.size() - 1));
@@ -56,18 +55,20 @@ Arguments against_scalar(Draw& draw) {
 }
 
 /// Under an aim, which has ordinary values, the last elements give the op something to find.
-Arguments maybe_non_finite(Draw& draw) {
-  Arguments args = elementwise()(draw);
-  auto& t = std::get<Operand>(args.at("t"));
-  if (draw.aimed() && is_float(t.dtype) && t.size() > 1 && draw.percent(80)) {
-    t.set(t.size() - 1, draw.op().name == "isnan" ? std::nan("") : kInfinity);
-  }
-  return args;
+Generator ending_in(double non_finite) {
+  return [non_finite](Draw& draw) {
+    Arguments args = declared(draw);
+    auto& t = std::get<Operand>(args.at("t"));
+    if (draw.aimed() && is_float(t.dtype) && t.size() > 1 && draw.percent(80)) {
+      t.set(t.size() - 1, non_finite);
+    }
+    return args;
+  };
 }
 
 /// Tensors in which zeros are as common as other values.
 Arguments truth_values(Draw& draw) {
-  Arguments args = promoting()(draw);
+  Arguments args = declared(draw);
   for (auto& [name, value] : args) {
     thin_out(draw, std::get<Operand>(value));
   }
@@ -78,7 +79,7 @@ Arguments isclose(Draw& draw) {
   Domains domains = comparable(draw);
   domains["rtol"] = between(0, 2).usually({1e-5, 0, 0.01, 0.25}).strict();
   domains["atol"] = at_least(0).usually({1e-8, 0, 0.01, 1}).strict();
-  Arguments args = elementwise(domains)(draw);
+  Arguments args = declared(draw, {.values = domains});
   const double gap = std::get<double>(args.at("rtol")) * draw.one_of({0.7, -0.7, 0.99});
   bring_together(draw, std::get<Operand>(args.at("a")), std::get<Operand>(args.at("b")), gap);
   return args;
@@ -86,18 +87,10 @@ Arguments isclose(Draw& draw) {
 
 }  // namespace
 
-void add_compare_family(Registry& ops) {
-  for (const std::string relation : {"gt", "ge", "lt", "le", "eq", "ne"}) {
-    ops.add(relation + "_scalar", kExtreme | kScalar, against_scalar);
-    ops.add(relation + "_tensor", kExtreme | kScalar, against_tensor);
-  }
-  for (const char* name : {"isnan", "isinf", "all_finite"}) {
-    ops.add(name, kExtreme | kScalar, maybe_non_finite);
-  }
-  for (const char* name : {"logical_not", "logical_and", "logical_or"}) {
-    ops.add(name, kExtreme | kScalar, truth_values);
-  }
-  ops.add("isclose", kExtreme | kScalar | kOffset, isclose);
+Generators compare_generators() {
+  return {{"against_scalar", against_scalar},    {"against_tensor", against_tensor},
+          {"with_nan", ending_in(std::nan(""))}, {"with_infinity", ending_in(kInfinity)},
+          {"truth_values", truth_values},        {"isclose", isclose}};
 }
 
 }  // namespace assay::property

@@ -102,40 +102,32 @@ Arguments arguments(Draw& draw, const Convolution& conv, const Shape& sample,
           {"groups", conv.groups}};
 }
 
-Generator convolution(std::size_t rank) {
-  return [=](Draw& draw) {
-    const Convolution conv = draw_convolution(draw, rank, /*transposed=*/false);
-    const Shape sample = joined({conv.groups * conv.image_channels}, conv.windows.extent);
-    return arguments(draw, conv, sample, conv.groups * conv.window_channels);
-  };
+Arguments convolution(Draw& draw) {
+  const std::size_t rank = window_rank(draw);
+  const Convolution conv = draw_convolution(draw, rank, /*transposed=*/false);
+  const Shape sample = joined({conv.groups * conv.image_channels}, conv.windows.extent);
+  return arguments(draw, conv, sample, conv.groups * conv.window_channels);
 }
 
-Generator transposed_convolution(std::size_t rank) {
-  return [=](Draw& draw) {
-    const Convolution conv = draw_convolution(draw, rank, /*transposed=*/true);
-    Integers output_padding = conv.windows.leftover;
-    for (std::size_t dim = 0; dim < rank; ++dim) {
-      // It may reach the stride, if it stays below the dilation.
-      const std::int64_t below_dilation = draw.integer(0, conv.windows.dilation[dim] - 1);
-      output_padding[dim] = std::max(output_padding[dim], below_dilation);
-    }
-    const Shape sample = joined({conv.groups * conv.window_channels}, conv.counts);
-    Arguments args = arguments(draw, conv, sample, conv.groups * conv.image_channels);
-    args.emplace("output_padding", per_dim(output_padding));
-    return args;
-  };
+Arguments transposed_convolution(Draw& draw) {
+  const std::size_t rank = window_rank(draw);
+  const Convolution conv = draw_convolution(draw, rank, /*transposed=*/true);
+  Integers output_padding = conv.windows.leftover;
+  for (std::size_t dim = 0; dim < rank; ++dim) {
+    // It may reach the stride, if it stays below the dilation.
+    const std::int64_t below_dilation = draw.integer(0, conv.windows.dilation[dim] - 1);
+    output_padding[dim] = std::max(output_padding[dim], below_dilation);
+  }
+  const Shape sample = joined({conv.groups * conv.window_channels}, conv.counts);
+  Arguments args = arguments(draw, conv, sample, conv.groups * conv.image_channels);
+  args.emplace("output_padding", per_dim(output_padding));
+  return args;
 }
 
 }  // namespace
 
-void add_conv_family(Registry& ops) {
-  constexpr Traits kTraits = kExtreme | kOffset | kLong;
-  ops.add("conv1d", kTraits, convolution(1));
-  ops.add("conv2d", kTraits, convolution(2));
-  ops.add("conv3d", kTraits, convolution(3));
-  ops.add("conv_transpose1d", kTraits, transposed_convolution(1));
-  ops.add("conv_transpose2d", kTraits, transposed_convolution(2));
-  ops.add("conv_transpose3d", kTraits, transposed_convolution(3));
+Generators conv_generators() {
+  return {{"convolution", convolution}, {"transposed_convolution", transposed_convolution}};
 }
 
 }  // namespace assay::property

@@ -93,20 +93,10 @@ Arguments meshgrid(Draw& draw) {
 
 }  // namespace
 
-void add_create_family(Registry& ops) {
-  ops.add("zeros", kUniversal, shaped);
-  ops.add("ones", kUniversal, shaped);
-  ops.add("full", kExtreme | kScalar, full);
-  ops.add("from_blob", kScalar, from_memory);
-  ops.add("from_bytes", kScalar, from_memory);
-  ops.add("linspace", kExtreme | kScalar | kLong, linspace);
-  ops.add("arange", kExtreme | kScalar | kLong, arange);
-  ops.add("eye", kUniversal, eye);
-  ops.add("zeros_like", kUniversal, elementwise());
-  ops.add("ones_like", kUniversal, elementwise());
-  ops.add("full_like", kExtreme | kScalar, full_like);
-  ops.add("one_hot", kUniversal, one_hot);
-  ops.add("meshgrid", kScalar | kLongBackward | kSeveralOutputs, meshgrid);
+Generators create_generators() {
+  return {{"shaped", shaped},       {"full", full},       {"from_memory", from_memory},
+          {"linspace", linspace},   {"arange", arange},   {"eye", eye},
+          {"full_like", full_like}, {"one_hot", one_hot}, {"meshgrid", meshgrid}};
 }
 
 }  // namespace assay::property

@@ -62,14 +62,12 @@ Arguments norm(Draw& draw) {
 
 }  // namespace
 
-void add_foreach_family(Registry& ops) {
-  ops.add("foreach_add_scalar_", kExtreme | kScalar, each_entry);
-  ops.add("foreach_mul_scalar_", kExtreme | kScalar, each_entry);
-  ops.add("foreach_zero_", kUniversal, each_entry);
-  ops.add("foreach_sqrt_", kExtreme, roots);
-  ops.add("foreach_add_list_", kExtreme | kScalar, add_list);
-  ops.add("foreach_lerp_scalar_", kExtreme | kScalar | kOffset, lerp);
-  ops.add("foreach_norm", kExtreme | kLong | kHuge, norm);
+Generators foreach_generators() {
+  return {{"each_entry", each_entry},
+          {"roots", roots},
+          {"add_list", add_list},
+          {"lerp_lists", lerp},
+          {"norms", norm}};
 }
 
 }  // namespace assay::property

@@ -243,20 +243,19 @@ Arguments embedding(Draw& draw) {
 
 }  // namespace
 
-void add_index_family(Registry& ops) {
-  constexpr Traits kSums = kExtreme | kOffset | kLong;
-  ops.add("index_select", kScalar | kLongBackward | kIndexed, index_select);
-  ops.add("gather", kScalar | kLongBackward | kIndexed, gather);
-  ops.add("index_add", kSums | kScalar | kIndexed, index_add);
-  ops.add("scatter", kScalar | kIndexed | kJudgedWhole, scattering(Reduced::never));
-  ops.add("scatter_add", kSums | kScalar | kIndexed, scattering(Reduced::always));
-  ops.add("select_scatter", kExtreme | kScalar | kLongBackward, select_scatter);
-  ops.add("narrow_scatter", kExtreme | kScalar | kLongBackward, narrow_scatter);
-  ops.add("masked_fill", kExtreme | kScalar | kLongBackward, masked_fill);
-  ops.add("where", kExtreme | kScalar | kLongBackward, where);
-  ops.add("nonzero", kExtreme | kScalar, nonzero);
-  ops.add("embedding_bag", kSums | kIndexed, embedding_bag);
-  ops.add("embedding", kScalar | kLongBackward | kIndexed, embedding);
+Generators index_generators() {
+  return {{"index_select", index_select},
+          {"gather", gather},
+          {"index_add", index_add},
+          {"scatter", scattering(Reduced::never)},
+          {"scatter_add", scattering(Reduced::always)},
+          {"select_scatter", select_scatter},
+          {"narrow_scatter", narrow_scatter},
+          {"masked_fill", masked_fill},
+          {"where", where},
+          {"nonzero", nonzero},
+          {"embedding_bag", embedding_bag},
+          {"embedding", embedding}};
 }
 
 }  // namespace assay::property

@@ -1,13 +1,13 @@
 #include <cmath>
 
-#include "property/draw/patterns.hpp"
+#include "property/draw/declared.hpp"
 
 namespace assay::property {
 namespace {
 
 /// An integer destination takes only integers.
 Arguments update(Draw& draw) {
-  Arguments args = promoting()(draw);
+  Arguments args = declared(draw);
   auto& other = std::get<Operand>(args.at("other"));
   if (!is_float(draw.dtype()) && is_float(other.dtype)) {
     other = draw.tensor(other.shape, reals(), draw.one_of({DType::i32, DType::i64}));
@@ -16,7 +16,7 @@ Arguments update(Draw& draw) {
 }
 
 Arguments fill(Draw& draw) {
-  Arguments args = elementwise()(draw);
+  Arguments args = declared(draw);
   auto& value = std::get<double>(args.at("value"));
   // A finite value must be in the dtype's range.
   const double largest = info(draw.dtype()).largest;
@@ -28,7 +28,7 @@ Arguments fill(Draw& draw) {
 
 /// Casts are half of what a copy is for.
 Arguments copy(Draw& draw) {
-  Arguments args = promoting()(draw);
+  Arguments args = declared(draw);
   auto& source = std::get<Operand>(args.at("src"));
   if (draw.percent(35)) {
     const auto& dtypes = draw.op().dtypes;
@@ -42,16 +42,6 @@ Arguments copy(Draw& draw) {
 
 }  // namespace
 
-void add_inplace_family(Registry& ops) {
-  for (const char* name : {"add_", "sub_", "mul_", "div_"}) {
-    ops.add(name, kExtreme | kScalar | kLongBackward, update);
-  }
-  ops.add("add_scalar_", kExtreme | kScalar, elementwise());
-  ops.add("mul_scalar_", kExtreme | kScalar, elementwise());
-  ops.add("div_scalar_", kExtreme | kScalar, elementwise({{"scalar", non_zero()}}));
-  ops.add("zero_", kUniversal, elementwise());
-  ops.add("fill_", kExtreme | kScalar, fill);
-  ops.add("copy_", kExtreme | kScalar | kLongBackward, copy);
-}
+Generators inplace_generators() { return {{"update", update}, {"fill", fill}, {"copy", copy}}; }
 
 }  // namespace assay::property

@@ -155,15 +155,10 @@ Arguments attention(Draw& draw) {
 
 }  // namespace
 
-void add_linalg_family(Registry& ops) {
-  constexpr Traits kProduct = kExtreme | kOffset | kLong;
-  ops.add("matmul", kProduct | kScalar, matmul);
-  ops.add("addmm", kProduct | kScalar, addmm);
-  ops.add("linear", kProduct | kScalar, linear);
-  ops.add("bilinear", kProduct, bilinear);
-  ops.add("cdist", kProduct, cdist);
-  ops.add("cosine_similarity", kProduct, cosine_similarity);
-  ops.add("scaled_dot_product_attention", kProduct, attention);
+Generators linalg_generators() {
+  return {{"matmul", matmul},      {"addmm", addmm}, {"linear", linear},
+          {"bilinear", bilinear},  {"cdist", cdist}, {"cosine_similarity", cosine_similarity},
+          {"attention", attention}};
 }
 
 }  // namespace assay::property

@@ -180,19 +180,16 @@ Arguments ctc(Draw& draw) {
 
 }  // namespace
 
-void add_loss_family(Registry& ops) {
-  constexpr Traits kSums = kExtreme | kOffset | kLong;
-  ops.add("mse_loss", kSums | kHuge, distance);
-  ops.add("l1_loss", kSums | kHuge, distance);
-  ops.add("smooth_l1_loss", kSums | kScalar, smooth_l1);
-  ops.add("bce_loss", kExtreme | kLong,
-          binary_cross_entropy(unit_interval().strict(), unit_interval().strict()));
-  ops.add("bce_with_logits_loss", kSums | kExponential,
-          binary_cross_entropy(reals(), unit_interval(), /*mixes_dtypes=*/true));
-  ops.add("kl_div_loss", kSums, kl_div);
-  ops.add("cross_entropy_loss", kSums | kScalar | kExponential | kIndexed, cross_entropy);
-  ops.add("nll_loss", kExtreme | kLong | kIndexed, nll);
-  ops.add("ctc_loss", kSums | kExponential, ctc);
+Generators loss_generators() {
+  return {{"distance", distance},
+          {"smooth_l1", smooth_l1},
+          {"probability_targets",
+           binary_cross_entropy(unit_interval().strict(), unit_interval().strict())},
+          {"logit_targets", binary_cross_entropy(reals(), unit_interval(), /*mixes_dtypes=*/true)},
+          {"kl_div", kl_div},
+          {"cross_entropy", cross_entropy},
+          {"nll", nll},
+          {"ctc", ctc}};
 }
 
 }  // namespace assay::property

@@ -91,17 +91,13 @@ Generator running_norm(std::string flag, int min_rank) {
   };
 }
 
-Domain order() { return only({2, 2, 2, 2, 1, 1, 3, 1.5, 8, 0.5, 0, -1, kInfinity, -kInfinity}); }
-
 }  // namespace
 
-void add_norm_family(Registry& ops) {
-  constexpr Traits kStatistics = kExtreme | kOffset | kLong;
-  ops.add("native_layer_norm", kStatistics, layer_norm);
-  ops.add("group_norm", kStatistics, group_norm);
-  ops.add("batch_norm", kStatistics, running_norm("training", 2));
-  ops.add("instance_norm", kStatistics, running_norm("use_input_stats", 3));
-  ops.add("normalize", kStatistics, along_dim({{"p", order()}}));
+Generators norm_generators() {
+  return {{"layer_norm", layer_norm},
+          {"group_norm", group_norm},
+          {"batch_norm", running_norm("training", 2)},
+          {"instance_norm", running_norm("use_input_stats", 3)}};
 }
 
 }  // namespace assay::property

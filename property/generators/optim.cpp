@@ -87,12 +87,11 @@ Arguments clip_grad_norm(Draw& draw) {
 
 }  // namespace
 
-void add_optim_family(Registry& ops) {
-  ops.add("adam_step", kExtreme, adam_step);
-  ops.add("adam_step_batched", kExtreme, adam_step_batched);
-  ops.add("fused_adam_", kExtreme, fused_adam);
-  ops.add("fused_adamw_", kExtreme, fused_adam);
-  ops.add("clip_grad_norm", kExtreme | kLong | kScalar, clip_grad_norm);
+Generators optim_generators() {
+  return {{"adam_step", adam_step},
+          {"adam_step_batched", adam_step_batched},
+          {"fused_adam", fused_adam},
+          {"clip_grad_norm", clip_grad_norm}};
 }
 
 }  // namespace assay::property

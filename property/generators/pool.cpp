@@ -47,11 +47,11 @@ Pooled draw_pooled(Draw& draw, std::size_t rank, const WindowRules& rules) {
 
 enum class Pool : std::uint8_t { max, mean };
 
-Generator fixed_pool(Pool pool, std::size_t rank) {
+Generator fixed_pool(Pool pool) {
   return [=](Draw& draw) {
     const WindowRules rules{
         .dilates = pool == Pool::max, .pads_half_kernel = true, .ceil_mode = draw.flag()};
-    const auto [input, windows] = draw_pooled(draw, rank, rules);
+    const auto [input, windows] = draw_pooled(draw, window_rank(draw), rules);
     Arguments args = {{"input", draw.tensor(input)},
                       {"kernel_size", per_dim(windows.kernel)},
                       {"stride", per_dim(windows.stride)},
@@ -78,13 +78,10 @@ Arguments adaptive_pool(Draw& draw) {
 
 }  // namespace
 
-void add_pool_family(Registry& ops) {
-  ops.add("max_pool1d", kExtreme | kLong, fixed_pool(Pool::max, 1));
-  ops.add("max_pool2d", kExtreme | kLong, fixed_pool(Pool::max, 2));
-  ops.add("adaptive_max_pool2d", kExtreme | kLong, adaptive_pool);
-  ops.add("avg_pool1d", kExtreme | kOffset | kLong, fixed_pool(Pool::mean, 1));
-  ops.add("avg_pool2d", kExtreme | kOffset | kLong, fixed_pool(Pool::mean, 2));
-  ops.add("adaptive_avg_pool2d", kExtreme | kOffset | kLong, adaptive_pool);
+Generators pool_generators() {
+  return {{"max_pool", fixed_pool(Pool::max)},
+          {"mean_pool", fixed_pool(Pool::mean)},
+          {"adaptive_pool", adaptive_pool}};
 }
 
 }  // namespace assay::property

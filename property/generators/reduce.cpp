@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "property/draw/patterns.hpp"
+#include "property/draw/declared.hpp"
 
 namespace assay::property {
 namespace {
@@ -34,7 +34,7 @@ double norm_order(Draw& draw) {
 Arguments norm_p_dim(Draw& draw) {
   const double p = norm_order(draw);
   const bool has_identity = p >= 0 && p < kInfinity;
-  Arguments args = along_dim({}, has_identity ? 0 : 1)(draw);
+  Arguments args = declared(draw, {.nonempty = !has_identity});
   args["p"] = p;
   return args;
 }
@@ -93,12 +93,12 @@ Arguments product_along_dim(Draw& draw) {
 }
 
 /// Integers have no NaN to stand for the median of nothing.
-Arguments median(Draw& draw) { return reduce_all({}, is_float(draw.dtype()) ? 0 : 1)(draw); }
+Arguments median(Draw& draw) { return declared(draw, {.nonempty = !is_float(draw.dtype())}); }
 
 /// Makes `t` nearly all zeros or nearly free of them, so that one element decides the answer.
-Generator with_deciding_element(Generator generator) {
-  return [generator = std::move(generator)](Draw& draw) {
-    Arguments args = generator(draw);
+Generator with_deciding_element(bool among_zeros) {
+  return [among_zeros](Draw& draw) {
+    Arguments args = declared(draw);
     auto& t = std::get<Operand>(args.at("t"));
     if (t.size() == 0 || !draw.percent(70)) {
       return args;
@@ -108,7 +108,7 @@ Generator with_deciding_element(Generator generator) {
     const std::int64_t odd_one = draw.aimed() ? draw.one_of<std::int64_t>({last, last, last, -1})
                                               : draw.one_of<std::int64_t>({0, last, anywhere, -1});
     // Only a lone non-zero decides `any`, and only a lone zero `all`.
-    const bool mostly_zeros = draw.aimed() ? draw.op().name == "any" : draw.flag();
+    const bool mostly_zeros = draw.aimed() ? among_zeros : draw.flag();
     for (std::int64_t index = 0; index < t.size(); ++index) {
       if ((index == odd_one) != mostly_zeros) {
         t.set(index, 0);
@@ -122,37 +122,14 @@ Generator with_deciding_element(Generator generator) {
 
 }  // namespace
 
-void add_reduce_family(Registry& ops) {
-  const Traits sums = kExtreme | kOffset | kScalar | kLong;
-  for (const char* name : {"sum", "mean", "norm", "var"}) {
-    ops.add(name, sums | kHuge, reduce_all());
-  }
-  for (const char* name : {"sum_dim", "mean_dim", "var_dim"}) {
-    ops.add(name, sums | kHuge, along_dim());
-  }
-  ops.add("logsumexp", sums | kHuge | kExponential, along_dim());
-  ops.add("sum_dims", sums | kHuge, sum_dims);
-  ops.add("std_op", sums, reduce_all());
-  ops.add("std_dim", sums, along_dim());
-  ops.add("norm_p_dim", sums, norm_p_dim);
-  ops.add("cumsum", sums, along_dim());
-
-  const Traits others = kExtreme | kScalar | kLong;
-  ops.add("prod", others, product_of_all);
-  ops.add("prod_dim", others, product_along_dim);
-  ops.add("cumprod", others, product_along_dim);
-
-  ops.add("min", others, reduce_all({}, /*min_size=*/1));
-  ops.add("max", others, reduce_all({}, /*min_size=*/1));
-  ops.add("median", others, median);
-  for (const char* name : {"min_dim", "max_dim", "argmin", "argmax", "median_dim"}) {
-    ops.add(name, others, along_dim({}, /*min_size=*/1));
-  }
-
-  for (const char* name : {"any", "all", "count_nonzero"}) {
-    ops.add(name, others, with_deciding_element(reduce_all()));
-  }
-  ops.add("count_nonzero_dim", others, with_deciding_element(along_dim()));
+Generators reduce_generators() {
+  return {{"sum_dims", sum_dims},
+          {"norm_p_dim", norm_p_dim},
+          {"product_of_all", product_of_all},
+          {"product_along_dim", product_along_dim},
+          {"median", median},
+          {"lone_nonzero", with_deciding_element(/*among_zeros=*/true)},
+          {"lone_zero", with_deciding_element(/*among_zeros=*/false)}};
 }
 
 }  // namespace assay::property

@@ -80,14 +80,13 @@ Generator sequence(std::int64_t gates, std::string list) {
 
 }  // namespace
 
-void add_rnn_family(Registry& ops) {
-  constexpr Traits kRecurrent = kExtreme | kLong | kSeveralOutputs;
-  ops.add("gru_cell", kExtreme | kLong, cell(kGruGates));
-  ops.add("lstm_cell", kRecurrent, cell(kLstmGates));
-  ops.add("gru", kRecurrent, sequence(kGruGates, "params"));
-  ops.add("gru_cached", kRecurrent, sequence(kGruGates, "rp"));
-  ops.add("lstm", kRecurrent, sequence(kLstmGates, "params"));
-  ops.add("lstm_cached", kRecurrent, sequence(kLstmGates, "rp"));
+Generators rnn_generators() {
+  return {{"gru_cell", cell(kGruGates)},
+          {"lstm_cell", cell(kLstmGates)},
+          {"gru", sequence(kGruGates, "params")},
+          {"gru_cached", sequence(kGruGates, "rp")},
+          {"lstm", sequence(kLstmGates, "params")},
+          {"lstm_cached", sequence(kLstmGates, "rp")}};
 }
 
 }  // namespace assay::property

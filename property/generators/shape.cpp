@@ -303,33 +303,32 @@ Arguments as_strided(Draw& draw) {
 
 }  // namespace
 
-void add_shape_family(Registry& ops) {
-  ops.add("reshape", kScalar, reshape);
-  ops.add("flatten", kScalar, flatten);
-  ops.add("transpose", kScalar, two_dims("dim0", "dim1"));
-  ops.add("permute", kScalar, permute);
-  ops.add("select", kScalar, select);
-  ops.add("narrow", kScalar, narrow);
-  ops.add("squeeze", kScalar, squeeze);
-  ops.add("unsqueeze", kScalar, unsqueeze);
-  ops.add("expand", kScalar | kLongBackward, expand);
-  ops.add("movedim", kScalar, two_dims("src", "dst"));
-  ops.add("diagonal", kScalar, diagonal);
-  ops.add("repeat", kScalar | kLongBackward, repeating("repeats", /*may_be_short=*/false));
-  ops.add("tile", kScalar | kLongBackward, repeating("reps", /*may_be_short=*/true));
-  ops.add("flip", kScalar, flip);
-  ops.add("roll", kScalar, roll);
-  ops.add("cat2", kScalar, cat2);
-  ops.add("cat", kScalar, cat);
-  ops.add("stack", kScalar, stack);
-  ops.add("chunk", kScalar | kSeveralOutputs, chunk);
-  ops.add("split", kScalar | kSeveralOutputs, split);
-  ops.add("unbind", kScalar | kSeveralOutputs, unbind);
-  ops.add("pad", kExtreme | kScalar, pad);
-  ops.add("pad_mode", kExtreme | kScalar | kLongBackward, pad_mode);
-  ops.add("triu", kScalar, triangle);
-  ops.add("tril", kScalar, triangle);
-  ops.add("as_strided", kScalar | kLongBackward, as_strided);
+Generators shape_generators() {
+  return {{"reshape", reshape},
+          {"flatten", flatten},
+          {"transpose", two_dims("dim0", "dim1")},
+          {"permute", permute},
+          {"select", select},
+          {"narrow", narrow},
+          {"squeeze", squeeze},
+          {"unsqueeze", unsqueeze},
+          {"expand", expand},
+          {"movedim", two_dims("src", "dst")},
+          {"diagonal", diagonal},
+          {"repeat", repeating("repeats", /*may_be_short=*/false)},
+          {"tile", repeating("reps", /*may_be_short=*/true)},
+          {"flip", flip},
+          {"roll", roll},
+          {"cat2", cat2},
+          {"cat", cat},
+          {"stack", stack},
+          {"chunk", chunk},
+          {"split", split},
+          {"unbind", unbind},
+          {"pad", pad},
+          {"pad_mode", pad_mode},
+          {"triangle", triangle},
+          {"as_strided", as_strided}};
 }
 
 }  // namespace assay::property

@@ -100,13 +100,8 @@ Arguments searchsorted(Draw& draw) {
 
 }  // namespace
 
-void add_sort_family(Registry& ops) {
-  const Traits traits = kExtreme | kScalar | kLong | kJudgedWhole;
-  ops.add("sort", traits, sorting);
-  ops.add("argsort", traits, sorting);
-  ops.add("topk", traits, topk);
-  ops.add("unique", traits, unique);
-  ops.add("searchsorted", traits, searchsorted);
+Generators sort_generators() {
+  return {{"sorting", sorting}, {"topk", topk}, {"unique", unique}, {"searchsorted", searchsorted}};
 }
 
 }  // namespace assay::property

@@ -126,13 +126,13 @@ Arguments interpolate(Draw& draw) {
 
 }  // namespace
 
-void add_spatial_family(Registry& ops) {
-  ops.add("im2col", kLongBackward, im2col);
-  ops.add("col2im", kExtreme | kOffset | kLong, col2im);
-  ops.add("pixel_shuffle", kScalar, shuffle(Blocks::in_channels));
-  ops.add("pixel_unshuffle", kScalar, shuffle(Blocks::in_pixels));
-  ops.add("grid_sample", kExtreme | kOffset | kLong, grid_sample);
-  ops.add("interpolate", kExtreme | kOffset | kLong, interpolate);
+Generators spatial_generators() {
+  return {{"im2col", im2col},
+          {"col2im", col2im},
+          {"pixel_shuffle", shuffle(Blocks::in_channels)},
+          {"pixel_unshuffle", shuffle(Blocks::in_pixels)},
+          {"grid_sample", grid_sample},
+          {"interpolate", interpolate}};
 }
 
 }  // namespace assay::property

@@ -151,13 +151,12 @@ Arguments update_loss_scale(Draw& draw) {
 
 }  // namespace
 
-void add_step_family(Registry& ops) {
-  ops.add("capturable_sgd_", kExtreme, capturable_sgd);
-  ops.add("capturable_adam_", kExtreme, capturable_adam);
-  ops.add("capturable_adamw_", kExtreme, capturable_adam);
-  ops.add("clip_grads_", kExtreme | kLong | kScalar, clip_grads);
-  ops.add("unscale_grads_", kExtreme, unscale_grads);
-  ops.add("update_loss_scale_", kExtreme, update_loss_scale);
+Generators step_generators() {
+  return {{"capturable_sgd", capturable_sgd},
+          {"capturable_adam", capturable_adam},
+          {"clip_grads", clip_grads},
+          {"unscale_grads", unscale_grads},
+          {"update_loss_scale", update_loss_scale}};
 }
 
 }  // namespace assay::property

@@ -33,17 +33,8 @@ Arguments to_dtype(Draw& draw) {
   return {{"t", t}, {"dtype", static_cast<std::int64_t>(target)}};
 }
 
-Arguments to_channels_last(Draw& draw) {
-  return {{"t", draw.tensor(draw.shape({.min = 4, .max = 4}))}};
-}
-
 }  // namespace
 
-void add_tensor_family(Registry& ops) {
-  ops.add("deep_clone", kScalar, elementwise());
-  ops.add("to_dtype", kExtreme | kScalar, to_dtype);
-  ops.add("contiguous", kScalar, elementwise());
-  ops.add("to_channels_last", kScalar, to_channels_last);
-}
+Generators tensor_generators() { return {{"to_dtype", to_dtype}}; }
 
 }  // namespace assay::property

@@ -1,14 +1,11 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "property/draw/patterns.hpp"
 
 namespace assay::property {
 namespace {
-
-Generator of(Domain domain) { return elementwise({{"t", std::move(domain)}}); }
 
 /// The extremes of this domain are its ends, and tiny values.
 Arguments inverse_sine(Draw& draw) {
@@ -44,30 +41,8 @@ Arguments clamp(Draw& draw) {
 
 }  // namespace
 
-void add_unary_family(Registry& ops) {
-  constexpr Traits kTraits = kExtreme | kScalar;
-  constexpr double kPi = std::numbers::pi;
-  for (const char* op : {"neg", "abs", "sign", "exp", "expm1", "atan", "erf", "erfc"}) {
-    ops.add(op, kTraits, elementwise());
-  }
-  for (const char* op : {"floor", "ceil", "trunc", "round", "frac"}) {
-    ops.add(op, kTraits | kOffset, of(reals().kinks({-2.5, -1.5, -1, -0.5, 0.5, 1, 1.5, 2.5})));
-  }
-  for (const char* op : {"log", "log2", "log10", "sqrt"}) {
-    ops.add(op, kTraits, of(positive().kinks({1, -1})));
-  }
-  for (const char* op : {"sin", "cos", "tan"}) {
-    ops.add(op, kTraits | kOffset, of(reals().kinks({-kPi / 2, kPi / 2, kPi, 2 * kPi})));
-  }
-  for (const char* op : {"asin", "acos"}) {
-    ops.add(op, kExtreme, inverse_sine);
-  }
-  ops.add("log1p", kTraits, of(at_least(-1)));
-  ops.add("reciprocal", kTraits, of(non_zero()));
-  ops.add("pow_scalar", kTraits, pow_scalar);
-  ops.add("clamp", kTraits, clamp);
-  ops.add("clamp_min", kTraits, elementwise());
-  ops.add("clamp_max", kTraits, elementwise());
+Generators unary_generators() {
+  return {{"inverse_sine", inverse_sine}, {"pow_scalar", pow_scalar}, {"clamp", clamp}};
 }
 
 }  // namespace assay::property

@@ -53,4 +53,9 @@ Value per_dim(const Integers& values);
 /// `sample` behind a batch dim, which is sometimes left out if it is 1.
 Shape maybe_batched(Draw& draw, std::int64_t batch, const Shape& sample);
 
+/// The number of dims that the op's windows slide along.
+inline std::size_t window_rank(const Draw& draw) {
+  return std::max(draw.op().find_param("stride")->fixed_length, 1);
+}
+
 }  // namespace assay::property

@@ -11,10 +11,6 @@
 namespace assay::property::laws {
 namespace {
 
-bool has_adjoint_law(const Signature& op) {
-  return op.family == "conv" || is_among(op.name, {"im2col", "col2im"});
-}
-
 /// Multiples of 1/4 up to 2 make every sum exact in f32, so that the two sides are mostly equal.
 void coarsen(Case& call) {
   for (const auto& named : operands_of(call)) {
@@ -62,19 +58,15 @@ Value unreached_rows(const Case& call) {
 Case adjoint_of(const Case& call, const Operand& y) {
   Case adjoint = call;
   adjoint.args["input"] = y;
-  const std::string dims = call.op.substr(call.op.size() - 2);
-  if (call.op == "im2col") {
+  adjoint.op = call.signature().about(Trait::adjoint).front().text();
+  // These say what the shape of y leaves open. Only one of the two ops has them.
+  adjoint.args.erase("output_size");
+  adjoint.args.erase("output_padding");
+  if (adjoint.signature().find_param("output_size") != nullptr) {
     const Shape& image = call.arg<Operand>("input").shape;
-    adjoint.op = "col2im";
     adjoint.args["output_size"] = Integers{image[dim_of(image, -2)], image.back()};
-  } else if (call.op == "col2im") {
-    adjoint.op = "im2col";
-    adjoint.args.erase("output_size");
-  } else if (call.args.contains("output_padding")) {
-    adjoint.op = "conv" + dims;
-    adjoint.args.erase("output_padding");
-  } else {
-    adjoint.op = "conv_transpose" + dims;
+  }
+  if (adjoint.signature().find_param("output_padding") != nullptr) {
     adjoint.args["output_padding"] = unreached_rows(call);
   }
   return adjoint;
@@ -136,7 +128,7 @@ void check_adjoint(LawCheck& check) {
 
 const Law kAdjoint = {
     .name = "adjoint",
-    .applies_to = has_adjoint_law,
+    .applies_to = has<Trait::adjoint>,
     .visits =
         [](const Target& target) { return !is_forward(target) && has_ordinary_values(target); },
     .prepare = coarsen,

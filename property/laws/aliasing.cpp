@@ -9,32 +9,23 @@ namespace {
 // Every dtype holds it.
 constexpr double kMarker = 77;
 
-bool says(const Signature& op, std::string_view words) {
-  return op.meaning.find(words) != std::string_view::npos;
-}
-
 bool has_aliasing_law(const Signature& op) {
-  // These return the input itself or a copy, as need be.
-  const bool either =
-      says(op, "the input itself") || op.family == "device" || op.name == "to_channels_last";
-  const auto has_tensor = [](std::span<const Param> params) {
-    return std::ranges::count(params, Type::tensor, &Param::type) > 0;
-  };
-  return !either && has_tensor(op.params) && (has_tensor(op.results) || op.name == "foreach_norm");
+  const auto is_tensor = [](const Param& param) { return param.type == Type::tensor; };
+  const auto is_filled = [&](const Param& param) { return is_tensor(param) && param.out; };
+  return !op.has(Trait::may_alias) && std::ranges::any_of(op.params, is_tensor) &&
+         (std::ranges::any_of(op.results, is_tensor) || std::ranges::any_of(op.params, is_filled));
 }
 
 bool fits_aliasing(const Case& call) {
-  // With a layout, reshape may have to copy, and as_strided sees what lies between the elements.
-  const bool needs_dense = says(call.signature(), "when strides permit") || call.op == "as_strided";
   return call.then.empty() && !has_empty_tensor(call) &&
-         (!needs_dense || call == without_layouts(call));
+         (!call.signature().has(Trait::view_if_dense) || call == without_layouts(call));
 }
 
 void check_aliasing(LawCheck& check) {
   const Case call = without_upstream(check.test());
   const Outcome outcome = run_and_overwrite(check.subject(), call, kMarker);
   check.require_clean(call, outcome);
-  const bool is_view = says(call.signature(), "view");
+  const bool is_view = call.signature().has(Trait::view);
   for (const auto& [name, before] : outcome.outputs) {
     const Array* after = outcome.find(name_after_overwriting(name));
     if (after == nullptr || after->size() == 0) {

@@ -156,6 +156,12 @@ void check_law(const Law& law, Session& session) {
       ++tried;
     }
   }
+  if (tried == 0 && session.round() == 0 && !session.should_stop()) {
+    session.record(targets.front().dtype,
+                   {.direction = targets.front().direction,
+                    .status = Status::skip,
+                    .message = "the law fits none of the cases that were drawn"});
+  }
 }
 
 /// Random ops have no generators.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "harness/case/facts.hpp"
 #include "harness/case/output_names.hpp"
 #include "property/draw/rng.hpp"
 #include "property/laws/law.hpp"
@@ -29,9 +30,7 @@ bool is_varied(const Named<const Operand>& named) {
 }
 
 bool fits_finite_differences(const Case& call) {
-  // These two options ask for a gradient that is not the derivative.
-  if (call.op == "embedding" && (call.arg<std::int64_t>("padding_idx") != -1 ||
-                                 call.arg<std::int64_t>("scale_grad_by_freq") != 0)) {
+  if (!harness::meets(call, call.signature().about(Trait::derivative_where))) {
     return false;
   }
   const auto is_narrow = [](const auto& named) {

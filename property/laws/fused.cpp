@@ -7,6 +7,10 @@
 namespace assay::property::laws {
 namespace {
 
+const std::string& formula_of(const Case& call) {
+  return call.signature().about(Trait::fuses).front().text();
+}
+
 /// One parameter's part of a call of an optimizer or of `unscale_grads_`, in the working dtype.
 class UnfusedStep {
  public:
@@ -55,7 +59,7 @@ class UnfusedStep {
   void update(AdamState& state) {
     Operand grad = state.grad;
     const double decay = call_->arg<double>("weight_decay");
-    if (call_->op.ends_with("_adam_")) {
+    if (formula_of(*call_) == "adam") {
       grad = decayed(grad, state.param);
     } else if (decay > 0) {
       state.param = scaled(state.param, 1 - (lr() * decay));
@@ -72,7 +76,11 @@ class UnfusedStep {
     state.param = with_tensor("sub", state.param, change);
   }
 
-  [[nodiscard]] bool is_capturable() const { return call_->signature().family == "step"; }
+  /// It reads no number on the host.
+  [[nodiscard]] bool is_capturable() const {
+    const Param* rate = call_->signature().find_param("lr");
+    return rate != nullptr && rate->holds_tensors();
+  }
 
   [[nodiscard]] bool is_skipped() const {
     const double found_inf = number("found_inf").value_or(0);
@@ -158,10 +166,6 @@ void compare_clipping(LawCheck& check, const Outcome& own) {
   }
 }
 
-bool has_fused_law(const Signature& op) {
-  return op.find_param("grads") != nullptr || op.name == "adam_step";
-}
-
 bool fits_fused(const Case& call) {
   return call.then.empty() && call.joins.empty() && is_tame(call);
 }
@@ -169,16 +173,16 @@ bool fits_fused(const Case& call) {
 void check_fused(LawCheck& check) {
   const Case& test = check.test();
   const Outcome own = check.run(test);
-  if (test.op == "clip_grads_") {
+  if (formula_of(test) == "clipping") {
     compare_clipping(check, own);
     return;
   }
   const std::size_t count = test.args.contains("grads") ? test.arg<Operands>("grads").size() : 1;
   for (std::size_t index = 0; index < count; ++index) {
     UnfusedStep step(check, own, index);
-    if (test.op == "unscale_grads_") {
+    if (formula_of(test) == "unscaling") {
       step.compare_unscaling();
-    } else if (test.op == "capturable_sgd_") {
+    } else if (formula_of(test) == "sgd") {
       step.compare_sgd();
     } else {
       step.compare_adam();
@@ -189,7 +193,7 @@ void check_fused(LawCheck& check) {
 }  // namespace
 
 const Law kFused = {.name = "fused",
-                    .applies_to = has_fused_law,
+                    .applies_to = has<Trait::fuses>,
                     .visits = has_ordinary_values,
                     .fits = fits_fused,
                     .run = check_fused,

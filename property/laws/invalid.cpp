@@ -33,7 +33,7 @@ bool is_allocated(const Param& param) {
 }
 
 bool is_never_negative(const Signature& op, const Param& param) {
-  return is_allocated(param) || (param.name == "padding" && op.family != "shape") ||
+  return is_allocated(param) || (param.name == "padding" && !op.has(Trait::crops)) ||
          is_among(param.name,
                   {"kernel_size", "stride", "strides", "dilation", "output_padding", "groups",
                    "factor", "k", "chunks", "split_size", "length", "step", "steps", "num_groups",

@@ -50,6 +50,11 @@ inline bool is_among(std::string_view name, std::initializer_list<std::string_vi
   return std::ranges::find(names, name) != names.end();
 }
 
+template <Trait Wanted>
+bool has(const Signature& op) {
+  return op.has(Wanted);
+}
+
 inline bool is_forward(const Target& target) { return target.direction == Direction::forward; }
 
 /// The regimes that vary shapes and layouts, and leave the values ordinary.

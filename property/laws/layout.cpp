@@ -6,8 +6,8 @@ namespace assay::property::laws {
 namespace {
 
 bool has_layout_law(const Signature& op) {
-  // What as_strided sees is the storage.
-  return op.name != "as_strided" && std::ranges::count(op.params, Type::tensor, &Param::type) > 0;
+  return !op.has(Trait::reads_storage) &&
+         std::ranges::count(op.params, Type::tensor, &Param::type) > 0;
 }
 
 void check_layout(LawCheck& check) {

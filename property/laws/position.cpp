@@ -8,13 +8,6 @@ namespace {
 // Two unrolled steps of the widest vectors of a half type, and a tail.
 constexpr std::int64_t kBodyAndTail = 131;
 
-bool has_position_law(const Signature& op) {
-  if (is_among(op.family, {"unary", "activation", "binary", "compare", "inplace"})) {
-    return !is_among(op.name, {"softmax", "log_softmax", "prelu", "all_finite"});
-  }
-  return is_among(op.name, {"where", "masked_fill", "to_dtype"});
-}
-
 bool fits_position(const Case& call) {
   const auto has_dims = [](const auto& named) { return named.operand->rank() > 0; };
   return !has_empty_tensor(call) && std::ranges::any_of(operands_of(call), has_dims);
@@ -63,7 +56,7 @@ void check_position(LawCheck& check) {
 }  // namespace
 
 const Law kPosition = {.name = "position",
-                       .applies_to = has_position_law,
+                       .applies_to = has<Trait::pointwise>,
                        .fits = fits_position,
                        .run = check_position,
                        .cases = 4};

@@ -28,7 +28,7 @@ std::optional<Arguments> usual_parameters(const Signature& op) {
       {"negative_slope", 0.01}, {"alpha", 1}, {"beta", 1}, {"threshold", 20},
       {"exponent", 2.5},        {"min", -1},  {"max", 6}};
   Arguments args;
-  for (const Param& param : op.params.subspan(1)) {
+  for (const Param& param : std::span(op.params).subspan(1)) {
     if (!usual.contains(param.name)) {
       return std::nullopt;
     }
@@ -202,7 +202,7 @@ class Sweep {
 }  // namespace
 
 bool can_be_swept(const Signature& op) {
-  return is_among(op.family, {"unary", "activation"}) && usual_parameters(op).has_value();
+  return op.has(Trait::curve) && usual_parameters(op).has_value();
 }
 
 void sweep(Session& session) {

@@ -53,13 +53,13 @@ class Totals {
  public:
   explicit Totals(LawCheck& check)
       : check_(&check),
-        is_softmax_(check.test().op == "softmax"),
-        name_(is_softmax_ ? "result" : gradient_name("t")) {}
+        is_of_result_(check.test().signature().has(Trait::sums_to_one)),
+        name_(is_of_result_ ? "result" : gradient_name("t")) {}
 
   void judge() {
     const Case& test = check_->test();
     const Outcome own = check_->run(test);
-    if (!is_softmax_ && test.upstream.empty()) {
+    if (!is_of_result_ && test.upstream.empty()) {
       return;
     }
     const auto& t = test.arg<Operand>("t");
@@ -67,7 +67,7 @@ class Totals {
     require_shape(weights, t.shape);
     lanes_ = lanes_of(test);
     Verdict& verdict = check_->verdict(direction_of_output(test, name_));
-    const Reals wanted = is_softmax_ ? Reals(lanes_.size(), 1) : test.upstream.front().reals();
+    const Reals wanted = is_of_result_ ? Reals(lanes_.size(), 1) : test.upstream.front().reals();
     for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
       ++verdict.elements;
       if (std::isfinite(largest_in(t, lanes_[lane]))) {
@@ -117,7 +117,7 @@ class Totals {
   }
 
   LawCheck* check_;
-  bool is_softmax_;
+  bool is_of_result_;
   std::string name_;
   std::vector<Integers> lanes_;
   /// For the centred call.
@@ -130,13 +130,17 @@ bool fits_totals(const Case& call) {
 
 }  // namespace
 
-const Law kTotals = {
-    .name = "totals",
-    .applies_to = [](const Signature& op) { return is_among(op.name, {"softmax", "logsumexp"}); },
-    .visits =
-        [](const Target& target) { return is_forward(target) == (target.op->name == "softmax"); },
-    .fits = fits_totals,
-    .run = [](LawCheck& check) { Totals(check).judge(); },
-    .cases = 24};
+const Law kTotals = {.name = "totals",
+                     .applies_to =
+                         [](const Signature& op) {
+                           return op.has(Trait::sums_to_one) || op.has(Trait::gradient_sums_to_one);
+                         },
+                     .visits =
+                         [](const Target& target) {
+                           return is_forward(target) == target.op->has(Trait::sums_to_one);
+                         },
+                     .fits = fits_totals,
+                     .run = [](LawCheck& check) { Totals(check).judge(); },
+                     .cases = 24};
 
 }  // namespace assay::property::laws

@@ -37,7 +37,7 @@ class Unrolling {
       : check_(&check),
         test_(&check.test()),
         own_(check.run(*test_)),
-        is_lstm_(test_->op.starts_with("lstm")),
+        is_lstm_(test_->args.contains("c_0")),
         weights_name_(test_->args.contains("rp") ? "rp" : "params"),
         time_dim_(time_dim(*test_)),
         cells_(test_->arg<std::int64_t>("num_layers")) {}
@@ -61,7 +61,8 @@ class Unrolling {
  private:
   /// Replaces the layer's inputs by its outputs.
   void forward_layer(std::int64_t layer, Operands& sequence) {
-    Case cell{.op = is_lstm_ ? "lstm_cell" : "gru_cell", .threads = test_->threads};
+    Case cell{.op = test_->signature().about(Trait::unrolls).front().text(),
+              .threads = test_->threads};
     for (std::size_t index = 0; index < kWeightNames.size(); ++index) {
       const Operand& weight = test_->arg<Operands>(weights_name_).at(weight_index(layer, index));
       cell.args[kWeightNames[index]] = converted(weight, working_dtype(weight.dtype));
@@ -177,8 +178,6 @@ class Unrolling {
   std::vector<std::vector<Case>> cells_;
 };
 
-bool has_unrolled_law(const Signature& op) { return op.find_param("h_0") != nullptr; }
-
 bool fits_unrolled(const Case& call) {
   const Shape& shape = call.arg<Operand>("input").shape;
   return shape.size() == 3 && shape[time_dim(call)] <= kMostSteps &&
@@ -196,7 +195,7 @@ void check_unrolled(LawCheck& check) {
 }  // namespace
 
 const Law kUnrolled = {.name = "unrolled",
-                       .applies_to = has_unrolled_law,
+                       .applies_to = has<Trait::unrolls>,
                        .visits = has_ordinary_values,
                        .fits = fits_unrolled,
                        .run = check_unrolled,

@@ -129,7 +129,7 @@ std::vector<PlantedFault> small_faults(const Signature& op) {
           truncating(half, direction));
     }
   }
-  if (op.family == "linalg" || op.family == "conv" || op.family == "rnn") {
+  if (op.has(Trait::products)) {
     add(DType::f32, "TF32 operands", before(round_operands_to_tf32));
   }
   return faults;

@@ -242,3 +242,16 @@ def test_an_infinite_cell_state_is_open_only_behind_a_gate_that_may_flush():
 
     assert np.isinf(bound_of(-120))
     assert bound_of(-20) < 1e-4
+
+
+def test_keys_that_rounding_cannot_tell_apart_may_each_have_weight():
+    def smallest_bound(query):
+        keys = 40
+        args = {"key": tensor(np.ones((keys, 1))), "value": tensor(np.ones((keys, 1)))}
+        options = {"dropout_p": 0.0, "is_causal": 0, "scale": 1.0}
+        sample = call("scaled_dot_product_attention", query=tensor([[query]]), **args, **options)
+        return ask(sample, [tensor([[1]])])["grad.key"].bound.min() / query
+
+    # Each of the 40 weights is 1/40, and meets a difference that may be one rounding off.
+    assert F64.eps / 40 < smallest_bound(1e30) < 1000 * F64.eps
+    assert smallest_bound(1.0) < 10 * F64.eps

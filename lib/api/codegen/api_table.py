@@ -1,6 +1,6 @@
 """Writes assay/api.hpp: the C ABI as a table of function pointers."""
 
-from codegen.table import Function, write_output
+from codegen.table import Function
 
 TEMPLATE = """\
 #pragma once
@@ -30,7 +30,3 @@ def render(functions: list[Function]) -> str:
         members="\n".join(f"  decltype(&assay_{name}) {name} = nullptr;" for name in names),
         visits="\n".join(f'  visit("{name}", api.{name});' for name in names),
     )
-
-
-if __name__ == "__main__":
-    write_output(render)

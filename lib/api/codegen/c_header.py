@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from codegen.table import Function, Param, write_output
+from codegen.table import Function, Param
 
 HANDLE_TYPES = {
     "tensor": "AssayTensor",
@@ -119,7 +119,3 @@ def render(functions: list[Function]) -> str:
     ]
     handles = map(handle_typedef, HANDLE_TYPES.values())
     return TEMPLATE.format(handles="\n".join(handles), functions="\n".join(sections))
-
-
-if __name__ == "__main__":
-    write_output(render)

@@ -1,8 +1,5 @@
 """Writes the generated files of the C++ header. The output's name says which one."""
 
-import sys
-from pathlib import Path
-
 from codegen.c_header import C_TYPES
 from codegen.cpp_signature import (
     CPP_TYPES,
@@ -17,7 +14,7 @@ from codegen.cpp_signature import (
     sized_list,
     value_kind,
 )
-from codegen.table import Function, Param, write_output
+from codegen.table import Function, Param
 
 # Constructors, destructors and exceptions stand for these, or functions with plainer arguments.
 WRAPPED_BY_HAND = (
@@ -261,9 +258,6 @@ def render_linked_api(functions: list[Function]) -> str:
 RENDERERS = {
     "functions.hpp": render_functions,
     "linked_api.hpp": render_linked_api,
-    "result_names.inc": render_result_names,
-    "tensor_methods.inc": render_methods,
+    "detail/result_names.inc": render_result_names,
+    "detail/tensor_methods.inc": render_methods,
 }
-
-if __name__ == "__main__":
-    write_output(RENDERERS[Path(sys.argv[1]).name])

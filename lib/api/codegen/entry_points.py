@@ -3,7 +3,7 @@ its body inside the error guard. lib/ops/abi holds the helpers that the generate
 
 from codegen.c_header import HANDLE_TYPES, c_out_params, c_prototype, c_return_type
 from codegen.op_declarations import body_params, out_tensors
-from codegen.table import DTYPE_GROUPS, Function, Param, write_output
+from codegen.table import DTYPE_GROUPS, Function, Param
 
 LIST_READERS = {"tensor": "read_tensors", "bytes": "read_bytes", "char": "read_buffer"}
 
@@ -15,7 +15,7 @@ TEMPLATE = """\
 #include "ops/abi/arguments.hpp"
 #include "ops/abi/guard.hpp"
 #include "ops/abi/results.hpp"
-{declarations}
+#include "ops/declarations.hpp"
 
 using namespace assay::ops;
 
@@ -103,12 +103,6 @@ def definition(function: Function) -> str:
 
 
 def render(functions: list[Function]) -> str:
-    families = sorted({function.family for function in functions})
     return TEMPLATE.format(
-        declarations="\n".join(f'#include "ops/declarations/{name}.hpp"' for name in families),
         definitions="\n".join(map(definition, functions)),
     )
-
-
-if __name__ == "__main__":
-    write_output(render)

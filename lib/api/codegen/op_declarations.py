@@ -1,11 +1,7 @@
-"""Writes ops/declarations/<family>.hpp: the C++ function that lib/ops defines for each row.
-A family has a header of its own, so that a new row rebuilds one file."""
-
-import sys
-from pathlib import Path
+"""Writes ops/declarations.hpp: the C++ function that lib/ops defines for each of the C ABI."""
 
 from codegen.c_header import HANDLE_TYPES, handle_typedef
-from codegen.table import Function, Param, write_output
+from codegen.table import Function, Param
 
 VALUE_TYPES = HANDLE_TYPES | {
     "tensor": "Tensor",
@@ -98,11 +94,6 @@ def declaration(function: Function) -> str:
 
 
 def render(functions: list[Function]) -> str:
-    family = [function for function in functions if function.family == Path(sys.argv[1]).stem]
-    declarations = "\n".join(map(declaration, family))
+    declarations = "\n".join(map(declaration, functions))
     handles = [handle_typedef(name) for name in HANDLE_TYPES.values() if name in declarations]
     return TEMPLATE.format(handles="\n".join(handles), declarations=declarations)
-
-
-if __name__ == "__main__":
-    write_output(render)

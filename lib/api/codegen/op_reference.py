@@ -10,7 +10,7 @@ from codegen import reach
 from codegen.table import DTYPE_GROUPS, Function, first_typed_param, read_table
 
 INTRODUCTION = """\
-<!-- Generated from lib/api/functions by `./run record`. Do not edit. -->
+<!-- Generated from the catalogue by `./run record`. Do not edit. -->
 
 # Op reference
 

@@ -1,15 +1,17 @@
-"""Reads the function table. docs/adding-an-op.md explains its columns and notation."""
+"""The functions of the C ABI: the ops of the catalogue, and the runtime's of lib/api/functions."""
 
 import csv
 import re
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+
+from assay_reference.catalogue.entry import Entry
+from assay_reference.declare import catalogue
 
 TABLE_FOLDER = Path(__file__).parent.parent / "functions"
 FLOAT_DTYPES = ("f16", "bf16", "f32", "f64")
-DTYPE_GROUPS = {"-": (), "float": FLOAT_DTYPES, "all": (*FLOAT_DTYPES, "i32", "i64")}
+DTYPE_GROUPS = {"float": FLOAT_DTYPES, "all": (*FLOAT_DTYPES, "i32", "i64")}
 
 SIGNATURE = re.compile(r"\((?P<params>[^)]*)\) (?P<arrow>->|=>) (?P<results>.+)")
 PARAM = re.compile(
@@ -38,25 +40,23 @@ class Param:
 
 @dataclass(frozen=True)
 class Function:
-    """One row of the table."""
-
     name: str
     family: str
     kind: str
     origin: str
-    # As the table spells it.
+    # In the notation of docs/ops.md.
     signature: str
     params: tuple[Param, ...]
     results: tuple[Param, ...]
     # True for `=>`: the C function returns its result, not an error message.
     direct: bool
-    dtypes: tuple[str, ...]
+    meaning: str
     # The parameter whose dtype counts as the dtype of a call.
     dtype_param: str | None
-    gradients: tuple[str, ...]
-    # The kinds of host transfer that a call on a device may make.
-    transfers: tuple[str, ...]
-    meaning: str
+    dtypes: tuple[str, ...] = ()
+    gradients: tuple[str, ...] = ()
+    # None for the runtime.
+    entry: Entry | None = None
 
 
 def parse_param(text: str) -> Param:
@@ -79,51 +79,57 @@ def parse_params(text: str) -> tuple[Param, ...]:
     return tuple(parse_param(item) for item in items if item not in ("", "void"))
 
 
-def parse_names(text: str) -> tuple[str, ...]:
-    return () if text == "-" else tuple(text.split(","))
-
-
 def first_typed_param(params: tuple[Param, ...]) -> str | None:
     return next((param.name for param in params if param.type in ("tensor", "dtype")), None)
 
 
-def parse_row(family: str, row: dict[str, str]) -> Function:
-    signature = SIGNATURE.fullmatch(row["signature"])
-    if signature is None:
-        raise ValueError(f"{row['name']}: cannot read the signature {row['signature']!r}")
-    params = parse_params(signature["params"])
-    named_param, _, dtypes = row["dtypes"].rpartition(": ")
+@cache
+def flodl_functions() -> list[str]:
+    return (TABLE_FOLDER / "flodl.txt").read_text(encoding="utf-8").partition("\n")[2].split()
+
+
+def parse_function(family: str, name: str, signature: str, meaning: str) -> Function:
+    parts = SIGNATURE.fullmatch(signature)
+    if parts is None:
+        raise ValueError(f"cannot read the signature {signature!r}")
+    params = parse_params(parts["params"])
     return Function(
-        name=row["name"],
+        name=name,
         family=family,
-        kind=row["kind"],
-        origin=row["origin"],
-        signature=row["signature"],
+        kind="runtime",
+        origin="base" if name in flodl_functions() else "added",
+        signature=signature,
         params=params,
-        results=parse_params(signature["results"]),
-        direct=signature["arrow"] == "=>",
+        results=parse_params(parts["results"]),
+        direct=parts["arrow"] == "=>",
+        meaning=meaning,
+        dtype_param=first_typed_param(params),
+    )
+
+
+def function_of(entry: Entry) -> Function:
+    family = entry.family or entry.function.__module__.rpartition(".")[2]
+    try:
+        entry.check()
+        function = parse_function(family, entry.op, entry.signature(), entry.description())
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the declaration of {entry.op}: {error}") from error
+    named_param, _, dtypes = entry.dtypes.rpartition(": ")
+    return replace(
+        function,
+        kind=entry.kind,
         dtypes=DTYPE_GROUPS.get(dtypes, tuple(dtypes.split(","))),
-        dtype_param=named_param or first_typed_param(params),
-        gradients=parse_names(row["gradients"]),
-        transfers=parse_names(row["transfers"]),
-        meaning=row["meaning"],
+        dtype_param=named_param or function.dtype_param,
+        gradients=tuple(entry.differentiable()),
+        entry=entry,
     )
 
 
 def read_table() -> list[Function]:
     """Every function, by family and then in the order of its file."""
-    functions: list[Function] = []
-    for path in sorted(TABLE_FOLDER.glob("*.tsv")):
+    functions = [function_of(entry) for entry in catalogue().values()]
+    for path in TABLE_FOLDER.glob("*.tsv"):
         with path.open(encoding="utf-8", newline="") as file:
             rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-            functions += [parse_row(path.stem, row) for row in rows]
-    return functions
-
-
-def write_output(render: Callable[[list[Function]], str]) -> None:
-    """Renders the table into the file named on the command line, if that changes it."""
-    path = Path(sys.argv[1])
-    text = "/* Generated from lib/api/functions. Do not edit. */\n" + render(read_table())
-    if not path.exists() or path.read_text(encoding="utf-8") != text:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+            functions += [parse_function(path.stem, **row) for row in rows]
+    return sorted(functions, key=lambda function: function.family)

@@ -19,5 +19,5 @@ if(ASSAY_BUILD_OPS)
   add_test(NAME unit.runtime_coverage
     COMMAND ${check} runtime-coverage $<TARGET_FILE:assay_ops_tests>)
   set_tests_properties(unit.exports unit.runtime_coverage PROPERTIES
-    LABELS unit ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/lib/api")
+    LABELS unit ENVIRONMENT "PYTHONPATH=${ASSAY_CODEGEN_PATH}")
 endif()

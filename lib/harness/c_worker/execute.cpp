@@ -14,7 +14,7 @@ namespace {
 using Entry = PlacedArguments::Entry;
 
 std::string_view phase_of_call(const Signature& op) {
-  return op.family == "optim" || op.family == "step" ? "optimizer" : "forward";
+  return op.has(Trait::optimizer) ? "optimizer" : "forward";
 }
 
 /// The state of one case between its first upload and its last read-back.

@@ -92,7 +92,7 @@ void PlacedArguments::create_rnn_params(const std::vector<Entry>& weights) {
   const auto release = library.get(&Api::rnn_params_free);
   AssayRnnParams created = nullptr;
   library.call(&Api::rnn_params_create, never_null(handles.data()), std::ssize(handles),
-               test_->op.starts_with("lstm") ? kLstmMode : kGruMode,
+               test_->args.contains("c_0") ? kLstmMode : kGruMode,
                test_->arg<std::int64_t>("num_layers"), test_->arg<std::int64_t>("batch_first") != 0,
                /*flatten=*/false, &created);
   rnn_params_ = {created, release};

@@ -301,4 +301,12 @@ Condition condition_from_json(const Field& field) {
   return {fact, static_cast<Condition::Relation>(found - kRelations.begin()), value};
 }
 
+bool meets(const Case& test, std::span<const Field> conditions) {
+  Facts facts(test);
+  return std::ranges::all_of(conditions, [&](const Field& text) {
+    const Condition condition = condition_from_json(text);
+    return condition.holds_for(facts[condition.fact]);
+  });
+}
+
 }  // namespace assay::harness

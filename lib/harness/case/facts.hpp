@@ -43,4 +43,7 @@ struct Condition {
 
 Condition condition_from_json(const Field& field);
 
+/// Whether all of these conditions hold for the case.
+bool meets(const Case& test, std::span<const Field> conditions);
+
 }  // namespace assay::harness

@@ -34,6 +34,11 @@ std::unordered_map<std::string_view, const Signature*> index_by_name() {
 
 }  // namespace
 
+std::span<const Field> Signature::about(Trait trait) const {
+  const auto found = traits.find(trait);
+  return found == traits.end() ? std::span<const Field>() : found->second;
+}
+
 bool Signature::supports(DType dtype) const {
   return std::ranges::find(dtypes, dtype) != dtypes.end();
 }

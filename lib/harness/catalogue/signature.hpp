@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "harness/catalogue/traits.hpp"
+#include "harness/support/field.hpp"
 #include "harness/tensor/dtype.hpp"
 
 namespace assay::harness {
@@ -63,29 +67,35 @@ struct Param {
 
 enum class Kind : std::uint8_t { op, random, runtime };
 
-/// One row of the function table.
+/// An op of the catalogue, or a function of the runtime.
 struct Signature {
   std::string_view name;
   std::string_view family;
   Kind kind;
-  std::span<const Param> params;
-  std::span<const Param> results;
-  /// The C function returns its result, not an error message.
-  bool direct;
-  std::span<const DType> dtypes;
+  std::vector<Param> params;
+  std::vector<Param> results;
+  std::vector<DType> dtypes;
   /// The parameter whose dtype counts as the dtype of a call.
   std::string_view dtype_param;
   /// The kinds of host transfer that a call on a device may make.
-  std::span<const std::string_view> transfers;
+  std::vector<std::string> transfers;
+  /// For people. No suite reads it.
   std::string_view meaning;
+  /// Each with its arguments.
+  std::map<Trait, std::vector<Field>> traits;
+  /// The whole entry, with what only the generators read.
+  Field declaration;
 
+  [[nodiscard]] bool has(Trait trait) const { return traits.contains(trait); }
+  /// The arguments of a trait. None if the op lacks it.
+  [[nodiscard]] std::span<const Field> about(Trait trait) const;
   [[nodiscard]] bool supports(DType dtype) const;
   [[nodiscard]] bool differentiable() const;
   /// Null if there is none of that name.
   [[nodiscard]] const Param* find_param(std::string_view param_name) const;
 };
 
-/// Every function, ordered by family.
+/// Every function, ordered by family. The first call reads the catalogue.
 std::span<const Signature> signatures();
 
 /// Throws an Error that suggests the nearest name.

@@ -28,16 +28,11 @@ bool has_any(std::string_view cause, std::initializer_list<std::string_view> wor
       words, [&](std::string_view word) { return cause.find(word) != std::string_view::npos; });
 }
 
-/// Each output element comes from the input element in its place.
-bool is_pointwise(const Case& test) {
-  const std::string_view family = test.signature().family;
-  return (family == "unary" || family == "activation") && !test.args.contains("dim");
-}
-
 /// Counts the inputs of a case that ordinary programs do not hold.
 class ExtremeInputs {
  public:
-  explicit ExtremeInputs(const Case& test) : dtype_(test.dtype()), pointwise_(is_pointwise(test)) {
+  explicit ExtremeInputs(const Case& test)
+      : dtype_(test.dtype()), pointwise_(test.signature().has(Trait::curve)) {
     add(test.args);
     for (const Arguments& later : test.then) {
       add(later);
@@ -116,9 +111,9 @@ double largest_ordinary(const Array& array) {
 bool is_saturation(const Symptom& symptom, const Case& test, Direction direction) {
   double scale = 0;
   if (direction == Direction::backward && !test.upstream.empty() &&
-      (is_pointwise(test) || test.signature().family == "activation")) {
+      test.signature().has(Trait::saturates)) {
     scale = largest_ordinary(test.upstream.front());
-  } else if (direction == Direction::forward && is_pointwise(test)) {
+  } else if (direction == Direction::forward && test.signature().has(Trait::curve)) {
     scale = std::min(1.0, largest_ordinary(*operands_of(test).front().operand));
   }
   return scale > 0 && symptom.far_error_in_eps <= kSaturationInEps * scale;

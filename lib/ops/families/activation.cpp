@@ -1,7 +1,7 @@
 #include "ops/workarounds/families/elementwise/activation.hpp"
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/activation.hpp"
+#include "ops/declarations.hpp"
 
 namespace assay::ops {
 

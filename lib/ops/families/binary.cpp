@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/binary.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/mechanisms/working_dtype.hpp"
 
 namespace assay::ops {

@@ -1,7 +1,7 @@
 #include "ops/workarounds/families/elementwise/compare.hpp"
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/compare.hpp"
+#include "ops/declarations.hpp"
 
 namespace assay::ops {
 namespace {

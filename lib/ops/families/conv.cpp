@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/conv.hpp"
+#include "ops/declarations.hpp"
 
 namespace assay::ops {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/create.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/movement/shape.hpp"
 #include "ops/workarounds/families/movement/tensor.hpp"
 

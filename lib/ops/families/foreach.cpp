@@ -4,7 +4,7 @@
 
 #include "ops/checks/checks.hpp"
 #include "ops/checks/destinations.hpp"
-#include "ops/declarations/foreach.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/mechanisms/working_dtype.hpp"
 
 namespace assay::ops {

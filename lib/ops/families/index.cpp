@@ -5,7 +5,7 @@
 
 #include "ops/checks/checks.hpp"
 #include "ops/checks/explain.hpp"
-#include "ops/declarations/index.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/movement/shape.hpp"
 #include "ops/workarounds/families/movement/tensor.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"

@@ -1,7 +1,6 @@
-#include "ops/declarations/inplace.hpp"
-
 #include "ops/checks/checks.hpp"
 #include "ops/checks/destinations.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/elementwise/binary.hpp"
 #include "ops/workarounds/families/movement/tensor.hpp"
 #include "ops/workarounds/mechanisms/working_dtype.hpp"

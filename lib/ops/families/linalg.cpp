@@ -8,7 +8,7 @@
 
 #include "ops/checks/checks.hpp"
 #include "ops/checks/explain.hpp"
-#include "ops/declarations/linalg.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/products/attention.hpp"
 
 namespace assay::ops {

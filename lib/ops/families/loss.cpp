@@ -7,7 +7,7 @@
 
 #include "ops/cast.hpp"
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/loss.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/mechanisms/switch.hpp"
 
 namespace assay::ops {

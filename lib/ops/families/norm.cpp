@@ -5,7 +5,7 @@
 
 #include "ops/checks/checks.hpp"
 #include "ops/checks/destinations.hpp"
-#include "ops/declarations/norm.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/reductions/norm_kernels.hpp"
 #include "ops/workarounds/mechanisms/switch.hpp"
 

@@ -6,8 +6,7 @@
 
 #include "ops/checks/checks.hpp"
 #include "ops/checks/destinations.hpp"
-#include "ops/declarations/autograd.hpp"
-#include "ops/declarations/optim.hpp"
+#include "ops/declarations.hpp"
 #include "ops/families/update_lists.hpp"
 #include "ops/if_defined.hpp"
 #include "ops/workarounds/families/updates/clip.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/pool.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/images/windows.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
 

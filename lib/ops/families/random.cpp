@@ -4,7 +4,7 @@
 
 #include "ops/abi/codes.hpp"
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/random.hpp"
+#include "ops/declarations.hpp"
 
 namespace assay::ops {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/reduce.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/reductions/product.hpp"
 
 namespace assay::ops {

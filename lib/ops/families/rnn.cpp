@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/rnn.hpp"
+#include "ops/declarations.hpp"
 
 struct AssayRnnParamsOpaque {
   std::vector<at::Tensor> params;

@@ -9,7 +9,7 @@
 
 #include "ops/checks/checks.hpp"
 #include "ops/checks/explain.hpp"
-#include "ops/declarations/shape.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/movement/tensor.hpp"
 
 namespace assay::ops {

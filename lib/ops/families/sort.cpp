@@ -1,7 +1,7 @@
 #include "ops/workarounds/families/movement/sort.hpp"
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/sort.hpp"
+#include "ops/declarations.hpp"
 
 namespace assay::ops {
 

@@ -1,7 +1,7 @@
 #include "ops/workarounds/families/images/spatial.hpp"
 
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/spatial.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/images/windows.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
 

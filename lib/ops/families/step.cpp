@@ -12,7 +12,7 @@
 
 #include "ops/checks/checks.hpp"
 #include "ops/checks/destinations.hpp"
-#include "ops/declarations/step.hpp"
+#include "ops/declarations.hpp"
 #include "ops/families/update_lists.hpp"
 #include "ops/workarounds/families/updates/clip.hpp"
 #include "ops/workarounds/families/updates/optim.hpp"

@@ -1,6 +1,6 @@
 #include "ops/workarounds/families/elementwise/unary.hpp"
 
-#include "ops/declarations/unary.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/mechanisms/widen_for_gradient.hpp"
 #include "ops/workarounds/mechanisms/widen_half.hpp"
 

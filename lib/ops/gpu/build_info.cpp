@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ops/abi/codes.hpp"
-#include "ops/declarations/device.hpp"
+#include "ops/declarations.hpp"
 #include "ops/errors.hpp"
 #include "ops/gpu/backend.hpp"
 #include "ops/gpu/nvml.hpp"

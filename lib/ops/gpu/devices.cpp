@@ -6,7 +6,7 @@
 
 #include "ops/abi/codes.hpp"
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/device.hpp"
+#include "ops/declarations.hpp"
 #include "ops/gpu/backend.hpp"
 #include "ops/gpu/nvml.hpp"
 #include "ops/gpu/require.hpp"

@@ -1,5 +1,3 @@
-#include "ops/declarations/autograd.hpp"
-
 #include <ATen/autocast_mode.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/variable.h>
@@ -8,6 +6,7 @@
 
 #include "ops/abi/codes.hpp"
 #include "ops/checks/checks.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/movement/tensor.hpp"
 
 struct AssayAccumulatorOpaque {

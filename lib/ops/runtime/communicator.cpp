@@ -1,8 +1,7 @@
-#include "ops/declarations/communicator.hpp"
-
 #include <cstring>
 #include <mutex>
 
+#include "ops/declarations.hpp"
 #include "ops/gpu/require.hpp"
 #include "ops/ranks/backend.hpp"
 #include "ops/ranks/nccl.hpp"

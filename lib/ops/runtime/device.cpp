@@ -1,10 +1,9 @@
-#include "ops/declarations/device.hpp"
-
 #include <ATen/Parallel.h>
 
 #include <string_view>
 
 #include "ops/checks/checks.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/mechanisms/switch.hpp"
 
 #ifdef __GLIBC__

@@ -1,5 +1,3 @@
-#include "ops/declarations/graph.hpp"
-
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 
@@ -8,6 +6,7 @@
 #include <thread>
 
 #include "ops/checks/checks.hpp"
+#include "ops/declarations.hpp"
 #include "ops/gpu/backend.hpp"
 #include "ops/gpu/require.hpp"
 

@@ -1,4 +1,4 @@
-#include "ops/declarations/nccl.hpp"
+#include "ops/ranks/nccl.hpp"
 
 #include <ATen/core/grad_mode.h>
 #include <c10/core/DeviceGuard.h>
@@ -8,9 +8,9 @@
 #include <mutex>
 
 #include "ops/abi/arguments.hpp"
+#include "ops/declarations.hpp"
 #include "ops/gpu/handles.hpp"
 #include "ops/gpu/require.hpp"
-#include "ops/ranks/nccl.hpp"
 
 struct AssayCommsOpaque {
   /// Each keeps all of them alive. Null where a rank has been split off.

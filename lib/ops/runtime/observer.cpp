@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "ops/declarations/observer.hpp"
+#include "ops/declarations.hpp"
 #include "ops/errors.hpp"
 #include "ops/runtime/observer_rules.hpp"
 

@@ -1,10 +1,8 @@
 // The families `stream` and `event`.
 
-#include "ops/declarations/stream.hpp"
-
 #include "ops/abi/arguments.hpp"
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/event.hpp"
+#include "ops/declarations.hpp"
 #include "ops/gpu/handles.hpp"
 #include "ops/gpu/require.hpp"
 #include "ops/runtime/observer.hpp"

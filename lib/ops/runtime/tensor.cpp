@@ -8,7 +8,7 @@
 #include "ops/abi/guard.hpp"
 #include "ops/abi/handles.hpp"
 #include "ops/checks/checks.hpp"
-#include "ops/declarations/tensor.hpp"
+#include "ops/declarations.hpp"
 
 namespace assay::ops {
 

@@ -89,7 +89,9 @@ class Question:
         loose = set(outputs) if infinite else set()
         if inputs and with_gradients:
             results = [output.tensor for output in outputs.values()]
-            found = gradient_outputs(self._request, self._op.gradient, arguments, inputs, results)
+            found = gradient_outputs(
+                self._request, self._op.gradient_domain, arguments, inputs, results
+            )
             outputs |= found
             loose |= found.keys()
         return Evaluation(outputs, loose)

@@ -4,12 +4,13 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Literal, TypeVar
+from functools import cache, partial
+from typing import Literal, TypeVar, Unpack
 
 from numpy.typing import ArrayLike
 
 from assay_reference import ops
+from assay_reference.catalogue import entry
 from assay_reference.tensor import Tensor
 
 
@@ -68,46 +69,69 @@ GradientDomain = Literal["everywhere", "elementwise", "masked", "lanewise", "fin
 class Op:
     function: Callable[..., Result]
     accuracy: Accuracy
-    gradient: GradientDomain
+    gradient_domain: GradientDomain
     allowance: str | None
     signed_zeros: bool
     loose_infinities: bool
 
 
-_declared: dict[str, Op] = {}
+_entries: dict[str, entry.Entry] = {}
+_references: dict[str, Op] = {}
 Function = TypeVar("Function", bound=Callable[..., Result])
+
+
+def _enter(new: entry.Entry) -> str:
+    if new.op in _entries:
+        raise ValueError(f"the op {new.op} is declared twice")
+    _entries[new.op] = new
+    return new.op
 
 
 def op(
     accuracy: Accuracy,
     *,
-    name: str | None = None,
-    gradient: GradientDomain = "finite",
+    gradient_domain: GradientDomain = "finite",
     allowance: str | None = None,
     signed_zeros: bool = False,
     loose_infinities: bool = False,
+    **options: Unpack[entry.Options],
 ) -> Callable[[Function], Function]:
-    """Declares the reference of one op. The package's README explains the options."""
+    """Declares an op with its reference. The package's README explains the options named here."""
 
     def register(function: Function) -> Function:
-        key = name or function.__name__
-        if key in _declared:
-            raise ValueError(f"the op {key} is declared twice")
-        _declared[key] = Op(function, accuracy, gradient, allowance, signed_zeros, loose_infinities)
+        _references[_enter(entry.Entry(function, "op", **options))] = Op(
+            function, accuracy, gradient_domain, allowance, signed_zeros, loose_infinities
+        )
         return function
 
     return register
 
 
-# The declaration of every op that only moves elements.
-moves = op(EXACT, gradient="everywhere", signed_zeros=True)
+# Declares an op that only moves elements.
+moves = partial(op, EXACT, gradient_domain="everywhere", signed_zeros=True)
+
+
+def random_op(**options: Unpack[entry.Options]) -> Callable[[Function], Function]:
+    """Declares an op that has no reference. Its `generator` names the tests of its distribution."""
+
+    def register(function: Function) -> Function:
+        _enter(entry.Entry(function, "random", **options))
+        return function
+
+    return register
 
 
 @cache
-def all_ops() -> Mapping[str, Op]:
+def catalogue() -> Mapping[str, entry.Entry]:
     for module in pkgutil.iter_modules(ops.__path__):
         importlib.import_module(f"{ops.__name__}.{module.name}")
-    return _declared
+    return _entries
+
+
+def all_ops() -> Mapping[str, Op]:
+    """Those that have a reference."""
+    catalogue()
+    return _references
 
 
 def named_outputs(result: Result) -> dict[str, Output]:
@@ -116,11 +140,11 @@ def named_outputs(result: Result) -> dict[str, Output]:
     entries: dict[str, Entry] = {}
     for name, group in groups.items():
         if isinstance(group, Sequence):
-            entries |= {f"{name}[{index}]": entry for index, entry in enumerate(group)}
+            entries |= {f"{name}[{index}]": item for index, item in enumerate(group)}
         else:
             entries[name] = group
     return {
-        name: Output(entry) if isinstance(entry, Tensor) else entry
-        for name, entry in entries.items()
-        if entry is not None
+        name: Output(item) if isinstance(item, Tensor) else item
+        for name, item in entries.items()
+        if item is not None
     }

@@ -142,6 +142,11 @@ class Noise:
         result[0] = values[0]
         return result
 
+    def note_sum_of(self, terms: int | Array) -> None:
+        """The errors of a long sum may all go one way."""
+        longest = np.sqrt(np.max(terms, initial=0) / FEWEST_DRIFTING_TERMS)
+        self.drift = max(self.drift, min(float(longest), LARGEST_DRIFT))
+
     def disturb_sum(
         self, total: Array, terms: int | Array, sum_of: TermSum, peak: Array | None = None
     ) -> Array:
@@ -152,8 +157,7 @@ class Noise:
         """
         walk = np.sqrt(sum_of(np.square))
         root = np.sqrt(terms)
-        longest = root.max(initial=0) / FEWEST_DRIFTING_TERMS**0.5
-        self.drift = max(self.drift, min(float(longest), LARGEST_DRIFT))
+        self.note_sum_of(terms)
         partial_sum = np.hypot(total[0], walk / 2)
         if peak is not None:
             partial_sum = np.fmax(partial_sum, peak - 2 * walk)

@@ -1,4 +1,4 @@
-"""The reference, its samples and the PyTorch expressions all follow the function table."""
+"""Every op of the catalogue has a sample and a PyTorch expression, and fits its C signature."""
 
 import importlib
 import inspect
@@ -21,7 +21,7 @@ def sampled_ops():
 
 
 def test_every_op_is_covered():
-    covered = {"reference": all_ops(), "sample": sampled_ops(), "expression": EXPRESSIONS}
+    covered = {"sample": sampled_ops(), "expression": EXPRESSIONS}
     missing = {part: sorted(OPS.keys() - set(names)) for part, names in covered.items()}
     assert missing == {part: [] for part in covered}
 

@@ -122,8 +122,8 @@ class FamilyChecks:
                 continue
             try:
                 outputs, _ = pytorch.run(sample)
-            except RuntimeError as error:
-                obstacle = f"PyTorch refuses: {error}"
+            except NotImplementedError as error:
+                obstacle = f"PyTorch has no kernel: {error}"
                 continue
             answers = ask(sample)
             assert_same_types(answers, outputs)

@@ -30,6 +30,7 @@ def running_sum(lanes: Tensor) -> Tensor:
     if not lanes.dtype.is_float:
         return Tensor(runs, I64)
     sums = Tensor(runs, lanes.dtype, [(lanes, lambda g, _: _flipped(running_sum(_flipped(g))))])
+    current_noise().note_sum_of(lanes.shape[-1])
     return widen(sums, _accumulation_spread(sums.value))
 
 

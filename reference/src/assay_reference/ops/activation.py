@@ -3,6 +3,20 @@
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Dim
+from assay_reference.catalogue.traits import (
+    CURVE,
+    EXPONENTIAL,
+    EXTREME,
+    HUGE,
+    LIMITS,
+    LONG_BACKWARD,
+    SATURATES,
+    SCALAR,
+    SUMS,
+    SUMS_TO_ONE,
+)
+from assay_reference.catalogue.values import NON_ZERO, REALS
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
 from assay_reference.maths import Array, Tensor
 from assay_reference.noise import accumulator_type
@@ -43,20 +57,25 @@ def _gated(t: Tensor, gate: Tensor, gate_slope: Tensor, gate_error: Array | None
     return Output(result, floor=floor, undefined=t.value == -np.inf)
 
 
-@op(EXACT, gradient="elementwise")
+@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR)
 def relu(t: Tensor) -> Tensor:
-    """The gradient at 0 is 0, the subgradient of least norm."""
+    """F.relu.
+
+    The gradient at 0 is 0, the subgradient of least norm.
+    """
     return m.where(t <= 0, 0, t)
 
 
-@op(COMPOSITE, gradient="elementwise", allowance=EXP_UNDERFLOWS)
+@op(COMPOSITE, gradient_domain="elementwise", allowance=EXP_UNDERFLOWS, traits=CURVE | SCALAR)
 def sigmoid(t: Tensor) -> Output:
+    """torch.sigmoid."""
     result = m.sigmoid(t)
     return Output(result, floor=_flushable(result))
 
 
-@op(ulp(4), gradient="elementwise", signed_zeros=True)
+@op(ulp(4), gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
 def tanh_op(t: Tensor) -> Tensor:
+    """torch.tanh."""
     return m.tanh(t)
 
 
@@ -67,15 +86,17 @@ def _cancelling_gate(t: Tensor, gate: Tensor, gate_slope: Tensor) -> Output:
     return _gated(t, m.widen(gate, eps), gate_slope, error)
 
 
-@op(COMPOSITE, gradient="elementwise", allowance=TAIL_CANCELS)
+@op(COMPOSITE, gradient_domain="elementwise", allowance=TAIL_CANCELS, dtypes="float", traits=CURVE)
 def gelu(t: Tensor) -> Output:
+    """F.gelu, exact erf form."""
     probability = m.erfc(t * -m.precise("0.707106781186547524400844362105")) / 2
     density = m.exp(t * t / -2) / np.sqrt(2 * m.pi())
     return _cancelling_gate(t, probability, density)
 
 
-@op(COMPOSITE, gradient="elementwise", allowance=TAIL_CANCELS)
+@op(COMPOSITE, gradient_domain="elementwise", allowance=TAIL_CANCELS, dtypes="float", traits=CURVE)
 def gelu_tanh(t: Tensor) -> Output:
+    """F.gelu(approximate="tanh")."""
     scale, cubic = np.sqrt(2 / m.pi()), m.precise("0.044715")
     inner = (t + t * t * t * cubic) * scale
     # (1 + tanh u) / 2 is the sigmoid of 2u, which does not cancel.
@@ -85,14 +106,20 @@ def gelu_tanh(t: Tensor) -> Output:
     return _cancelling_gate(t, gate, bend * (1 + t * t * (3 * cubic)) * scale)
 
 
-@op(COMPOSITE, gradient="elementwise", allowance=EXP_UNDERFLOWS)
+@op(
+    COMPOSITE, gradient_domain="elementwise", allowance=EXP_UNDERFLOWS, dtypes="float", traits=CURVE
+)
 def silu(t: Tensor) -> Output:
+    """F.silu: x*sigmoid(x)."""
     gate = _may_flush(m.sigmoid(t))
     return _gated(t, gate, gate * (1 - gate), _flushable(gate))
 
 
-@op(COMPOSITE, gradient="elementwise", allowance=EXP_UNDERFLOWS)
+@op(
+    COMPOSITE, gradient_domain="elementwise", allowance=EXP_UNDERFLOWS, dtypes="float", traits=CURVE
+)
 def mish(t: Tensor) -> Output:
+    """F.mish: x*tanh(softplus(x))."""
     gate = m.tanh(m.softplus(t))
     return _gated(t, gate, _may_flush(m.sigmoid(t)) * (1 - gate * gate), _flushable(gate))
 
@@ -101,13 +128,27 @@ def _ramp(t: Tensor) -> Tensor:
     return m.where(t <= -3, 0, m.where(t >= 3, 1, (t + 3) / 6))
 
 
-@op(ulp(3), gradient="elementwise")
+@op(
+    ulp(3),
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=CURVE,
+    values={"t": REALS.kinks(-3, 3)},
+)
 def hardsigmoid(t: Tensor) -> Tensor:
+    """F.hardsigmoid: relu6(x+3)/6."""
     return _ramp(_kinked(t, -3, 3))
 
 
-@op(ulp(4), gradient="elementwise")
+@op(
+    ulp(4),
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=CURVE,
+    values={"t": REALS.kinks(-3, 3)},
+)
 def hardswish(t: Tensor) -> Output:
+    """F.hardswish: x*relu6(x+3)/6."""
     t = _kinked(t, -3, 3)
     return _gated(t, _ramp(t), m.constant(np.abs(t.value) < 3, t.dtype) / 6)
 
@@ -119,15 +160,26 @@ def _exponential_below_zero(t: Tensor, alpha: m.Operand) -> Tensor:
     return m.where(t > 0, t, below)
 
 
-@op(COMPOSITE, gradient="elementwise", allowance=EXP_UNDERFLOWS)
+@op(
+    COMPOSITE,
+    gradient_domain="elementwise",
+    allowance=EXP_UNDERFLOWS,
+    dtypes="float",
+    traits=CURVE | SCALAR,
+    values={"alpha": REALS.usually(1, 0.5, 2)},
+)
 def elu(t: Tensor, alpha: float) -> Output:
+    """F.elu; scale and input scale are 1."""
     t = _kinked(t) if alpha == 1 else _kinked(t, 0)
     result = _exponential_below_zero(t, m.scalar(alpha))
     return Output(result, undefined=(t.value == 0) & ~np.isfinite(alpha))
 
 
-@op(COMPOSITE, gradient="elementwise", allowance=EXP_UNDERFLOWS)
+@op(
+    COMPOSITE, gradient_domain="elementwise", allowance=EXP_UNDERFLOWS, dtypes="float", traits=CURVE
+)
 def selu(t: Tensor) -> Tensor:
+    """F.selu, standard alpha and scale."""
     alpha = m.precise("1.6732632423543772848170429916717")
     scale = m.precise("1.0507009873554804934193349852946")
     return _exponential_below_zero(_kinked(t, 0), alpha) * scale
@@ -146,13 +198,21 @@ def _sloped_below_zero(t: Tensor, slope: Tensor) -> Output:
     return Output(m.where(t > 0, t, sloped), undefined=at_zero | at_infinity)
 
 
-@op(ulp(2), gradient="elementwise")
+@op(
+    ulp(2),
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=CURVE | SCALAR,
+    values={"negative_slope": REALS.usually(0.01, 0.2)},
+)
 def leaky_relu(t: Tensor, negative_slope: float) -> Output:
+    """F.leaky_relu."""
     return _sloped_below_zero(t, m.scalar(negative_slope))
 
 
-@op(ulp(1))
+@op(ulp(1), dtypes="float", traits=EXTREME | LONG_BACKWARD | LIMITS | SATURATES, generator="prelu")
 def prelu(t: Tensor, weight: Tensor) -> Output:
+    """F.prelu; one slope, or one per entry of dim 1."""
     m.same_float_dtype(t, weight)
     m.require(weight.ndim <= 1, f"expected a weight of at most one dim but received {weight.shape}")
     if weight.size == 1:
@@ -171,8 +231,20 @@ def _either_side(scaled: Tensor, beta: float, threshold: float) -> Array:
     return np.asarray(~exact & (near | overflows_to_it))
 
 
-@op(ACCUMULATED, gradient="elementwise", allowance=EXP_UNDERFLOWS)
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    allowance=EXP_UNDERFLOWS,
+    dtypes="float",
+    traits=CURVE | SCALAR,
+    values={
+        "t": REALS.kinks(1, 20),
+        "beta": NON_ZERO.usually(1, 2, 0.5),
+        "threshold": REALS.usually(20, 1, 1000),
+    },
+)
 def softplus(t: Tensor, beta: float, threshold: float) -> Output:
+    """F.softplus; identity where beta*x > threshold."""
     m.same_float_dtype(t)
     sharpness = m.scalar(beta)
     scaled = t * sharpness
@@ -186,13 +258,29 @@ def softplus(t: Tensor, beta: float, threshold: float) -> Output:
     return Output(m.where(scaled > threshold, t, curve), undefined=either_side | indeterminate)
 
 
-@op(ACCUMULATED, gradient="masked")
-def softmax(t: Tensor, dim: int) -> Tensor:
+@op(
+    ACCUMULATED,
+    gradient_domain="masked",
+    dtypes="float",
+    traits=SUMS | HUGE | EXPONENTIAL | SATURATES | SUMS_TO_ONE,
+    shapes="*shape",
+    along="dim",
+)
+def softmax(t: Tensor, dim: Dim) -> Tensor:
+    """F.softmax along dim; keeps dtype."""
     m.same_float_dtype(t)
     return m.softmax(m.as_given(t), dim)
 
 
-@op(ACCUMULATED, gradient="masked")
-def log_softmax(t: Tensor, dim: int) -> Tensor:
+@op(
+    ACCUMULATED,
+    gradient_domain="masked",
+    dtypes="float",
+    traits=SUMS | HUGE | EXPONENTIAL | SATURATES,
+    shapes="*shape",
+    along="dim",
+)
+def log_softmax(t: Tensor, dim: Dim) -> Tensor:
+    """F.log_softmax along dim; keeps dtype."""
     m.same_float_dtype(t)
     return m.log_softmax(m.as_given(t), dim)

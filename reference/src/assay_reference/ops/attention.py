@@ -4,6 +4,9 @@ import numpy as np
 
 from assay_reference import accumulator
 from assay_reference import maths as m
+from assay_reference.bounds import SPREAD_FACTOR
+from assay_reference.catalogue.parameters import Flag
+from assay_reference.catalogue.traits import SUMS, batched, multiplying
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.maths import Array, Tensor, require
 from assay_reference.noise import accumulator_type
@@ -24,11 +27,22 @@ def attention_weights(scores: Tensor) -> Tensor:
     return accumulator.unjudged(weights, beyond.any(-1, keepdims=True))
 
 
+def may_tie(scores: Tensor) -> Array:
+    """The scores that a rounding of more than 1 cannot tell from their row's largest. Each noisy
+    run gives all the weight to one of them, but a kernel may share it among any."""
+    noise = np.nan_to_num(np.abs(scores.runs - scores.value).max(0), posinf=0)
+    reach = SPREAD_FACTOR * noise
+    lowest_peak = (scores.value - reach).max(-1, keepdims=True, initial=-np.inf)
+    contends = (scores.value + reach >= lowest_peak) & (noise > 1)
+    return np.asarray(contends & (contends.sum(-1, keepdims=True) > 1))
+
+
 def recomputed(weights: Tensor, scores: Tensor) -> Tensor:
     """The weights as exp(scores - logsumexp) gives them, which has the error of a score."""
     peak = np.abs(scores.value.max(-1, keepdims=True, initial=-np.inf))
     relative = accumulator_type(scores.dtype).eps * np.minimum(peak, LARGEST_RECOMPUTED_SCORE) / 2
-    return m.may_underflow(m.widen(weights, relative * weights.value))
+    spread = relative * weights.value + may_tie(scores) / SPREAD_FACTOR
+    return m.may_underflow(m.widen(weights, spread))
 
 
 def attend(scores: Tensor, value: Tensor) -> tuple[Tensor, Array]:
@@ -67,16 +81,30 @@ def check_attention(query: Tensor, key: Tensor, value: Tensor) -> None:
     require(value.shape[-2] == key.shape[-2], "expected a key and a value of one length")
 
 
-@op(ACCUMULATED, gradient="masked", loose_infinities=True, allowance=ATTENTION_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="masked",
+    loose_infinities=True,
+    allowance=ATTENTION_ALLOWANCE,
+    dtypes="float",
+    traits=SUMS
+    | multiplying("query", "key", -2)
+    | multiplying("result", "key", -2)
+    | batched("query key value attn_mask", rank=3, broadcast=True),
+    generator="attention",
+    family="linalg",
+)
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
     value: Tensor,
     attn_mask: Tensor | None,
     dropout_p: float,
-    is_causal: int,
+    is_causal: Flag,
     scale: float,
 ) -> Output:
+    """F.scaled_dot_product_attention; the mask is ADDED to the scores; scale <= 0 means 1/sqrt(head
+    size)."""
     check_attention(query, key, value)
     require(dropout_p == 0, "expected a dropout_p of 0: any other gives a random result")
     require(not np.isnan(scale), "expected a scale that is a number")

@@ -20,6 +20,8 @@ from assay_reference.arithmetic import (
     leaves_range,
     with_scalar,
 )
+from assay_reference.catalogue.traits import ARITHMETIC, ELEMENTWISE, LONG_BACKWARD, OFFSET, SCALAR
+from assay_reference.catalogue.values import NON_ZERO, REALS
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
 from assay_reference.dtypes import Array, DType, float_type
 from assay_reference.errors import require
@@ -38,24 +40,52 @@ def _with_floor(output: Output, floor: Array) -> Output:
     return replace(output, floor=floor if output.floor is None else floor + output.floor)
 
 
-@op(ulp(1), gradient="everywhere", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(1),
+    gradient_domain="everywhere",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC,
+)
 def add(a: Tensor, b: Tensor) -> Output:
+    """a + b; broadcasting and type promotion as PyTorch; no alpha."""
     return in_promoted_dtype(operator.add, a, b)
 
 
-@op(ulp(1), gradient="everywhere", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(1),
+    gradient_domain="everywhere",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC,
+)
 def sub(a: Tensor, b: Tensor) -> Output:
+    """a - b; broadcasts; no alpha."""
     return in_promoted_dtype(operator.sub, a, b)
 
 
-@op(ulp(1), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(1),
+    gradient_domain="elementwise",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC,
+)
 def mul(a: Tensor, b: Tensor) -> Output:
+    """a * b; broadcasts."""
     return in_promoted_dtype(operator.mul, a, b)
 
 
 # A GPU multiplies by the reciprocal of a divisor that is on the host, which rounds twice.
-@op(ulp(2), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(2),
+    gradient_domain="elementwise",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC,
+)
 def div(a: Tensor, b: Tensor) -> Output:
+    """true division; integers give f32."""
     return in_promoted_dtype(divide, a, b, dtype=float_type(m.result_type(a, b)))
 
 
@@ -68,8 +98,15 @@ def _angle(y: Tensor, x: Tensor) -> Tensor:
     )
 
 
-@op(ulp(4), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(4),
+    gradient_domain="elementwise",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC,
+)
 def atan2(a: Tensor, b: Tensor) -> Output:
+    """torch.atan2, a is y and b is x."""
     return in_promoted_dtype(_angle, a, b, dtype=float_type(m.result_type(a, b)))
 
 
@@ -90,13 +127,15 @@ def _selected(select: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) 
     return Output(result, undefined=(chosen != rounded_twice) & ~np.isnan(chosen))
 
 
-@op(EXACT, gradient="elementwise")
+@op(EXACT, gradient_domain="elementwise", traits=ARITHMETIC)
 def maximum(a: Tensor, b: Tensor) -> Output:
+    """torch.maximum; NaN propagates."""
     return _selected(m.maximum, a, b)
 
 
-@op(EXACT, gradient="elementwise")
+@op(EXACT, gradient_domain="elementwise", traits=ARITHMETIC)
 def minimum(a: Tensor, b: Tensor) -> Output:
+    """torch.minimum; NaN propagates."""
     return _selected(m.minimum, a, b)
 
 
@@ -139,55 +178,123 @@ def _scalar_remainder(function: Remainder, t: Tensor, scalar: float) -> Output:
     return _float_remainder(function, t.typed(dtype), m.constant(scalar, dtype), errors)
 
 
-@op(ulp(1), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(1),
+    gradient_domain="elementwise",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC,
+    generator="remainder",
+    values={"b": NON_ZERO},
+)
 def fmod_tensor(a: Tensor, b: Tensor) -> Output:
+    """torch.fmod; sign follows a."""
     return _tensor_remainder(np.fmod, a, b)
 
 
-@op(ulp(1), gradient="elementwise", allowance=CONVERSION_ALLOWANCE)
+@op(
+    ulp(1),
+    gradient_domain="elementwise",
+    allowance=CONVERSION_ALLOWANCE,
+    traits=ARITHMETIC,
+    generator="remainder",
+    values={"b": NON_ZERO},
+)
 def remainder_tensor(a: Tensor, b: Tensor) -> Output:
+    """torch.remainder; sign follows b."""
     return _tensor_remainder(np.remainder, a, b)
 
 
-@op(ulp(1), gradient="elementwise", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(1),
+    gradient_domain="elementwise",
+    allowance=SCALAR_ALLOWANCE,
+    signed_zeros=True,
+    traits=ELEMENTWISE | SCALAR,
+    generator="remainder",
+    values={"scalar": NON_ZERO},
+)
 def fmod_scalar(t: Tensor, scalar: float) -> Output:
+    """torch.fmod, sign follows t; the scalar is a double, so integer tensors come back f32."""
     return _scalar_remainder(np.fmod, t, scalar)
 
 
-@op(ulp(1), gradient="elementwise", allowance=SCALAR_ALLOWANCE)
+@op(
+    ulp(1),
+    gradient_domain="elementwise",
+    allowance=SCALAR_ALLOWANCE,
+    traits=ELEMENTWISE | SCALAR,
+    generator="remainder",
+    values={"scalar": NON_ZERO},
+)
 def remainder_scalar(t: Tensor, scalar: float) -> Output:
+    """torch.remainder, sign follows scalar; the scalar is a double, so integer tensors come back
+    f32."""
     return _scalar_remainder(np.remainder, t, scalar)
 
 
 @op(
     ulp(1),
-    gradient="everywhere",
+    gradient_domain="everywhere",
     allowance=f"{SCALAR_ALLOWANCE}; an i64 may be held in f64",
     signed_zeros=True,
+    traits=ELEMENTWISE | SCALAR,
 )
 def add_scalar(t: Tensor, scalar: float) -> Output:
+    """t + scalar; the scalar is a double, so integer tensors come back f32."""
     return _with_floor(with_scalar(operator.add, t, scalar), conversion_error(t, m.F64))
 
 
 # Converting an integer tensor is a second rounding.
-@op(ulp(2), gradient="elementwise", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(2),
+    gradient_domain="elementwise",
+    allowance=SCALAR_ALLOWANCE,
+    signed_zeros=True,
+    traits=ELEMENTWISE | SCALAR,
+)
 def mul_scalar(t: Tensor, scalar: float) -> Output:
+    """t * scalar; the scalar is a double, so integer tensors come back f32."""
     return with_scalar(operator.mul, t, scalar)
 
 
-@op(ulp(2), gradient="elementwise", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
+@op(
+    ulp(2),
+    gradient_domain="elementwise",
+    allowance=SCALAR_ALLOWANCE,
+    signed_zeros=True,
+    traits=ELEMENTWISE | SCALAR,
+    values={"scalar": NON_ZERO},
+)
 def div_scalar(t: Tensor, scalar: float) -> Output:
+    """t / scalar, true division; the scalar is a double, so integer tensors come back f32."""
     return with_scalar(operator.truediv, t, scalar)
 
 
-@op(ACCUMULATED, gradient="elementwise", loose_infinities=True)
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    loose_infinities=True,
+    dtypes="float",
+    traits=ELEMENTWISE | SCALAR | LONG_BACKWARD | OFFSET,
+    generator="interpolation",
+)
 def lerp(a: Tensor, b: Tensor, weight: float) -> Output:
+    """torch.lerp: a + weight*(b-a)."""
     m.same_float_dtype(a, b)
     return interpolate(a, b, m.scalar(weight))
 
 
-@op(ACCUMULATED, gradient="elementwise", loose_infinities=True)
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    loose_infinities=True,
+    dtypes="float",
+    traits=ELEMENTWISE | SCALAR | LONG_BACKWARD | OFFSET,
+    generator="interpolation",
+)
 def lerp_tensor(a: Tensor, b: Tensor, weight: Tensor) -> Output:
+    """torch.lerp with a broadcast weight tensor."""
     m.same_float_dtype(a, b)
     if weight.ndim > 0:
         m.same_float_dtype(a, weight)
@@ -208,8 +315,16 @@ def _underflow_floor(dtype: DType, *factors: Tensor) -> Array:
     return floor
 
 
-@op(ACCUMULATED, gradient="elementwise", allowance=PRODUCT_ALLOWANCE, loose_infinities=True)
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    allowance=PRODUCT_ALLOWANCE,
+    loose_infinities=True,
+    traits=ARITHMETIC,
+    generator="addcmul",
+)
 def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Output:
+    """torch.addcmul: t + value*t1*t2."""
     dtype = m.result_type(t, t1, t2)
     factor = factor_for(dtype, "value", value)
 
@@ -226,8 +341,17 @@ def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Output:
     return _with_floor(output, _underflow_floor(dtype, t1, t2, factor))
 
 
-@op(ACCUMULATED, gradient="elementwise", allowance=PRODUCT_ALLOWANCE, loose_infinities=True)
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    allowance=PRODUCT_ALLOWANCE,
+    loose_infinities=True,
+    dtypes="float",
+    traits=ARITHMETIC,
+    values={"t2": NON_ZERO, "value": REALS.usually(1, 0.5, -0.125).strict()},
+)
 def addcdiv(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Output:
+    """torch.addcdiv: t + value*t1/t2."""
     m.same_float_dtype(t)
     factor = m.scalar(value)
 

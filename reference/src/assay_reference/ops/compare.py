@@ -6,6 +6,7 @@ import numpy as np
 
 from assay_reference import maths as m
 from assay_reference.arithmetic import exact_values
+from assay_reference.catalogue.traits import ELEMENTWISE, EXTREME, LIMITS, OFFSET, PROMOTES, SCALAR
 from assay_reference.declare import EXACT, Output, op
 from assay_reference.dtypes import Array, DType, float_type
 from assay_reference.errors import require
@@ -14,13 +15,13 @@ from assay_reference.noise import accumulator_type
 
 Relation = Callable[[Array, Array], Array]
 
-RELATIONS: dict[str, Relation] = {
-    "gt": np.greater,
-    "ge": np.greater_equal,
-    "lt": np.less,
-    "le": np.less_equal,
-    "eq": np.equal,
-    "ne": np.not_equal,
+RELATIONS: dict[str, tuple[str, Relation]] = {
+    "gt": (">", np.greater),
+    "ge": (">=", np.greater_equal),
+    "lt": ("<", np.less),
+    "le": ("<=", np.less_equal),
+    "eq": ("==", np.equal),
+    "ne": ("!=", np.not_equal),
 }
 
 
@@ -43,8 +44,16 @@ def _leaves_range(scalar: float, dtype: DType) -> bool:
     return bool(stored == 0 or np.isinf(stored))
 
 
-def _declare_relation(name: str, relation: Relation) -> None:
-    @op(EXACT, name=f"{name}_scalar")
+def _declare_relation(name: str, symbol: str, relation: Relation) -> None:
+    @op(
+        EXACT,
+        name=f"{name}_scalar",
+        gradients="",
+        traits=ELEMENTWISE | SCALAR,
+        generator="against_scalar",
+        meaning=f"t {symbol} scalar; 0/1 float mask in the dtype of t (f32 if t is integer); "
+        "integer t is compared exactly.",
+    )
     def with_scalar(t: Tensor, scalar: float) -> Output:
         values, bound = exact_values(t), np.array(scalar, np.longdouble)
         mask = _mask(relation(values, bound), t)
@@ -52,7 +61,14 @@ def _declare_relation(name: str, relation: Relation) -> None:
             return Output(mask)
         return Output(mask, undefined=_depends_on_rounding(relation, values, bound, t.dtype))
 
-    @op(EXACT, name=f"{name}_tensor")
+    @op(
+        EXACT,
+        name=f"{name}_tensor",
+        gradients="",
+        traits=ELEMENTWISE | SCALAR | PROMOTES,
+        generator="against_tensor",
+        meaning=f"a {symbol} b, broadcast; 0/1 float mask in the dtype of a (f32 if a is integer).",
+    )
     def with_tensor(a: Tensor, b: Tensor) -> Output:
         m.broadcast_shapes(a.shape, b.shape)
         left, right = exact_values(a), exact_values(b)
@@ -63,45 +79,61 @@ def _declare_relation(name: str, relation: Relation) -> None:
         return Output(mask, undefined=_depends_on_rounding(relation, left, right, dtype))
 
 
-for _name, _relation in RELATIONS.items():
-    _declare_relation(_name, _relation)
+for _name, (_symbol, _relation) in RELATIONS.items():
+    _declare_relation(_name, _symbol, _relation)
 
 
-@op(EXACT)
+@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR, generator="with_nan")
 def isnan(t: Tensor) -> Tensor:
+    """torch.isnan; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return _mask(np.isnan(t.value), t)
 
 
-@op(EXACT)
+@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR, generator="with_infinity")
 def isinf(t: Tensor) -> Tensor:
+    """torch.isinf; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return _mask(np.isinf(t.value), t)
 
 
-@op(EXACT)
+@op(
+    EXACT,
+    gradients="",
+    traits=EXTREME | SCALAR | LIMITS,
+    generator="with_infinity",
+    results="flag",
+    transfers="download",
+)
 def all_finite(t: Tensor) -> Tensor:
+    """isfinite(t).all() as a host int; waits for the device."""
     return m.constant(np.isfinite(t.value).all(), m.I32)
 
 
-@op(EXACT)
+@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR, generator="truth_values")
 def logical_not(t: Tensor) -> Tensor:
+    """torch.logical_not; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return _mask(t.value == 0, t)
 
 
-@op(EXACT)
+@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR | PROMOTES, generator="truth_values")
 def logical_and(a: Tensor, b: Tensor) -> Tensor:
+    """torch.logical_and, nonzero is true; 0/1 mask in the dtype of a (f32 if a is integer)."""
     m.broadcast_shapes(a.shape, b.shape)
     return _mask((a.value != 0) & (b.value != 0), a)
 
 
-@op(EXACT)
+@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR | PROMOTES, generator="truth_values")
 def logical_or(a: Tensor, b: Tensor) -> Tensor:
+    """torch.logical_or, nonzero is true; 0/1 float mask in the dtype of a (f32 if a is integer)."""
     m.broadcast_shapes(a.shape, b.shape)
     return _mask((a.value != 0) | (b.value != 0), a)
 
 
-@op(EXACT)
+@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR | OFFSET, generator="isclose")
 def isclose(a: Tensor, b: Tensor, rtol: float, atol: float) -> Output:
-    """|a - b| <= atol + rtol |b|. An infinity is close only to itself."""
+    """torch.isclose, equal_nan=False; 0/1 in the dtype of a, even if integer.
+
+    |a - b| <= atol + rtol |b|. An infinity is close only to itself.
+    """
     dtype = m.same_dtype(a, b)
     m.broadcast_shapes(a.shape, b.shape)
     require(rtol >= 0 and atol >= 0, f"expected tolerances from 0 up but received {rtol}, {atol}")

@@ -6,11 +6,15 @@ from math import prod
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.traits import SUMS, adjoint_of, batched, multiplying
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.dtypes import Array, Shape
 from assay_reference.errors import require
 from assay_reference.maths import Tensor, drift, windows
 from assay_reference.maths.windows import Sizes
+
+FILTERS_RESULT = multiplying("result", "weight", slice(1, None))
+FILTERS_INPUT = multiplying("input", "weight", slice(1, None))
 
 convolution = partial(
     op,
@@ -90,8 +94,26 @@ def _grouped(input: Tensor, weight: Tensor, bias: Tensor | None, rank: int, grou
     return weight.reshape(groups, weight.shape[0] // groups, weight.shape[1], -1)
 
 
-@convolution(name="conv2d")
-@convolution(name="conv3d")
+@convolution(
+    name="conv2d",
+    dtypes="float",
+    traits=SUMS | batched("input", rank=4) | adjoint_of("conv_transpose2d") | FILTERS_RESULT,
+    generator="convolution",
+    parameters=(
+        "tensor input, tensor weight, tensor? bias, i64[2] stride, i64[2] padding, i64[2]"
+        " dilation, i64 groups"
+    ),
+)
+@convolution(
+    name="conv3d",
+    dtypes="float",
+    traits=SUMS | batched("input", rank=5) | adjoint_of("conv_transpose3d") | FILTERS_RESULT,
+    generator="convolution",
+    parameters=(
+        "tensor input, tensor weight, tensor? bias, i64[3] stride, i64[3] padding, i64[3]"
+        " dilation, i64 groups"
+    ),
+)
 def _convolve(
     input: Tensor,
     weight: Tensor,
@@ -101,14 +123,34 @@ def _convolve(
     dilation: Sizes,
     groups: int,
 ) -> Output:
+    """F.conv2d or F.conv3d: cross-correlation, symmetric zero padding; weight
+    [out,in/groups,k...]."""
     filters = _grouped(input, weight, bias, len(stride), groups)
     slides = windows.slides(weight.shape[2:], stride, padding, dilation)
     taps = windows.sliding_taps(slides, windows.image_extent(input, len(slides)))
     return _output(input, filters, bias, taps)
 
 
-@convolution(name="conv_transpose2d")
-@convolution(name="conv_transpose3d")
+@convolution(
+    name="conv_transpose2d",
+    dtypes="float",
+    traits=SUMS | batched("input", rank=4) | adjoint_of("conv2d") | FILTERS_INPUT,
+    generator="transposed_convolution",
+    parameters=(
+        "tensor input, tensor weight, tensor? bias, i64[2] stride, i64[2] padding, i64[2]"
+        " output_padding, i64[2] dilation, i64 groups"
+    ),
+)
+@convolution(
+    name="conv_transpose3d",
+    dtypes="float",
+    traits=SUMS | batched("input", rank=5) | adjoint_of("conv3d") | FILTERS_INPUT,
+    generator="transposed_convolution",
+    parameters=(
+        "tensor input, tensor weight, tensor? bias, i64[3] stride, i64[3] padding, i64[3]"
+        " output_padding, i64[3] dilation, i64 groups"
+    ),
+)
 def _convolve_transposed(
     input: Tensor,
     weight: Tensor,
@@ -119,7 +161,11 @@ def _convolve_transposed(
     dilation: Sizes,
     groups: int,
 ) -> Output:
-    """The input holds one value for each window of the result."""
+    """F.conv_transpose2d or F.conv_transpose3d; weight [in,out/groups,k...]; dilation comes BEFORE
+    groups, unlike PyTorch.
+
+    The input holds one value for each window of the result.
+    """
     filters = _grouped(input, weight, bias, len(stride), groups).transpose(1, 2)
     slides = windows.slides(weight.shape[2:], stride, padding, dilation)
     counts = windows.image_extent(input, len(slides))
@@ -135,7 +181,11 @@ def _convolve_transposed(
     return _output(input, filters, bias, taps)
 
 
-@convolution()
+@convolution(
+    dtypes="float",
+    traits=SUMS | batched("input", rank=3) | adjoint_of("conv_transpose1d") | FILTERS_RESULT,
+    generator="convolution",
+)
 def conv1d(
     input: Tensor,
     weight: Tensor,
@@ -145,10 +195,15 @@ def conv1d(
     dilation: int,
     groups: int,
 ) -> Output:
+    """F.conv1d (cross-correlation), symmetric zero padding; weight [out,in/groups,k...]."""
     return _convolve(input, weight, bias, [stride], [padding], [dilation], groups)
 
 
-@convolution()
+@convolution(
+    dtypes="float",
+    traits=SUMS | batched("input", rank=3) | adjoint_of("conv1d") | FILTERS_INPUT,
+    generator="transposed_convolution",
+)
 def conv_transpose1d(
     input: Tensor,
     weight: Tensor,
@@ -159,6 +214,8 @@ def conv_transpose1d(
     dilation: int,
     groups: int,
 ) -> Output:
+    """F.conv_transpose1d; weight [in,out/groups,k...]; dilation comes BEFORE groups, unlike
+    PyTorch."""
     return _convolve_transposed(
         input, weight, bias, [stride], [padding], [output_padding], [dilation], groups
     )

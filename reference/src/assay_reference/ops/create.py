@@ -6,6 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import DTypeCode
+from assay_reference.catalogue.traits import (
+    EXTREME,
+    LONG,
+    LONG_BACKWARD,
+    SCALAR,
+    SEVERAL_OUTPUTS,
+    VIEW,
+)
 from assay_reference.declare import ACCUMULATED, EXACT, Output, moves, op
 from assay_reference.dtypes import DType, Shape
 from assay_reference.errors import require
@@ -33,46 +42,67 @@ def element(value: float, dtype: DType) -> Tensor:
     return m.constant(dtype.round(np.array(float(value))), dtype)
 
 
-@moves
-def full(shape: list[int], value: float, dtype: int) -> Tensor:
+@moves(traits=EXTREME | SCALAR, generator="full")
+def full(shape: list[int], value: float, dtype: DTypeCode) -> Tensor:
+    """torch.full; value passes through a double, so i64 is exact only to 2^53."""
     return element(value, m.dtype_from_code(dtype)).broadcast_to(checked_shape(shape))
 
 
-@moves
-def zeros(shape: list[int], dtype: int) -> Tensor:
+@moves(generator="shaped")
+def zeros(shape: list[int], dtype: DTypeCode) -> Tensor:
+    """torch.zeros; empty shape gives a 0-d tensor."""
     return full(shape, 0, dtype)
 
 
-@moves
-def ones(shape: list[int], dtype: int) -> Tensor:
+@moves(generator="shaped")
+def ones(shape: list[int], dtype: DTypeCode) -> Tensor:
+    """torch.ones; empty shape gives a 0-d tensor."""
     return full(shape, 1, dtype)
 
 
-@moves
+@moves(gradients="", traits=EXTREME | SCALAR, generator="full_like")
 def full_like(t: Tensor, value: float) -> Tensor:
+    """torch.full_like; keeps dtype, device and memory format."""
     return element(value, t.dtype).broadcast_to(t.shape)
 
 
-@moves
+@moves(gradients="")
 def zeros_like(t: Tensor) -> Tensor:
+    """torch.zeros_like; keeps dtype, device and memory format."""
     return full_like(t, 0)
 
 
-@moves
+@moves(gradients="")
 def ones_like(t: Tensor) -> Tensor:
+    """torch.ones_like; keeps dtype, device and memory format."""
     return full_like(t, 1)
 
 
-@moves
-def from_blob(data: Tensor, shape: list[int], dtype: int) -> Tensor:
+@moves(
+    gradients="",
+    traits=SCALAR,
+    generator="from_memory",
+    parameters="bytes[*] data, i64[] shape, dtype dtype, device device",
+    transfers="upload",
+)
+def from_blob(data: Tensor, shape: list[int], dtype: DTypeCode) -> Tensor:
+    """copy of row-major host memory; trusts the caller for numel*itemsize bytes (from_bytes
+    checks)."""
     target, available = m.dtype_from_code(dtype), data.dtype.to_bytes(data.value)
     count = math.prod(checked_shape(shape)) * target.size
     require(len(available) >= count, f"expected {count} bytes but received {len(available)}")
     return m.constant(target.from_bytes(available[:count]).reshape(shape), target)
 
 
-@moves
-def from_bytes(data: Tensor, shape: list[int], dtype: int) -> Tensor:
+@moves(
+    gradients="",
+    traits=SCALAR,
+    generator="from_memory",
+    parameters="bytes[nbytes] data, i64 nbytes, i64[] shape, dtype dtype, device device",
+    transfers="upload",
+)
+def from_bytes(data: Tensor, shape: list[int], dtype: DTypeCode) -> Tensor:
+    """from_blob, refusing a byte count that does not match the shape."""
     result = from_blob(data, shape, dtype)
     count, available = result.size * result.dtype.size, data.size * data.dtype.size
     require(available == count, f"expected {count} bytes but received {available}")
@@ -89,8 +119,9 @@ def _truncated_linspace(start: int, end: int, steps: int) -> list[int]:
     return [n // gaps if n >= 0 else -(-n // gaps) for n in numerators]
 
 
-@op(ACCUMULATED)
-def linspace(start: float, end: float, steps: int, dtype: int) -> Output:
+@op(ACCUMULATED, traits=EXTREME | SCALAR | LONG, generator="linspace")
+def linspace(start: float, end: float, steps: int, dtype: DTypeCode) -> Output:
+    """torch.linspace, end included."""
     target = m.dtype_from_code(dtype)
     checked_shape([steps])
     _require_held(start, target)
@@ -113,8 +144,9 @@ def _integer_range(start: float, end: float, step: float, dtype: DType) -> Tenso
     return m.constant(np.array(points, np.int64), dtype)
 
 
-@op(ACCUMULATED)
-def arange(start: float, end: float, step: float, dtype: int) -> Tensor:
+@op(ACCUMULATED, traits=EXTREME | SCALAR | LONG, generator="arange")
+def arange(start: float, end: float, step: float, dtype: DTypeCode) -> Tensor:
+    """torch.arange, end excluded; bounds are doubles even for integer dtypes."""
     target = m.dtype_from_code(dtype)
     require(np.isfinite([start, end, step]).all(), "expected a finite start, end and step")
     reaches_end = step != 0 and (end >= start if step > 0 else end <= start)
@@ -127,14 +159,16 @@ def arange(start: float, end: float, step: float, dtype: int) -> Tensor:
     return _progression(start, m.scalar(step), math.ceil(quotient), target)
 
 
-@moves
-def eye(n: int, dtype: int) -> Tensor:
+@moves(generator="eye")
+def eye(n: int, dtype: DTypeCode) -> Tensor:
+    """torch.eye, square only."""
     checked_shape([n])
     return m.constant(np.eye(n), m.dtype_from_code(dtype))
 
 
-@op(EXACT)
+@op(EXACT, dtypes="i64", gradients="", generator="one_hot", transfers="download")
 def one_hot(t: Tensor, num_classes: int) -> Tensor:
+    """F.one_hot of i64 labels, but the result is f32; -1 infers max+1 classes."""
     require(t.dtype is m.I64, f"expected i64 labels but received {t.dtype}")
     classes = int(t.value.max(initial=-1)) + 1 if num_classes == -1 else num_classes
     require(classes > 0, f"expected at least one class but received {classes}")
@@ -142,8 +176,11 @@ def one_hot(t: Tensor, num_classes: int) -> Tensor:
     return m.constant(t.value[..., None] == np.arange(classes), m.F32)
 
 
-@moves
+@moves(
+    traits=SCALAR | LONG_BACKWARD | SEVERAL_OUTPUTS | VIEW, generator="meshgrid", results="tensor[]"
+)
 def meshgrid(tensors: list[Tensor]) -> list[Tensor]:
+    """torch.meshgrid(indexing="ij"); results are stride-0 views."""
     m.same_dtype(*tensors)
     require(all(t.ndim <= 1 for t in tensors), "expected tensors of rank 0 or 1")
     shape = tuple(t.size for t in tensors)

@@ -15,6 +15,8 @@ from assay_reference.arithmetic import (
     stored_as,
     with_scalar,
 )
+from assay_reference.catalogue.parameters import Updated
+from assay_reference.catalogue.traits import EXTREME, HUGE, LIMITS, LONG, OFFSET, SCALAR, twin_of
 from assay_reference.declare import ACCUMULATED, EXACT, Output, Result, op, ulp
 from assay_reference.errors import require
 from assay_reference.maths import Tensor
@@ -42,23 +44,50 @@ def _each_with_scalar(
     return {"tensors": [with_scalar(function, t, scalar) for t in _floats(tensors)]}
 
 
-@op(ulp(1), allowance=SCALAR_ALLOWANCE, signed_zeros=True)
-def foreach_add_scalar_(tensors: list[Tensor], scalar: float) -> Result:
+@op(
+    ulp(1),
+    allowance=SCALAR_ALLOWANCE,
+    signed_zeros=True,
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | SCALAR | LIMITS | twin_of("add_scalar"),
+    generator="each_entry",
+)
+def foreach_add_scalar_(tensors: list[Updated], scalar: float) -> Result:
+    """each += scalar; float tensors only; an empty list does nothing."""
     return _each_with_scalar(operator.add, tensors, scalar)
 
 
-@op(ulp(1), allowance=SCALAR_ALLOWANCE, signed_zeros=True)
-def foreach_mul_scalar_(tensors: list[Tensor], scalar: float) -> Result:
+@op(
+    ulp(1),
+    allowance=SCALAR_ALLOWANCE,
+    signed_zeros=True,
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | SCALAR | LIMITS | twin_of("mul_scalar"),
+    generator="each_entry",
+)
+def foreach_mul_scalar_(tensors: list[Updated], scalar: float) -> Result:
+    """each *= scalar; float tensors only; an empty list does nothing."""
     return _each_with_scalar(operator.mul, tensors, scalar)
 
 
-@op(EXACT, signed_zeros=True)
-def foreach_zero_(tensors: list[Tensor]) -> Result:
+@op(EXACT, signed_zeros=True, gradients="", traits=twin_of("zeros_like"), generator="each_entry")
+def foreach_zero_(tensors: list[Updated]) -> Result:
+    """zero each; an empty list does nothing."""
     return {"tensors": [m.zeros(t.shape, t.dtype) for t in tensors]}
 
 
-@op(ulp(1), signed_zeros=True)
-def foreach_sqrt_(tensors: list[Tensor]) -> Result:
+@op(
+    ulp(1),
+    signed_zeros=True,
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | LIMITS | twin_of("sqrt"),
+    generator="roots",
+)
+def foreach_sqrt_(tensors: list[Updated]) -> Result:
+    """square root of each; an empty list does nothing."""
     return {"tensors": [m.sqrt(t) for t in _floats(tensors)]}
 
 
@@ -78,21 +107,48 @@ def _add_scaled(a: Tensor, b: Tensor, alpha: float) -> Output:
     return replace(output, undefined=undefined)
 
 
-@op(ACCUMULATED, allowance=CONVERSION_ALLOWANCE)
-def foreach_add_list_(a: list[Tensor], b: list[Tensor], alpha: float) -> Result:
+@op(
+    ACCUMULATED,
+    allowance=CONVERSION_ALLOWANCE,
+    gradients="",
+    traits=EXTREME | SCALAR | LIMITS | twin_of("addcmul", t2=1, value="alpha"),
+    generator="add_list",
+    parameters="tensor![count] a, tensor[count] b, i32 count, f64 alpha",
+)
+def foreach_add_list_(a: list[Updated], b: list[Tensor], alpha: float) -> Result:
+    """a[i] += alpha*b[i]; an empty list does nothing."""
     return {"a": [_add_scaled(x, y, alpha) for x, y in _pairs(a, b)]}
 
 
-@op(ACCUMULATED, loose_infinities=True)
-def foreach_lerp_scalar_(a: list[Tensor], b: list[Tensor], weight: float) -> Result:
+@op(
+    ACCUMULATED,
+    loose_infinities=True,
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | SCALAR | OFFSET | LIMITS | twin_of("lerp"),
+    generator="lerp_lists",
+    parameters="tensor![count] a, tensor[count] b, i32 count, f64 weight",
+)
+def foreach_lerp_scalar_(a: list[Updated], b: list[Tensor], weight: float) -> Result:
+    """a[i] += weight*(b[i]-a[i]); an empty list does nothing."""
     pairs = _pairs(a, b)
     for x, y in pairs:
         m.same_float_dtype(x, y)
     return {"a": [interpolate(x, y, m.scalar(weight)) for x, y in pairs]}
 
 
-@op(ACCUMULATED)
+@op(
+    ACCUMULATED,
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | LONG | HUGE | twin_of("norm_p_dim", flat=True, dim=0, keepdim=0),
+    generator="norms",
+    parameters="tensor[count] tensors, i32 count, f64 ord, out tensor[count] results",
+    results="()",
+)
 def foreach_norm(tensors: list[Tensor], ord: float) -> Result:
+    """0-d ord-norm of each flattened tensor, as new handles in an array of the caller; an empty
+    list does nothing."""
     require(not np.isnan(ord), "expected ord to be a number but received NaN")
     has_identity = 0 <= ord < np.inf
     require(

@@ -5,6 +5,17 @@ from math import prod
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Dim, Flag
+from assay_reference.catalogue.traits import (
+    EXTREME,
+    INDEXED,
+    JUDGED_WHOLE,
+    LONG_BACKWARD,
+    POINTWISE,
+    SCALAR,
+    SUMS,
+    derivative_where,
+)
 from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, moves, op
 from assay_reference.dtypes import Array, Shape
 from assay_reference.errors import require
@@ -62,25 +73,43 @@ def _added(t: Tensor, at: Array, src: Tensor) -> Tensor:
     return add_at_drifting(_joined(t, src), np.append(np.arange(t.size), at), t.shape)
 
 
-@moves
-def index_select(t: Tensor, dim: int, index: Tensor) -> Tensor:
+@moves(gradients="t", traits=SCALAR | LONG_BACKWARD | INDEXED, generator="index_select")
+def index_select(t: Tensor, dim: Dim, index: Tensor) -> Tensor:
+    """torch.index_select; 1-d integer index, no negatives."""
     return m.take(t, _slice_positions(t, dim, index))
 
 
-@moves
-def gather(t: Tensor, dim: int, index: Tensor) -> Tensor:
+@moves(gradients="t", traits=SCALAR | LONG_BACKWARD | INDEXED, generator="gather")
+def gather(t: Tensor, dim: Dim, index: Tensor) -> Tensor:
+    """torch.gather; index has the rank of t and gives the result shape."""
     return m.take(t, _element_positions(t, dim, index))
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=INDEXED_ALLOWANCE)
-def index_add(t: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    allowance=INDEXED_ALLOWANCE,
+    gradients="t src",
+    traits=SUMS | SCALAR | INDEXED,
+    generator="index_add",
+)
+def index_add(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Tensor:
+    """Tensor.index_add out of place, alpha 1; duplicates accumulate."""
     at = _slice_positions(t, dim, index)
     m.require_shape("src", src, at.shape)
     return _added(t, at, src)
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=INDEXED_ALLOWANCE)
-def scatter_add(t: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    allowance=INDEXED_ALLOWANCE,
+    gradients="t src",
+    traits=SUMS | SCALAR | INDEXED,
+    generator="scatter_add",
+)
+def scatter_add(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Tensor:
+    """Tensor.scatter_add out of place; duplicates accumulate."""
     return _added(t, _element_positions(t, dim, index), _scattered_part(src, index))
 
 
@@ -92,9 +121,12 @@ def _places_in_group(groups: Array) -> Array:
     return places
 
 
-@moves
-def scatter(t: Tensor, dim: int, index: Tensor, src: Tensor) -> Output:
-    """Any of the values written to one place may win, so their gradients are left open."""
+@moves(gradients="t src", traits=SCALAR | INDEXED | JUDGED_WHOLE, generator="scatter")
+def scatter(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Output:
+    """Tensor.scatter out of place; winner among duplicates unspecified.
+
+    Any of the values written to one place may win, so their gradients are left open.
+    """
     at = _element_positions(t, dim, index).reshape(index.size)
     writes = np.bincount(at, minlength=t.size)
     contested = (writes[at] > 1).reshape(index.shape)
@@ -120,31 +152,43 @@ def _overwritten(t: Tensor, part: Tensor, src: Tensor) -> Output:
     return Output(m.take(_joined(t, written.to(t.dtype)), sources), undefined=undefined[sources])
 
 
-@moves
-def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Output:
+@moves(traits=EXTREME | SCALAR | LONG_BACKWARD, generator="select_scatter")
+def select_scatter(input: Tensor, src: Tensor, dim: Dim, index: int) -> Output:
+    """copy of input with select(dim,index) overwritten; src is broadcast and cast (looser than
+    torch.select_scatter)."""
     at = m.constant(m.positions(input.shape), m.I64)
     return _overwritten(input, select(at, dim, index), src)
 
 
-@moves
-def narrow_scatter(input: Tensor, src: Tensor, dim: int, start: int) -> Output:
+@moves(traits=EXTREME | SCALAR | LONG_BACKWARD, generator="narrow_scatter")
+def narrow_scatter(input: Tensor, src: Tensor, dim: Dim, start: int) -> Output:
+    """copy of input with src.size(dim) slices from start overwritten (slice_scatter, step 1); src
+    is broadcast and cast."""
     at = m.constant(m.positions(input.shape), m.I64)
     return _overwritten(input, narrow(at, dim, start, src.shape[existing_axis(src, dim)]), src)
 
 
-@moves
+@moves(gradients="t", traits=EXTREME | SCALAR | LONG_BACKWARD | POINTWISE, generator="masked_fill")
 def masked_fill(t: Tensor, mask: Tensor, value: float) -> Tensor:
+    """masked_fill out of place; mask of any dtype, nonzero (NaN too) is true; broadcasts."""
     return m.where(mask.value != 0, element(value, t.dtype), t)
 
 
-@moves
+@moves(
+    dtypes="x: all",
+    gradients="x y",
+    traits=EXTREME | SCALAR | LONG_BACKWARD | POINTWISE,
+    generator="where",
+)
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """torch.where; condition of any dtype, nonzero (NaN too) picks x; broadcasts."""
     dtype = m.result_type(x, y)
     return m.where(condition.value != 0, x.to(dtype), y.to(dtype))
 
 
-@op(EXACT)
+@op(EXACT, gradients="", traits=EXTREME | SCALAR, generator="nonzero", transfers="wait")
 def nonzero(t: Tensor) -> Tensor:
+    """torch.nonzero: i64 [count, ndim] in row-major order."""
     return m.constant(np.argwhere(t.value != 0), m.I64)
 
 
@@ -177,9 +221,21 @@ def _bag_maxima(weight: Tensor, at: Array, targets: Array, shape: Shape) -> Tens
     return m.take(m.undefined_gradient(weight, open_gradient), winners.reshape(shape))
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=INDEXED_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    allowance=INDEXED_ALLOWANCE,
+    dtypes="float",
+    gradients="weight",
+    traits=SUMS | INDEXED,
+    generator="embedding_bag",
+)
 def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -> Output:
-    """An empty bag gives zeros in every mode."""
+    """F.embedding_bag, pooled output only; mode 0 sum, 1 mean, 2 max; 1-d indices, offsets are bag
+    starts (no final offset); dense grad, no per-sample weights or padding_idx.
+
+    An empty bag gives zeros in every mode.
+    """
     require(SUM <= mode <= MAX, f"expected a mode from 0 to 2 but received {mode}")
     require(indices.ndim == 1, f"expected indices of rank 1 but received {indices.shape}")
     dtype = m.same_float_dtype(weight)
@@ -196,10 +252,22 @@ def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -
     return Output(sums if mode == SUM else sums / m.constant(np.maximum(sizes, 1)[:, None], dtype))
 
 
-@op(EXACT, gradient="everywhere", signed_zeros=True, allowance=INDEXED_ALLOWANCE)
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    signed_zeros=True,
+    allowance=INDEXED_ALLOWANCE,
+    gradients="weight",
+    traits=SCALAR
+    | LONG_BACKWARD
+    | INDEXED
+    | derivative_where("padding_idx == -1", "scale_grad_by_freq == 0"),
+    generator="embedding",
+)
 def embedding(
-    weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: int, sparse: int
+    weight: Tensor, indices: Tensor, padding_idx: int, scale_grad_by_freq: Flag, sparse: Flag
 ) -> Tensor:
+    """F.embedding; padding_idx -1 means none; sparse=1 is an error."""
     at = _row_positions(weight, indices)
     rows = weight.shape[0]
     require(not sparse, "expected sparse to be 0 but received 1")

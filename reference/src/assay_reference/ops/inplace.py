@@ -15,6 +15,9 @@ from assay_reference.arithmetic import (
     stored_as,
     with_scalar,
 )
+from assay_reference.catalogue.parameters import Flag, Updated
+from assay_reference.catalogue.traits import ARITHMETIC, ELEMENTWISE, POINTWISE, SCALAR, twin_of
+from assay_reference.catalogue.values import NON_ZERO
 from assay_reference.declare import EXACT, Output, Result, op, ulp
 from assay_reference.maths import Tensor
 from assay_reference.ops.create import element
@@ -33,44 +36,103 @@ def _update_by_scalar(
     return {"t": with_scalar(function, t, scalar)}
 
 
-@op(ulp(1), gradient="everywhere", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
-def add_(t: Tensor, other: Tensor) -> Result:
+@op(
+    ulp(1),
+    gradient_domain="everywhere",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC | twin_of("add"),
+    generator="update",
+)
+def add_(t: Updated, other: Tensor) -> Result:
+    """t += other, broadcast to t; the result type must cast to that of t."""
     return _update(operator.add, t, other)
 
 
-@op(ulp(1), gradient="everywhere", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
-def sub_(t: Tensor, other: Tensor) -> Result:
+@op(
+    ulp(1),
+    gradient_domain="everywhere",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC | twin_of("sub"),
+    generator="update",
+)
+def sub_(t: Updated, other: Tensor) -> Result:
+    """t -= other, broadcast to t; the result type must cast to that of t."""
     return _update(operator.sub, t, other)
 
 
-@op(ulp(1), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
-def mul_(t: Tensor, other: Tensor) -> Result:
+@op(
+    ulp(1),
+    gradient_domain="elementwise",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    traits=ARITHMETIC | twin_of("mul"),
+    generator="update",
+)
+def mul_(t: Updated, other: Tensor) -> Result:
+    """t *= other, broadcast to t; the result type must cast to that of t."""
     return _update(operator.mul, t, other)
 
 
-@op(ulp(2), gradient="elementwise", allowance=CONVERSION_ALLOWANCE, signed_zeros=True)
-def div_(t: Tensor, other: Tensor) -> Result:
+@op(
+    ulp(2),
+    gradient_domain="elementwise",
+    allowance=CONVERSION_ALLOWANCE,
+    signed_zeros=True,
+    dtypes="float",
+    traits=ARITHMETIC | twin_of("div"),
+    generator="update",
+)
+def div_(t: Updated, other: Tensor) -> Result:
+    """t /= other, broadcast to t; true division, float t only."""
     m.same_float_dtype(t)
     return _update(divide, t, other)
 
 
-@op(ulp(1), gradient="everywhere", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
-def add_scalar_(t: Tensor, scalar: float) -> Result:
+@op(
+    ulp(1),
+    gradient_domain="everywhere",
+    allowance=SCALAR_ALLOWANCE,
+    signed_zeros=True,
+    dtypes="float",
+    traits=ELEMENTWISE | SCALAR | twin_of("add_scalar"),
+)
+def add_scalar_(t: Updated, scalar: float) -> Result:
+    """t += scalar; an error for integer t, as the scalar is a double."""
     return _update_by_scalar(operator.add, t, scalar)
 
 
-@op(ulp(1), gradient="elementwise", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
-def mul_scalar_(t: Tensor, scalar: float) -> Result:
+@op(
+    ulp(1),
+    gradient_domain="elementwise",
+    allowance=SCALAR_ALLOWANCE,
+    signed_zeros=True,
+    dtypes="float",
+    traits=ELEMENTWISE | SCALAR | twin_of("mul_scalar"),
+)
+def mul_scalar_(t: Updated, scalar: float) -> Result:
+    """t *= scalar; an error for integer t, as the scalar is a double."""
     return _update_by_scalar(operator.mul, t, scalar)
 
 
-@op(ulp(2), gradient="elementwise", allowance=SCALAR_ALLOWANCE, signed_zeros=True)
-def div_scalar_(t: Tensor, scalar: float) -> Result:
+@op(
+    ulp(2),
+    gradient_domain="elementwise",
+    allowance=SCALAR_ALLOWANCE,
+    signed_zeros=True,
+    dtypes="float",
+    traits=ELEMENTWISE | SCALAR | twin_of("div_scalar"),
+    values={"scalar": NON_ZERO},
+)
+def div_scalar_(t: Updated, scalar: float) -> Result:
+    """t /= scalar; an error for integer t, as the scalar is a double."""
     return _update_by_scalar(operator.truediv, t, scalar)
 
 
-@op(EXACT, signed_zeros=True)
-def zero_(t: Tensor) -> Result:
+@op(EXACT, signed_zeros=True, gradients="", traits=POINTWISE | twin_of("zeros_like"))
+def zero_(t: Updated) -> Result:
+    """Tensor.zero_."""
     return {"t": m.zeros(t.shape, t.dtype)}
 
 
@@ -83,11 +145,25 @@ def _cast(source: Tensor, like: Tensor) -> Output:
     return Output(result)
 
 
-@op(EXACT, signed_zeros=True)
-def fill_(t: Tensor, value: float) -> Result:
+@op(
+    EXACT,
+    signed_zeros=True,
+    gradients="",
+    traits=ELEMENTWISE | SCALAR | twin_of("full_like"),
+    generator="fill",
+)
+def fill_(t: Updated, value: float) -> Result:
+    """Tensor.fill_; value is cast to the dtype of t."""
     return {"t": element(value, t.dtype).broadcast_to(t.shape)}
 
 
-@op(EXACT, gradient="everywhere", signed_zeros=True)
-def copy_(dst: Tensor, src: Tensor, non_blocking: int) -> Result:
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    signed_zeros=True,
+    traits=ARITHMETIC | twin_of("to_dtype", t="src", dtype="dst"),
+    generator="copy",
+)
+def copy_(dst: Updated, src: Tensor, non_blocking: Flag) -> Result:
+    """Tensor.copy_: broadcasts, casts and crosses devices."""
     return {"dst": _cast(src, dst)}

@@ -7,10 +7,13 @@ import numpy as np
 from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.arithmetic import factor_for
+from assay_reference.catalogue.traits import MULTIPLIES, SCALAR, SUMS, batched, multiplying
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.dtypes import Array, Shape
 from assay_reference.maths import Tensor, require
 from assay_reference.noise import accumulator_type
+
+WEIGHS_ROWS = multiplying("result", "weight", slice(1, None))
 
 ORDER_ALLOWANCE = "three factors may be multiplied in any order, and the first two may underflow"
 UNIT_ALLOWANCE = "an element of a normalised vector may be subnormal"
@@ -46,8 +49,19 @@ def folded_product(a: Tensor, b: Tensor) -> Tensor:
     return m.matmul(a, b)
 
 
-@op(ACCUMULATED, gradient="lanewise", loose_infinities=True)
+@op(
+    ACCUMULATED,
+    gradient_domain="lanewise",
+    loose_infinities=True,
+    traits=SUMS
+    | SCALAR
+    | multiplying("result", "a", -1)
+    | batched("a b", rank=3, broadcast=True)
+    | batched("a", where=("rank < 3",)),
+    generator="matmul",
+)
 def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """torch.matmul: vector cases and batch broadcasting."""
     m.same_dtype(a, b)
     return folded_product(a, b)
 
@@ -88,8 +102,16 @@ def scaled_product(a: Tensor, b: Tensor, factor: float) -> Tensor:
     )
 
 
-@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=ORDER_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="lanewise",
+    loose_infinities=True,
+    allowance=ORDER_ALLOWANCE,
+    traits=SUMS | SCALAR | multiplying("result", "mat1", -1) | batched("mat1 bias", broadcast=True),
+    generator="addmm",
+)
 def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -> Tensor | Output:
+    """torch.addmm: beta*bias + alpha*mat1@mat2; beta=0 ignores NaN in bias."""
     dtype = m.same_dtype(bias, mat1, mat2)
     require(mat1.ndim == 2 and mat2.ndim == 2, "expected mat1 and mat2 of two dims")
     if not dtype.is_float:
@@ -107,8 +129,15 @@ def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -
     return Output(result, undefined=undefined | (isinf(alpha) or isinf(beta)))
 
 
-@op(ACCUMULATED, gradient="lanewise", loose_infinities=True)
+@op(
+    ACCUMULATED,
+    gradient_domain="lanewise",
+    loose_infinities=True,
+    traits=SUMS | SCALAR | WEIGHS_ROWS | batched("input", where=("bias.rank < 2",)),
+    generator="linear",
+)
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """F.linear; weight [out,in]."""
     m.same_dtype(input, weight, bias)
     require(weight.ndim in (1, 2), "expected a weight of one or two dims")
     if bias is None:
@@ -138,8 +167,17 @@ def bilinear_form(a: Tensor, weight: Tensor, b: Tensor) -> Tensor:
     return triple_product(m.matmul(pairs(a, b), flat.transpose()), "ni,oij,nj->no", a, weight, b)
 
 
-@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=ORDER_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="lanewise",
+    loose_infinities=True,
+    allowance=ORDER_ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | WEIGHS_ROWS | batched("input1 input2", where=("bias.rank < 2",)),
+    generator="bilinear",
+)
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """F.bilinear; weight [out,in1,in2]."""
     m.same_float_dtype(input1, input2, weight, bias)
     require(input1.ndim and input2.ndim and weight.ndim == 3, "expected vectors and a 3-d weight")
     batch, (outputs, width1, width2) = input1.shape[:-1], weight.shape
@@ -169,8 +207,18 @@ def near_ties(difference: Tensor) -> Array:
     return np.asarray(contenders & (contenders & (size < peak)).any(-1, keepdims=True))
 
 
-@op(ACCUMULATED, loose_infinities=True)
+@op(
+    ACCUMULATED,
+    loose_infinities=True,
+    dtypes="float",
+    traits=SUMS
+    | MULTIPLIES
+    | batched("x y", rank=3, broadcast=True)
+    | batched("x", where=("rank < 3",)),
+    generator="cdist",
+)
 def cdist(x: Tensor, y: Tensor, p: float) -> Output:
+    """torch.cdist."""
     m.same_float_dtype(x, y)
     require(x.ndim >= 2 and y.ndim >= 2, "expected x and y of at least two dims")
     require(x.shape[-1] == y.shape[-1], "expected x and y of one width")
@@ -202,8 +250,16 @@ def unit_vectors(t: Tensor, dim: int, eps: float, shape: Shape) -> Tensor:
     return m.with_gradient(copies, (copies, m.unchanged), (t, rounding_of_each_copy))
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=UNIT_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    loose_infinities=True,
+    allowance=UNIT_ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | MULTIPLIES | batched("a b", broadcast=True),
+    generator="cosine_similarity",
+)
 def cosine_similarity(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
+    """F.cosine_similarity; each norm floored at eps; dim dropped."""
     require(a.dtype.is_float and b.dtype.is_float, "expected floating dtypes")
     require(eps >= 0, f"expected an eps of at least 0 but received {eps}")
     shape, dtype = m.broadcast_shapes(a.shape, b.shape), m.result_type(a, b)

@@ -5,10 +5,30 @@ from numpy.typing import ArrayLike
 
 from assay_reference import maths as m
 from assay_reference.accumulator import beyond_f64
+from assay_reference.catalogue.parameters import Flag
+from assay_reference.catalogue.traits import (
+    EXPONENTIAL,
+    EXTREME,
+    HUGE,
+    INDEXED,
+    LONG,
+    SCALAR,
+    SUMS,
+    batched,
+)
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.maths import Array, Tensor, require
 from assay_reference.maths.alignments import Alignments
 from assay_reference.noise import accumulator_type
+
+UNREDUCED = ("reduction == 0",)
+PER_ELEMENT = batched("pred target", rank=1, broadcast=True, where=UNREDUCED)
+PER_SAMPLE = batched("pred target", where=UNREDUCED)
+PER_SEQUENCE = batched(
+    {"log_probs": 1, "targets": 0, "input_lengths": 0, "target_lengths": 0},
+    rank=3,
+    where=(*UNREDUCED, "targets.rank == 2"),
+)
 
 NONE, MEAN, SUM = 0, 1, 2
 LOG_FLOOR = -100
@@ -44,18 +64,40 @@ def _difference(pred: Tensor, target: Tensor) -> Tensor:
     return pred - target
 
 
-@op(ACCUMULATED, gradient="elementwise")
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=SUMS | HUGE | PER_ELEMENT,
+    generator="distance",
+)
 def mse_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
+    """F.mse_loss; unequal shapes are an error; reduction 0 none, 1 mean, 2 sum."""
     return _reduce_elementwise(m.square(_difference(pred, target)), reduction)
 
 
-@op(ACCUMULATED, gradient="elementwise")
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=SUMS | HUGE | PER_ELEMENT,
+    generator="distance",
+)
 def l1_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
+    """F.l1_loss; unequal shapes are an error; reduction 0 none, 1 mean, 2 sum."""
     return _reduce_elementwise(m.abs(_difference(pred, target)), reduction)
 
 
-@op(ACCUMULATED, gradient="elementwise")
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=SUMS | SCALAR | PER_ELEMENT,
+    generator="smooth_l1",
+)
 def smooth_l1_loss(pred: Tensor, target: Tensor, reduction: int, beta: float) -> Output:
+    """F.smooth_l1_loss (quadratic part divided by beta; not huber); reduction 0 none, 1 mean, 2
+    sum."""
     m.same_float_dtype(pred)
     require(beta >= 0, f"expected a beta of at least 0 but received {beta}")
     distance, width = m.abs(pred - target), m.scalar(beta)
@@ -68,8 +110,16 @@ def smooth_l1_loss(pred: Tensor, target: Tensor, reduction: int, beta: float) ->
     return _reduce_elementwise(losses, reduction)
 
 
-@op(ACCUMULATED, gradient="elementwise")
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=EXTREME | LONG | PER_ELEMENT,
+    generator="probability_targets",
+)
 def bce_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
+    """F.binary_cross_entropy on probabilities; log floored at -100; no weight; reduction 0 none, 1
+    mean, 2 sum."""
     m.same_float_dtype(pred, target)
     m.require_shape("target", target, pred.shape)
     for t in (pred, target):
@@ -81,8 +131,15 @@ def bce_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
     return _reduce_elementwise(-(target * log_yes + (1 - target) * log_no), reduction)
 
 
-@op(ACCUMULATED, gradient="elementwise")
+@op(
+    ACCUMULATED,
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=SUMS | EXPONENTIAL | PER_ELEMENT,
+    generator="logit_targets",
+)
 def bce_with_logits_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
+    """F.binary_cross_entropy_with_logits; no weights; reduction 0 none, 1 mean, 2 sum."""
     m.same_float_dtype(pred)
     # The loss has the dtype of the target, even if that is the narrower one.
     pred = pred.typed(m.same_float_dtype(target))
@@ -100,11 +157,16 @@ def bce_with_logits_loss(pred: Tensor, target: Tensor, reduction: int) -> Output
 
 @op(
     ACCUMULATED,
-    gradient="elementwise",
+    gradient_domain="elementwise",
     loose_infinities=True,
     allowance="exp(target) may be subnormal before a huge difference scales it up",
+    dtypes="float",
+    traits=SUMS | PER_ELEMENT,
+    generator="kl_div",
 )
-def kl_div_loss(pred: Tensor, target: Tensor, reduction: int, log_target: int) -> Output:
+def kl_div_loss(pred: Tensor, target: Tensor, reduction: int, log_target: Flag) -> Output:
+    """F.kl_div; pred is log-probabilities; mean is over ALL elements (no batchmean); reduction 0
+    none, 1 mean, 2 sum."""
     m.same_float_dtype(pred)
     m.same_float_dtype(target)
     if log_target:
@@ -145,8 +207,17 @@ def _at_labels(scores: Tensor, target: Tensor, ignore_index: int) -> tuple[Tenso
     return m.take_along(scores, np.expand_dims(labels, dim), dim).reshape(*target.shape), kept
 
 
-@op(ACCUMULATED, gradient="everywhere")
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    dtypes="float",
+    gradients="pred",
+    traits=EXTREME | LONG | INDEXED | PER_SAMPLE,
+    generator="nll",
+)
 def nll_loss(pred: Tensor, target: Tensor, reduction: int, ignore_index: int) -> Output:
+    """F.nll_loss on log-probabilities, [C] or [N,C] only; i64 labels; mean skips ignored labels; no
+    class weights; reduction 0 none, 1 mean, 2 sum."""
     require(pred.ndim <= 2, f"expected one or two dims but received the shape {pred.shape}")
     picked, kept = _at_labels(pred, target, ignore_index)
     return _reduce(m.where(kept, -picked, 0), reduction, count=int(kept.sum()))
@@ -161,10 +232,19 @@ def _smoothed(target: Tensor, smoothing: Tensor, classes: int) -> Tensor:
     return m.with_gradient(target * (1 - smoothing) + smoothing / classes, (target, gradient))
 
 
-@op(ACCUMULATED, gradient="masked", loose_infinities=True)
+@op(
+    ACCUMULATED,
+    gradient_domain="masked",
+    loose_infinities=True,
+    dtypes="float",
+    traits=SUMS | SCALAR | EXPONENTIAL | INDEXED | PER_SAMPLE,
+    generator="cross_entropy",
+)
 def cross_entropy_loss(
     pred: Tensor, target: Tensor, reduction: int, ignore_index: int, label_smoothing: float
 ) -> Output:
+    """F.cross_entropy on logits, classes in dim 1; i64 labels or float probabilities; mean skips
+    ignored labels; no class weights; reduction 0 none, 1 mean, 2 sum."""
     dim = _class_dim(pred)
     require(0 <= label_smoothing <= 1, f"expected a probability but received {label_smoothing}")
     smoothing = m.scalar(label_smoothing)
@@ -245,8 +325,13 @@ def _ctc_losses(
 
 @op(
     ACCUMULATED,
-    gradient="masked",
+    gradient_domain="masked",
     allowance="a kernel made for logits adds exp(log_probs) to the gradient, to be taken off again",
+    dtypes="float",
+    gradients="log_probs",
+    traits=SUMS | EXPONENTIAL | PER_SEQUENCE,
+    generator="ctc",
+    transfers="upload download backward:upload",
 )
 def ctc_loss(
     log_probs: Tensor,
@@ -256,6 +341,8 @@ def ctc_loss(
     blank: int,
     reduction: int,
 ) -> Output:
+    """F.ctc_loss; log_probs [T,N,C]; targets padded or concatenated; zero_infinity=False; mean
+    first divides by target lengths; reduction 0 none, 1 mean, 2 sum."""
     m.same_float_dtype(log_probs)
     require(log_probs.ndim == 3 and log_probs.size, "expected log_probs of three non-empty dims")
     require(targets.ndim in (1, 2) and not targets.dtype.is_float, "expected integer targets")

@@ -1,12 +1,15 @@
 """Normalisation layers."""
 
-from math import prod
+from math import inf, prod
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from assay_reference import maths as m
 from assay_reference.accumulator import beyond_f64
+from assay_reference.catalogue.parameters import Dim, Flag, Updated
+from assay_reference.catalogue.traits import SUMS, batched
+from assay_reference.catalogue.values import one_of
 from assay_reference.declare import ACCUMULATED, Output, Result, op
 from assay_reference.maths import Dims, DType, Tensor, require
 
@@ -70,10 +73,21 @@ def _channel_affine(
     return _affine(standard, weight, bias, undefined)
 
 
-@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="lanewise",
+    loose_infinities=True,
+    allowance=AFFINE_ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | batched("input"),
+    generator="layer_norm",
+    results="(tensor output, tensor mean, tensor rstd)",
+)
 def native_layer_norm(
     input: Tensor, weight: Tensor | None, bias: Tensor | None, normalized_size: int, eps: float
 ) -> Result:
+    """layer norm over the last dim only, biased variance; mean and rstd = 1/sqrt(var+eps) have
+    shape [...,1]."""
     require(
         input.shape[-1:] == (normalized_size,),
         f"expected a last dim of {normalized_size} but received the shape {input.shape}",
@@ -88,10 +102,19 @@ def native_layer_norm(
     }
 
 
-@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="lanewise",
+    loose_infinities=True,
+    allowance=AFFINE_ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | batched("input"),
+    generator="group_norm",
+)
 def group_norm(
     input: Tensor, num_groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Result:
+    """F.group_norm; biased variance; per-channel affine."""
     channels = _channels(input)
     require(
         num_groups > 0 and channels % num_groups == 0,
@@ -144,40 +167,72 @@ def _running_norm(
     }
 
 
-@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="lanewise",
+    loose_infinities=True,
+    allowance=AFFINE_ALLOWANCE,
+    dtypes="float",
+    gradients="input weight bias",
+    traits=SUMS | batched("input", where=("training == 0",)),
+    generator="batch_norm",
+    results="tensor",
+)
 def batch_norm(
     input: Tensor,
     weight: Tensor | None,
     bias: Tensor | None,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-    training: int,
+    running_mean: Updated | None,
+    running_var: Updated | None,
+    training: Flag,
     momentum: float,
     eps: float,
 ) -> Result:
+    """F.batch_norm over dim 1; training normalises by biased variance and blends the UNBIASED one
+    into running_var; momentum weights the new value; eval needs both running tensors."""
     parameters = {"weight": weight, "bias": bias, "mean": running_mean, "var": running_var}
     dims = [0, *range(2, input.ndim)] if training else None
     return _running_norm(input, parameters, dims, momentum, eps)
 
 
-@op(ACCUMULATED, gradient="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="lanewise",
+    loose_infinities=True,
+    allowance=AFFINE_ALLOWANCE,
+    dtypes="float",
+    gradients="input weight bias",
+    traits=SUMS | batched("input"),
+    generator="instance_norm",
+    results="tensor",
+)
 def instance_norm(
     input: Tensor,
     weight: Tensor | None,
     bias: Tensor | None,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-    use_input_stats: int,
+    running_mean: Updated | None,
+    running_var: Updated | None,
+    use_input_stats: Flag,
     momentum: float,
     eps: float,
 ) -> Result:
+    """F.instance_norm; use_input_stats=1 also blends batch-averaged mean and unbiased variance into
+    the running tensors; cuDNN off."""
     parameters = {"weight": weight, "bias": bias, "mean": running_mean, "var": running_var}
     dims = list(range(2, input.ndim)) if use_input_stats else None
     return _running_norm(input, parameters, dims, momentum, eps)
 
 
-@op(ACCUMULATED)
-def normalize(t: Tensor, p: float, dim: int) -> Tensor:
+@op(
+    ACCUMULATED,
+    dtypes="float",
+    traits=SUMS,
+    values={"p": one_of(2, 2, 2, 2, 1, 1, 3, 1.5, 8, 0.5, 0, -1, inf, -inf)},
+    shapes="*shape",
+    along="dim",
+)
+def normalize(t: Tensor, p: float, dim: Dim) -> Tensor:
+    """F.normalize: t / max(p-norm, 1e-12); eps is fixed."""
     m.same_float_dtype(t)
     require(not np.isnan(p), "expected p to be a number")
     m.normalize_dim(dim, t.ndim)

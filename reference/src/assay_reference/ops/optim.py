@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from assay_reference import accumulator
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Leaf, Updated
+from assay_reference.catalogue.traits import EXTREME, LONG, OPTIMIZER, SCALAR, fuses
 from assay_reference.declare import ACCUMULATED, Output, Result, op
 from assay_reference.maths import Tensor, require
 
 NORM_PADDING = "1e-6"
 
-adam_op = op(
+adam_op = partial(
+    op,
     ACCUMULATED,
     loose_infinities=True,
     allowance="the moments and the step may be subnormal before the division",
 )
-clipping_op = op(
+clipping_op = partial(
+    op,
     ACCUMULATED,
     loose_infinities=True,
     allowance="the factor jumps at norm = max_norm, and rounding decides on which side a norm lies",
@@ -120,12 +125,22 @@ def by_list(entries: list[Entry]) -> dict[str, list[Tensor]]:
     return {f"{name}s": [getattr(entry, name) for entry in entries] for name in Entry._fields}
 
 
-@adam_op
+@adam_op(
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | OPTIMIZER | fuses("adamw"),
+    generator="adam_step_batched",
+    parameters=(
+        "tensor![count] params, tensor[count] grads, tensor![count] exp_avgs, "
+        "tensor![count] exp_avg_sqs, f64[count] lrs, i32 count, f64 beta1, f64 beta2, f64"
+        " eps, f64 weight_decay, i64 step"
+    ),
+)
 def adam_step_batched(
-    params: list[Tensor],
+    params: list[Updated],
     grads: list[Tensor],
-    exp_avgs: list[Tensor],
-    exp_avg_sqs: list[Tensor],
+    exp_avgs: list[Updated],
+    exp_avg_sqs: list[Updated],
     lrs: list[float],
     beta1: float,
     beta2: float,
@@ -133,6 +148,7 @@ def adam_step_batched(
     weight_decay: float,
     step: int,
 ) -> dict[str, list[Tensor]]:
+    """adam_step on each entry with its own lr and one shared step."""
     entries = checked_entries((params, grads, exp_avgs, exp_avg_sqs), [step] * len(lrs))
     updated = [
         Adam(lr, beta1, beta2, eps, max(weight_decay, 0), decoupled=True).update(entry, step)
@@ -141,12 +157,14 @@ def adam_step_batched(
     return {name: tensors for name, tensors in by_list(updated).items() if name != "grads"}
 
 
-@adam_op
+@adam_op(
+    dtypes="float", gradients="", traits=EXTREME | OPTIMIZER | fuses("adamw"), generator="adam_step"
+)
 def adam_step(
-    param: Tensor,
+    param: Updated,
     grad: Tensor,
-    exp_avg: Tensor,
-    exp_avg_sq: Tensor,
+    exp_avg: Updated,
+    exp_avg_sq: Updated,
     lr: float,
     beta1: float,
     beta2: float,
@@ -154,18 +172,30 @@ def adam_step(
     weight_decay: float,
     step: int,
 ) -> Result:
+    """one AdamW update: decay is DECOUPLED despite the name, and applied only if > 0; step counts
+    from 1; eps added after the bias-corrected sqrt."""
     lists = adam_step_batched(
         [param], [grad], [exp_avg], [exp_avg_sq], [lr], beta1, beta2, eps, weight_decay, step
     )
     return {name.removesuffix("s"): tensors[0] for name, tensors in lists.items()}
 
 
-@adam_op
+@adam_op(
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | OPTIMIZER | fuses("adam"),
+    generator="fused_adam",
+    parameters=(
+        "tensor![count] params, tensor![count] grads, tensor![count] exp_avgs, "
+        "tensor![count] exp_avg_sqs, i32 count, f64 lr, f64 beta1, f64 beta2, f64 eps, "
+        "f64 weight_decay, i64[count] steps, tensor? grad_scale, tensor? found_inf"
+    ),
+)
 def fused_adam_(
-    params: list[Tensor],
-    grads: list[Tensor],
-    exp_avgs: list[Tensor],
-    exp_avg_sqs: list[Tensor],
+    params: list[Updated],
+    grads: list[Updated],
+    exp_avgs: list[Updated],
+    exp_avg_sqs: list[Updated],
     lr: float,
     beta1: float,
     beta2: float,
@@ -175,16 +205,29 @@ def fused_adam_(
     grad_scale: Tensor | None,
     found_inf: Tensor | None,
 ) -> Result:
+    """torch._fused_adam_: L2 decay added to the gradient; steps per parameter, from 1, never
+    incremented; f32 grad_scale divides the grads IN PLACE; f32 found_inf=1 skips the update; no
+    amsgrad or maximize."""
     adam = Adam(lr, beta1, beta2, eps, weight_decay, decoupled=False)
     return adam.update_all((params, grads, exp_avgs, exp_avg_sqs), steps, grad_scale, found_inf)
 
 
-@adam_op
+@adam_op(
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | OPTIMIZER | fuses("adamw"),
+    generator="fused_adam",
+    parameters=(
+        "tensor![count] params, tensor![count] grads, tensor![count] exp_avgs, "
+        "tensor![count] exp_avg_sqs, i32 count, f64 lr, f64 beta1, f64 beta2, f64 eps, "
+        "f64 weight_decay, i64[count] steps, tensor? grad_scale, tensor? found_inf"
+    ),
+)
 def fused_adamw_(
-    params: list[Tensor],
-    grads: list[Tensor],
-    exp_avgs: list[Tensor],
-    exp_avg_sqs: list[Tensor],
+    params: list[Updated],
+    grads: list[Updated],
+    exp_avgs: list[Updated],
+    exp_avg_sqs: list[Updated],
     lr: float,
     beta1: float,
     beta2: float,
@@ -194,6 +237,9 @@ def fused_adamw_(
     grad_scale: Tensor | None,
     found_inf: Tensor | None,
 ) -> Result:
+    """torch._fused_adamw_: decoupled decay; steps per parameter, from 1, never incremented; f32
+    grad_scale divides the grads IN PLACE; f32 found_inf=1 skips the update; no amsgrad or maximize.
+    """
     adam = Adam(lr, beta1, beta2, eps, weight_decay, decoupled=True)
     return adam.update_all((params, grads, exp_avgs, exp_avg_sqs), steps, grad_scale, found_inf)
 
@@ -214,8 +260,18 @@ def clipped(grad: Tensor, norm: Tensor, max_norm: float) -> Output | Tensor:
     return Output(result, ACCUMULATED, floor=np.abs(grad.value * (1 - factor.value)))
 
 
-@clipping_op
-def clip_grad_norm(params: list[Tensor], max_norm: float) -> Result:
+@clipping_op(
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | LONG | SCALAR | OPTIMIZER,
+    generator="clip_grad_norm",
+    results="f64",
+    transfers="download",
+)
+def clip_grad_norm(params: list[Leaf], max_norm: float) -> Result:
+    """clip_grad_norm_, L2, on the .grad of params (those without one skipped); returns the norm
+    before clipping, 0 if none; scales by max_norm/(norm+1e-6) only when norm > max_norm, so a NaN
+    norm changes nothing."""
     require(max_norm >= 0, f"expected a max_norm of at least 0 but received {max_norm}")
     grads = [param.grad for param in params]
     norm = total_norm([grad for grad in grads if grad is not None])

@@ -5,11 +5,16 @@ from functools import reduce
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Flag, Pair
+from assay_reference.catalogue.traits import EXTREME, LONG, SUMS, batched
 from assay_reference.declare import ACCUMULATED, EXACT, op
 from assay_reference.dtypes import Array
 from assay_reference.errors import require
 from assay_reference.maths import Tensor, drift, windows
 from assay_reference.maths.windows import Sizes
+
+# A pool without a batch has its channels there, which are just as independent.
+PER_PLANE = batched("input")
 
 
 def _fixed_taps(input: Tensor, slides: list[windows.Slide], ceil_mode: int) -> Array:
@@ -55,35 +60,59 @@ def _taps_inside(taps: Array) -> Array:
     return np.asarray((taps != windows.OUTSIDE).sum(0))
 
 
-@op(EXACT, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    allowance=drift.IMAGE_ALLOWANCE,
+    dtypes="float",
+    traits=EXTREME | LONG | PER_PLANE,
+    generator="max_pool",
+)
 def max_pool2d(
     input: Tensor,
-    kernel_size: Sizes,
-    stride: Sizes,
-    padding: Sizes,
-    dilation: Sizes,
-    ceil_mode: int,
+    kernel_size: Pair,
+    stride: Pair,
+    padding: Pair,
+    dilation: Pair,
+    ceil_mode: Flag,
 ) -> Tensor:
+    """F.max_pool2d, values only; padding acts as -inf; stride has no default."""
     slides = windows.slides(kernel_size, stride, padding, dilation)
     return _largest(input, _fixed_taps(input, slides, ceil_mode))
 
 
-@op(EXACT, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    allowance=drift.IMAGE_ALLOWANCE,
+    dtypes="float",
+    traits=EXTREME | LONG | PER_PLANE,
+    generator="max_pool",
+)
 def max_pool1d(
-    input: Tensor, kernel_size: int, stride: int, padding: int, dilation: int, ceil_mode: int
+    input: Tensor, kernel_size: int, stride: int, padding: int, dilation: int, ceil_mode: Flag
 ) -> Tensor:
+    """F.max_pool1d, values only; padding acts as -inf; stride has no default."""
     return max_pool2d(input, [kernel_size], [stride], [padding], [dilation], ceil_mode)
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    allowance=drift.IMAGE_ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | PER_PLANE,
+    generator="mean_pool",
+)
 def avg_pool2d(
     input: Tensor,
-    kernel_size: Sizes,
-    stride: Sizes,
-    padding: Sizes,
-    ceil_mode: int,
-    count_include_pad: int,
+    kernel_size: Pair,
+    stride: Pair,
+    padding: Pair,
+    ceil_mode: Flag,
+    count_include_pad: Flag,
 ) -> Tensor:
+    """F.avg_pool2d; stride has no default; no divisor override."""
     slides = windows.slides(kernel_size, stride, padding)
     taps = _fixed_taps(input, slides, ceil_mode)
     if not count_include_pad:
@@ -98,24 +127,48 @@ def avg_pool2d(
     return _mean(input, taps, reduce(np.multiply.outer, lengths))
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    allowance=drift.IMAGE_ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | PER_PLANE,
+    generator="mean_pool",
+)
 def avg_pool1d(
     input: Tensor,
     kernel_size: int,
     stride: int,
     padding: int,
-    ceil_mode: int,
-    count_include_pad: int,
+    ceil_mode: Flag,
+    count_include_pad: Flag,
 ) -> Tensor:
+    """F.avg_pool1d; stride has no default; no divisor override."""
     return avg_pool2d(input, [kernel_size], [stride], [padding], ceil_mode, count_include_pad)
 
 
-@op(ACCUMULATED, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
-def adaptive_avg_pool2d(input: Tensor, output_size: Sizes) -> Tensor:
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    allowance=drift.IMAGE_ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | PER_PLANE,
+    generator="adaptive_pool",
+)
+def adaptive_avg_pool2d(input: Tensor, output_size: Pair) -> Tensor:
+    """F.adaptive_avg_pool2d; size is (H,W)."""
     taps = _adaptive_taps(input, output_size)
     return _mean(input, taps, _taps_inside(taps))
 
 
-@op(EXACT, gradient="everywhere", allowance=drift.IMAGE_ALLOWANCE)
-def adaptive_max_pool2d(input: Tensor, output_size: Sizes) -> Tensor:
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    allowance=drift.IMAGE_ALLOWANCE,
+    dtypes="float",
+    traits=EXTREME | LONG | PER_PLANE,
+    generator="adaptive_pool",
+)
+def adaptive_max_pool2d(input: Tensor, output_size: Pair) -> Tensor:
+    """F.adaptive_max_pool2d, values only; size is (H,W)."""
     return _largest(input, _adaptive_taps(input, output_size))

@@ -2,11 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from assay_reference import accumulator
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Flag
+from assay_reference.catalogue.traits import (
+    EXTREME,
+    LONG,
+    RECURRENT,
+    SEVERAL_OUTPUTS,
+    Traits,
+    batched,
+    unrolls,
+)
 from assay_reference.declare import DERIVED, Result, op
 from assay_reference.dtypes import Array
 from assay_reference.maths import Tensor, require
@@ -16,7 +27,8 @@ from assay_reference.ops.linalg import affine
 PARAMS_PER_LAYER = 4
 SATURATING_SUM = 64
 
-recurrent_op = op(
+recurrent_op = partial(
+    op,
     DERIVED,
     loose_infinities=True,
     allowance="a nearly closed gate, and its gradient, may be subnormal or flushed to zero",
@@ -24,6 +36,16 @@ recurrent_op = op(
 
 # h, and for an LSTM c.
 State = Sequence[Tensor]
+
+
+def _layers_of(cell: str, *states: str) -> Traits:
+    traits = EXTREME | LONG | SEVERAL_OUTPUTS | RECURRENT | unrolls(cell)
+    for batch_first, dim in ((1, 0), (0, 1)):
+        samples = {"input": dim} | dict.fromkeys(states, 1)
+        traits |= batched(
+            samples, rank=3, results=(dim, 1), where=(f"batch_first == {batch_first}",)
+        )
+    return traits
 
 
 def is_flushable(t: Tensor) -> Array:
@@ -120,58 +142,109 @@ LSTM = Cell(4, lstm_step)
 GRU = Cell(3, gru_step)
 
 
-@recurrent_op
+@recurrent_op(
+    dtypes="float", traits=EXTREME | LONG | RECURRENT | batched("input hx"), generator="gru_cell"
+)
 def gru_cell(
     input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor
 ) -> Tensor:
+    """torch.gru_cell; gate order r,z,n; both biases required."""
     return GRU.advance(input, [hx], [w_ih, w_hh, b_ih, b_hh])[0]
 
 
-@recurrent_op
+@recurrent_op(
+    dtypes="float",
+    traits=EXTREME | LONG | SEVERAL_OUTPUTS | RECURRENT | batched("input hx cx"),
+    generator="lstm_cell",
+    results="(tensor h, tensor c)",
+)
 def lstm_cell(
     input: Tensor, hx: Tensor, cx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor
 ) -> Result:
+    """torch.lstm_cell; gate order i,f,g,o; both biases required."""
     h, c = LSTM.advance(input, [hx, cx], [w_ih, w_hh, b_ih, b_hh])
     return {"h": h, "c": c}
 
 
-@recurrent_op
+@recurrent_op(
+    dtypes="float",
+    traits=_layers_of("lstm_cell", "h_0", "c_0"),
+    generator="lstm_cached",
+    parameters=(
+        "tensor input, tensor h_0, tensor c_0, rnn_params rp, i64 num_layers, bool batch_first"
+    ),
+    results="(tensor output, tensor h_n, tensor c_n)",
+)
 def lstm_cached(
-    input: Tensor, h_0: Tensor, c_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: int
+    input: Tensor, h_0: Tensor, c_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: Flag
 ) -> Result:
+    """as lstm, weights taken from rp; mode and layer count must match those at creation."""
     output, h_n, c_n = LSTM.unroll(input, [h_0, c_0], rp, num_layers, batch_first)
     return {"output": output, "h_n": h_n, "c_n": c_n}
 
 
-@recurrent_op
+@recurrent_op(
+    dtypes="float",
+    traits=_layers_of("gru_cell", "h_0"),
+    generator="gru_cached",
+    parameters="tensor input, tensor h_0, rnn_params rp, i64 num_layers, bool batch_first",
+    results="(tensor output, tensor h_n)",
+)
 def gru_cached(
-    input: Tensor, h_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: int
+    input: Tensor, h_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: Flag
 ) -> Result:
+    """as gru, weights taken from rp; mode and layer count must match those at creation."""
     output, h_n = GRU.unroll(input, [h_0], rp, num_layers, batch_first)
     return {"output": output, "h_n": h_n}
 
 
-@recurrent_op
+@recurrent_op(
+    dtypes="float",
+    traits=_layers_of("lstm_cell", "h_0", "c_0"),
+    generator="lstm",
+    parameters=(
+        "tensor input, tensor h_0, tensor c_0, tensor[:i64] params, i64 num_layers, bool "
+        "batch_first, bool flatten"
+    ),
+    results="(tensor output, tensor h_n, tensor c_n)",
+)
 def lstm(
     input: Tensor,
     h_0: Tensor,
     c_0: Tensor,
     params: list[Tensor],
     num_layers: int,
-    batch_first: int,
-    flatten: int,
+    batch_first: Flag,
+    flatten: Flag,
 ) -> Result:
-    """`flatten` moves the weights in memory, and changes no value."""
+    """torch.lstm: one direction, biases, no dropout, train=true; params are w_ih,w_hh,b_ih,b_hh per
+    layer; states are [layers,N,H] whatever batch_first; flatten repacks the weights in place for
+    cuDNN (nothing on CPU).
+
+    `flatten` moves the weights in memory, and changes no value.
+    """
     return lstm_cached(input, h_0, c_0, params, num_layers, batch_first)
 
 
-@recurrent_op
+@recurrent_op(
+    dtypes="float",
+    traits=_layers_of("gru_cell", "h_0"),
+    generator="gru",
+    parameters=(
+        "tensor input, tensor h_0, tensor[:i64] params, i64 num_layers, bool batch_first,"
+        " bool flatten"
+    ),
+    results="(tensor output, tensor h_n)",
+)
 def gru(
     input: Tensor,
     h_0: Tensor,
     params: list[Tensor],
     num_layers: int,
-    batch_first: int,
-    flatten: int,
+    batch_first: Flag,
+    flatten: Flag,
 ) -> Result:
+    """torch.gru: one direction, biases, no dropout, train=true; params are w_ih,w_hh,b_ih,b_hh per
+    layer; states are [layers,N,H] whatever batch_first; flatten repacks the weights in place for
+    cuDNN (nothing on CPU)."""
     return gru_cached(input, h_0, params, num_layers, batch_first)

@@ -7,6 +7,17 @@ from math import prod
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Dim, Int32
+from assay_reference.catalogue.traits import (
+    CROPS,
+    EXTREME,
+    LONG_BACKWARD,
+    READS_STORAGE,
+    SCALAR,
+    SEVERAL_OUTPUTS,
+    VIEW,
+    VIEW_IF_DENSE,
+)
 from assay_reference.declare import moves
 from assay_reference.dtypes import Array, promote_types
 from assay_reference.errors import require
@@ -26,42 +37,48 @@ def _slice(t: Tensor, axis: int, start: int, length: int) -> Tensor:
     return t[(*[slice(None)] * axis, slice(start, start + length))]
 
 
-@moves
+@moves(traits=SCALAR | VIEW_IF_DENSE, generator="reshape")
 def reshape(t: Tensor, shape: list[int]) -> Tensor:
+    """Tensor.reshape; one -1 allowed; view when strides permit."""
     checked_shape([size for size in shape if size != -1])
     return t.reshape(*shape)
 
 
-@moves
-def flatten(t: Tensor, start_dim: int, end_dim: int) -> Tensor:
+@moves(traits=SCALAR | VIEW_IF_DENSE, generator="flatten")
+def flatten(t: Tensor, start_dim: Dim, end_dim: Dim) -> Tensor:
+    """torch.flatten, end_dim included; view when strides permit."""
     first, last = m.normalize_dim(start_dim, t.ndim), m.normalize_dim(end_dim, t.ndim)
     require(first <= last, f"expected start_dim up to {end_dim} but received {start_dim}")
     return t.reshape(*t.shape[:first], prod(t.shape[first : last + 1]), *t.shape[last + 1 :])
 
 
-@moves
-def transpose(t: Tensor, dim0: int, dim1: int) -> Tensor:
+@moves(traits=SCALAR | VIEW, generator="transpose")
+def transpose(t: Tensor, dim0: Dim, dim1: Dim) -> Tensor:
+    """torch.transpose; view."""
     first, second = m.normalize_dim(dim0, t.ndim), m.normalize_dim(dim1, t.ndim)
     return t.transpose(first, second) if t.ndim else t
 
 
-@moves
+@moves(traits=SCALAR | VIEW, generator="permute")
 def permute(t: Tensor, dims: list[int]) -> Tensor:
+    """torch.permute; view."""
     require(len(dims) == t.ndim, f"expected {t.ndim} dims but received {dims}")
     m.normalize_dims(dims, t.ndim)
     return t.permute(*dims)
 
 
-@moves
-def select(t: Tensor, dim: int, index: int) -> Tensor:
+@moves(traits=SCALAR | VIEW, generator="select")
+def select(t: Tensor, dim: Dim, index: int) -> Tensor:
+    """torch.select, drops dim; negative index wraps; view."""
     axis = existing_axis(t, dim)
     size = t.shape[axis]
     require(-size <= index < size, f"expected an index into {size} items but received {index}")
     return t[(*[slice(None)] * axis, index)]
 
 
-@moves
-def narrow(t: Tensor, dim: int, start: int, length: int) -> Tensor:
+@moves(traits=SCALAR | VIEW, generator="narrow")
+def narrow(t: Tensor, dim: Dim, start: int, length: int) -> Tensor:
+    """torch.narrow; negative start wraps; view."""
     axis = existing_axis(t, dim)
     size = t.shape[axis]
     first = start + size if start < 0 else start
@@ -70,28 +87,32 @@ def narrow(t: Tensor, dim: int, start: int, length: int) -> Tensor:
     return _slice(t, axis, first, length)
 
 
-@moves
-def squeeze(t: Tensor, dim: int) -> Tensor:
+@moves(traits=SCALAR | VIEW, generator="squeeze")
+def squeeze(t: Tensor, dim: Dim) -> Tensor:
+    """drop dim if its size is 1, otherwise unchanged; view."""
     axis = m.normalize_dim(dim, t.ndim)
     return select(t, axis, 0) if t.ndim and t.shape[axis] == 1 else t
 
 
-@moves
-def unsqueeze(t: Tensor, dim: int) -> Tensor:
+@moves(traits=SCALAR | VIEW, generator="unsqueeze")
+def unsqueeze(t: Tensor, dim: Dim) -> Tensor:
+    """insert a size-1 dim; view."""
     axis = m.normalize_dim(dim, t.ndim + 1)
     return t.reshape(*t.shape[:axis], 1, *t.shape[axis:])
 
 
-@moves
+@moves(traits=SCALAR | LONG_BACKWARD | VIEW, generator="expand")
 def expand(t: Tensor, shape: list[int]) -> Tensor:
+    """Tensor.expand, -1 keeps a size; view."""
     added = len(shape) - t.ndim
     require(added >= 0, f"expected at least {t.ndim} sizes but received {shape}")
     own = [old if new == -1 else new for old, new in zip(t.shape, shape[added:], strict=True)]
     return t.broadcast_to(checked_shape(shape[:added] + own))
 
 
-@moves
+@moves(traits=SCALAR | VIEW, generator="movedim")
 def movedim(t: Tensor, src: int, dst: int) -> Tensor:
+    """torch.movedim of one axis; always a view."""
     source, destination = m.normalize_dim(src, t.ndim), m.normalize_dim(dst, t.ndim)
     return m.rearrange(t, lambda at: np.moveaxis(at, source, destination)) if t.ndim else t
 
@@ -101,30 +122,35 @@ def _near(diagonal: int, t: Tensor) -> int:
     return max(-sum(t.shape), min(diagonal, sum(t.shape)))
 
 
-@moves
-def diagonal(t: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
+@moves(traits=SCALAR | VIEW, generator="diagonal")
+def diagonal(t: Tensor, offset: int, dim1: Dim, dim2: Dim) -> Tensor:
+    """torch.diagonal, which becomes the last dim; always a view."""
     m.normalize_dims([dim1, dim2], t.ndim)
     return m.rearrange(t, lambda at: np.diagonal(at, _near(offset, t), dim1, dim2))
 
 
-@moves
+@moves(traits=SCALAR | LONG_BACKWARD, generator="repeat")
 def repeat(t: Tensor, repeats: list[int]) -> Tensor:
+    """Tensor.repeat; needs at least ndim entries."""
     require(len(repeats) >= t.ndim, f"expected at least {t.ndim} repeats but received {repeats}")
     return tile(t, repeats)
 
 
-@moves
+@moves(traits=SCALAR | LONG_BACKWARD, generator="tile")
 def tile(t: Tensor, reps: list[int]) -> Tensor:
+    """torch.tile; a short list is padded with leading 1s."""
     return m.rearrange(t, lambda at: np.tile(at, checked_shape(reps)))
 
 
-@moves
+@moves(traits=SCALAR, generator="flip")
 def flip(t: Tensor, dims: list[int]) -> Tensor:
+    """torch.flip; a copy."""
     return m.rearrange(t, lambda at: np.flip(at, m.normalize_dims(dims, t.ndim)))
 
 
-@moves
-def roll(t: Tensor, shift: int, dim: int) -> Tensor:
+@moves(traits=SCALAR, generator="roll")
+def roll(t: Tensor, shift: int, dim: Dim) -> Tensor:
+    """torch.roll on one dim; positive moves to higher indices."""
     axis = existing_axis(t, dim)
     return m.rearrange(t, lambda at: np.roll(at, shift % max(t.shape[axis], 1), axis))
 
@@ -135,33 +161,40 @@ def _promoted(tensors: Sequence[Tensor]) -> list[Tensor]:
     return [t.to(dtype) for t in tensors]
 
 
-@moves
-def cat2(a: Tensor, b: Tensor, dim: int) -> Tensor:
+@moves(traits=SCALAR, generator="cat2")
+def cat2(a: Tensor, b: Tensor, dim: Dim) -> Tensor:
+    """torch.cat([a,b]); promotes dtypes."""
     return cat([a, b], dim)
 
 
-@moves
-def cat(tensors: list[Tensor], dim: int) -> Tensor:
-    """An empty vector joins tensors of any shape."""
+@moves(traits=SCALAR, generator="cat")
+def cat(tensors: list[Tensor], dim: Dim) -> Tensor:
+    """torch.cat; promotes dtypes.
+
+    An empty vector joins tensors of any shape.
+    """
     parts = _promoted(tensors)
     shaped = [part for part in parts if part.shape != (0,)]
     return m.concat(shaped, dim) if shaped else parts[0]
 
 
-@moves
-def stack(tensors: list[Tensor], dim: int) -> Tensor:
+@moves(traits=SCALAR, generator="stack")
+def stack(tensors: list[Tensor], dim: Dim) -> Tensor:
+    """torch.stack; dim is the new axis."""
     return m.stack(_promoted(tensors), dim)
 
 
-@moves
-def chunk(t: Tensor, chunks: int, dim: int) -> list[Tensor]:
+@moves(traits=SCALAR | SEVERAL_OUTPUTS | VIEW, generator="chunk", results="tensor[]")
+def chunk(t: Tensor, chunks: Int32, dim: Dim) -> list[Tensor]:
+    """torch.chunk; may return fewer pieces than asked; views."""
     require(chunks > 0, f"expected at least one chunk but received {chunks}")
     size = t.shape[existing_axis(t, dim)]
     return split(t, (size + chunks - 1) // chunks, dim) if size else [t] * chunks
 
 
-@moves
-def split(t: Tensor, split_size: int, dim: int) -> list[Tensor]:
+@moves(traits=SCALAR | SEVERAL_OUTPUTS | VIEW, generator="split", results="tensor[]")
+def split(t: Tensor, split_size: int, dim: Dim) -> list[Tensor]:
+    """torch.split by one size; the last piece may be short; views."""
     axis = existing_axis(t, dim)
     size = t.shape[axis]
     require(split_size >= min(size, 1), f"expected a positive size but received {split_size}")
@@ -170,8 +203,9 @@ def split(t: Tensor, split_size: int, dim: int) -> list[Tensor]:
     return [_slice(t, axis, start, split_size) for start in range(0, size, split_size)]
 
 
-@moves
-def unbind(t: Tensor, dim: int) -> list[Tensor]:
+@moves(traits=SCALAR | SEVERAL_OUTPUTS | VIEW, generator="unbind", results="tensor[]")
+def unbind(t: Tensor, dim: Dim) -> list[Tensor]:
+    """torch.unbind; views."""
     return [select(t, dim, index) for index in range(t.shape[existing_axis(t, dim)])]
 
 
@@ -194,13 +228,16 @@ def _padded_sources(size: int, before: int, after: int, mode: int) -> Array:
     return first + (places - first) % kept
 
 
-@moves
+@moves(traits=EXTREME | SCALAR | CROPS, generator="pad")
 def pad(t: Tensor, padding: list[int], value: float) -> Tensor:
+    """F.pad constant; (before,after) pairs starting at the LAST dim; negative crops."""
     return pad_mode(t, padding, CONSTANT, value)
 
 
-@moves
-def pad_mode(t: Tensor, padding: list[int], mode: int, value: float) -> Tensor:
+@moves(traits=EXTREME | SCALAR | LONG_BACKWARD | CROPS, generator="pad_mode")
+def pad_mode(t: Tensor, padding: list[int], mode: Int32, value: float) -> Tensor:
+    """F.pad; mode 0 constant, 1 reflect, 2 replicate, 3 circular; value for constant only; pairs as
+    pad."""
     pairs, odd = divmod(len(padding), 2)
     require(CONSTANT <= mode <= CIRCULAR, f"expected a mode from 0 to 3 but received {mode}")
     require(not odd and pairs <= t.ndim, f"expected at most {t.ndim} pairs but received {padding}")
@@ -223,18 +260,25 @@ def _diagonal_numbers(t: Tensor) -> Array:
     return np.arange(t.shape[-1]) - np.arange(t.shape[-2])[:, None]
 
 
-@moves
+@moves(traits=SCALAR, generator="triangle")
 def triu(t: Tensor, diagonal: int) -> Tensor:
+    """torch.triu on the last two dims."""
     return m.where(_diagonal_numbers(t) >= diagonal, t, 0)
 
 
-@moves
+@moves(traits=SCALAR, generator="triangle")
 def tril(t: Tensor, diagonal: int) -> Tensor:
+    """torch.tril on the last two dims."""
     return m.where(_diagonal_numbers(t) <= diagonal, t, 0)
 
 
-@moves
+@moves(
+    traits=SCALAR | LONG_BACKWARD | VIEW_IF_DENSE | READS_STORAGE,
+    generator="as_strided",
+    parameters="tensor t, i64[] shape, i64[*] strides, i64 offset",
+)
 def as_strided(t: Tensor, shape: list[int], strides: list[int], offset: int) -> Tensor:
+    """torch.as_strided; one stride per entry of shape; a view outside the storage is an error."""
     require(t.strides is None and not t.offset, "expected t to be its whole storage, not a view")
     require(len(strides) == len(shape), f"expected {len(shape)} strides but received {strides}")
     require(min([*strides, offset]) >= 0, "expected no negative stride or offset")

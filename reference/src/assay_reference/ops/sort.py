@@ -3,10 +3,14 @@
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Dim, Flag
+from assay_reference.catalogue.traits import EXTREME, JUDGED_WHOLE, LONG, SCALAR
 from assay_reference.declare import EXACT, Output, Rule, op
 from assay_reference.maths import Tensor, require
 from assay_reference.maths.lanes import lanes_of, restore
 from assay_reference.maths.order import first_in_order, sorting_order
+
+ORDERS = EXTREME | SCALAR | LONG | JUDGED_WHOLE
 
 
 def _in_any_order(values: Tensor) -> Tensor:
@@ -19,8 +23,15 @@ def _in_any_order(values: Tensor) -> Tensor:
     return m.with_gradient(values, (values, gradient))
 
 
-@op(EXACT, gradient="everywhere")
-def topk(t: Tensor, k: int, dim: int, largest: int, sorted: int) -> dict[str, Output]:
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    traits=ORDERS,
+    generator="topk",
+    results="(tensor values, tensor indices)",
+)
+def topk(t: Tensor, k: int, dim: Dim, largest: Flag, sorted: Flag) -> dict[str, Output]:
+    """torch.topk; i64 indices; order unspecified for ties or sorted=0."""
     lanes, axis = lanes_of(t, dim), m.normalize_dim(dim, t.ndim)
     least = 0 if t.ndim else 1
     require(least <= k <= lanes.shape[-1], f"expected k in [{least}, {lanes.shape[-1]}]")
@@ -38,19 +49,38 @@ def topk(t: Tensor, k: int, dim: int, largest: int, sorted: int) -> dict[str, Ou
     }
 
 
-@op(EXACT, gradient="everywhere")
-def sort(t: Tensor, dim: int, descending: int) -> dict[str, Output]:
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    traits=ORDERS,
+    generator="sorting",
+    results="(tensor values, tensor indices)",
+)
+def sort(t: Tensor, dim: Dim, descending: Flag) -> dict[str, Output]:
+    """torch.sort, stability not requested; NaN is largest; i64 indices."""
     return topk(t, m.count(t, dim), dim, largest=descending, sorted=1)
 
 
-@op(EXACT)
-def argsort(t: Tensor, dim: int, descending: int) -> Output:
+@op(EXACT, gradients="", traits=ORDERS, generator="sorting")
+def argsort(t: Tensor, dim: Dim, descending: Flag) -> Output:
+    """torch.argsort, stability not requested; i64."""
     return sort(t, dim, descending)["indices"]
 
 
-@op(EXACT)
-def unique(t: Tensor, sorted: int, return_inverse: int) -> dict[str, Output | None]:
-    """No NaN equals another, so each is kept."""
+@op(
+    EXACT,
+    gradients="",
+    traits=ORDERS,
+    generator="unique",
+    results="(tensor values, tensor? inverse)",
+    transfers="wait",
+)
+def unique(t: Tensor, sorted: Flag, return_inverse: Flag) -> dict[str, Output | None]:
+    """torch.unique over all elements; inverse is i64 shaped like t, NULL unless asked for; with
+    sorted=0 the order is unspecified.
+
+    No NaN equals another, so each is kept.
+    """
     distinct, inverse = np.unique(t.value.ravel(), return_inverse=True, equal_nan=False)
     indices = Output(m.constant(inverse.reshape(t.shape), m.I64), rule=Rule("inverse_of", "t"))
     values = m.constant(distinct, t.dtype)
@@ -60,9 +90,12 @@ def unique(t: Tensor, sorted: int, return_inverse: int) -> dict[str, Output | No
     }
 
 
-@op(EXACT)
+@op(EXACT, gradients="", traits=ORDERS, generator="searchsorted")
 def searchsorted(sorted_seq: Tensor, values: Tensor) -> Tensor:
-    """How many elements of the sequence are smaller. Different dtypes compare exactly."""
+    """torch.searchsorted, left side, last dim; i64.
+
+    How many elements of the sequence are smaller. Different dtypes compare exactly.
+    """
     require(sorted_seq.ndim, "expected a sequence of at least one dim")
     rows = sorted_seq.shape[:-1]
     require(not rows or rows == values.shape[:-1], f"expected values with the leading dims {rows}")

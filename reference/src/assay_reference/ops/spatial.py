@@ -8,6 +8,8 @@ from math import prod
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Flag, Int32, Pair
+from assay_reference.catalogue.traits import LONG_BACKWARD, SCALAR, SUMS, adjoint_of, batched
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op
 from assay_reference.dtypes import Array, DType
 from assay_reference.errors import require
@@ -42,10 +44,15 @@ class Padding(IntEnum):
     REFLECTION = 2
 
 
-@op(EXACT, gradient="everywhere")
-def im2col(
-    input: Tensor, kernel_size: Sizes, dilation: Sizes, padding: Sizes, stride: Sizes
-) -> Tensor:
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    dtypes="float",
+    traits=LONG_BACKWARD | batched("input", rank=4) | adjoint_of("col2im"),
+    generator="im2col",
+)
+def im2col(input: Tensor, kernel_size: Pair, dilation: Pair, padding: Pair, stride: Pair) -> Tensor:
+    """F.unfold: [N,C,H,W] to [N,C*kh*kw,L]."""
     m.same_float_dtype(input)
     slides = windows.slides(kernel_size, stride, padding, dilation)
     taps = windows.sliding_taps(slides, windows.image_extent(input, 2))
@@ -53,15 +60,22 @@ def im2col(
     return windows.gather_taps(input, taps).reshape(*batch, channels * len(taps), taps[0].size)
 
 
-@op(ACCUMULATED, gradient="everywhere")
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    dtypes="float",
+    traits=SUMS | batched("input", rank=3) | adjoint_of("im2col"),
+    generator="col2im",
+)
 def col2im(
     input: Tensor,
-    output_size: Sizes,
-    kernel_size: Sizes,
-    dilation: Sizes,
-    padding: Sizes,
-    stride: Sizes,
+    output_size: Pair,
+    kernel_size: Pair,
+    dilation: Pair,
+    padding: Pair,
+    stride: Pair,
 ) -> Tensor:
+    """F.fold; overlaps are summed."""
     m.same_float_dtype(input)
     require(min(output_size) > 0, f"expected a positive output_size but received {output_size}")
     slides = windows.slides(kernel_size, stride, padding, dilation)
@@ -73,8 +87,14 @@ def col2im(
     return windows.scatter_taps(patches, taps, tuple(output_size))
 
 
-@op(EXACT, gradient="everywhere")
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    traits=SCALAR | batched("input", rank=4),
+    generator="pixel_shuffle",
+)
 def pixel_shuffle(input: Tensor, factor: int) -> Tensor:
+    """F.pixel_shuffle: [C*r*r,H,W] to [C,H*r,W*r]."""
     require(input.ndim >= 3 and factor > 0, "expected at least 3 dims and a positive factor")
     *batch, depth, height, width = input.shape
     channels, left = divmod(depth, factor**2)
@@ -83,8 +103,14 @@ def pixel_shuffle(input: Tensor, factor: int) -> Tensor:
     return blocks.permute(0, 3, 1, 4, 2).reshape(*batch, channels, height * factor, width * factor)
 
 
-@op(EXACT, gradient="everywhere")
+@op(
+    EXACT,
+    gradient_domain="everywhere",
+    traits=SCALAR | batched("input", rank=4),
+    generator="pixel_unshuffle",
+)
 def pixel_unshuffle(input: Tensor, factor: int) -> Tensor:
+    """F.pixel_unshuffle, inverse of pixel_shuffle."""
     require(input.ndim >= 3 and factor > 0, "expected at least 3 dims and a positive factor")
     *batch, channels, height, width = input.shape
     require(height % factor == 0 == width % factor, f"expected sizes that {factor} divides")
@@ -114,8 +140,18 @@ def _resized_axis(
     )
 
 
-@op(ACCUMULATED, gradient="everywhere", loose_infinities=True, allowance=ALLOWANCE)
-def interpolate(input: Tensor, output_size: Sizes, mode: int, align_corners: int) -> Output:
+@op(
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    loose_infinities=True,
+    allowance=ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | batched("input", rank=4),
+    generator="interpolate",
+)
+def interpolate(input: Tensor, output_size: Sizes, mode: Int32, align_corners: Flag) -> Output:
+    """F.interpolate by size; mode 0 nearest (floor, not nearest-exact; ignores align_corners), 1
+    bilinear, 2 bicubic, 3 trilinear; no antialias, no 1-d linear."""
     dtype = m.same_float_dtype(input)
     require(mode in list(Resize), f"expected a mode from 0 to 3 but received {mode}")
     ranks = (1, 2, 3) if mode == Resize.NEAREST else (3,) if mode == Resize.TRILINEAR else (2,)
@@ -226,10 +262,19 @@ def _check_grid(input: Tensor, grid: Tensor, mode: int, padding_mode: int) -> No
     m.require_shape("grid", grid, (input.shape[0], *grid.shape[1:-1], input.ndim - 2))
 
 
-@op(ACCUMULATED, loose_infinities=True, allowance=ALLOWANCE)
+@op(
+    ACCUMULATED,
+    loose_infinities=True,
+    allowance=ALLOWANCE,
+    dtypes="float",
+    traits=SUMS | batched("input grid", rank=4),
+    generator="grid_sample",
+)
 def grid_sample(
-    input: Tensor, grid: Tensor, mode: int, padding_mode: int, align_corners: int
+    input: Tensor, grid: Tensor, mode: Int32, padding_mode: Int32, align_corners: Flag
 ) -> Output:
+    """F.grid_sample; mode 0 bilinear, 1 nearest, 2 bicubic (NOT the codes of interpolate); padding
+    0 zeros, 1 border, 2 reflection; grid is (x,y[,z]) in [-1,1]."""
     _check_grid(input, grid, mode, padding_mode)
     shape = (*input.shape[:2], *grid.shape[1:-1])
     points = grid.reshape(shape[0], prod(shape[2:]), grid.shape[-1])

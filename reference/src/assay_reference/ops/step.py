@@ -6,6 +6,8 @@ import numpy as np
 
 from assay_reference import accumulator
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Updated
+from assay_reference.catalogue.traits import EXTREME, LONG, OPTIMIZER, SCALAR, fuses
 from assay_reference.declare import ACCUMULATED, EXACT, Output, Result, op, ulp
 from assay_reference.dtypes import DType
 from assay_reference.maths import Tensor, require
@@ -60,16 +62,30 @@ def unless_overflowed(t: Tensor) -> Tensor:
     return accumulator.unless_overflowing(t, np.abs(t.value))
 
 
-@op(ACCUMULATED, loose_infinities=True)
+@op(
+    ACCUMULATED,
+    loose_infinities=True,
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | OPTIMIZER | fuses("sgd"),
+    generator="capturable_sgd",
+    parameters=(
+        "tensor![count] params, tensor[count] grads, tensor![] momentum_buffers, i32 "
+        "count, tensor lr, f64 momentum, f64 weight_decay, tensor? found_inf"
+    ),
+)
 def capturable_sgd_(
-    params: list[Tensor],
+    params: list[Updated],
     grads: list[Tensor],
-    momentum_buffers: list[Tensor],
+    momentum_buffers: list[Updated],
     lr: Tensor,
     momentum: float,
     weight_decay: float,
     found_inf: Tensor | None,
 ) -> Result:
+    """buffer = momentum*buffer + grad + weight_decay*param, then param -= lr*buffer; buffers start
+    at zero, and there are none if momentum is 0; lr and found_inf are 0-d f32 on the params'
+    device; any found_inf but 0 skips the update."""
     require(momentum >= 0 and weight_decay >= 0, "expected no negative momentum or weight_decay")
     require(len(grads) == len(params), "expected a gradient for each parameter")
     require(
@@ -110,13 +126,23 @@ def counted_update(
     return {**updated, "steps": [exactly(count) for count in counts]}
 
 
-@adam_op
+@adam_op(
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | OPTIMIZER | fuses("adam"),
+    generator="capturable_adam",
+    parameters=(
+        "tensor![count] params, tensor[count] grads, tensor![count] exp_avgs, "
+        "tensor![count] exp_avg_sqs, tensor![count] steps, i32 count, tensor lr, f64 "
+        "beta1, f64 beta2, f64 eps, f64 weight_decay, tensor? found_inf"
+    ),
+)
 def capturable_adam_(
-    params: list[Tensor],
+    params: list[Updated],
     grads: list[Tensor],
-    exp_avgs: list[Tensor],
-    exp_avg_sqs: list[Tensor],
-    steps: list[Tensor],
+    exp_avgs: list[Updated],
+    exp_avg_sqs: list[Updated],
+    steps: list[Updated],
     lr: Tensor,
     beta1: float,
     beta2: float,
@@ -124,17 +150,30 @@ def capturable_adam_(
     weight_decay: float,
     found_inf: Tensor | None,
 ) -> Result:
+    """Adam with L2 decay added to the gradient; steps, lr and found_inf are 0-d f32 on the params'
+    device; steps count the updates made so far, from 0, and are incremented here; any found_inf but
+    0 skips the update and the count."""
     adam = Adam(number("lr", lr), beta1, beta2, eps, weight_decay, decoupled=False)
     return counted_update(adam, (params, grads, exp_avgs, exp_avg_sqs), steps, found_inf)
 
 
-@adam_op
+@adam_op(
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | OPTIMIZER | fuses("adamw"),
+    generator="capturable_adam",
+    parameters=(
+        "tensor![count] params, tensor[count] grads, tensor![count] exp_avgs, "
+        "tensor![count] exp_avg_sqs, tensor![count] steps, i32 count, tensor lr, f64 "
+        "beta1, f64 beta2, f64 eps, f64 weight_decay, tensor? found_inf"
+    ),
+)
 def capturable_adamw_(
-    params: list[Tensor],
+    params: list[Updated],
     grads: list[Tensor],
-    exp_avgs: list[Tensor],
-    exp_avg_sqs: list[Tensor],
-    steps: list[Tensor],
+    exp_avgs: list[Updated],
+    exp_avg_sqs: list[Updated],
+    steps: list[Updated],
     lr: Tensor,
     beta1: float,
     beta2: float,
@@ -142,12 +181,21 @@ def capturable_adamw_(
     weight_decay: float,
     found_inf: Tensor | None,
 ) -> Result:
+    """capturable_adam_ with decoupled decay."""
     adam = Adam(number("lr", lr), beta1, beta2, eps, weight_decay, decoupled=True)
     return counted_update(adam, (params, grads, exp_avgs, exp_avg_sqs), steps, found_inf)
 
 
-@clipping_op
-def clip_grads_(grads: list[Tensor], max_norm: float) -> Result:
+@clipping_op(
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | LONG | SCALAR | OPTIMIZER | fuses("clipping"),
+    generator="clip_grads",
+    results="tensor",
+)
+def clip_grads_(grads: list[Updated], max_norm: float) -> Result:
+    """clip_grad_norm on one or more gradients of one device; returns the norm before clipping, 0-d
+    on that device, in f32 unless all grads are f64."""
     require(len(grads) > 0, "expected at least one gradient")
     require(max_norm >= 0, f"expected a max_norm of at least 0 but received {max_norm}")
     norm = total_norm(grads)
@@ -168,8 +216,17 @@ def overflows_within(t: Tensor, margin: float) -> bool:
     return not np.isfinite(t.dtype.round(np.asarray(t.value * factor))).all()
 
 
-@op(ulp(UNSCALING_ULPS))
-def unscale_grads_(grads: list[Tensor], scale: Tensor) -> Result:
+@op(
+    ulp(UNSCALING_ULPS),
+    dtypes="float",
+    gradients="",
+    traits=EXTREME | OPTIMIZER | fuses("unscaling"),
+    generator="unscale_grads",
+    results="tensor",
+)
+def unscale_grads_(grads: list[Updated], scale: Tensor) -> Result:
+    """divides by the positive scale, 0-d f32 on the grads' device; returns found_inf, 0-d f32: 1 if
+    a gradient is inf or NaN AFTER the division, else 0."""
     divisor = loss_scale(scale)
     quotients = [grad / m.constant(divisor, m.same_float_dtype(grad)) for grad in grads]
     # Only a scale below 1 can take a finite value to where rounding decides on an overflow.
@@ -180,15 +237,19 @@ def unscale_grads_(grads: list[Tensor], scale: Tensor) -> Result:
     return {"result": found_inf, "grads": quotients}
 
 
-@op(EXACT)
+@op(EXACT, dtypes="f32", gradients="", traits=EXTREME | OPTIMIZER, generator="update_loss_scale")
 def update_loss_scale_(
-    scale: Tensor,
-    good_steps: Tensor,
+    scale: Updated,
+    good_steps: Updated,
     found_inf: Tensor,
     growth: float,
     backoff: float,
     interval: int,
 ) -> Result:
+    """all 0-d on one device, good_steps i32 and the others f32; any found_inf but 0 multiplies
+    scale by backoff; otherwise good_steps counts up, and on reaching interval multiplies scale by
+    growth unless that overflows; both reset good_steps; scale never ends below f32's smallest
+    normal."""
     require(growth >= 1 and 0 < backoff <= 1, "expected growth from 1, and backoff in (0, 1]")
     require(1 <= interval <= LARGEST_INTERVAL, "expected an interval from 1 that i32 holds")
     value = loss_scale(scale)

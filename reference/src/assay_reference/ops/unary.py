@@ -1,13 +1,20 @@
 """Elementwise functions of one tensor."""
 
 from collections.abc import Callable
+from math import pi
 
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue.traits import CURVE, OFFSET, SCALAR
+from assay_reference.catalogue.values import NON_ZERO, POSITIVE, REALS, Values
 from assay_reference.declare import EXACT, Output, op, ulp
 from assay_reference.maths import Array, Tensor
 from assay_reference.noise import accumulator_type
+
+NEAR_HALVES = {"t": REALS.kinks(-2.5, -1.5, -1, -0.5, 0.5, 1, 1.5, 2.5)}
+POSITIVES = {"t": POSITIVE.kinks(1, -1)}
+ANGLES = {"t": REALS.kinks(-pi / 2, pi / 2, pi, 2 * pi)}
 
 # One operation of IEEE 754, which a vector library may round a little less well.
 BASIC = ulp(1)
@@ -18,13 +25,15 @@ WEAK_LIBRARY = ulp(6)
 LARGEST_EXACT_INTEGER = 2**53
 
 
-@op(EXACT, gradient="everywhere", signed_zeros=True)
+@op(EXACT, gradient_domain="everywhere", signed_zeros=True, traits=CURVE | SCALAR)
 def neg(t: Tensor) -> Tensor:
+    """torch.neg; keeps dtype."""
     return -t
 
 
-@op(EXACT, name="abs", gradient="elementwise", signed_zeros=True)
+@op(EXACT, name="abs", gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
 def absolute(t: Tensor) -> Tensor:
+    """torch.abs; keeps dtype."""
     return m.abs(t)
 
 
@@ -33,64 +42,113 @@ def _staircase(function: Callable[[Array], Array], t: Tensor) -> Tensor:
     return m.constant(function(t.value), t.dtype) if t.dtype.is_float else t
 
 
-@op(EXACT, gradient="elementwise", signed_zeros=True)
+@op(
+    EXACT,
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE | SCALAR | OFFSET,
+    values=NEAR_HALVES,
+)
 def floor(t: Tensor) -> Tensor:
+    """torch.floor; keeps dtype."""
     return _staircase(np.floor, t)
 
 
-@op(EXACT, gradient="elementwise", signed_zeros=True)
+@op(
+    EXACT,
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE | SCALAR | OFFSET,
+    values=NEAR_HALVES,
+)
 def ceil(t: Tensor) -> Tensor:
+    """torch.ceil; keeps dtype."""
     return _staircase(np.ceil, t)
 
 
-@op(EXACT, gradient="elementwise", signed_zeros=True)
+@op(
+    EXACT,
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE | SCALAR | OFFSET,
+    values=NEAR_HALVES,
+)
 def trunc(t: Tensor) -> Tensor:
+    """torch.trunc; keeps dtype."""
     return _staircase(np.trunc, t)
 
 
-@op(EXACT, name="round", gradient="elementwise", signed_zeros=True)
+@op(
+    EXACT,
+    name="round",
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE | SCALAR | OFFSET,
+    values=NEAR_HALVES,
+)
 def round_to_even(t: Tensor) -> Tensor:
+    """torch.round, ties to even, no decimals."""
     return _staircase(np.rint, t)
 
 
-@op(EXACT, gradient="elementwise")
+@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR)
 def sign(t: Tensor) -> Tensor:
+    """torch.sign; NaN gives 0."""
     return m.constant(np.where(np.isnan(t.value), 0, np.sign(t.value)), t.dtype)
 
 
-@op(EXACT, gradient="elementwise")
+@op(
+    EXACT,
+    gradient_domain="elementwise",
+    dtypes="float",
+    traits=CURVE | SCALAR | OFFSET,
+    values=NEAR_HALVES,
+)
 def frac(t: Tensor) -> Tensor:
+    """torch.frac: x - trunc(x), keeps the sign."""
     m.same_float_dtype(t)
     return t - trunc(t)
 
 
-@op(LIBRARY, gradient="elementwise")
+@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR)
 def exp(t: Tensor) -> Tensor:
+    """torch.exp; integer input gives f32."""
     return m.exp(m.as_given(t))
 
 
-@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+@op(LIBRARY, gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
 def expm1(t: Tensor) -> Tensor:
+    """torch.expm1; integer input gives f32."""
     return m.expm1(t)
 
 
-@op(LIBRARY, gradient="elementwise")
+@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR, values=POSITIVES)
 def log(t: Tensor) -> Tensor:
+    """torch.log; integer input gives f32."""
     return m.log(t)
 
 
-@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+@op(
+    LIBRARY,
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE | SCALAR,
+    values={"t": Values(low=-1)},
+)
 def log1p(t: Tensor) -> Tensor:
+    """torch.log1p; integer input gives f32."""
     return m.log1p(t)
 
 
-@op(LIBRARY, gradient="elementwise")
+@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR, values=POSITIVES)
 def log2(t: Tensor) -> Tensor:
+    """torch.log2; integer input gives f32."""
     return m.unary(np.log2, t, lambda g, _: g / t / m.precise("0.693147180559945309417232121458"))
 
 
-@op(LIBRARY, gradient="elementwise")
+@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR, values=POSITIVES)
 def log10(t: Tensor) -> Tensor:
+    """torch.log10; integer input gives f32."""
     return m.unary(np.log10, t, lambda g, _: g / t / m.precise("2.30258509299404568401799145468"))
 
 
@@ -99,13 +157,23 @@ def _rounded_once(result: Tensor, t: Tensor) -> Output:
     return Output(result, accuracy=BASIC if t.dtype.is_float else ulp(2))
 
 
-@op(BASIC, gradient="elementwise", signed_zeros=True)
+@op(
+    BASIC, gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR, values=POSITIVES
+)
 def sqrt(t: Tensor) -> Output:
+    """torch.sqrt; integer input gives f32."""
     return _rounded_once(m.sqrt(t), t)
 
 
-@op(BASIC, gradient="elementwise", signed_zeros=True)
+@op(
+    BASIC,
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE | SCALAR,
+    values={"t": NON_ZERO},
+)
 def reciprocal(t: Tensor) -> Output:
+    """torch.reciprocal; integer input gives f32."""
     return _rounded_once(1 / t, t)
 
 
@@ -116,43 +184,69 @@ def _periodic(result: Tensor, t: Tensor) -> Output:
     return Output(result, undefined=(t > LARGEST_EXACT_INTEGER) | (t < -LARGEST_EXACT_INTEGER))
 
 
-@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+@op(
+    LIBRARY,
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE | SCALAR | OFFSET,
+    values=ANGLES,
+)
 def sin(t: Tensor) -> Output:
+    """torch.sin; integer input gives f32."""
     return _periodic(m.sin(m.as_given(t)), t)
 
 
-@op(LIBRARY, gradient="elementwise")
+@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR | OFFSET, values=ANGLES)
 def cos(t: Tensor) -> Output:
+    """torch.cos; integer input gives f32."""
     return _periodic(m.cos(m.as_given(t)), t)
 
 
-@op(WEAK_LIBRARY, gradient="elementwise", signed_zeros=True)
+@op(
+    WEAK_LIBRARY,
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE | SCALAR | OFFSET,
+    values=ANGLES,
+)
 def tan(t: Tensor) -> Output:
+    """torch.tan; integer input gives f32."""
     return _periodic(m.unary(np.tan, m.as_given(t), lambda g, y: g * (1 + y * y)), t)
 
 
-@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+@op(
+    LIBRARY,
+    gradient_domain="elementwise",
+    signed_zeros=True,
+    traits=CURVE,
+    generator="inverse_sine",
+)
 def asin(t: Tensor) -> Tensor:
+    """torch.asin; integer input gives f32."""
     return m.unary(np.arcsin, t, lambda g, _: g / m.sqrt(1 - t * t))
 
 
-@op(LIBRARY, gradient="elementwise")
+@op(LIBRARY, gradient_domain="elementwise", traits=CURVE, generator="inverse_sine")
 def acos(t: Tensor) -> Tensor:
+    """torch.acos; integer input gives f32."""
     return m.unary(np.arccos, t, lambda g, _: -g / m.sqrt(1 - t * t))
 
 
-@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+@op(LIBRARY, gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
 def atan(t: Tensor) -> Tensor:
+    """torch.atan; integer input gives f32."""
     return m.unary(np.arctan, t, lambda g, _: g / (1 + t * t))
 
 
-@op(LIBRARY, gradient="elementwise", signed_zeros=True)
+@op(LIBRARY, gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
 def erf(t: Tensor) -> Tensor:
+    """torch.erf; integer input gives f32."""
     return m.erf(t)
 
 
-@op(WEAK_LIBRARY, gradient="elementwise")
+@op(WEAK_LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR)
 def erfc(t: Tensor) -> Tensor:
+    """torch.erfc; integer input gives f32."""
     return m.erfc(t)
 
 
@@ -174,12 +268,15 @@ def _power_gradient(g: Tensor, t: Tensor, exponent: float) -> Tensor:
 
 @op(
     WEAK_LIBRARY,
-    gradient="elementwise",
+    gradient_domain="elementwise",
     allowance="a fractional exponent may be held in f32, and x^-2 taken as 1 / x^2 may flush "
     "a subnormal result to zero",
     signed_zeros=True,
+    traits=CURVE | SCALAR,
+    generator="pow_scalar",
 )
 def pow_scalar(t: Tensor, exponent: float) -> Output:
+    """t ** exponent; the scalar is a double, so integer tensors come back f32."""
     exponent = float(exponent)
     t = m.as_given(t.typed(m.float_type(t.dtype)))
     result = m.unary(lambda x: _power(x, exponent), t, lambda g, _: _power_gradient(g, t, exponent))
@@ -202,16 +299,19 @@ def _limited(t: Tensor, limit: float, is_beyond: Callable[[Array, float], Array]
     return m.where(is_beyond(t.value, limit) | np.isnan(limit), stored, t)
 
 
-@op(EXACT, gradient="elementwise")
+@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR)
 def clamp_min(t: Tensor, min: float) -> Tensor:
+    """torch.clamp(min=); the scalar is a double, so integer tensors come back f32."""
     return _limited(t, min, np.less)
 
 
-@op(EXACT, gradient="elementwise")
+@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR)
 def clamp_max(t: Tensor, max: float) -> Tensor:
+    """torch.clamp(max=); the scalar is a double, so integer tensors come back f32."""
     return _limited(t, max, np.greater)
 
 
-@op(EXACT, gradient="elementwise")
+@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR, generator="clamp")
 def clamp(t: Tensor, min: float, max: float) -> Tensor:
+    """torch.clamp; min > max gives max; the limits are doubles, so integers come back f32."""
     return clamp_max(clamp_min(t, min), max)

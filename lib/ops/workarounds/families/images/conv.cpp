@@ -72,6 +72,10 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
       image = row_major(image);
       kernel = row_major(kernel);
     }
+    if (geometry.is_transposed()) {
+      // The backward pass refuses a weight that is channels_last but for the strides of 1s.
+      kernel = kernel.contiguous(kernel.suggest_memory_format());
+    }
     Geometry safe = geometry;
     safe.padding = padding;
     return gradients_drift(image, kernel, offsets, safe)

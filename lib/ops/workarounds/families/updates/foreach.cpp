@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/declarations/inplace.hpp"
-#include "ops/declarations/reduce.hpp"
+#include "ops/declarations.hpp"
 #include "ops/workarounds/families/elementwise/binary.hpp"
 #include "ops/workarounds/mechanisms/infinity.hpp"
 #include "ops/workarounds/mechanisms/switch.hpp"
