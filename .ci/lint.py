@@ -98,9 +98,18 @@ def passes_quietly(command: list[str]) -> bool:
     return result.returncode == 0
 
 
+def sources_of(unit: Path) -> list[Path]:
+    """The build compiles a folder as one unit, but each file must also stand alone."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', unit.read_text(encoding="utf-8"))]
+
+
 def clang_tidy_passes(files: list[Path], build_dir: Path, jobs: int) -> bool:
     entries = json.loads((build_dir / "compile_commands.json").read_text(encoding="utf-8"))
-    compiled = {Path(entry["file"]).resolve(): entry for entry in entries}
+    compiled = {
+        source.resolve(): entry for entry in entries for source in sources_of(Path(entry["file"]))
+    }
     for file in files:
         if file.suffix == ".cpp" and file not in compiled:
             print(f"lint: clang-tidy SKIPPED {file}: this build does not compile it")

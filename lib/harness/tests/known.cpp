@@ -86,7 +86,8 @@ TEST(Finding, GoesByTheRangeOfTheWidestOperand) {
   const KnownFinding finding =
       finding_with(R"("dtypes": ["f32", "f64"], "magnitude": {"f64": 1e150, "other": 1e17})");
   const auto beside_a_half = [](DType dtype, double value) {
-    return sum_of({Array::of(DType::f16, {1}, {1})}, {Array::of(dtype, {1}, {value})});
+    return sum_of({Array::of(DType::f16, {1}, std::array{1.0})},
+                  {Array::of(dtype, {1}, std::array{value})});
   };
   EXPECT_TRUE(finding.covers(beside_a_half(DType::f32, 1e20), Direction::forward));
   EXPECT_TRUE(finding.covers(beside_a_half(DType::f64, 1e200), Direction::forward));
