@@ -46,6 +46,11 @@ def test_every_claim_of_the_number_has_the_counts():
         assert wanted in rest, name
 
 
+def test_the_op_library_has_none_of_the_faults():
+    done = assay("replay", RECORDS / "cases")
+    assert done.returncode == 0, done.stdout
+
+
 def test_raw_libtorch_gives_each_case_its_severity_and_its_id():
     files = [RECORDS / "cases" / f"{name}.json" for name in sorted(STATED.keys() - LABELLED)]
     done = assay("replay", "--raw", *files)

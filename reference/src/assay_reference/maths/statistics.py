@@ -53,10 +53,12 @@ def standardize(t: Tensor, dims: Dims, eps: Operand) -> tuple[Tensor, Tensor, Te
 
     def gradient(g: Tensor, y: Tensor) -> Tensor:
         projected = g - mean(g, dims, keepdim=True) - y * mean(g * y, dims, keepdim=True)
+        result = rstd * projected
         # Noise on a huge constant lane makes a variance, and shrinks rstd. A kernel may see none.
-        hidden = rstd.value - rstd.runs.min(0)
-        rounding = current_noise().accumulator_eps * np.abs(g.value) * hidden
-        return share_spread(widen(rstd * projected, np.nan_to_num(rounding, posinf=0)), dims)
+        if (is_shrunk := rstd.runs.min(0) < rstd.value / 2).any():
+            rounding = current_noise().accumulator_eps * np.abs(g.value) * rstd.value
+            result = widen(result, np.where(is_shrunk & np.isfinite(rounding), rounding, 0))
+        return share_spread(result, dims)
 
     return with_gradient((t - centre) * rstd, (t, gradient)), centre, rstd
 

@@ -9,7 +9,7 @@ from assay_reference.catalogue.parameters import Flag
 from assay_reference.catalogue.traits import SUMS, batched, multiplying
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.maths import Array, Tensor, require
-from assay_reference.noise import accumulator_type
+from assay_reference.noise import accumulator_type, current_noise
 from assay_reference.ops.linalg import magnitude
 
 ATTENTION_ALLOWANCE = (
@@ -31,6 +31,8 @@ def may_tie(scores: Tensor) -> Array:
     """The scores that a rounding of more than 1 cannot tell from their row's largest. Each noisy
     run gives all the weight to one of them, but a kernel may share it among any."""
     noise = np.nan_to_num(np.abs(scores.runs - scores.value).max(0), posinf=0)
+    # Kernels hold the scores in their accumulator, whatever the noise stands for.
+    noise *= current_noise().accumulator_eps / current_noise().eps
     reach = SPREAD_FACTOR * noise
     lowest_peak = (scores.value - reach).max(-1, keepdims=True, initial=-np.inf)
     contends = (scores.value + reach >= lowest_peak) & (noise > 1)
