@@ -92,7 +92,15 @@ std::vector<KnownFinding> SubjectFlags::inherited_faults(WorkerSubject& subject)
   if ((library.empty() && !raw) || !subject.build().contains("libtorch")) {
     return {};
   }
-  std::vector<KnownFinding> faults = read_known_findings(installation::cases_folder() / "libtorch");
+  std::vector<KnownFinding> faults;
+  // The sections are folders, which have no extension.
+  for (const Path& section : files_in(installation::cases_folder() / "faults", "")) {
+    std::ranges::move(read_known_findings(section), std::back_inserter(faults));
+  }
+  // The first match names a failure, so the most particular ones lead.
+  std::ranges::stable_sort(faults, std::greater(), [](const KnownFinding& fault) {
+    return std::pair(fault.limits.relative_error.has_value(), fault.where.size());
+  });
   std::erase_if(faults, [&](const KnownFinding& fault) {
     return !fault.applies_to(parse_device(device).type, subject.build().value("libtorch", ""));
   });

@@ -27,6 +27,7 @@ if(PROJECT_IS_TOP_LEVEL)
   # ./run record
   add_custom_target(assay_record
     COMMAND ${run_module} codegen.op_reference "${PROJECT_SOURCE_DIR}/docs/ops.md"
+    COMMAND ${run_module} codegen.faults
     COMMAND ${run_module} codegen.released "${PROJECT_BINARY_DIR}"
     VERBATIM)
   add_dependencies(assay_record assay_cli)

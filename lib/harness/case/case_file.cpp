@@ -122,7 +122,7 @@ std::vector<TypedCase> read_case_file(const Path& path) {
     document.require_format(kCaseFormat);
     const auto list = document.find("cases");
     if (list) {
-      document.allow_only({"format", "about", "cases"});
+      document.allow_only({"format", "about", "fault", "cases"});
     }
     for (const Field& item : list ? list->items() : std::vector{document}) {
       cases.push_back(typed_case_from_json(item));

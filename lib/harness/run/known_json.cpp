@@ -6,6 +6,7 @@
 
 #include "harness/case/case_json.hpp"
 #include "harness/run/known.hpp"
+#include "harness/support/append.hpp"
 
 namespace assay::harness {
 namespace {
@@ -131,6 +132,17 @@ TypedCase pinned_from_json(const Field& field, const KnownFinding& finding) {
   return pinned;
 }
 
+/// What the failures of a recorded fault look like, as findings of its name.
+std::vector<KnownFinding> matches_of(const Field& fault, const std::string& id) {
+  std::vector<KnownFinding> findings;
+  for (const Field& match : optional_items(fault, "matches")) {
+    Json named = match.json();
+    named.update({{"id", id}, {"reason", fault["title"].text()}});
+    findings.push_back(finding_from_json(Field(named, "fault.matches")));
+  }
+  return findings;
+}
+
 }  // namespace
 
 KnownFinding finding_from_json(const Field& field) {
@@ -187,6 +199,10 @@ std::vector<KnownFinding> read_known_findings(const Path& path) {
   for (const Path& file : files_in(path, ".json")) {
     read_json_file(file, [&](const Field& document) {
       document.require_format(kKnownFormat);
+      if (const std::optional<Field> fault = document.find("fault")) {
+        append(findings, matches_of(*fault, file.stem()));
+        return;
+      }
       document.allow_only({"format", "findings"});
       for (const Field& item : document["findings"].items()) {
         findings.push_back(finding_from_json(item));
