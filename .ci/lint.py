@@ -25,6 +25,7 @@ TYPED_FOLDERS = tuple(
         "perf/peers",
         "perf/calibrate.py",
         "cli/host.py",
+        "examples/worker",
     )
 )
 GCC_PCH_FLAGS = ("-Winvalid-pch", "-fpch-preprocess")

@@ -69,6 +69,9 @@ void add_subject_flags(CLI::App& command, SubjectFlags& flags) {
       .add_option("--settings", flags.settings, "Its settings file: renamed symbols, ops left out")
       ->check(CLI::ExistingFile)
       ->option_text("FILE");
+  command.add_option("--worker", flags.worker, "Judge the worker that this shell command starts")
+      ->excludes("--subject", "--prefix", "--settings", "--plugin")
+      ->option_text("COMMAND");
   command.add_option("--known", flags.known, "Known findings to use instead of Assay's own")
       ->allow_extra_args(false)
       ->option_text("FILE");

@@ -151,8 +151,10 @@ TEST(KnownFindings, AreNarrowerThanOrdinaryAndHideNoRegression) {
     };
     const bool needs_rare_value = spares_ordinary_values(finding.trigger);
     EXPECT_TRUE(needs_rare_value || std::ranges::any_of(finding.regimes, is_hard)) << finding.id;
-    EXPECT_TRUE(needs_rare_value || !finding.applies_to(DeviceType::cpu, "unknown")) << finding.id;
-    EXPECT_FALSE(finding.libtorch.empty()) << finding.id;
+    EXPECT_TRUE(needs_rare_value ||
+                !finding.applies_to({DeviceType::cpu}, {{"libtorch", "unknown"}}))
+        << finding.id;
+    EXPECT_FALSE(finding.since.empty()) << finding.id;
     for (const char* cause : {"refused", "result shape", "grad.t dtype", "grad.t missing"}) {
       EXPECT_FALSE(finding.covers_cause(cause)) << finding.id << " covers " << cause;
     }

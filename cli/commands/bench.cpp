@@ -105,7 +105,7 @@ std::string libtorch_of(const SubjectFlags& subject) {
 void require_own_libtorches(const SubjectFlags& newer, const SubjectFlags& older) {
   const std::string new_version = libtorch_of(newer);
   const std::string old_version = libtorch_of(older);
-  if (newer.library.empty() && installation::needs_library_path() && !old_version.empty() &&
+  if (newer.is_op_library() && installation::needs_library_path() && !old_version.empty() &&
       old_version != new_version) {
     throw Error(
         "--against: this installation finds libtorch {} through LD_LIBRARY_PATH, so {} would load "

@@ -62,7 +62,7 @@ std::optional<reports::StoredRun> read_baseline(const NightlyFlags& flags) {
   if (reports::would_move(flags.out, pinned.folder / reports::kResultsFile)) {
     throw Error("--out: expected another folder than that of the baseline, {}", flags.baseline);
   }
-  const std::string_view device = name_of(parse_device(flags.subject.device).type);
+  const std::string_view device = type_name(parse_device(flags.subject.device));
   if (reports::device_type_of(pinned.device) != device) {
     throw Error("--baseline: expected a run on {} but received one on '{}'", device, pinned.device);
   }

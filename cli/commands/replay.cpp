@@ -163,7 +163,7 @@ Exit replay(const ReplayFlags& flags) {
   if (any_failed) {
     return Exit::failed;
   }
-  if (all_ran && flags.subject.library.empty() && !flags.subject.raw) {
+  if (all_ran && flags.subject.is_op_library() && !flags.subject.raw) {
     fmt::print(
         "This was Assay's op library, with its workarounds. --raw judges libtorch itself.\n");
   }

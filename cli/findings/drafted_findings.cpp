@@ -204,11 +204,12 @@ std::vector<KnownFinding> DraftedFindings::draw(const std::string& op, const Gro
         KnownFinding{.reason = first_line(symptoms_in(shown).front()->message),
                      .ops = {op},
                      .dtypes = {group.dtype},
-                     .devices = {std::string(name_of(device_))},
+                     .devices = {std::string(type_name(device_))},
                      .directions = {std::string(name_of(group.direction))},
                      .causes = causes_for(cause),
                      .limits = limits_for(symptoms),
-                     .where = where});
+                     .where = where,
+                     .subject = subject_});
     if (!group.check.empty()) {
       finding.checks = {group.check};
     }
@@ -269,6 +270,9 @@ void append_draft(Json& list, const KnownFinding& draft) {
   json["reason"] = draft.reason;
   json["ops"] = draft.ops;
   json["dtypes"].push_back(name_of(draft.dtypes.front()));
+  if (!draft.subject.empty()) {
+    json["subject"] = draft.subject;
+  }
   json["devices"] = draft.devices;
   json["directions"] = draft.directions;
   json["causes"] = draft.causes;

@@ -16,8 +16,9 @@ namespace assay::cli {
 class DraftedFindings {
  public:
   /// What one of `kept` covers needs no new finding.
-  DraftedFindings(DeviceType device, std::vector<KnownFinding> kept)
-      : device_(device), kept_(std::move(kept)) {}
+  /// `subject` is empty for findings that name none.
+  DraftedFindings(Device device, std::string subject, std::vector<KnownFinding> kept)
+      : device_(device), subject_(std::move(subject)), kept_(std::move(kept)) {}
 
   /// `check` is null for a failure that was recorded earlier and broke no law. `test` is null where
   /// no single case stands for the verdict.
@@ -61,7 +62,8 @@ class DraftedFindings {
                                                const std::vector<Seen>& seen,
                                                const std::string& cause) const;
 
-  DeviceType device_;
+  Device device_;
+  std::string subject_;
   std::vector<KnownFinding> kept_;
   /// Both by op.
   std::map<std::string, std::map<Group, std::vector<Seen>>> seen_;

@@ -175,10 +175,14 @@ void add_recorded_failures(const Results& results, DraftedFindings& drafts) {
 
 /// The values come first: a law that fails only because of a known wrong call needs no finding.
 std::vector<KnownFinding> draft_findings(SuiteRun& run) {
-  DraftedFindings values(run.settings.device.type, run.settings.known);
+  // Only a finding that names its subject may name that subject's own devices.
+  const std::string subject = run.settings.device.type == DeviceType::other
+                                  ? run.jobs.first().subject.description().name
+                                  : "";
+  DraftedFindings values(run.settings.device, subject, run.settings.known);
   add_recorded_failures(run.ledger.results(), values);
   Trials(run, values).widen(checks_to_try(run, /*laws=*/false));
-  DraftedFindings laws(run.settings.device.type, values.all());
+  DraftedFindings laws(run.settings.device, subject, values.all());
   Trials(run, laws).widen(checks_to_try(run, /*laws=*/true));
 
   std::vector<KnownFinding> drafts = values.drafts();

@@ -85,7 +85,7 @@ std::vector<Stage> plan(const CheckFlags& base) {
                                {"e2e", 1.0 / 2, with_suites(base, {"e2e"}), listed_checks},
                                gpu_stage(base, "collective", 1.0 / 3)};
   // Only Assay's own op library is known to have the switches of the attention and raw stages.
-  const bool has_switches = base.subject.library.empty();
+  const bool has_switches = base.subject.is_op_library();
   if (has_switches && parse_device(base.subject.device).type == DeviceType::cuda) {
     for (const std::string& back_end : kAttentionBackEnds) {
       stages.push_back(attention_stage(base, back_end));

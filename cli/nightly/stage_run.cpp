@@ -39,7 +39,7 @@ bool is_owed(const Stage& stage, const Check& check) {
 /// Another library may lack all that a stage needs, such as gradients for the training runs.
 bool may_skip_everything(const Stage& stage) {
   const SubjectFlags& subject = stage.flags.subject;
-  return !subject.library.empty() ||
+  return !subject.is_op_library() ||
          (stage.is_for_gpu && parse_device(subject.device).type != DeviceType::cuda);
 }
 

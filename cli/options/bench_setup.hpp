@@ -23,7 +23,7 @@ inline perf::TimedSubjectOptions timing_options(const BenchFlags& flags) {
   return {.workers = flags.subject.job_options(),
           .cudnn_autotune = flags.cudnn_autotune,
           .with_peers = !flags.no_peers,
-          .aten_peer = flags.subject.library.empty() ? installation::aten_peer() : "",
+          .aten_peer = flags.subject.is_op_library() ? installation::aten_peer() : "",
           .peers_folder = installation::peers_folder(),
           .expressions = installation::cases_folder() / "pytorch"};
 }

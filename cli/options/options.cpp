@@ -44,19 +44,24 @@ Path plugin_of(const SubjectFlags& flags) {
 
 JobOptions SubjectFlags::job_options() const {
   // Another library brings its own libtorch, which must not be replaced.
-  if (library.empty()) {
+  if (is_op_library()) {
     installation::expose_libtorch();
   }
-  const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
+  std::vector<std::string> command = {installation::worker_program()};
+  Path path = library.empty() ? installation::op_library() : absolute(Path(library));
+  if (!worker.empty()) {
+    command = {"/bin/sh", "-c", worker + R"( "$@")", "worker"};
+    path.clear();
+  }
   const SubjectSettings from_file(*this);
   Command reference = Reference::command(installation::python(), installation::reference_folder());
   reference.environment.emplace_back(tf32 ? "ASSAY_REFERENCE_TF32=1" : "ASSAY_REFERENCE_TF32=0");
-  return {.worker_program = installation::worker_program(),
-          .subject = {.library = path,
+  return {.subject = {.command = std::move(command),
+                      .library = path,
                       .prefix = from_file.prefix(),
                       .device = parse_device(device),
                       .raw = raw,
-                      .plugin = plugin_of(*this),
+                      .plugin = worker.empty() ? plugin_of(*this) : Path(),
                       .tf32 = tf32,
                       .deterministic = deterministic,
                       .attention = attention,
@@ -76,20 +81,19 @@ std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) c
   for (const std::string& path : known.empty() ? own : known) {
     std::ranges::move(read_known_findings(path), std::back_inserter(findings));
   }
-  if (library.empty() && !exists(installation::op_library())) {
+  if (is_op_library() && !exists(installation::op_library())) {
     throw Error("this build has no op library; name the library to judge with --subject");
   }
   SubjectSettings(*this).require_renamed_symbols(subject);
-  const std::string libtorch = subject.build().value("libtorch", "");
   std::erase_if(findings, [&](const KnownFinding& finding) {
-    return !finding.applies_to(parse_device(device).type, libtorch);
+    return !finding.applies_to(parse_device(device), subject.description().versions);
   });
   return findings;
 }
 
 std::vector<KnownFinding> SubjectFlags::inherited_faults(WorkerSubject& subject) const {
   // The op library works around them, so there a failure that looks like one is its own.
-  if ((library.empty() && !raw) || !subject.build().contains("libtorch")) {
+  if (is_op_library() && !raw) {
     return {};
   }
   std::vector<KnownFinding> faults;
@@ -102,7 +106,7 @@ std::vector<KnownFinding> SubjectFlags::inherited_faults(WorkerSubject& subject)
     return std::pair(fault.limits.relative_error.has_value(), fault.where.size());
   });
   std::erase_if(faults, [&](const KnownFinding& fault) {
-    return !fault.applies_to(parse_device(device).type, subject.build().value("libtorch", ""));
+    return !fault.applies_to(parse_device(device), subject.description().versions);
   });
   return faults;
 }
@@ -121,6 +125,7 @@ std::string SubjectFlags::as_text() const {
   add("--plugin", plugin, defaults.plugin);
   add("--attention", attention, defaults.attention);
   add("--subject", library, defaults.library);
+  add("--worker", worker, defaults.worker);
   add("--prefix", prefix, defaults.prefix);
   add("--settings", settings, defaults.settings);
   for (const std::string& path : known) {

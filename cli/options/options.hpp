@@ -18,8 +18,9 @@ inline const std::vector<std::string> kAttentionBackEnds = {"math", "flash", "ef
 
 /// Which library is judged, and how it is run.
 struct SubjectFlags {
-  /// Empty: Assay's own op library.
+  /// A C library, or the command of a worker. With neither, the subject is Assay's op library.
   std::string library;
+  std::string worker;
   std::string prefix = "assay_";
   /// The subject's settings file. Empty: none.
   std::string settings;
@@ -34,10 +35,11 @@ struct SubjectFlags {
   /// Empty: Assay's own known findings.
   std::vector<std::string> known;
 
+  [[nodiscard]] bool is_op_library() const { return library.empty() && worker.empty(); }
   [[nodiscard]] JobOptions job_options() const;
   /// The known findings that apply to this subject.
   [[nodiscard]] std::vector<KnownFinding> known_findings(WorkerSubject& subject) const;
-  /// The recorded faults of libtorch that this subject may have inherited.
+  /// The recorded faults that this subject may have inherited.
   [[nodiscard]] std::vector<KnownFinding> inherited_faults(WorkerSubject& subject) const;
   /// These flags as `assay replay` takes them, each followed by a space.
   [[nodiscard]] std::string as_text() const;

@@ -44,7 +44,7 @@ Settings settings_of(const CheckFlags& flags) {
                     .device = parse_device(flags.subject.device),
                     .cases = flags.cases,
                     .thorough = flags.thorough};
-  settings.complete_subject = flags.subject.library.empty() && !flags.subject.raw;
+  settings.complete_subject = flags.subject.is_op_library() && !flags.subject.raw;
   for (const std::string& name : flags.dtypes) {
     settings.dtypes.push_back(dtype_named(name).value());
   }
@@ -55,7 +55,9 @@ Json environment_of(const CheckFlags& flags, Job& job) {
   Json environment = {
       {"assay", installation::version()},
       {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-      {"subject", flags.subject.job_options().subject.library.string()},
+      {"subject", flags.subject.worker.empty()
+                      ? flags.subject.job_options().subject.library.string()
+                      : flags.subject.worker},
       {"prefix", flags.subject.job_options().subject.prefix},
       {"settings", flags.subject.settings},
       {"build", job.subject.build()},
@@ -75,6 +77,9 @@ Json environment_of(const CheckFlags& flags, Job& job) {
       {"fail_on", name_of(flags.fail_on)},
       {"shard", flags.ops.shard},
       {"jobs", flags.jobs}};
+  if (!flags.subject.worker.empty()) {
+    environment["versions"] = job.subject.description().versions;
+  }
   if (has_suite(flags, "property")) {
     environment["reference"] = job.reference.description();
   }

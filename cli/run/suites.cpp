@@ -86,7 +86,7 @@ std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DT
   std::vector<Check> checks;
   if (has_suite(flags, "golden")) {
     checks = cases::golden_checks(installation::cases_folder(), ops_among(topics),
-                                  flags.subject.tf32, /*strict=*/flags.subject.library.empty());
+                                  flags.subject.tf32, /*strict=*/flags.subject.is_op_library());
   }
   append(checks, std::move(others));
   if (has_suite(flags, "property")) {
@@ -94,7 +94,7 @@ std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DT
   }
   keep_matching(checks, flags.checks, "check",
                 [](const Check& check) { return std::string_view(check.name); });
-  const bool may_be_partial = !flags.subject.library.empty() || !flags.subject.settings.empty();
+  const bool may_be_partial = !flags.subject.is_op_library() || !flags.subject.settings.empty();
   for (Check& check : checks) {
     if (may_be_partial && check.topic.op != nullptr) {
       check = unless_absent(check);

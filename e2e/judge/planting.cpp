@@ -79,7 +79,7 @@ Planter::Planter(const harness::JobOptions& workers, const harness::JobOptions& 
                  const harness::Path& cases_folder)
     : judge_(workers, cases_folder),
       simulated_judge_(simulated, cases_folder),
-      simulated_(simulated.worker_program, simulated.subject, simulated.timeout) {}
+      simulated_(simulated.subject, simulated.timeout) {}
 
 std::vector<FaultResult> Planter::plant_all(harness::Subject& subject, const harness::Check& check,
                                             const std::vector<harness::DType>& dtypes) {

@@ -75,7 +75,7 @@ JudgedRun TrainingJudge::judge_run(harness::Subject& subject, const Run& run) {
 }
 
 JudgedRun TrainingJudge::judge_large(const harness::Json& request) const {
-  harness::WorkerSubject subject(workers_.worker_program, workers_.subject,
+  harness::WorkerSubject subject(workers_.subject,
                                  std::max(workers_.timeout, kLeastTimeoutForLarge));
   return judge_alone({subject.request(request)});
 }

@@ -141,8 +141,8 @@ class Stepper {
 };
 
 void train(const harness::Tensors& tensors, const Field& request, Watch& watch) {
-  const auto [type, index] = tensors.device();
-  const Setup setup = set_up(request, {static_cast<DeviceType>(type), index});
+  const harness::Device device = tensors.device();
+  const Setup setup = set_up(request, {static_cast<DeviceType>(device.type), device.index});
   std::optional<TensorKeeper> keeper;
   if (request.json().value("keep_tensors", false)) {
     keeper.emplace(setup.weights);

@@ -68,9 +68,10 @@ void Watch::measure_resources() {
   if (api.live_tensor_count != nullptr) {
     keep_count(output::kLiveHandles, live_tensor_count());
   }
-  const auto [type, index] = tensors_->device();
+  const harness::Device device = tensors_->device();
   try {
-    const std::uint64_t bytes = device_allocated_bytes({static_cast<DeviceType>(type), index});
+    const std::uint64_t bytes =
+        device_allocated_bytes({static_cast<DeviceType>(device.type), device.index});
     keep_count(output::kDeviceBytes, static_cast<std::int64_t>(bytes));
   } catch (const Error& error) {
     // The CPU's allocator keeps no count, and a plug-in's need not.

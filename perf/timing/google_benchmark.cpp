@@ -82,7 +82,7 @@ Json context_of(const TimedSubject& timed, const Json& build) {
           {"hardware", hardware_of(build, subject.device)},
           {"libtorch", build.value("libtorch", "")},
           {"pytorch", timed.pytorch_version()},
-          {reports::setting_key("device"), name_of(subject.device.type)},
+          {reports::setting_key("device"), type_name(subject.device)},
           {reports::setting_key("tf32"), on_or_off(subject.tf32)},
           {reports::setting_key("cudnn_autotune"), on_or_off(timed.options().cudnn_autotune)},
           {reports::setting_key("deterministic"), on_or_off(subject.deterministic)},

@@ -28,10 +28,10 @@ void count_with_callgrind(TimedSubject& timed) {
   const JobOptions& workers = timed.options().workers;
   const TemporaryFolder folder;
   const Path dumps = folder.path() / "callgrind";
-  Timer timer(
-      {{"valgrind", "--quiet", "--tool=callgrind", "--instr-atstart=no", "--read-inline-info=no",
-        "--callgrind-out-file=" + dumps.string(), workers.worker_program, encode(workers.subject)}},
-      kTimeout);
+  Timer timer({{"valgrind", "--quiet", "--tool=callgrind", "--instr-atstart=no",
+                "--read-inline-info=no", "--callgrind-out-file=" + dumps.string(),
+                workers.subject.command.front(), encode(workers.subject)}},
+              kTimeout);
   int dump_count = 0;
   for (std::optional<Entry>& entry : timed.entries()) {
     if (!entry || !entry->benchmark->counts_instructions) {

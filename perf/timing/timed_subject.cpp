@@ -125,8 +125,7 @@ TimedSubject::TimedSubject(TimedSubjectOptions options, const std::vector<Benchm
     : options_(std::move(options)),
       benchmarks_(&benchmarks),
       entries_(benchmarks.size()),
-      subject_({{options_.workers.worker_program, encode(options_.workers.subject)}},
-               options_.workers.timeout),
+      subject_(worker_command(options_.workers.subject), options_.workers.timeout),
       pytorch_(pytorch_command(options_), options_.workers.timeout) {}
 
 std::vector<Check> TimedSubject::checks() {

@@ -359,8 +359,10 @@ std::string settings_for(const Case& test, Device device) {
 std::string pytorch_snippet(const Case& test, const Run& run, const std::string& remark) {
   const Device where = parse_device(run.device);
   std::string said = python::comment(remark.substr(0, kLongestRemark));
-  if (where.type == DeviceType::sim) {
-    said += python::comment("That was on a plug-in device. This runs on the CPU.");
+  if (where.type == DeviceType::sim || where.type == DeviceType::other) {
+    said += python::comment(
+        fmt::format("That was on {}. This runs on the CPU.",
+                    where.type == DeviceType::sim ? "a plug-in device" : run.device));
   }
   if (has_switches(run)) {
     said += python::comment("This does not set the switches of that run: " + run.replay_flags);

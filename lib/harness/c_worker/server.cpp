@@ -12,6 +12,7 @@
 #include "harness/c_worker/switches.hpp"
 #include "harness/case/case_json.hpp"
 #include "harness/process/channel.hpp"
+#include "harness/process/description.hpp"
 #include "harness/support/error.hpp"
 
 namespace assay::harness {
@@ -48,12 +49,17 @@ void load_plugin(const std::filesystem::path& plugin) {
 }
 
 void require_device(const Tensors& tensors) {
+  if (tensors.device().type == DeviceType::other) {
+    throw Error("expected the device cpu, cuda, cuda:N or sim but received '{}'",
+                name_of(tensors.device()));
+  }
   if (const std::optional<std::string> error = device_error(tensors)) {
     throw Error("the subject cannot use {}: {}", name_of(tensors.device()), *error);
   }
 }
 
-Json describe(const Library& library) {
+/// It lists no ops, because a refusal can name the symbol that is missing.
+Json describe(const Library& library, const SubjectOptions& options) {
   Json build = Json::object();
   if (library.api().build_info != nullptr) {
     const char* text = library.api().build_info();
@@ -64,7 +70,19 @@ Json describe(const Library& library) {
   } else if (dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr) {
     build["libtorch"] = "unknown";
   }
-  return {{"build", build}, {"missing", library.missing()}};
+  const auto text_of = [&](const char* key) {
+    return build[key].is_string() ? build[key].get<std::string>() : "unknown";
+  };
+  Json description = {{"protocol", kProtocolVersion},
+                      {"name", options.library.stem().string()},
+                      {"requests", Json::array({"*"})},
+                      {"build", build},
+                      {"missing", library.missing()}};
+  if (build.contains("libtorch")) {
+    description["uses"] = {{"libtorch", text_of("libtorch")}};
+  }
+  description["version"] = text_of("version");
+  return description;
 }
 
 Outcome carry_out(const Tensors& tensors, const Field& request,
@@ -80,7 +98,8 @@ Outcome carry_out(const Tensors& tensors, const Field& request,
       return std::move(*outcome);
     }
   }
-  request["do"].fail_expecting("a known request");
+  return {.problem = Problem{Status::unsupported, Direction::forward,
+                             "unsupported: the request " + request["do"].text()}};
 }
 
 /// The request's own error is the better message: it was the first.
@@ -109,9 +128,6 @@ void explain_missing_function(const Library& library, Problem& problem) {
 
 Json respond(const Tensors& tensors, const Field& request,
              const std::vector<RequestHandler>& handlers) {
-  if (request["do"].text() == "describe") {
-    return describe(tensors.library());
-  }
   Outcome outcome;
   try {
     outcome = carry_out(tensors, request, handlers);
@@ -142,7 +158,9 @@ void serve(Channel& channel, const SubjectOptions& options,
   while (true) {
     Json reply;
     try {
-      reply = respond(tensors, Field(request), handlers);
+      reply = Field(request)["do"].text() == "describe"
+                  ? describe(library, options)
+                  : respond(tensors, Field(request), handlers);
     } catch (const Error& error) {
       reply = {{"error", error.what()}};
     }

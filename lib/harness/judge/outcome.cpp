@@ -27,8 +27,10 @@ Direction direction_of_output(const Case& test, std::string_view output_name) {
 
 Outcome outcome_from_json(const Field& field) {
   Outcome outcome;
-  for (const Field& output : field["outputs"].items()) {
-    outcome.outputs.push_back({output["name"].text(), array_from_json(output)});
+  if (field.find("outputs") || !field.find("problem")) {
+    for (const Field& output : field["outputs"].items()) {
+      outcome.outputs.push_back({output["name"].text(), array_from_json(output)});
+    }
   }
   if (const auto problem = field.find("problem")) {
     const bool unsupported = problem->json().value("unsupported", false);

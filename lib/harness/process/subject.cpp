@@ -8,17 +8,15 @@
 namespace assay::harness {
 namespace {
 
-Command worker_command(const std::filesystem::path& program, const SubjectOptions& options) {
-  return {{program, encode(options)},
-          // Idle OpenMP threads would otherwise spin on the cores that the other workers need.
-          {"OMP_WAIT_POLICY=PASSIVE"}};
+Outcome unsupported(const std::string& reason) {
+  return {.problem = Problem{Status::unsupported, Direction::forward, "unsupported: " + reason}};
 }
 
 /// A tensor with a wild shape costs its case, not the run.
 Outcome read_outcome(const Json& reply) {
   try {
     return outcome_from_json(Field(reply));
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     return {.problem =
                 Problem{Status::crash, Direction::forward,
                         fmt::format("the subject's answer is unreadable: {}", error.what())}};
@@ -65,11 +63,27 @@ Outcome confirm_loss(Worker& fresh_worker, const Json& message, const std::strin
 
 }  // namespace
 
-WorkerSubject::WorkerSubject(const std::filesystem::path& worker_program,
-                             const SubjectOptions& options, Seconds timeout)
-    : worker_(worker_command(worker_program, options), timeout) {}
+Command worker_command(const SubjectOptions& options) {
+  Command command{.arguments = options.command};
+  command.arguments.push_back(encode(options));
+  return command;
+}
+
+WorkerSubject::WorkerSubject(const SubjectOptions& options, Seconds timeout)
+    // Idle OpenMP threads would otherwise spin on the cores that the other workers need.
+    : worker_({worker_command(options).arguments, {"OMP_WAIT_POLICY=PASSIVE"}}, timeout) {}
+
+const Description& WorkerSubject::description() {
+  if (!description_) {
+    description_ = description_from_json(worker_.description());
+  }
+  return *description_;
+}
 
 Outcome WorkerSubject::run(const Case& test) {
+  if (std::optional<std::string> lack = description().lack_for(test)) {
+    return unsupported(*lack);
+  }
   Json message;
   message["do"] = "run";
   message["case"] = case_to_json(test, Encoding::binary);
@@ -99,6 +113,15 @@ Outcome WorkerSubject::run(const Case& test) {
 }
 
 Outcome WorkerSubject::request(const Json& message) {
+  const auto& action = message.at("do").get_ref<const std::string&>();
+  if (action == "require" && !description().serves(action)) {
+    const Description::Names& ops = description().ops;
+    const bool is_listed = !ops || ops->contains(message.at("function").get<std::string>());
+    return is_listed ? Outcome() : unsupported("the subject does not list this op");
+  }
+  if (!description().serves(action)) {
+    return unsupported(fmt::format("the subject does not serve the request {}", action));
+  }
   Outcome outcome = ask_once(worker_, message);
   if (outcome.device_lost) {
     return confirm_loss(worker_, message, outcome.problem.value().message);
@@ -106,6 +129,10 @@ Outcome WorkerSubject::request(const Json& message) {
   return outcome;
 }
 
-const Json& WorkerSubject::build() { return worker_.description().at("build"); }
+const Json& WorkerSubject::build() {
+  static const Json nothing = Json::object();
+  const Json& reply = worker_.description();
+  return reply.contains("build") ? reply["build"] : nothing;
+}
 
 }  // namespace assay::harness

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "harness/judge/outcome.hpp"
+#include "harness/process/description.hpp"
 #include "harness/process/subject_options.hpp"
 #include "harness/process/worker.hpp"
 
@@ -21,20 +22,23 @@ class Subject {
   virtual Outcome request(const Json& message) = 0;
 };
 
-/// A library in a worker process of its own.
+Command worker_command(const SubjectOptions& options);
+
+/// A process that speaks the protocol of docs/protocol.md.
 class WorkerSubject : public Subject {
  public:
-  WorkerSubject(const std::filesystem::path& worker_program, const SubjectOptions& options,
-                Seconds timeout);
+  WorkerSubject(const SubjectOptions& options, Seconds timeout);
 
   Outcome run(const Case& test) override;
   Outcome request(const Json& message) override;
 
-  /// What the library says of its build. "libtorch" is there if it uses libtorch.
+  const Description& description();
+  /// Whatever else it says of itself, for the reports.
   const Json& build();
 
  private:
   Worker worker_;
+  std::optional<Description> description_;
 };
 
 }  // namespace assay::harness

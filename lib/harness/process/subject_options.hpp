@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "harness/tensor/device.hpp"
 
@@ -10,6 +11,9 @@ namespace assay::harness {
 
 /// What a subject worker holds, fixed at its launch.
 struct SubjectOptions {
+  /// Starts the worker, which gets the other options as one more argument.
+  std::vector<std::string> command;
+  /// For the C worker.
   std::filesystem::path library;
   std::string prefix = "assay_";
   Device device;

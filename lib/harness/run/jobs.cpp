@@ -10,9 +10,8 @@ namespace assay::harness {
 Jobs::Jobs(const JobOptions& options, int count) {
   for (int index = 0; index < count; ++index) {
     // Workers cannot be moved, which make_unique's arguments would have to be.
-    jobs_.emplace_back(
-        new Job{WorkerSubject(options.worker_program, options.subject, options.timeout),
-                Reference(options.reference, options.timeout)});
+    jobs_.emplace_back(new Job{WorkerSubject(options.subject, options.timeout),
+                               Reference(options.reference, options.timeout)});
   }
 }
 

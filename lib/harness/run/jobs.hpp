@@ -18,7 +18,6 @@ struct Job {
 
 /// How to start the workers of a job.
 struct JobOptions {
-  std::filesystem::path worker_program;
   SubjectOptions subject;
   Command reference;
   /// For one case.

@@ -144,13 +144,14 @@ bool KnownFinding::covers(const Symptom& symptom) const {
   return covers_cause(symptom.cause) && limits.hold_for(symptom);
 }
 
-bool KnownFinding::applies_to(DeviceType device, const std::string& libtorch_version) const {
+bool KnownFinding::applies_to(Device device, const Versions& versions) const {
+  const auto used = versions.find(subject);
   const auto is_reached = [&](const std::string& release) {
-    return numbers_of(release) <= numbers_of(libtorch_version);
+    return used->second == "unknown" || numbers_of(release) <= numbers_of(used->second);
   };
-  return empty_or_holds(devices, name_of(device)) &&
-         (libtorch.empty() || libtorch_version == "unknown" ||
-          std::ranges::any_of(libtorch, is_reached));
+  return empty_or_holds(devices, type_name(device)) &&
+         (subject.empty() ||
+          (used != versions.end() && (since.empty() || std::ranges::any_of(since, is_reached))));
 }
 
 const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const Case& test,

@@ -10,6 +10,7 @@
 #include "harness/case/facts.hpp"
 #include "harness/case/regime.hpp"
 #include "harness/judge/verdict.hpp"
+#include "harness/process/description.hpp"
 #include "harness/tensor/device.hpp"
 
 namespace assay::harness {
@@ -71,9 +72,10 @@ struct KnownFinding {
   std::map<std::string, std::vector<double>> args;
   /// A case must meet all of these.
   std::vector<Condition> where;
-  /// Releases such as "2.11"; it holds from the earliest on. A finding that names any is about
-  /// libtorch and no other library.
-  std::vector<std::string> libtorch;
+  /// The library that it is about, which the subject is or uses. Empty: any.
+  std::string subject;
+  /// Releases of that library, such as "2.11". It holds from the earliest on.
+  std::vector<std::string> since;
   /// A minimal case that shows it.
   std::optional<TypedCase> pinned;
   /// The subject passes that case, so the finding covers nothing.
@@ -88,8 +90,7 @@ struct KnownFinding {
   [[nodiscard]] bool covers_cause(const std::string& cause) const;
   /// Whether it is of its kind and size.
   [[nodiscard]] bool covers(const Symptom& symptom) const;
-  /// `libtorch_version` is empty for a subject without libtorch, and may be "unknown".
-  [[nodiscard]] bool applies_to(DeviceType device, const std::string& libtorch_version) const;
+  [[nodiscard]] bool applies_to(Device device, const Versions& versions) const;
 };
 
 KnownFinding finding_from_json(const Field& field);

@@ -106,12 +106,11 @@ void read_named_inputs(const Field& field, KnownFinding& finding) {
   }
 }
 
-std::vector<std::string> releases_from_json(const Field& field) {
-  const std::optional<Field> given = field.find("libtorch");
+std::vector<std::string> releases_from_json(const Field& field, std::string_view key) {
+  const std::optional<Field> given = field.find(key);
   std::vector<std::string> releases;
-  for (const Field& release : given && given->json().is_string()
-                                  ? std::vector<Field>{*given}
-                                  : optional_items(field, "libtorch")) {
+  for (const Field& release : given && given->json().is_string() ? std::vector<Field>{*given}
+                                                                 : optional_items(field, key)) {
     if (release.text().find_first_of("0123456789") != 0) {
       release.fail_expecting(R"(a release, such as "2.11",)");
     }
@@ -132,12 +131,32 @@ TypedCase pinned_from_json(const Field& field, const KnownFinding& finding) {
   return pinned;
 }
 
+/// `"libtorch": X` is short for that `subject`, `since` X.
+void read_subject(const Field& field, KnownFinding& finding) {
+  const std::optional<Field> subject = field.find("subject");
+  if (subject ? field.find("libtorch") : field.find("since")) {
+    field.fail("expected either `subject`, with or without `since`, or `libtorch`");
+  }
+  finding.since = releases_from_json(field, subject ? "since" : "libtorch");
+  if (subject) {
+    finding.subject = subject->text();
+    // Its devices have names of its own.
+    for (const Field& device : optional_items(field, "devices")) {
+      finding.devices.push_back(device.text());
+    }
+  } else {
+    finding.subject = finding.since.empty() ? "" : "libtorch";
+    finding.devices = choices(field, "devices", {"cpu", "cuda", "sim"});
+  }
+}
+
 /// What the failures of a recorded fault look like, as findings of its name.
 std::vector<KnownFinding> matches_of(const Field& fault, const std::string& id) {
   std::vector<KnownFinding> findings;
   for (const Field& match : optional_items(fault, "matches")) {
     Json named = match.json();
-    named.update({{"id", id}, {"reason", fault["title"].text()}});
+    named.update(
+        {{"id", id}, {"reason", fault["title"].text()}, {"subject", fault["subject"].text()}});
     findings.push_back(finding_from_json(Field(named, "fault.matches")));
   }
   return findings;
@@ -146,17 +165,34 @@ std::vector<KnownFinding> matches_of(const Field& fault, const std::string& id) 
 }  // namespace
 
 KnownFinding finding_from_json(const Field& field) {
-  field.allow_only(
-      {"id",         "reason",    "ops",    "checks", "dtypes",         "devices",
-       "directions", "regimes",   "causes", "error",  "absolute_error", "wrong_elements",
-       "at_edge",    "magnitude", "tiny",   "holds",  "operands",       "args",
-       "where",      "libtorch",  "case"});
+  field.allow_only({"id",
+                    "reason",
+                    "ops",
+                    "checks",
+                    "dtypes",
+                    "devices",
+                    "directions",
+                    "regimes",
+                    "causes",
+                    "error",
+                    "absolute_error",
+                    "wrong_elements",
+                    "at_edge",
+                    "magnitude",
+                    "tiny",
+                    "holds",
+                    "operands",
+                    "args",
+                    "where",
+                    "libtorch",
+                    "subject",
+                    "since",
+                    "case"});
   KnownFinding finding{.id = field["id"].text(),
                        .reason = field["reason"].text(),
-                       .devices = choices(field, "devices", {"cpu", "cuda", "sim"}),
                        .directions = choices(field, "directions", {"forward", "backward"}),
-                       .limits = limits_from_json(field),
-                       .libtorch = releases_from_json(field)};
+                       .limits = limits_from_json(field)};
+  read_subject(field, finding);
   for (const Field& cause : optional_items(field, "causes")) {
     finding.causes.push_back(cause.text());
   }

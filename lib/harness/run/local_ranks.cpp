@@ -46,8 +46,7 @@ void LocalRanks::start_workers() {
     if (subject.device.type == DeviceType::cuda && count_ > 1) {
       subject.device.index = rank;
     }
-    workers[rank] =
-        std::make_unique<WorkerSubject>(options_.worker_program, subject, options_.timeout);
+    workers[rank] = std::make_unique<WorkerSubject>(subject, options_.timeout);
     // Loading libtorch must not count against the time-out of a rank that is ready.
     workers[rank]->build();
   });

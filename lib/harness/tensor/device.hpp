@@ -6,18 +6,21 @@
 
 namespace assay::harness {
 
-/// The values are the C ABI's codes.
-enum class DeviceType : std::uint8_t { cpu = 0, cuda = 1, sim = 2 };
+/// The kinds of device for which suites have checks of their own. The values are the C ABI's codes.
+enum class DeviceType : std::uint8_t { cpu = 0, cuda = 1, sim = 2, other = 3 };
 
 struct Device {
   DeviceType type = DeviceType::cpu;
   int index = 0;
+  /// The subject's own name for an `other` device, such as "mps".
+  std::string_view own_name;
 };
 
-/// Reads "cpu", "cuda", "cuda:1" or "sim".
+/// Reads a name with or without an index: "cpu", "cuda:1", "mps".
 Device parse_device(std::string_view text);
 
-std::string_view name_of(DeviceType type);
+/// Without the index.
+std::string_view type_name(Device device);
 /// With the index where that is not 0.
 std::string name_of(Device device);
 

@@ -106,10 +106,10 @@ TEST(Finding, HoldsFromItsEarliestReleaseOn) {
   for (const std::string releases : {R"("2.10")", R"(["2.11", "2.10"])"}) {
     const KnownFinding finding = finding_with(R"("libtorch": )" + releases);
     for (const char* version : {"2.10.0", "2.15.0+cu130", "3.0.0a0", "unknown"}) {
-      EXPECT_TRUE(finding.applies_to(DeviceType::cpu, version)) << version;
+      EXPECT_TRUE(finding.applies_to({DeviceType::cpu}, {{"libtorch", version}})) << version;
     }
     for (const char* version : {"2.9.1", "2.1.0", ""}) {
-      EXPECT_FALSE(finding.applies_to(DeviceType::cpu, version)) << version;
+      EXPECT_FALSE(finding.applies_to({DeviceType::cpu}, {{"libtorch", version}})) << version;
     }
   }
 }

@@ -109,10 +109,10 @@ TEST_F(StoredFile, AKnownFindingCoversOnlyWhatItNames) {
   EXPECT_TRUE(finding.covers(finding.pinned->test, Direction::forward));
   EXPECT_FALSE(finding.covers(finding.pinned->test, Direction::backward));
   EXPECT_FALSE(finding.covers(read(neg_of(kPlain)).test, Direction::forward));
-  EXPECT_TRUE(finding.applies_to(DeviceType::cpu, "2.1.2"));
-  EXPECT_FALSE(finding.applies_to(DeviceType::cpu, "2.0.1"));
-  EXPECT_FALSE(finding.applies_to(DeviceType::cpu, ""));
-  EXPECT_FALSE(finding.applies_to(DeviceType::cuda, "2.1.2"));
+  EXPECT_TRUE(finding.applies_to({DeviceType::cpu}, {{"libtorch", "2.1.2"}}));
+  EXPECT_FALSE(finding.applies_to({DeviceType::cpu}, {{"libtorch", "2.0.1"}}));
+  EXPECT_FALSE(finding.applies_to({DeviceType::cpu}, {}));
+  EXPECT_FALSE(finding.applies_to({DeviceType::cuda}, {{"libtorch", "2.1.2"}}));
 }
 
 TEST_F(StoredFile, AKnownFindingNeedsOneOfItsValuesAndAllOfItsArgs) {

@@ -10,7 +10,7 @@ constexpr Seconds kTimeout{120};
 }  // namespace
 
 Subject& library() {
-  static WorkerSubject subject(ASSAY_WORKER, {.library = ASSAY_LIBRARY}, kTimeout);
+  static WorkerSubject subject({.command = {ASSAY_WORKER}, .library = ASSAY_LIBRARY}, kTimeout);
   return subject;
 }
 

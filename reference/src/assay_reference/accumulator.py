@@ -39,6 +39,18 @@ def may_underflow(t: Tensor) -> Tensor:
     return m.widen(t, np.minimum(np.abs(t.value), underflow_error(t)))
 
 
+def gradient_may_underflow(t: Tensor) -> Tensor:
+    """t, whose gradient a kernel stores, and a later step may scale up again."""
+
+    def stored(g: Tensor, _: Tensor) -> Tensor:
+        is_subnormal = (g.value != 0) & (
+            np.abs(g.value) < accumulator_type(g.dtype).smallest_normal
+        )
+        return may_underflow(g) if is_subnormal.any() else g
+
+    return m.with_gradient(t, (t, stored)) if t.tracked else t
+
+
 def gradient_in_one_sum(t: Tensor, terms: int) -> Tensor:
     """t, whose gradient a kernel may add up in one run of `terms`, not in several."""
     if not t.tracked:

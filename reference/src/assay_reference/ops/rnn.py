@@ -1,7 +1,7 @@
 """Recurrent cells and layers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,7 @@ from assay_reference.ops.linalg import affine
 
 PARAMS_PER_LAYER = 4
 SATURATING_SUM = 64
+TINY_WEIGHT = 1e-7
 
 recurrent_op = partial(
     op,
@@ -92,11 +93,14 @@ def gru_step(from_input: list[Tensor], from_state: list[Tensor], state: State) -
 class Cell:
     gates: int
     step: Callable[[list[Tensor], list[Tensor], State], State]
+    # A gradient may then be subnormal between two steps.
+    has_tiny_weights: bool = False
 
     def _project(self, t: Tensor, weight: Tensor, bias: Tensor, hidden: int) -> list[Tensor]:
         m.require_shape("a weight", weight, (self.gates * hidden, t.shape[-1]))
         m.require_shape("a bias", bias, (self.gates * hidden,))
-        joined = affine(t, weight, bias)
+        stored = accumulator.gradient_may_underflow if self.has_tiny_weights else lambda t: t
+        joined = stored(affine(stored(t), weight, bias))
         return [joined[..., gate * hidden : (gate + 1) * hidden] for gate in range(self.gates)]
 
     def advance(self, input: Tensor, state: State, params: Sequence[Tensor]) -> State:
@@ -126,12 +130,14 @@ class Cell:
         steps = [by_step[index] for index in range(by_step.shape[0])]
         uses = by_step.shape[0] * by_step.shape[1]
         params = [accumulator.gradient_in_one_sum(param, uses) for param in params]
+        is_tiny = [((t.value != 0) & (np.abs(t.value) < TINY_WEIGHT)).any() for t in params]
+        cell = replace(self, has_tiny_weights=any(is_tiny))
         finals = []
         for layer in range(layers):
             state: State = [part[layer] for part in initial]
             weights = params[PARAMS_PER_LAYER * layer : PARAMS_PER_LAYER * (layer + 1)]
             for index, step in enumerate(steps):
-                state = self.advance(step, state, weights)
+                state = cell.advance(step, state, weights)
                 steps[index] = state[0]
             finals.append(state)
         output = m.stack(steps, 1 if batch_first else 0)

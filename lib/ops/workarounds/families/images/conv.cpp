@@ -72,7 +72,7 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
       image = row_major(image);
       kernel = row_major(kernel);
     }
-    if (geometry.is_transposed()) {
+    if (is_differentiated(kernel)) {
       // The backward pass refuses a weight that is channels_last but for the strides of 1s.
       kernel = kernel.contiguous(kernel.suggest_memory_format());
     }

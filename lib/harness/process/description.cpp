@@ -1,0 +1,88 @@
+#include "harness/process/description.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/case/case_json.hpp"
+#include "harness/support/error.hpp"
+#include "harness/tensor/array_json.hpp"
+
+namespace assay::harness {
+namespace {
+
+/// `name_in` refuses a misspelt item, which would otherwise only go unjudged.
+template <class Name>
+Description::Names names_from(const std::optional<Field>& list, Name name_in) {
+  if (!list) {
+    return std::nullopt;
+  }
+  Description::Names::value_type names;
+  for (const Field& item : list->items()) {
+    names.emplace(name_in(item));
+  }
+  return names;
+}
+
+bool is_listed(const Description::Names& names, std::string_view name) {
+  return !names || names->contains(name);
+}
+
+Description read_description(const Field& reply) {
+  if (reply["protocol"].integer() != kProtocolVersion) {
+    reply["protocol"].fail_expecting(std::to_string(kProtocolVersion));
+  }
+  Description description{
+      .name = reply["name"].text(),
+      .ops = names_from(reply.find("ops"), [](const Field& op) { return op_from_json(op).name; }),
+      .dtypes = names_from(reply.find("dtypes"),
+                           [](const Field& dtype) { return name_of(dtype_from_json(dtype)); }),
+      .requests =
+          names_from(reply.find("requests"), [](const Field& name) { return name.text(); })};
+  description.versions[description.name] = reply["version"].text();
+  if (const std::optional<Field> uses = reply.find("uses")) {
+    for (const std::string& library : uses->keys()) {
+      description.versions[library] = (*uses)[library].text();
+    }
+  }
+  if (const std::optional<Field> layouts = reply.find("layouts")) {
+    if (!layouts->json().is_boolean()) {
+      layouts->fail_expecting("true or false");
+    }
+    description.takes_layouts = layouts->json().get<bool>();
+  }
+  return description;
+}
+
+}  // namespace
+
+std::optional<std::string> Description::lack_for(const Case& test) const {
+  if (!is_listed(ops, test.op)) {
+    return "the subject does not list this op";
+  }
+  std::set<DType> needed = {test.dtype()};
+  for (const Named<const Operand>& input : operands_of(test)) {
+    needed.insert(input.operand->dtype);
+    if (!takes_layouts && input.operand->layout) {
+      return "the subject takes no strides or offsets";
+    }
+  }
+  for (const DType dtype : needed) {
+    if (!is_listed(dtypes, name_of(dtype))) {
+      return fmt::format("the subject does not list {}", name_of(dtype));
+    }
+  }
+  return std::nullopt;
+}
+
+bool Description::serves(std::string_view request) const {
+  return request == "run" || (requests && (requests->contains(request) || requests->contains("*")));
+}
+
+Description description_from_json(const Json& reply) {
+  try {
+    return read_description(Field(reply));
+  } catch (const Error& error) {
+    throw Error("the subject's reply to describe: {}", error.what());
+  }
+}
+
+}  // namespace assay::harness

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "harness/case/case.hpp"
+
+namespace assay::harness {
+
+inline constexpr int kProtocolVersion = 1;
+
+/// The version of a subject, and those of the libraries that it computes with, by name. One may be
+/// "unknown".
+using Versions = std::map<std::string, std::string>;
+
+/// What a subject says in reply to `describe`. Without a list, it is asked for everything.
+struct Description {
+  using Names = std::optional<std::set<std::string, std::less<>>>;
+
+  std::string name;
+  Versions versions;
+  Names ops;
+  Names dtypes;
+  Names requests;
+  bool takes_layouts = true;
+
+  /// Why the case is not to be sent, if it is not.
+  [[nodiscard]] std::optional<std::string> lack_for(const Case& test) const;
+  [[nodiscard]] bool serves(std::string_view request) const;
+};
+
+/// Throws an Error that says what is wrong with the reply.
+Description description_from_json(const Json& reply);
+
+}  // namespace assay::harness
