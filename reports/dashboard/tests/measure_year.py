@@ -1,6 +1,6 @@
 """Measures how long the dashboard over a year of nightly runs takes to build and to open.
 
-Usage: measure_year.py ASSAY RUN SCRATCH. Each nightly run has the results of the run RUN, the same again
+Usage: measure_year.py ASSAY RUN SCRATCH. Each day has the results of the run RUN, the same again
 as its raw pass, and made-up times.
 """
 
