@@ -48,7 +48,7 @@ Tensor multinomial(const Tensor& probs, int64_t num_samples, bool replacement) {
   require(probs.size(-1) > 0, "expected probs to have a category but received shape ",
           probs.sizes());
   check_between(num_samples, 1, replacement ? kLargestExtent : probs.size(-1), "num_samples");
-  const ScalarType drawn = workarounds::dtype_for_categories(probs.scalar_type(), probs.device());
+  const ScalarType drawn = workarounds::dtype_for_categories(probs.scalar_type());
   return at::multinomial(probs.to(drawn), num_samples, replacement);
 }
 

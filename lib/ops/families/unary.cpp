@@ -1,8 +1,7 @@
 #include "ops/workarounds/families/elementwise/unary.hpp"
 
 #include "ops/declarations.hpp"
-#include "ops/workarounds/mechanisms/widen_for_gradient.hpp"
-#include "ops/workarounds/mechanisms/widen_half.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops {
 

@@ -1,19 +1,45 @@
 #pragma once
 
-// Two ways to pair a value with another gradient: from a formula, or from a second computation.
+// Pairs a value with another gradient than libtorch's.
+
+#include <c10/core/GradMode.h>
 
 #include <functional>
+#include <vector>
 
 #include "ops/types.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
 
 namespace assay::ops::workarounds {
+
+/// Whether `t` is present, and a call on it is recorded for a backward pass.
+inline bool is_differentiated(const Tensor& t) {
+  return t.defined() && t.requires_grad() && c10::GradMode::is_enabled();
+}
+
+/// What a formula for gradients is given.
+struct Backward {
+  Tensor upstream;
+  /// The inputs, and then the result if it was asked for.
+  std::vector<Tensor> saved;
+  /// For each input, whether its gradient is needed.
+  std::vector<bool> wanted;
+};
+
+using Computation = c10::function_ref<Tensor()>;
+using Gradients = std::function<std::vector<Tensor>(const Backward&)>;
+
+/// A result that is saved cannot be changed in place before the backward pass.
+enum class Saves : uint8_t { inputs, result_too };
+
+/// `value()` as a function of `inputs`, any of which may be absent, with a gradient for each from
+/// `gradients`. The graph keeps that, so it must capture by value. So too in the forms below.
+Tensor with_backward(Computation value, TensorList inputs, Gradients gradients,
+                     Saves saves = Saves::inputs);
 
 using UnaryFunction = c10::function_ref<Tensor(const Tensor& input)>;
 using GradientFormula = std::function<Tensor(const Tensor& upstream, const Tensor& input)>;
 
-/// `function(t)`, differentiated by `gradient` instead of libtorch's formula.
-/// The graph keeps `gradient`, so it must capture by value.
+/// `function(t)`, differentiated by `gradient`.
 Tensor with_gradient(UnaryFunction function, GradientFormula gradient, const Tensor& t);
 
 using PairGradientFormula =

@@ -3,8 +3,7 @@
 // Many kernels add their terms one by one. Equal terms then all round the same way, so that n of
 // them lose up to n eps / 8 of their sum. Such a sum is split, or taken in f64.
 
-#include "ops/workarounds/mechanisms/differentiated.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops::workarounds {
 

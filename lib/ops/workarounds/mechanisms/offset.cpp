@@ -1,6 +1,6 @@
 #include "ops/workarounds/mechanisms/offset.hpp"
 
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 namespace assay::ops::workarounds {
 

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "ops/types.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
+#include "ops/workarounds/mechanisms/gradient.hpp"
 
 namespace assay::ops::workarounds {
 

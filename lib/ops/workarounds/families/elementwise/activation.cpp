@@ -4,10 +4,9 @@
 
 #include "ops/workarounds/loops/elementwise.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/gradient.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/overflow_watch.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
-#include "ops/workarounds/mechanisms/widen_for_gradient.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

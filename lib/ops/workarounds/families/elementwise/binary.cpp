@@ -9,11 +9,8 @@
 
 #include "ops/workarounds/loops/elementwise.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/gradient.hpp"
-#include "ops/workarounds/mechanisms/non_finite.hpp"
 #include "ops/workarounds/mechanisms/overflow_watch.hpp"
-#include "ops/workarounds/mechanisms/squarable.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/recompute.hpp"
 #include "ops/workarounds/mechanisms/working_dtype.hpp"
 
 namespace assay::ops::workarounds {

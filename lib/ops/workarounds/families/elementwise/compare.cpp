@@ -6,7 +6,6 @@
 
 #include "ops/workarounds/loops/elementwise.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/switch.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -13,10 +13,10 @@ inline ScalarType dtype_for_normal_draws(ScalarType dtype, Device device) {
 }
 
 /// The dtype of the weights to draw categories by. CUDA keeps their running sums, and the uniform
-/// draw, in a half type, so that most of many categories never come up.
-inline ScalarType dtype_for_categories(ScalarType dtype, Device device) {
-  const bool is_half = dtype == at::kHalf || dtype == at::kBFloat16;
-  return is_half && !device.is_cpu() && workarounds_enabled() ? at::kFloat : dtype;
+/// draw, in a half type, so that most of many categories never come up. The CPU divides them by
+/// noise that f16 can round to 0, and then picks a category of weight 0.
+inline ScalarType dtype_for_categories(ScalarType dtype) {
+  return at::isReducedFloatingType(dtype) && workarounds_enabled() ? at::kFloat : dtype;
 }
 
 /// The dtype in which to draw a permutation. CUDA has no kernel for bf16.

@@ -6,9 +6,7 @@
 
 #include "ops/workarounds/loops/elementwise.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
-#include "ops/workarounds/mechanisms/widen_for_gradient.hpp"
-#include "ops/workarounds/mechanisms/widen_half.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "ops/workarounds/families/images/conv_gradients.hpp"
 #include "ops/workarounds/families/images/windows.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
 
 namespace assay::ops::workarounds {

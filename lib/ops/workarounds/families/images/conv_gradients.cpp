@@ -6,16 +6,15 @@
 #include <vector>
 
 #include "ops/workarounds/families/images/windows.hpp"
-#include "ops/workarounds/mechanisms/gradient.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
 
 /// The gradients of a batched convolution. The graph keeps it, so it owns its geometry.
-class Gradients {
+class ConvGradients {
  public:
-  explicit Gradients(const Geometry& geometry)
+  explicit ConvGradients(const Geometry& geometry)
       : stride_(geometry.stride.vec()),
         padding_(geometry.padding.vec()),
         dilation_(geometry.dilation.vec()),
@@ -90,7 +89,7 @@ class Gradients {
 
 bool gradients_drift(const Tensor& input, const Tensor& weight, const Tensor& bias,
                      const Geometry& geometry) {
-  if (!is_differentiated(weight) && !(bias.defined() && is_differentiated(bias))) {
+  if (!is_differentiated(weight) && !is_differentiated(bias)) {
     return false;
   }
   // libtorch refuses a bias that does not suit the weight.
@@ -120,12 +119,12 @@ Tensor with_gradients_in_pieces(Convolve convolve, const Tensor& input, const Te
     return with_gradients_in_pieces(convolve, input.unsqueeze(0), weight, bias, geometry)
         .squeeze(0);
   }
-  const Gradients gradients(geometry);
+  const ConvGradients gradients(geometry);
   // A result that is a view could not be changed in place.
   const Tensor value =
       convolve(input.detach(), weight.detach(), Tensor(), geometry.padding).variable_data();
-  Tensor result = with_gradients(value, input, std::bind_front(&Gradients::of_input, gradients),
-                                 weight, std::bind_front(&Gradients::of_weight, gradients));
+  Tensor result = with_gradients(value, input, std::bind_front(&ConvGradients::of_input, gradients),
+                                 weight, std::bind_front(&ConvGradients::of_weight, gradients));
   if (!bias.defined()) {
     return result;
   }

@@ -1,13 +1,10 @@
 #include "ops/workarounds/families/images/pool.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "ops/workarounds/families/images/windows.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/recompute.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -47,14 +44,9 @@ Tensor for_padded_average(const Tensor& input, IntArrayRef padding) {
 
 Tensor safe_average_pool(Pool pool, const Tensor& input, size_t rank, int64_t terms) {
   const auto without_overflow = [&](const Tensor& image) {
-    Tensor means = pool(image);
-    if (!may_inspect(means) || !has_non_finite(means)) {
-      return means;
-    }
-    // A power of two scales exactly, and no window has more terms than the image has pixels.
-    const auto pixels = static_cast<uint64_t>(c10::multiply_integers(image_extent(image, rank)));
-    const auto scale = static_cast<double>(2 * std::bit_ceil(pixels));
-    return at::where(means.isfinite(), means, pool(image / scale) * scale);
+    // No window has more terms than the image has pixels.
+    return recompute_overflowed_means(pool, image,
+                                      c10::multiply_integers(image_extent(image, rank)));
   };
   return widen_long_sum<AutocastOn::kNoDevice>(terms, without_overflow, input);
 }

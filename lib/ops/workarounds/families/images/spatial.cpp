@@ -2,9 +2,7 @@
 
 #include <cmath>
 
-#include "ops/workarounds/mechanisms/infinity.hpp"
-#include "ops/workarounds/mechanisms/non_finite.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/recompute.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -1,7 +1,6 @@
 #include "ops/workarounds/families/movement/index.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -9,9 +8,8 @@
 #include "ops/checks/checks.hpp"
 #include "ops/workarounds/families/movement/shape.hpp"
 #include "ops/workarounds/families/movement/tensor.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/recompute.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -27,17 +25,6 @@ Tensor plain_bags(const Tensor& weight, const Tensor& indices, const Tensor& off
 /// Indices into the rows that `indices` picks.
 Tensor consecutive_like(const Tensor& indices) {
   return at::arange(indices.numel(), indices.options());
-}
-
-/// libtorch divides after summing. Means that overflowed are redone on scaled-down rows.
-Tensor bag_means(const Tensor& weight, const Tensor& indices, const Tensor& offsets) {
-  Tensor means = plain_bags(weight, indices, offsets, kMean);
-  if (!may_inspect(means) || !has_non_finite(means)) {
-    return means;
-  }
-  const auto scale = static_cast<double>(2 * std::bit_ceil<uint64_t>(indices.numel()));
-  const Tensor rescaled = plain_bags(weight / scale, indices, offsets, kMean) * scale;
-  return at::where(means.isfinite(), means, rescaled);
 }
 
 /// libtorch drops a NaN that is not the first in its bag.
@@ -183,10 +170,11 @@ Tensor embedding_bag(const Tensor& weight, const Tensor& indices, const Tensor& 
                                       offsets, mode);
   }
   const auto pool = [&](const Tensor& table) {
-    if (mode == kSum) {
-      return plain_bags(table, indices, offsets, kSum);
+    const auto bags = [&](const Tensor& rows) { return plain_bags(rows, indices, offsets, mode); };
+    if (mode == kMax) {
+      return bag_maxima(table, indices, offsets);
     }
-    return mode == kMean ? bag_means(table, indices, offsets) : bag_maxima(table, indices, offsets);
+    return mode == kMean ? recompute_overflowed_means(bags, table, indices.numel()) : bags(table);
   };
   return widen_long_sum<AutocastOn::kNoDevice>(terms, pool, weight);
 }

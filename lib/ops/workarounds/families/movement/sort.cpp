@@ -1,7 +1,6 @@
 #include "ops/workarounds/families/movement/sort.hpp"
 
-#include "ops/workarounds/mechanisms/infinity.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

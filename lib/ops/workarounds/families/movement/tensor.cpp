@@ -6,8 +6,7 @@
 #include <cmath>
 
 #include "ops/checks/dtypes.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
-#include "ops/workarounds/mechanisms/switch.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 // An inexact f32 is moved to the neighbour whose last bit is set. That is never a midpoint of a
 // half type, so the second rounding still sees on which side the value lay.

@@ -10,10 +10,8 @@
 #include "ops/errors.hpp"
 #include "ops/if_defined.hpp"
 #include "ops/workarounds/families/products/attention_blocks.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -66,7 +64,7 @@ Tensor with_rows_raised(const Tensor& mask) {
 bool any_differentiated(const Tensor& query, const Tensor& key, const Tensor& value,
                         const Tensor& mask) {
   return is_differentiated(query) || is_differentiated(key) || is_differentiated(value) ||
-         (mask.defined() && is_differentiated(mask));
+         is_differentiated(mask);
 }
 
 bool kernel_would_drift(const Tensor& query, const Tensor& key, const Tensor& value,

@@ -3,7 +3,6 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/OpMathType.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
-#include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
 #include <cmath>
@@ -11,16 +10,13 @@
 #include <vector>
 
 #include "ops/cast.hpp"
-#include "ops/if_defined.hpp"
 #include "ops/workarounds/families/elementwise/activation.hpp"
 #include "ops/workarounds/families/products/matmul.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
+#include "ops/workarounds/mechanisms/gradient.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
-
-using torch::autograd::AutogradContext;
-using torch::autograd::variable_list;
 
 /// A block holds about this many scores, unless that leaves it too few rows for a fast product.
 constexpr int64_t kScoresInBlock = int64_t{1} << 25;
@@ -77,7 +73,7 @@ class Formula {
   }
 
   /// Those of the query, the key, the value and, if `of_mask`, the mask.
-  [[nodiscard]] variable_list gradients(const Tensor& upstream, bool of_mask) const {
+  [[nodiscard]] std::vector<Tensor> gradients(const Tensor& upstream, bool of_mask) const {
     const Tensor for_query = at::zeros_like(query_);
     const Tensor for_key = at::zeros_like(key_);
     const Tensor for_value = at::zeros_like(value_);
@@ -156,41 +152,6 @@ Tensor draw_kept(const Tensor& query, const Tensor& key, double dropout_p) {
   return query.new_empty(shape_of_scores(query, key), at::kBool).bernoulli_(1 - dropout_p);
 }
 
-struct InBlocks : torch::autograd::Function<InBlocks> {
-  /// Without a `kernel`, the formula gives the result too.
-  static Tensor forward(AutogradContext* context, const Tensor& query, const Tensor& key,
-                        const Tensor& value, const std::optional<Tensor>& given_mask,
-                        const AttentionSettings& settings, AttentionKernel kernel) {
-    const Tensor mask = given_mask.value_or(Tensor());
-    const Tensor kept = draw_kept(query, key, settings.dropout_p);
-    context->save_for_backward({query, key, value, mask, kept});
-    context->saved_data["dropout_p"] = settings.dropout_p;
-    context->saved_data["is_causal"] = settings.is_causal;
-    context->saved_data["scale"] = settings.scale;
-    if (kernel == nullptr) {
-      return cast(Formula(query, key, value, mask, kept, settings).result(), query.scalar_type());
-    }
-    // libtorch rules kernels out for operands that require a gradient, even if none is recorded.
-    const Tensor result = kernel(query.detach(), key.detach(), value.detach(),
-                                 mask.defined() ? mask.detach() : mask, settings);
-    // A view could not be changed in place afterwards.
-    return result.is_view() ? result.clone() : result;
-  }
-
-  static variable_list backward(AutogradContext* context, const variable_list& upstream) {
-    const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
-    const variable_list saved = context->get_saved_variables();
-    const AttentionSettings settings{context->saved_data["dropout_p"].toDouble(),
-                                     context->saved_data["is_causal"].toBool(),
-                                     context->saved_data["scale"].toOptional<double>()};
-    const Formula formula(saved[0], saved[1], saved[2], saved[3], saved[4], settings);
-    variable_list gradients =
-        formula.gradients(upstream[0], saved[3].defined() && context->needs_input_grad(3));
-    gradients.resize(gradients.size() + 2);
-    return gradients;
-  }
-};
-
 }  // namespace
 
 Tensor attention_in_blocks(const Tensor& query, const Tensor& key, const Tensor& value,
@@ -201,7 +162,24 @@ Tensor attention_in_blocks(const Tensor& query, const Tensor& key, const Tensor&
 Tensor with_gradient_in_blocks(AttentionKernel kernel, const Tensor& query, const Tensor& key,
                                const Tensor& value, const Tensor& mask,
                                const AttentionSettings& settings) {
-  return InBlocks::apply(query, key, value, if_defined(mask), settings, kernel);
+  const Tensor kept = draw_kept(query, key, settings.dropout_p);
+  const auto result = [&] {
+    // Without a kernel, the formula gives the result too.
+    if (kernel == nullptr) {
+      return cast(Formula(query, key, value, mask, kept, settings).result(), query.scalar_type());
+    }
+    // libtorch rules kernels out for operands that require a gradient, even if none is recorded.
+    const Tensor fused = kernel(query.detach(), key.detach(), value.detach(),
+                                mask.defined() ? mask.detach() : mask, settings);
+    // A view could not be changed in place afterwards.
+    return fused.is_view() ? fused.clone() : fused;
+  };
+  return with_backward(result, {query, key, value, mask, kept}, [settings](const Backward& pass) {
+    const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+    const std::vector<Tensor>& saved = pass.saved;
+    return Formula(saved[0], saved[1], saved[2], saved[3], saved[4], settings)
+        .gradients(pass.upstream, /*of_mask=*/pass.wanted[3]);
+  });
 }
 
 }  // namespace assay::ops::workarounds

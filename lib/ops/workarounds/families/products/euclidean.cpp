@@ -1,19 +1,14 @@
 #include "ops/workarounds/families/products/euclidean.hpp"
 
-#include <torch/csrc/autograd/custom_function.h>
-
 #include <algorithm>
 
 #include "ops/workarounds/loops/distances.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/gradient.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
-
-using torch::autograd::AutogradContext;
-using torch::autograd::variable_list;
 
 /// Within this factor of 1, an upstream gradient has a quotient with any distance that is kept.
 constexpr double kUpstreamRange = 0x1p60;
@@ -87,25 +82,6 @@ Tensor distance_gradient(bool of_y, const Tensor& distances, const Tensor& upstr
   });
 }
 
-/// Saves the result as libtorch's cdist does, so that the backward pass releases it.
-struct Distances : torch::autograd::Function<Distances> {
-  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& y) {
-    Tensor distances = distances_between(x, y);
-    context->save_for_backward({x, y, distances});
-    return distances;
-  }
-
-  static variable_list backward(AutogradContext* context, const variable_list& upstream) {
-    const variable_list saved = context->get_saved_variables();
-    const auto gradient = [&](size_t input) {
-      return context->needs_input_grad(input)
-                 ? distance_gradient(/*of_y=*/input == 1, saved[2], upstream[0], saved[0], saved[1])
-                 : Tensor();
-    };
-    return {gradient(0), gradient(1)};
-  }
-};
-
 }  // namespace
 
 bool suit_euclidean_loops(const Tensor& x, const Tensor& y) {
@@ -114,8 +90,16 @@ bool suit_euclidean_loops(const Tensor& x, const Tensor& y) {
 }
 
 Tensor euclidean_distances(const Tensor& x, const Tensor& y) {
-  return is_differentiated(x) || is_differentiated(y) ? Distances::apply(x, y)
-                                                      : distances_between(x, y);
+  const auto gradients = [](const Backward& pass) {
+    const auto gradient = [&](bool of_y) {
+      return pass.wanted[of_y ? 1 : 0] ? distance_gradient(of_y, pass.saved[2], pass.upstream,
+                                                           pass.saved[0], pass.saved[1])
+                                       : Tensor();
+    };
+    return std::vector{gradient(false), gradient(true)};
+  };
+  return with_backward([&] { return distances_between(x, y); }, {x, y}, gradients,
+                       Saves::result_too);
 }
 
 }  // namespace assay::ops::workarounds

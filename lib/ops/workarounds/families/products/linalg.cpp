@@ -8,10 +8,8 @@
 
 #include "ops/workarounds/families/products/euclidean.hpp"
 #include "ops/workarounds/families/products/matmul.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/workarounds/mechanisms/widen_half.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops::workarounds {
 

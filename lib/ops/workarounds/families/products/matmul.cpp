@@ -4,9 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include "ops/workarounds/mechanisms/gradient.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
-#include "ops/workarounds/mechanisms/non_finite.hpp"
+#include "ops/workarounds/mechanisms/recompute.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 

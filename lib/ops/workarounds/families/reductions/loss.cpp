@@ -8,9 +8,7 @@
 #include "ops/workarounds/families/elementwise/activation.hpp"
 #include "ops/workarounds/loops/elementwise.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/gradient.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/recompute.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -24,14 +22,11 @@ using Loss = c10::function_ref<Tensor(const Tensor& pred, const Tensor& target)>
 
 /// `quick`, or `careful` in f64 if a result that is small enough to look at is not finite.
 Tensor with_retry(Loss quick, Loss careful, const Tensor& pred, const Tensor& target) {
-  const auto attempt = [&](const Tensor& x, const Tensor& y) {
-    const Tensor loss = quick(x, y);
+  const auto suspect = [&](const Tensor& loss, const Tensor& x) {
     const bool is_small = loss.numel() < x.numel() || loss.dim() == 0;
-    const bool has_terms = x.numel() > 0 && y.numel() > 0;
-    const bool retries = is_small && has_terms && may_inspect(loss) && has_non_finite(loss);
-    return retries ? in_f64(careful, x, y) : loss;
+    return is_small && target.numel() > 0 && has_non_finite(loss);
   };
-  return widen_half(attempt, pred, target);
+  return recompute_in_f64(quick, suspect, careful, pred, target);
 }
 
 Tensor reduce(const Tensor& losses, int64_t reduction) {
@@ -329,7 +324,10 @@ Tensor ctc_loss(const Tensor& log_probs, const CtcTargets& targets, int64_t redu
   if (is_differentiated(log_probs) || log_probs.size(0) > kMostFramesInF32) {
     return in_f64(loss, log_probs);
   }
-  return widen_extreme(has_non_finite, loss, log_probs);
+  const auto suspect = [](const Tensor& result, const Tensor& x) {
+    return x.scalar_type() == at::kFloat && has_non_finite(result);
+  };
+  return recompute_in_f64(loss, suspect, loss, log_probs);
 }
 
 }  // namespace assay::ops::workarounds

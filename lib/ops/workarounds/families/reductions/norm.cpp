@@ -11,10 +11,9 @@
 #include "ops/workarounds/families/reductions/norm_kernels.hpp"
 #include "ops/workarounds/families/reductions/standardize.hpp"
 #include "ops/workarounds/families/reductions/vector_norm.hpp"
-#include "ops/workarounds/mechanisms/differentiated.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
 #include "ops/workarounds/mechanisms/offset.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -26,8 +25,7 @@ constexpr int64_t kLongestDriftFree = 1024;
 constexpr int64_t kMostAdjacent = 8 * kLongestPlainSum;
 
 bool is_trained(const Affine& affine) {
-  const auto trained = [](const Tensor& t) { return t.defined() && is_differentiated(t); };
-  return trained(affine.weight) || trained(affine.bias);
+  return is_differentiated(affine.weight) || is_differentiated(affine.bias);
 }
 
 /// Whether a backward pass would add up too many adjacent values. CUDA adds in a tree.
@@ -308,7 +306,7 @@ Tensor norm_by_running_statistics(const Tensor& input, const Affine& given,
   const Tensor mean = beside(wide, running.mean);
   const Tensor variance = beside(wide, running.variance);
   // The weight's gradient is summed before it is divided by the deviation.
-  const bool sums_input = affine.weight.defined() && is_differentiated(affine.weight);
+  const bool sums_input = is_differentiated(affine.weight);
   const bool drifts_in_f64 =
       has_no_wider_type(input) && affine_drifts(input, given, input.numel() / input.size(1));
   if (!drifts_in_f64 && !weight_may_underflow(input) && values_are_moderate(mean) &&

@@ -5,8 +5,8 @@
 
 #include <numeric>
 
+#include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/offset.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "ops/workarounds/mechanisms/gradient.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -5,13 +5,10 @@
 
 #include "ops/workarounds/families/reductions/vector_norm.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/gradient.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
 #include "ops/workarounds/mechanisms/offset.hpp"
 #include "ops/workarounds/mechanisms/overflow_watch.hpp"
-#include "ops/workarounds/mechanisms/squarable.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/recompute.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
@@ -75,17 +72,16 @@ bool norm_is_doubtful(const Tensor& norm, double p) {
   return !magnitudes_within(norm, 1 / highest, highest);
 }
 
-/// Whether a reduction does arithmetic whose result can be looked at.
-bool may_retry(const Tensor& t) { return may_inspect(t) && t.numel() > 0; }
-
 }  // namespace
 
 Tensor sum_in_range(const Tensor& t, IntArrayRef dims, bool keepdim) {
-  const auto overflowed = [&](const Tensor& result) {
-    return result.numel() <= std::max(kSmallResult, t.numel() / kSmallResult) &&
+  const auto plain = [&](const Tensor& x) { return at::sum(x, dims, keepdim); };
+  const auto suspect = [](const Tensor& result, const Tensor& x) {
+    return x.scalar_type() == at::kFloat &&
+           result.numel() <= std::max(kSmallResult, x.numel() / kSmallResult) &&
            has_non_finite(result);
   };
-  return widen_extreme(overflowed, [&](const Tensor& x) { return at::sum(x, dims, keepdim); }, t);
+  return recompute_in_f64(plain, suspect, plain, t);
 }
 
 Tensor mean_in_range(const Tensor& t, Lanes lanes) {
@@ -93,12 +89,11 @@ Tensor mean_in_range(const Tensor& t, Lanes lanes) {
   const auto careful = [&](const Tensor& x) {
     return rescaled(plain, 1, x, largest_finite_magnitude(x, lanes));
   };
-  const auto checked = [&](const Tensor& x) {
-    const OverflowWatch watch;
-    const Tensor result = plain(x);
-    return x.numel() > 0 && watch.overflowed_into(result) ? in_f64(careful, x) : result;
+  const OverflowWatch watch;
+  const auto suspect = [&](const Tensor& result, const Tensor& /*x*/) {
+    return watch.overflowed_into(result);
   };
-  return widen_half<AutocastOn::kNoDevice>(checked, t);
+  return recompute_in_f64<AutocastOn::kNoDevice>(plain, suspect, careful, t);
 }
 
 Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
@@ -111,16 +106,15 @@ Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
     const Tensor near_zero = without_offset(x, lanes);
     return rescaled(plain, squared ? 2 : 1, near_zero, largest_finite_magnitude(near_zero, lanes));
   };
-  const auto checked = [&](const Tensor& x) {
-    Tensor result = plain(without_offset_on_device(x, lanes.dims().value_or(IntArrayRef())).values);
-    if (!may_retry(x) || lanes.length(x) < 2) {
-      return result;
-    }
+  const auto quick = [&](const Tensor& x) {
+    return plain(without_offset_on_device(x, lanes.dims().value_or(IntArrayRef())).values);
+  };
+  const auto suspect = [&](const Tensor& result, const Tensor& x) {
     const auto is_doubtful =
         x.scalar_type() == at::kDouble ? spread_is_doubtful<double> : spread_is_doubtful<float>;
-    return is_doubtful(kind, result, x, lanes) ? in_f64(careful, x) : result;
+    return lanes.length(x) > 1 && is_doubtful(kind, result, x, lanes);
   };
-  return widen_half<AutocastOn::kNoDevice>(checked, t);
+  return recompute_in_f64<AutocastOn::kNoDevice>(quick, suspect, careful, t);
 }
 
 Tensor norm_in_range(const Tensor& t, double p, Lanes lanes) {
@@ -130,16 +124,14 @@ Tensor norm_in_range(const Tensor& t, double p, Lanes lanes) {
     const auto dominant = p > 0 ? largest_finite_magnitude : smallest_nonzero_magnitude;
     return rescaled(plain, 1, x, dominant(x, lanes));
   };
-  const auto checked = [&](const Tensor& x) {
-    // Without a look, assume the worst of the uncommon orders: ordinary values overflow high ones.
-    if (takes_powers && p != 2 && works_blind(x) && x.numel() > 0) {
-      return under_autocast(x) ? careful(x) : in_f64(careful, x);
-    }
-    const Tensor result = plain(x);
-    const bool retry = takes_powers && may_retry(x) && norm_is_doubtful(result, p);
-    return retry ? in_f64(careful, x) : result;
+  // Without a look, assume the worst of the uncommon orders: ordinary values overflow high ones.
+  if (takes_powers && p != 2 && works_blind(t) && t.numel() > 0) {
+    return under_autocast(t) ? careful(t) : in_f64(careful, t);
+  }
+  const auto suspect = [&](const Tensor& result, const Tensor& /*x*/) {
+    return takes_powers && norm_is_doubtful(result, p);
   };
-  return widen_half(checked, t);
+  return recompute_in_f64(plain, suspect, careful, t);
 }
 
 Tensor cumsum_in_wider_type(const Tensor& t, int64_t dim) {

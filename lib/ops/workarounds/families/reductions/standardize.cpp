@@ -5,7 +5,7 @@
 
 #include "ops/workarounds/loops/scans.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -1,21 +1,16 @@
 #include "ops/workarounds/families/reductions/vector_norm.hpp"
 
-#include <torch/csrc/autograd/custom_function.h>
-
 #include <cmath>
 #include <numeric>
 #include <vector>
 
 #include "ops/workarounds/loops/scans.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
-#include "ops/workarounds/mechanisms/switch.hpp"
+#include "ops/workarounds/mechanisms/gradient.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 namespace assay::ops::workarounds {
 namespace {
-
-using torch::autograd::AutogradContext;
-using torch::autograd::variable_list;
 
 /// Up to this many equal terms, a running sum is off by no more than random roundings explain.
 constexpr int64_t kLongestSum = 1024;
@@ -77,25 +72,6 @@ Tensor slopes(const Tensor& t, const Tensor& norm, double p) {
   return (p > 1 ? powers : powers.masked_fill_(ratio == 0, 0)).copysign_(t);
 }
 
-struct VectorNorm : torch::autograd::Function<VectorNorm> {
-  static Tensor forward(AutogradContext* context, const Tensor& t, double p, Lanes lanes) {
-    Tensor norm = norm_in_blocks(t, p, lanes);
-    context->save_for_backward({t, norm});
-    context->saved_data["p"] = p;
-    const bool drops_dim = lanes.dim && !lanes.keepdim && t.dim() > 0;
-    context->saved_data["dropped"] = drops_dim ? lanes.dim : std::nullopt;
-    return norm;
-  }
-
-  static variable_list backward(AutogradContext* context, const variable_list& upstream) {
-    const variable_list saved = context->get_saved_variables();
-    const auto dropped = context->saved_data["dropped"].toOptional<int64_t>();
-    const auto kept = [&](const Tensor& x) { return dropped ? x.unsqueeze(*dropped) : x; };
-    const double p = context->saved_data["p"].toDouble();
-    return {slopes(saved[0], kept(saved[1]), p).mul_(kept(upstream[0])), {}, {}};
-  }
-};
-
 }  // namespace
 
 double sum_of_squares(std::span<const float> values) {
@@ -112,7 +88,13 @@ Tensor steady_vector_norm(const Tensor& t, double p, Lanes lanes) {
     return at::linalg_vector_norm(t, p, lanes.dims(), lanes.keepdim, at::kDouble).to(t.dtype());
   }
   if (sums && p != 0 && (p < 0 || p > 2 || would_drift(t, p, lanes))) {
-    return t.requires_grad() ? VectorNorm::apply(t, p, lanes) : norm_in_blocks(t, p, lanes);
+    const auto gradient = [=](const Backward& pass) {
+      const bool drops_dim = lanes.dim && !lanes.keepdim && pass.saved[0].dim() > 0;
+      const auto kept = [&](const Tensor& x) { return drops_dim ? x.unsqueeze(*lanes.dim) : x; };
+      return std::vector{slopes(pass.saved[0], kept(pass.saved[1]), p).mul_(kept(pass.upstream))};
+    };
+    return with_backward([&] { return norm_in_blocks(t, p, lanes); }, t, gradient,
+                         Saves::result_too);
   }
   return at::linalg_vector_norm(t, p, lanes.dims(), lanes.keepdim);
 }

@@ -12,9 +12,8 @@
 #include "ops/families/update_lists.hpp"
 #include "ops/workarounds/families/reductions/vector_norm.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/squarable.hpp"
-#include "ops/workarounds/mechanisms/switch.hpp"
-#include "ops/workarounds/mechanisms/widening.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

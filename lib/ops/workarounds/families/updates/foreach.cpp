@@ -5,9 +5,7 @@
 
 #include "ops/declarations.hpp"
 #include "ops/workarounds/families/elementwise/binary.hpp"
-#include "ops/workarounds/mechanisms/infinity.hpp"
-#include "ops/workarounds/mechanisms/switch.hpp"
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/working_dtype.hpp"
 
 namespace assay::ops::workarounds {

@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "ops/checks/dtypes.hpp"
-#include "ops/workarounds/mechanisms/switch.hpp"
-#include "ops/workarounds/mechanisms/widening.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

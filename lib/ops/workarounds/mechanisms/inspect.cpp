@@ -1,11 +1,11 @@
-#include "ops/workarounds/mechanisms/widen_extreme.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 
 #include <atomic>
 #include <limits>
 
+#include "ops/checks/dtypes.hpp"
 #include "ops/workarounds/loops/scans.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
-#include "ops/workarounds/mechanisms/squarable.hpp"
 
 namespace assay::ops::workarounds {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/workarounds/mechanisms/widen_half.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 #include <algorithm>
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ops/checks/dtypes.hpp"
+#include "ops/workarounds/mechanisms/gradient.hpp"
 #include "ops/workarounds/mechanisms/switch.hpp"
 
 namespace assay::ops::workarounds {
@@ -65,6 +66,25 @@ auto widen_half(const Body& body, const Tensor& first, const Rest&... rest) {
   const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
   return detail::cast_floats(dtype, body(detail::cast_floats(at::kFloat, first),
                                          detail::cast_floats(at::kFloat, rest)...));
+}
+
+/// The same for an op that libtorch gets right in half types except for its gradient, which
+/// rounds its intermediates or sums overlaps in the input's dtype.
+template <class Body>
+Tensor widen_half_for_gradient(const Body& body, const Tensor& t) {
+  return is_differentiated(t) ? widen_half(body, t) : body(t);
+}
+
+/// Returns `body(first, rest...)` computed in f64, with its results and gradients rounded once.
+template <class Body, class... Rest>
+auto in_f64(const Body& body, const Tensor& first, const Rest&... rest) {
+  return detail::cast_floats(first.scalar_type(), body(detail::cast_floats(at::kDouble, first),
+                                                       detail::cast_floats(at::kDouble, rest)...));
+}
+
+/// The 0-d `number` as an operand that widens the half `t`. A device would round it to that half.
+inline Tensor widening(const Tensor& number, const Tensor& t) {
+  return t.dim() == 0 ? number : number.unsqueeze(0);
 }
 
 }  // namespace assay::ops::workarounds
