@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assay_reference import maths as m
-from assay_reference.dtypes import Array
-from assay_reference.maths import Tensor
+from assay_reference.maths import Array, Tensor
 from assay_reference.noise import accumulator_type
 
 

@@ -1,4 +1,4 @@
-"""Elementwise arithmetic that the several families share."""
+"""Elementwise arithmetic that several families share."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,14 +8,17 @@ import numpy as np
 
 from assay_reference import maths as m
 from assay_reference.accumulator import overflows
-from assay_reference.declare import Output
-from assay_reference.dtypes import Array, DType, float_type
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.catalogue.traits import ARITHMETIC, ELEMENTWISE, SCALAR
+from assay_reference.declare import Output, op
+from assay_reference.maths import Array, DType, Tensor, float_type, require
 from assay_reference.noise import accumulator_type
-from assay_reference.promotion import promoted
+from assay_reference.promotion import CONVERSION_ALLOWANCE, promoted
 
 SCALAR_ALLOWANCE = "unless the tensor is f64, a scalar in the normal range of f32 may be held in it"
+
+_ieee = op.like(gradient_domain="elementwise", signed_zeros=True)
+of_tensors = _ieee.like(allowance=CONVERSION_ALLOWANCE, traits=ARITHMETIC)
+of_scalar = _ieee.like(allowance=SCALAR_ALLOWANCE, traits=ELEMENTWISE | SCALAR)
 
 
 def exact_values(t: Tensor) -> Array:

@@ -4,13 +4,13 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Literal, TypeVar, Unpack
 
 from numpy.typing import ArrayLike
 
 from assay_reference import ops
-from assay_reference.catalogue import entry
+from assay_reference.catalogue import entry, traits
 from assay_reference.tensor import Tensor
 
 
@@ -87,7 +87,7 @@ def _enter(new: entry.Entry) -> str:
     return new.op
 
 
-def op(
+def _declare(
     accuracy: Accuracy,
     *,
     gradient_domain: GradientDomain = "finite",
@@ -96,8 +96,6 @@ def op(
     loose_infinities: bool = False,
     **options: Unpack[entry.Options],
 ) -> Callable[[Function], Function]:
-    """Declares an op with its reference. The package's README explains the options named here."""
-
     def register(function: Function) -> Function:
         _references[_enter(entry.Entry(function, "op", **options))] = Op(
             function, accuracy, gradient_domain, allowance, signed_zeros, loose_infinities
@@ -107,8 +105,39 @@ def op(
     return register
 
 
-# Declares an op that only moves elements.
-moves = partial(op, EXACT, gradient_domain="everywhere", signed_zeros=True)
+class Options(entry.Options, total=False):
+    """The package's README explains those named here."""
+
+    gradient_domain: GradientDomain
+    allowance: str
+    signed_zeros: bool
+    loose_infinities: bool
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Options that several ops share. Calling it declares an op with its reference."""
+
+    accuracy: Accuracy | None
+    options: Options
+
+    def like(self, accuracy: Accuracy | None = None, **options: Unpack[Options]) -> "Preset":
+        """Traits are added to this preset's. Any other option replaces its own."""
+        joined = self.options.get("traits", traits.NONE) | options.get("traits", traits.NONE)
+        return Preset(accuracy or self.accuracy, {**self.options, **options, "traits": joined})
+
+    def __call__(
+        self, accuracy: Accuracy | None = None, **options: Unpack[Options]
+    ) -> Callable[[Function], Function]:
+        full = self.like(accuracy, **options)
+        if not isinstance(full.accuracy, Accuracy):
+            raise TypeError("expected a call with an accuracy, unless the preset has one")
+        return _declare(full.accuracy, **full.options)
+
+
+op = Preset(None, {})
+# For an op that only moves elements.
+moves = op.like(EXACT, gradient_domain="everywhere", signed_zeros=True)
 
 
 def random_op(**options: Unpack[entry.Options]) -> Callable[[Function], Function]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from assay_reference.catalogue import traits as trait
-from assay_reference.catalogue.parameters import parameters_of
+from assay_reference.catalogue.parameters import c_parameters, parameters_of
 from assay_reference.catalogue.traits import Traits
 from assay_reference.catalogue.values import Values
 
@@ -92,8 +92,7 @@ class Entry:
         return [name for name, text in types.items() if text.startswith("tensor")]
 
     def signature(self) -> str:
-        types = parameters_of(self.function)
-        parameters = self.parameters or ", ".join(f"{text} {name}" for name, text in types.items())
+        parameters = self.parameters or c_parameters(self.function)
         usual = "()" if re.search(r"[!^]", parameters) else "tensor"
         return f"({parameters}) -> {self.results or usual}"
 

@@ -1,160 +1,78 @@
 """Everything that an op computes with: `from assay_reference import maths as m`."""
 
-from assay_reference.dtypes import (
-    BF16,
-    F16,
-    F32,
-    F64,
-    I32,
-    I64,
-    Array,
-    DType,
-    dtype_from_code,
-    float_type,
-)
-from assay_reference.errors import Rejected, require
-from assay_reference.maths.dims import (
-    Dims,
-    normalize_dim,
-    normalize_dims,
-    require_shape,
-    same_dtype,
-    same_float_dtype,
-)
-from assay_reference.maths.functions import (
-    abs,
-    as_float,
-    cos,
-    erf,
-    erfc,
-    exp,
-    expm1,
-    log,
-    log1p,
-    maximum,
-    minimum,
-    pi,
-    pow,
-    precise,
-    sigmoid,
-    sign,
-    sin,
-    softplus,
-    sqrt,
-    square,
-    tanh,
-    unary,
-)
-from assay_reference.maths.gradients import undefined_gradient, with_gradient
-from assay_reference.maths.movement import (
-    add_at,
-    concat,
-    piecewise,
-    positions,
-    rearrange,
-    stack,
-    take,
-    take_along,
-    where,
-)
-from assay_reference.maths.spread import as_given, may_underflow, share_spread, widen
-from assay_reference.maths.statistics import (
-    extreme,
-    log_softmax,
-    logsumexp,
-    mean,
-    p_norm,
-    softmax,
-    standardize,
-    variance,
-)
-from assay_reference.maths.sums import count, matmul, sum
-from assay_reference.tensor import (
-    Operand,
-    Tensor,
-    broadcast_shapes,
-    constant,
-    elementwise,
-    result_type,
-    scalar,
-    unchanged,
-    zeros,
-)
-
-__all__ = [
-    "BF16",
-    "F16",
-    "F32",
-    "F64",
-    "I32",
-    "I64",
-    "Array",
-    "DType",
-    "Dims",
-    "Operand",
-    "Rejected",
-    "Tensor",
-    "abs",
-    "add_at",
-    "as_float",
-    "as_given",
-    "broadcast_shapes",
-    "concat",
-    "constant",
-    "cos",
-    "count",
-    "dtype_from_code",
-    "elementwise",
-    "erf",
-    "erfc",
-    "exp",
-    "expm1",
-    "extreme",
-    "float_type",
-    "log",
-    "log1p",
-    "log_softmax",
-    "logsumexp",
-    "matmul",
-    "maximum",
-    "may_underflow",
-    "mean",
-    "minimum",
-    "normalize_dim",
-    "normalize_dims",
-    "p_norm",
-    "pi",
-    "piecewise",
-    "positions",
-    "pow",
-    "precise",
-    "rearrange",
-    "require",
-    "require_shape",
-    "result_type",
-    "same_dtype",
-    "same_float_dtype",
-    "scalar",
-    "share_spread",
-    "sigmoid",
-    "sign",
-    "sin",
-    "softmax",
-    "softplus",
-    "sqrt",
-    "square",
-    "stack",
-    "standardize",
-    "sum",
-    "take",
-    "take_along",
-    "tanh",
-    "unary",
-    "unchanged",
-    "undefined_gradient",
-    "variance",
-    "where",
-    "widen",
-    "with_gradient",
-    "zeros",
-]
+from assay_reference.dtypes import BF16 as BF16
+from assay_reference.dtypes import F16 as F16
+from assay_reference.dtypes import F32 as F32
+from assay_reference.dtypes import F64 as F64
+from assay_reference.dtypes import I32 as I32
+from assay_reference.dtypes import I64 as I64
+from assay_reference.dtypes import Array as Array
+from assay_reference.dtypes import DType as DType
+from assay_reference.dtypes import Shape as Shape
+from assay_reference.dtypes import dtype_from_code as dtype_from_code
+from assay_reference.dtypes import float_type as float_type
+from assay_reference.errors import Rejected as Rejected
+from assay_reference.errors import require as require
+from assay_reference.maths.dims import Dims as Dims
+from assay_reference.maths.dims import normalize_dim as normalize_dim
+from assay_reference.maths.dims import normalize_dims as normalize_dims
+from assay_reference.maths.dims import require_shape as require_shape
+from assay_reference.maths.dims import same_dtype as same_dtype
+from assay_reference.maths.dims import same_float_dtype as same_float_dtype
+from assay_reference.maths.functions import abs as abs
+from assay_reference.maths.functions import as_float as as_float
+from assay_reference.maths.functions import cos as cos
+from assay_reference.maths.functions import erf as erf
+from assay_reference.maths.functions import erfc as erfc
+from assay_reference.maths.functions import exp as exp
+from assay_reference.maths.functions import expm1 as expm1
+from assay_reference.maths.functions import log as log
+from assay_reference.maths.functions import log1p as log1p
+from assay_reference.maths.functions import maximum as maximum
+from assay_reference.maths.functions import minimum as minimum
+from assay_reference.maths.functions import pi as pi
+from assay_reference.maths.functions import pow as pow
+from assay_reference.maths.functions import precise as precise
+from assay_reference.maths.functions import sigmoid as sigmoid
+from assay_reference.maths.functions import sign as sign
+from assay_reference.maths.functions import sin as sin
+from assay_reference.maths.functions import softplus as softplus
+from assay_reference.maths.functions import sqrt as sqrt
+from assay_reference.maths.functions import square as square
+from assay_reference.maths.functions import tanh as tanh
+from assay_reference.maths.functions import unary as unary
+from assay_reference.maths.gradients import undefined_gradient as undefined_gradient
+from assay_reference.maths.gradients import with_gradient as with_gradient
+from assay_reference.maths.movement import add_at as add_at
+from assay_reference.maths.movement import concat as concat
+from assay_reference.maths.movement import piecewise as piecewise
+from assay_reference.maths.movement import positions as positions
+from assay_reference.maths.movement import rearrange as rearrange
+from assay_reference.maths.movement import stack as stack
+from assay_reference.maths.movement import take as take
+from assay_reference.maths.movement import take_along as take_along
+from assay_reference.maths.movement import where as where
+from assay_reference.maths.spread import as_given as as_given
+from assay_reference.maths.spread import may_underflow as may_underflow
+from assay_reference.maths.spread import share_spread as share_spread
+from assay_reference.maths.spread import widen as widen
+from assay_reference.maths.statistics import extreme as extreme
+from assay_reference.maths.statistics import log_softmax as log_softmax
+from assay_reference.maths.statistics import logsumexp as logsumexp
+from assay_reference.maths.statistics import mean as mean
+from assay_reference.maths.statistics import p_norm as p_norm
+from assay_reference.maths.statistics import softmax as softmax
+from assay_reference.maths.statistics import standardize as standardize
+from assay_reference.maths.statistics import variance as variance
+from assay_reference.maths.sums import count as count
+from assay_reference.maths.sums import matmul as matmul
+from assay_reference.maths.sums import sum as sum
+from assay_reference.tensor import Operand as Operand
+from assay_reference.tensor import Tensor as Tensor
+from assay_reference.tensor import broadcast_shapes as broadcast_shapes
+from assay_reference.tensor import constant as constant
+from assay_reference.tensor import elementwise as elementwise
+from assay_reference.tensor import result_type as result_type
+from assay_reference.tensor import scalar as scalar
+from assay_reference.tensor import unchanged as unchanged
+from assay_reference.tensor import zeros as zeros

@@ -3,19 +3,8 @@
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue import traits as trait
 from assay_reference.catalogue.parameters import Dim
-from assay_reference.catalogue.traits import (
-    CURVE,
-    EXPONENTIAL,
-    EXTREME,
-    HUGE,
-    LIMITS,
-    LONG_BACKWARD,
-    SATURATES,
-    SCALAR,
-    SUMS,
-    SUMS_TO_ONE,
-)
 from assay_reference.catalogue.values import NON_ZERO, REALS
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
 from assay_reference.maths import Array, Tensor
@@ -31,6 +20,14 @@ TAIL_CANCELS = (
 TAIL_EPSILONS = 4
 # Beyond this the gate is 0 or 1 in every dtype, and the error stops growing with the input.
 TAIL_LENGTH = 10
+CLASS_SCORES = trait.SUMS | trait.HUGE | trait.EXPONENTIAL | trait.SATURATES
+
+curve = op.like(gradient_domain="elementwise", traits=trait.CURVE)
+float_curve = curve.like(dtypes="float")
+exponential = float_curve.like(COMPOSITE, allowance=EXP_UNDERFLOWS)
+over_classes = op.like(
+    ACCUMULATED, gradient_domain="masked", dtypes="float", shapes="*shape", along="dim"
+)
 
 
 def _flushable(t: Tensor) -> Array:
@@ -57,7 +54,7 @@ def _gated(t: Tensor, gate: Tensor, gate_slope: Tensor, gate_error: Array | None
     return Output(result, floor=floor, undefined=t.value == -np.inf)
 
 
-@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR)
+@curve(EXACT, traits=trait.SCALAR)
 def relu(t: Tensor) -> Tensor:
     """F.relu.
 
@@ -66,14 +63,14 @@ def relu(t: Tensor) -> Tensor:
     return m.where(t <= 0, 0, t)
 
 
-@op(COMPOSITE, gradient_domain="elementwise", allowance=EXP_UNDERFLOWS, traits=CURVE | SCALAR)
+@curve(COMPOSITE, allowance=EXP_UNDERFLOWS, traits=trait.SCALAR)
 def sigmoid(t: Tensor) -> Output:
     """torch.sigmoid."""
     result = m.sigmoid(t)
     return Output(result, floor=_flushable(result))
 
 
-@op(ulp(4), gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
+@curve(ulp(4), signed_zeros=True, traits=trait.SCALAR)
 def tanh_op(t: Tensor) -> Tensor:
     """torch.tanh."""
     return m.tanh(t)
@@ -86,7 +83,7 @@ def _cancelling_gate(t: Tensor, gate: Tensor, gate_slope: Tensor) -> Output:
     return _gated(t, m.widen(gate, eps), gate_slope, error)
 
 
-@op(COMPOSITE, gradient_domain="elementwise", allowance=TAIL_CANCELS, dtypes="float", traits=CURVE)
+@float_curve(COMPOSITE, allowance=TAIL_CANCELS)
 def gelu(t: Tensor) -> Output:
     """F.gelu, exact erf form."""
     probability = m.erfc(t * -m.precise("0.707106781186547524400844362105")) / 2
@@ -94,7 +91,7 @@ def gelu(t: Tensor) -> Output:
     return _cancelling_gate(t, probability, density)
 
 
-@op(COMPOSITE, gradient_domain="elementwise", allowance=TAIL_CANCELS, dtypes="float", traits=CURVE)
+@float_curve(COMPOSITE, allowance=TAIL_CANCELS)
 def gelu_tanh(t: Tensor) -> Output:
     """F.gelu(approximate="tanh")."""
     scale, cubic = np.sqrt(2 / m.pi()), m.precise("0.044715")
@@ -106,18 +103,14 @@ def gelu_tanh(t: Tensor) -> Output:
     return _cancelling_gate(t, gate, bend * (1 + t * t * (3 * cubic)) * scale)
 
 
-@op(
-    COMPOSITE, gradient_domain="elementwise", allowance=EXP_UNDERFLOWS, dtypes="float", traits=CURVE
-)
+@exponential()
 def silu(t: Tensor) -> Output:
     """F.silu: x*sigmoid(x)."""
     gate = _may_flush(m.sigmoid(t))
     return _gated(t, gate, gate * (1 - gate), _flushable(gate))
 
 
-@op(
-    COMPOSITE, gradient_domain="elementwise", allowance=EXP_UNDERFLOWS, dtypes="float", traits=CURVE
-)
+@exponential()
 def mish(t: Tensor) -> Output:
     """F.mish: x*tanh(softplus(x))."""
     gate = m.tanh(m.softplus(t))
@@ -128,25 +121,13 @@ def _ramp(t: Tensor) -> Tensor:
     return m.where(t <= -3, 0, m.where(t >= 3, 1, (t + 3) / 6))
 
 
-@op(
-    ulp(3),
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=CURVE,
-    values={"t": REALS.kinks(-3, 3)},
-)
+@float_curve(ulp(3), values={"t": REALS.kinks(-3, 3)})
 def hardsigmoid(t: Tensor) -> Tensor:
     """F.hardsigmoid: relu6(x+3)/6."""
     return _ramp(_kinked(t, -3, 3))
 
 
-@op(
-    ulp(4),
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=CURVE,
-    values={"t": REALS.kinks(-3, 3)},
-)
+@float_curve(ulp(4), values={"t": REALS.kinks(-3, 3)})
 def hardswish(t: Tensor) -> Output:
     """F.hardswish: x*relu6(x+3)/6."""
     t = _kinked(t, -3, 3)
@@ -160,14 +141,7 @@ def _exponential_below_zero(t: Tensor, alpha: m.Operand) -> Tensor:
     return m.where(t > 0, t, below)
 
 
-@op(
-    COMPOSITE,
-    gradient_domain="elementwise",
-    allowance=EXP_UNDERFLOWS,
-    dtypes="float",
-    traits=CURVE | SCALAR,
-    values={"alpha": REALS.usually(1, 0.5, 2)},
-)
+@exponential(traits=trait.SCALAR, values={"alpha": REALS.usually(1, 0.5, 2)})
 def elu(t: Tensor, alpha: float) -> Output:
     """F.elu; scale and input scale are 1."""
     t = _kinked(t) if alpha == 1 else _kinked(t, 0)
@@ -175,9 +149,7 @@ def elu(t: Tensor, alpha: float) -> Output:
     return Output(result, undefined=(t.value == 0) & ~np.isfinite(alpha))
 
 
-@op(
-    COMPOSITE, gradient_domain="elementwise", allowance=EXP_UNDERFLOWS, dtypes="float", traits=CURVE
-)
+@exponential()
 def selu(t: Tensor) -> Tensor:
     """F.selu, standard alpha and scale."""
     alpha = m.precise("1.6732632423543772848170429916717")
@@ -198,19 +170,18 @@ def _sloped_below_zero(t: Tensor, slope: Tensor) -> Output:
     return Output(m.where(t > 0, t, sloped), undefined=at_zero | at_infinity)
 
 
-@op(
-    ulp(2),
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=CURVE | SCALAR,
-    values={"negative_slope": REALS.usually(0.01, 0.2)},
-)
+@float_curve(ulp(2), traits=trait.SCALAR, values={"negative_slope": REALS.usually(0.01, 0.2)})
 def leaky_relu(t: Tensor, negative_slope: float) -> Output:
     """F.leaky_relu."""
     return _sloped_below_zero(t, m.scalar(negative_slope))
 
 
-@op(ulp(1), dtypes="float", traits=EXTREME | LONG_BACKWARD | LIMITS | SATURATES, generator="prelu")
+@op(
+    ulp(1),
+    dtypes="float",
+    traits=trait.EXTREME | trait.LONG_BACKWARD | trait.LIMITS | trait.SATURATES,
+    generator="prelu",
+)
 def prelu(t: Tensor, weight: Tensor) -> Output:
     """F.prelu; one slope, or one per entry of dim 1."""
     m.same_float_dtype(t, weight)
@@ -231,12 +202,9 @@ def _either_side(scaled: Tensor, beta: float, threshold: float) -> Array:
     return np.asarray(~exact & (near | overflows_to_it))
 
 
-@op(
+@exponential(
     ACCUMULATED,
-    gradient_domain="elementwise",
-    allowance=EXP_UNDERFLOWS,
-    dtypes="float",
-    traits=CURVE | SCALAR,
+    traits=trait.SCALAR,
     values={
         "t": REALS.kinks(1, 20),
         "beta": NON_ZERO.usually(1, 2, 0.5),
@@ -250,36 +218,22 @@ def softplus(t: Tensor, beta: float, threshold: float) -> Output:
     scaled = t * sharpness
     either_side = _either_side(scaled, beta, threshold)
     t = m.undefined_gradient(t, either_side | (scaled.value == threshold))
-    curve = m.with_gradient(
+    smooth = m.with_gradient(
         _may_flush(m.softplus(scaled)) / sharpness, (t, lambda g, _: g * m.sigmoid(scaled))
     )
     # With an infinite beta the curve is inf / inf, whose limit is t.
     indeterminate = np.isinf(beta) & np.isposinf(scaled.value) & ~(scaled.value > threshold)
-    return Output(m.where(scaled > threshold, t, curve), undefined=either_side | indeterminate)
+    return Output(m.where(scaled > threshold, t, smooth), undefined=either_side | indeterminate)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="masked",
-    dtypes="float",
-    traits=SUMS | HUGE | EXPONENTIAL | SATURATES | SUMS_TO_ONE,
-    shapes="*shape",
-    along="dim",
-)
+@over_classes(traits=CLASS_SCORES | trait.SUMS_TO_ONE)
 def softmax(t: Tensor, dim: Dim) -> Tensor:
     """F.softmax along dim; keeps dtype."""
     m.same_float_dtype(t)
     return m.softmax(m.as_given(t), dim)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="masked",
-    dtypes="float",
-    traits=SUMS | HUGE | EXPONENTIAL | SATURATES,
-    shapes="*shape",
-    along="dim",
-)
+@over_classes(traits=CLASS_SCORES)
 def log_softmax(t: Tensor, dim: Dim) -> Tensor:
     """F.log_softmax along dim; keeps dtype."""
     m.same_float_dtype(t)

@@ -6,11 +6,11 @@ from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.bounds import SPREAD_FACTOR
 from assay_reference.catalogue.parameters import Flag
-from assay_reference.catalogue.traits import SUMS, batched, multiplying
-from assay_reference.declare import ACCUMULATED, Output, op
+from assay_reference.catalogue.traits import batched, multiplying
+from assay_reference.declare import Output
 from assay_reference.maths import Array, Tensor, require
 from assay_reference.noise import accumulator_type, current_noise
-from assay_reference.ops.linalg import magnitude
+from assay_reference.ops.linalg import magnitude, sum_of_products
 
 ATTENTION_ALLOWANCE = (
     "fused kernels store the weights in the inputs' dtype, "
@@ -18,6 +18,7 @@ ATTENTION_ALLOWANCE = (
 )
 # Beyond this size of logsumexp, a kernel must find a better way than to recompute from it.
 LARGEST_RECOMPUTED_SCORE = 4096
+ATTENTION_PRODUCTS = multiplying("query", "key", -2) | multiplying("result", "key", -2)
 
 
 def attention_weights(scores: Tensor) -> Tensor:
@@ -83,16 +84,11 @@ def check_attention(query: Tensor, key: Tensor, value: Tensor) -> None:
     require(value.shape[-2] == key.shape[-2], "expected a key and a value of one length")
 
 
-@op(
-    ACCUMULATED,
+@sum_of_products(
     gradient_domain="masked",
-    loose_infinities=True,
     allowance=ATTENTION_ALLOWANCE,
     dtypes="float",
-    traits=SUMS
-    | multiplying("query", "key", -2)
-    | multiplying("result", "key", -2)
-    | batched("query key value attn_mask", rank=3, broadcast=True),
+    traits=ATTENTION_PRODUCTS | batched("query key value attn_mask", rank=3, broadcast=True),
     generator="attention",
     family="linalg",
 )

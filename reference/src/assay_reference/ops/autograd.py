@@ -6,8 +6,7 @@ from assay_reference import maths as m
 from assay_reference.catalogue.parameters import Leaf
 from assay_reference.catalogue.traits import EXTREME
 from assay_reference.declare import EXACT, Output, op, ulp
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import Tensor, require
 
 
 @op(ulp(1), dtypes="float", gradients="", traits=EXTREME, generator="backward")

@@ -6,87 +6,63 @@ from dataclasses import replace
 
 import numpy as np
 
+from assay_reference import arithmetic
 from assay_reference import maths as m
-from assay_reference.arithmetic import (
-    SCALAR_ALLOWANCE,
-    chain,
-    conversion_error,
-    divide,
-    exact_values,
-    factor_for,
-    held_scalar,
-    in_promoted_dtype,
-    interpolate,
-    leaves_range,
-    with_scalar,
-)
 from assay_reference.catalogue.traits import ARITHMETIC, ELEMENTWISE, LONG_BACKWARD, OFFSET, SCALAR
 from assay_reference.catalogue.values import NON_ZERO, REALS
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
-from assay_reference.dtypes import Array, DType, float_type
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import Array, DType, Tensor, float_type, require
 from assay_reference.noise import accumulator_type
 from assay_reference.promotion import CONVERSION_ALLOWANCE
 
+ADDEND_ALLOWANCE = f"{arithmetic.SCALAR_ALLOWANCE}; an i64 may be held in f64"
 PRODUCT_ALLOWANCE = (
     f"{CONVERSION_ALLOWANCE}; any two of the three factors may meet first, and underflow"
 )
 
 Remainder = Callable[[Array, Array], Array]
 
+selection = op.like(EXACT, gradient_domain="elementwise", traits=ARITHMETIC)
+remainder = arithmetic.of_tensors.like(ulp(1), generator="remainder", values={"b": NON_ZERO})
+scalar_remainder = arithmetic.of_scalar.like(
+    ulp(1), generator="remainder", values={"scalar": NON_ZERO}
+)
+fused = op.like(ACCUMULATED, gradient_domain="elementwise", loose_infinities=True)
+interpolation = fused.like(
+    dtypes="float", traits=ELEMENTWISE | SCALAR | LONG_BACKWARD | OFFSET, generator="interpolation"
+)
+added_product = fused.like(allowance=PRODUCT_ALLOWANCE, traits=ARITHMETIC)
+
 
 def _with_floor(output: Output, floor: Array) -> Output:
     return replace(output, floor=floor if output.floor is None else floor + output.floor)
 
 
-@op(
-    ulp(1),
-    gradient_domain="everywhere",
-    allowance=CONVERSION_ALLOWANCE,
-    signed_zeros=True,
-    traits=ARITHMETIC,
-)
+@arithmetic.of_tensors(ulp(1), gradient_domain="everywhere")
 def add(a: Tensor, b: Tensor) -> Output:
     """a + b; broadcasting and type promotion as PyTorch; no alpha."""
-    return in_promoted_dtype(operator.add, a, b)
+    return arithmetic.in_promoted_dtype(operator.add, a, b)
 
 
-@op(
-    ulp(1),
-    gradient_domain="everywhere",
-    allowance=CONVERSION_ALLOWANCE,
-    signed_zeros=True,
-    traits=ARITHMETIC,
-)
+@arithmetic.of_tensors(ulp(1), gradient_domain="everywhere")
 def sub(a: Tensor, b: Tensor) -> Output:
     """a - b; broadcasts; no alpha."""
-    return in_promoted_dtype(operator.sub, a, b)
+    return arithmetic.in_promoted_dtype(operator.sub, a, b)
 
 
-@op(
-    ulp(1),
-    gradient_domain="elementwise",
-    allowance=CONVERSION_ALLOWANCE,
-    signed_zeros=True,
-    traits=ARITHMETIC,
-)
+@arithmetic.of_tensors(ulp(1))
 def mul(a: Tensor, b: Tensor) -> Output:
     """a * b; broadcasts."""
-    return in_promoted_dtype(operator.mul, a, b)
+    return arithmetic.in_promoted_dtype(operator.mul, a, b)
 
 
 # A GPU multiplies by the reciprocal of a divisor that is on the host, which rounds twice.
-@op(
-    ulp(2),
-    gradient_domain="elementwise",
-    allowance=CONVERSION_ALLOWANCE,
-    signed_zeros=True,
-    traits=ARITHMETIC,
-)
+@arithmetic.of_tensors(ulp(2))
 def div(a: Tensor, b: Tensor) -> Output:
     """true division; integers give f32."""
-    return in_promoted_dtype(divide, a, b, dtype=float_type(m.result_type(a, b)))
+    return arithmetic.in_promoted_dtype(
+        arithmetic.divide, a, b, dtype=float_type(m.result_type(a, b))
+    )
 
 
 def _angle(y: Tensor, x: Tensor) -> Tensor:
@@ -94,20 +70,16 @@ def _angle(y: Tensor, x: Tensor) -> Tensor:
         return along / (m.square(y) + m.square(x))
 
     return m.elementwise(
-        np.arctan2, (y, lambda g, _: chain(g, slope(x))), (x, lambda g, _: -chain(g, slope(y)))
+        np.arctan2,
+        (y, lambda g, _: arithmetic.chain(g, slope(x))),
+        (x, lambda g, _: -arithmetic.chain(g, slope(y))),
     )
 
 
-@op(
-    ulp(4),
-    gradient_domain="elementwise",
-    allowance=CONVERSION_ALLOWANCE,
-    signed_zeros=True,
-    traits=ARITHMETIC,
-)
+@arithmetic.of_tensors(ulp(4))
 def atan2(a: Tensor, b: Tensor) -> Output:
     """torch.atan2, a is y and b is x."""
-    return in_promoted_dtype(_angle, a, b, dtype=float_type(m.result_type(a, b)))
+    return arithmetic.in_promoted_dtype(_angle, a, b, dtype=float_type(m.result_type(a, b)))
 
 
 def _selected(select: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) -> Output:
@@ -117,9 +89,13 @@ def _selected(select: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) 
     if a.dtype is b.dtype:
         return Output(result)
     if not dtype.is_float:
-        return Output(result, undefined=leaves_range(a, dtype) | leaves_range(b, dtype))
+        return Output(
+            result, undefined=arithmetic.leaves_range(a, dtype) | arithmetic.leaves_range(b, dtype)
+        )
     # Converting can make a tie, and so split the gradient.
-    tied = (dtype.round(a.value) == dtype.round(b.value)) & (exact_values(a) != exact_values(b))
+    tied = (dtype.round(a.value) == dtype.round(b.value)) & (
+        arithmetic.exact_values(a) != arithmetic.exact_values(b)
+    )
     chosen = select(a.detach().to(dtype), b.detach().to(dtype)).value
     result = m.undefined_gradient(result, tied)
     # A cast to a half type may go through f32, and round twice.
@@ -127,13 +103,13 @@ def _selected(select: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) 
     return Output(result, undefined=(chosen != rounded_twice) & ~np.isnan(chosen))
 
 
-@op(EXACT, gradient_domain="elementwise", traits=ARITHMETIC)
+@selection()
 def maximum(a: Tensor, b: Tensor) -> Output:
     """torch.maximum; NaN propagates."""
     return _selected(m.maximum, a, b)
 
 
-@op(EXACT, gradient_domain="elementwise", traits=ARITHMETIC)
+@selection()
 def minimum(a: Tensor, b: Tensor) -> Output:
     """torch.minimum; NaN propagates."""
     return _selected(m.minimum, a, b)
@@ -151,7 +127,7 @@ def _float_remainder(function: Remainder, a: Tensor, b: Tensor, errors: list[Arr
     miscounted = (to_jump <= drift + 4 * eps * np.abs(x)) & (np.abs(quotient) * eps < 1)
     slope = m.constant(np.where(miscounted, np.nan, -quotient), a.dtype)
     result = m.elementwise(
-        function, (a, m.unchanged), (b, lambda g, _: chain(g, slope)), rounds=False
+        function, (a, m.unchanged), (b, lambda g, _: arithmetic.chain(g, slope)), rounds=False
     )
     # Twice the drift, since the next multiple of b moves further than the last one.
     may_jump = (drift > 0) & (to_jump <= 2 * drift)
@@ -161,11 +137,11 @@ def _float_remainder(function: Remainder, a: Tensor, b: Tensor, errors: list[Arr
 def _tensor_remainder(function: Remainder, a: Tensor, b: Tensor) -> Output:
     dtype = m.result_type(a, b)
     m.broadcast_shapes(a.shape, b.shape)
-    lost = leaves_range(a, dtype) | leaves_range(b, dtype)
+    lost = arithmetic.leaves_range(a, dtype) | arithmetic.leaves_range(b, dtype)
     if not dtype.is_float:
         require(a.size == 0 or b.value.all(), "expected b to hold no zero in an integer division")
         return Output(m.constant(function(a.value, b.value), dtype), undefined=lost)
-    errors = [conversion_error(a, dtype), conversion_error(b, dtype)]
+    errors = [arithmetic.conversion_error(a, dtype), arithmetic.conversion_error(b, dtype)]
     output = _float_remainder(function, a.typed(dtype), b.typed(dtype), errors)
     undefined = np.logical_or(np.asarray(output.undefined), lost)
     return replace(output, tensor=m.undefined_gradient(output.tensor, lost), undefined=undefined)
@@ -173,126 +149,68 @@ def _tensor_remainder(function: Remainder, a: Tensor, b: Tensor) -> Output:
 
 def _scalar_remainder(function: Remainder, t: Tensor, scalar: float) -> Output:
     dtype = float_type(t.dtype)
-    held = held_scalar(scalar, dtype)
-    errors = [conversion_error(t, m.F64), np.array(abs(held - scalar) if np.isfinite(held) else 0)]
+    held = arithmetic.held_scalar(scalar, dtype)
+    errors = [
+        arithmetic.conversion_error(t, m.F64),
+        np.array(abs(held - scalar) if np.isfinite(held) else 0),
+    ]
     return _float_remainder(function, t.typed(dtype), m.constant(scalar, dtype), errors)
 
 
-@op(
-    ulp(1),
-    gradient_domain="elementwise",
-    allowance=CONVERSION_ALLOWANCE,
-    signed_zeros=True,
-    traits=ARITHMETIC,
-    generator="remainder",
-    values={"b": NON_ZERO},
-)
+@remainder()
 def fmod_tensor(a: Tensor, b: Tensor) -> Output:
     """torch.fmod; sign follows a."""
     return _tensor_remainder(np.fmod, a, b)
 
 
-@op(
-    ulp(1),
-    gradient_domain="elementwise",
-    allowance=CONVERSION_ALLOWANCE,
-    traits=ARITHMETIC,
-    generator="remainder",
-    values={"b": NON_ZERO},
-)
+@remainder(signed_zeros=False)
 def remainder_tensor(a: Tensor, b: Tensor) -> Output:
     """torch.remainder; sign follows b."""
     return _tensor_remainder(np.remainder, a, b)
 
 
-@op(
-    ulp(1),
-    gradient_domain="elementwise",
-    allowance=SCALAR_ALLOWANCE,
-    signed_zeros=True,
-    traits=ELEMENTWISE | SCALAR,
-    generator="remainder",
-    values={"scalar": NON_ZERO},
-)
+@scalar_remainder()
 def fmod_scalar(t: Tensor, scalar: float) -> Output:
     """torch.fmod, sign follows t; the scalar is a double, so integer tensors come back f32."""
     return _scalar_remainder(np.fmod, t, scalar)
 
 
-@op(
-    ulp(1),
-    gradient_domain="elementwise",
-    allowance=SCALAR_ALLOWANCE,
-    traits=ELEMENTWISE | SCALAR,
-    generator="remainder",
-    values={"scalar": NON_ZERO},
-)
+@scalar_remainder(signed_zeros=False)
 def remainder_scalar(t: Tensor, scalar: float) -> Output:
     """torch.remainder, sign follows scalar; the scalar is a double, so integer tensors come back
     f32."""
     return _scalar_remainder(np.remainder, t, scalar)
 
 
-@op(
-    ulp(1),
-    gradient_domain="everywhere",
-    allowance=f"{SCALAR_ALLOWANCE}; an i64 may be held in f64",
-    signed_zeros=True,
-    traits=ELEMENTWISE | SCALAR,
-)
+@arithmetic.of_scalar(ulp(1), gradient_domain="everywhere", allowance=ADDEND_ALLOWANCE)
 def add_scalar(t: Tensor, scalar: float) -> Output:
     """t + scalar; the scalar is a double, so integer tensors come back f32."""
-    return _with_floor(with_scalar(operator.add, t, scalar), conversion_error(t, m.F64))
+    return _with_floor(
+        arithmetic.with_scalar(operator.add, t, scalar), arithmetic.conversion_error(t, m.F64)
+    )
 
 
 # Converting an integer tensor is a second rounding.
-@op(
-    ulp(2),
-    gradient_domain="elementwise",
-    allowance=SCALAR_ALLOWANCE,
-    signed_zeros=True,
-    traits=ELEMENTWISE | SCALAR,
-)
+@arithmetic.of_scalar(ulp(2))
 def mul_scalar(t: Tensor, scalar: float) -> Output:
     """t * scalar; the scalar is a double, so integer tensors come back f32."""
-    return with_scalar(operator.mul, t, scalar)
+    return arithmetic.with_scalar(operator.mul, t, scalar)
 
 
-@op(
-    ulp(2),
-    gradient_domain="elementwise",
-    allowance=SCALAR_ALLOWANCE,
-    signed_zeros=True,
-    traits=ELEMENTWISE | SCALAR,
-    values={"scalar": NON_ZERO},
-)
+@arithmetic.of_scalar(ulp(2), values={"scalar": NON_ZERO})
 def div_scalar(t: Tensor, scalar: float) -> Output:
     """t / scalar, true division; the scalar is a double, so integer tensors come back f32."""
-    return with_scalar(operator.truediv, t, scalar)
+    return arithmetic.with_scalar(operator.truediv, t, scalar)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    loose_infinities=True,
-    dtypes="float",
-    traits=ELEMENTWISE | SCALAR | LONG_BACKWARD | OFFSET,
-    generator="interpolation",
-)
+@interpolation()
 def lerp(a: Tensor, b: Tensor, weight: float) -> Output:
     """torch.lerp: a + weight*(b-a)."""
     m.same_float_dtype(a, b)
-    return interpolate(a, b, m.scalar(weight))
+    return arithmetic.interpolate(a, b, m.scalar(weight))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    loose_infinities=True,
-    dtypes="float",
-    traits=ELEMENTWISE | SCALAR | LONG_BACKWARD | OFFSET,
-    generator="interpolation",
-)
+@interpolation()
 def lerp_tensor(a: Tensor, b: Tensor, weight: Tensor) -> Output:
     """torch.lerp with a broadcast weight tensor."""
     m.same_float_dtype(a, b)
@@ -300,13 +218,13 @@ def lerp_tensor(a: Tensor, b: Tensor, weight: Tensor) -> Output:
         m.same_float_dtype(a, weight)
     m.same_float_dtype(weight)
     dtype = m.result_type(a, b, weight)
-    return interpolate(a.typed(dtype), b.typed(dtype), weight.typed(dtype))
+    return arithmetic.interpolate(a.typed(dtype), b.typed(dtype), weight.typed(dtype))
 
 
 def _underflow_floor(dtype: DType, *factors: Tensor) -> Array:
     """What is lost if the product of two factors is subnormal before the third scales it up."""
     limits = accumulator_type(dtype)
-    sizes = [np.abs(exact_values(factor)) for factor in factors]
+    sizes = [np.abs(arithmetic.exact_values(factor)) for factor in factors]
     floor = np.array(0)
     for index, last in enumerate(sizes):
         pair = sizes[index - 1] * sizes[index - 2]
@@ -315,40 +233,27 @@ def _underflow_floor(dtype: DType, *factors: Tensor) -> Array:
     return floor
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    allowance=PRODUCT_ALLOWANCE,
-    loose_infinities=True,
-    traits=ARITHMETIC,
-    generator="addcmul",
-)
+@added_product(generator="addcmul")
 def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Output:
     """torch.addcmul: t + value*t1*t2."""
     dtype = m.result_type(t, t1, t2)
-    factor = factor_for(dtype, "value", value)
+    factor = arithmetic.factor_for(dtype, "value", value)
 
     def formula(t: Tensor, t1: Tensor, t2: Tensor) -> Tensor:
         return t + m.with_gradient(
             t1 * t2 * factor,
-            (t1, lambda g, _: chain(g, t2, factor)),
-            (t2, lambda g, _: chain(g, t1, factor)),
+            (t1, lambda g, _: arithmetic.chain(g, t2, factor)),
+            (t2, lambda g, _: arithmetic.chain(g, t1, factor)),
         )
 
-    output = in_promoted_dtype(formula, t, t1, t2)
+    output = arithmetic.in_promoted_dtype(formula, t, t1, t2)
     if not dtype.is_float:
         return output
     return _with_floor(output, _underflow_floor(dtype, t1, t2, factor))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    allowance=PRODUCT_ALLOWANCE,
-    loose_infinities=True,
-    dtypes="float",
-    traits=ARITHMETIC,
-    values={"t2": NON_ZERO, "value": REALS.usually(1, 0.5, -0.125).strict()},
+@added_product(
+    dtypes="float", values={"t2": NON_ZERO, "value": REALS.usually(1, 0.5, -0.125).strict()}
 )
 def addcdiv(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Output:
     """torch.addcdiv: t + value*t1/t2."""
@@ -359,9 +264,9 @@ def addcdiv(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Output:
         ratio = t1 / t2
         return t + m.with_gradient(
             ratio * factor,
-            (t1, lambda g, _: chain(g, 1 / t2, factor)),
-            (t2, lambda g, _: -chain(g, ratio, 1 / t2, factor)),
+            (t1, lambda g, _: arithmetic.chain(g, 1 / t2, factor)),
+            (t2, lambda g, _: -arithmetic.chain(g, ratio, 1 / t2, factor)),
         )
 
-    output = in_promoted_dtype(formula, t, t1, t2)
+    output = arithmetic.in_promoted_dtype(formula, t, t1, t2)
     return _with_floor(output, _underflow_floor(output.tensor.dtype, t1, 1 / t2.detach(), factor))

@@ -8,9 +8,7 @@ from assay_reference import maths as m
 from assay_reference.arithmetic import exact_values
 from assay_reference.catalogue.traits import ELEMENTWISE, EXTREME, LIMITS, OFFSET, PROMOTES, SCALAR
 from assay_reference.declare import EXACT, Output, op
-from assay_reference.dtypes import Array, DType, float_type
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import Array, DType, Tensor, float_type, require
 from assay_reference.noise import accumulator_type
 
 Relation = Callable[[Array, Array], Array]
@@ -23,6 +21,9 @@ RELATIONS: dict[str, tuple[str, Relation]] = {
     "eq": ("==", np.equal),
     "ne": ("!=", np.not_equal),
 }
+
+verdict = op.like(EXACT, gradients="")
+predicate = verdict.like(traits=ELEMENTWISE | SCALAR)
 
 
 def _mask(truth: Array, like: Tensor) -> Tensor:
@@ -45,11 +46,8 @@ def _leaves_range(scalar: float, dtype: DType) -> bool:
 
 
 def _declare_relation(name: str, symbol: str, relation: Relation) -> None:
-    @op(
-        EXACT,
+    @predicate(
         name=f"{name}_scalar",
-        gradients="",
-        traits=ELEMENTWISE | SCALAR,
         generator="against_scalar",
         meaning=f"t {symbol} scalar; 0/1 float mask in the dtype of t (f32 if t is integer); "
         "integer t is compared exactly.",
@@ -61,11 +59,9 @@ def _declare_relation(name: str, symbol: str, relation: Relation) -> None:
             return Output(mask)
         return Output(mask, undefined=_depends_on_rounding(relation, values, bound, t.dtype))
 
-    @op(
-        EXACT,
+    @predicate(
         name=f"{name}_tensor",
-        gradients="",
-        traits=ELEMENTWISE | SCALAR | PROMOTES,
+        traits=PROMOTES,
         generator="against_tensor",
         meaning=f"a {symbol} b, broadcast; 0/1 float mask in the dtype of a (f32 if a is integer).",
     )
@@ -83,21 +79,19 @@ for _name, (_symbol, _relation) in RELATIONS.items():
     _declare_relation(_name, _symbol, _relation)
 
 
-@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR, generator="with_nan")
+@predicate(generator="with_nan")
 def isnan(t: Tensor) -> Tensor:
     """torch.isnan; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return _mask(np.isnan(t.value), t)
 
 
-@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR, generator="with_infinity")
+@predicate(generator="with_infinity")
 def isinf(t: Tensor) -> Tensor:
     """torch.isinf; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return _mask(np.isinf(t.value), t)
 
 
-@op(
-    EXACT,
-    gradients="",
+@verdict(
     traits=EXTREME | SCALAR | LIMITS,
     generator="with_infinity",
     results="flag",
@@ -108,27 +102,27 @@ def all_finite(t: Tensor) -> Tensor:
     return m.constant(np.isfinite(t.value).all(), m.I32)
 
 
-@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR, generator="truth_values")
+@predicate(generator="truth_values")
 def logical_not(t: Tensor) -> Tensor:
     """torch.logical_not; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return _mask(t.value == 0, t)
 
 
-@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR | PROMOTES, generator="truth_values")
+@predicate(traits=PROMOTES, generator="truth_values")
 def logical_and(a: Tensor, b: Tensor) -> Tensor:
     """torch.logical_and, nonzero is true; 0/1 mask in the dtype of a (f32 if a is integer)."""
     m.broadcast_shapes(a.shape, b.shape)
     return _mask((a.value != 0) & (b.value != 0), a)
 
 
-@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR | PROMOTES, generator="truth_values")
+@predicate(traits=PROMOTES, generator="truth_values")
 def logical_or(a: Tensor, b: Tensor) -> Tensor:
     """torch.logical_or, nonzero is true; 0/1 float mask in the dtype of a (f32 if a is integer)."""
     m.broadcast_shapes(a.shape, b.shape)
     return _mask((a.value != 0) | (b.value != 0), a)
 
 
-@op(EXACT, gradients="", traits=ELEMENTWISE | SCALAR | OFFSET, generator="isclose")
+@predicate(traits=OFFSET, generator="isclose")
 def isclose(a: Tensor, b: Tensor, rtol: float, atol: float) -> Output:
     """torch.isclose, equal_nan=False; 0/1 in the dtype of a, even if integer.
 

@@ -1,27 +1,40 @@
 """Convolutions and their transposes: each result is one sum over channels, taps and the bias."""
 
-from functools import partial
+from collections.abc import Callable
 from math import prod
 
 import numpy as np
 
 from assay_reference import maths as m
 from assay_reference.catalogue.traits import SUMS, adjoint_of, batched, multiplying
-from assay_reference.declare import ACCUMULATED, Output, op
-from assay_reference.dtypes import Array, Shape
-from assay_reference.errors import require
-from assay_reference.maths import Tensor, drift, windows
+from assay_reference.declare import ACCUMULATED, Function, Output, op
+from assay_reference.maths import Array, Shape, Tensor, drift, require, windows
 from assay_reference.maths.windows import Sizes
 
-FILTERS_RESULT = multiplying("result", "weight", slice(1, None))
-FILTERS_INPUT = multiplying("input", "weight", slice(1, None))
+ALLOWANCE = f"a half result may be rounded before the bias is added; {drift.IMAGE_ALLOWANCE}"
 
-convolution = partial(
-    op,
-    ACCUMULATED,
-    loose_infinities=True,
-    allowance=f"a half result may be rounded before the bias is added; {drift.IMAGE_ALLOWANCE}",
+convolution = op.like(
+    ACCUMULATED, loose_infinities=True, allowance=ALLOWANCE, dtypes="float", traits=SUMS
 )
+
+
+def _convolution(rank: int, *, transposed: bool = False) -> Callable[[Function], Function]:
+    """Declares one of this rank. From 2 up, its sizes are arrays with an entry for each dim."""
+    name, adjoint = f"conv{rank}d", f"conv_transpose{rank}d"
+    generator, filtered, sizes = "convolution", "result", "stride padding dilation"
+    if transposed:
+        name, adjoint = adjoint, name
+        generator, filtered = "transposed_convolution", "input"
+        sizes = "stride padding output_padding dilation"
+    arrays = ", ".join(f"i64[{rank}] {size}" for size in sizes.split())
+    parameters = f"tensor input, tensor weight, tensor? bias, {arrays}, i64 groups"
+    products = multiplying(filtered, "weight", slice(1, None))
+    return convolution(
+        name=name,
+        traits=batched("input", rank=rank + 2) | adjoint_of(adjoint) | products,
+        generator=generator,
+        parameters=parameters if rank > 1 else "",
+    )
 
 
 def _inverse(taps: Array, extent: Shape) -> Array:
@@ -94,26 +107,8 @@ def _grouped(input: Tensor, weight: Tensor, bias: Tensor | None, rank: int, grou
     return weight.reshape(groups, weight.shape[0] // groups, weight.shape[1], -1)
 
 
-@convolution(
-    name="conv2d",
-    dtypes="float",
-    traits=SUMS | batched("input", rank=4) | adjoint_of("conv_transpose2d") | FILTERS_RESULT,
-    generator="convolution",
-    parameters=(
-        "tensor input, tensor weight, tensor? bias, i64[2] stride, i64[2] padding, i64[2]"
-        " dilation, i64 groups"
-    ),
-)
-@convolution(
-    name="conv3d",
-    dtypes="float",
-    traits=SUMS | batched("input", rank=5) | adjoint_of("conv_transpose3d") | FILTERS_RESULT,
-    generator="convolution",
-    parameters=(
-        "tensor input, tensor weight, tensor? bias, i64[3] stride, i64[3] padding, i64[3]"
-        " dilation, i64 groups"
-    ),
-)
+@_convolution(2)
+@_convolution(3)
 def _convolve(
     input: Tensor,
     weight: Tensor,
@@ -131,26 +126,8 @@ def _convolve(
     return _output(input, filters, bias, taps)
 
 
-@convolution(
-    name="conv_transpose2d",
-    dtypes="float",
-    traits=SUMS | batched("input", rank=4) | adjoint_of("conv2d") | FILTERS_INPUT,
-    generator="transposed_convolution",
-    parameters=(
-        "tensor input, tensor weight, tensor? bias, i64[2] stride, i64[2] padding, i64[2]"
-        " output_padding, i64[2] dilation, i64 groups"
-    ),
-)
-@convolution(
-    name="conv_transpose3d",
-    dtypes="float",
-    traits=SUMS | batched("input", rank=5) | adjoint_of("conv3d") | FILTERS_INPUT,
-    generator="transposed_convolution",
-    parameters=(
-        "tensor input, tensor weight, tensor? bias, i64[3] stride, i64[3] padding, i64[3]"
-        " output_padding, i64[3] dilation, i64 groups"
-    ),
-)
+@_convolution(2, transposed=True)
+@_convolution(3, transposed=True)
 def _convolve_transposed(
     input: Tensor,
     weight: Tensor,
@@ -181,11 +158,7 @@ def _convolve_transposed(
     return _output(input, filters, bias, taps)
 
 
-@convolution(
-    dtypes="float",
-    traits=SUMS | batched("input", rank=3) | adjoint_of("conv_transpose1d") | FILTERS_RESULT,
-    generator="convolution",
-)
+@_convolution(1)
 def conv1d(
     input: Tensor,
     weight: Tensor,
@@ -199,11 +172,7 @@ def conv1d(
     return _convolve(input, weight, bias, [stride], [padding], [dilation], groups)
 
 
-@convolution(
-    dtypes="float",
-    traits=SUMS | batched("input", rank=3) | adjoint_of("conv1d") | FILTERS_INPUT,
-    generator="transposed_convolution",
-)
+@_convolution(1, transposed=True)
 def conv_transpose1d(
     input: Tensor,
     weight: Tensor,

@@ -6,19 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue import traits as trait
 from assay_reference.catalogue.parameters import DTypeCode
-from assay_reference.catalogue.traits import (
-    EXTREME,
-    LONG,
-    LONG_BACKWARD,
-    SCALAR,
-    SEVERAL_OUTPUTS,
-    VIEW,
-)
 from assay_reference.declare import ACCUMULATED, EXACT, Output, moves, op
-from assay_reference.dtypes import DType, Shape
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import DType, Shape, Tensor, require
+
+from_memory = moves.like(
+    gradients="", traits=trait.SCALAR, generator="from_memory", transfers="upload"
+)
+progression = op.like(ACCUMULATED, traits=trait.EXTREME | trait.SCALAR | trait.LONG)
 
 
 def checked_shape(sizes: Sequence[int]) -> Shape:
@@ -42,7 +38,7 @@ def element(value: float, dtype: DType) -> Tensor:
     return m.constant(dtype.round(np.array(float(value))), dtype)
 
 
-@moves(traits=EXTREME | SCALAR, generator="full")
+@moves(traits=trait.EXTREME | trait.SCALAR, generator="full")
 def full(shape: list[int], value: float, dtype: DTypeCode) -> Tensor:
     """torch.full; value passes through a double, so i64 is exact only to 2^53."""
     return element(value, m.dtype_from_code(dtype)).broadcast_to(checked_shape(shape))
@@ -60,7 +56,7 @@ def ones(shape: list[int], dtype: DTypeCode) -> Tensor:
     return full(shape, 1, dtype)
 
 
-@moves(gradients="", traits=EXTREME | SCALAR, generator="full_like")
+@moves(gradients="", traits=trait.EXTREME | trait.SCALAR, generator="full_like")
 def full_like(t: Tensor, value: float) -> Tensor:
     """torch.full_like; keeps dtype, device and memory format."""
     return element(value, t.dtype).broadcast_to(t.shape)
@@ -78,13 +74,7 @@ def ones_like(t: Tensor) -> Tensor:
     return full_like(t, 1)
 
 
-@moves(
-    gradients="",
-    traits=SCALAR,
-    generator="from_memory",
-    parameters="bytes[*] data, i64[] shape, dtype dtype, device device",
-    transfers="upload",
-)
+@from_memory(parameters="bytes[*] data, i64[] shape, dtype dtype, device device")
 def from_blob(data: Tensor, shape: list[int], dtype: DTypeCode) -> Tensor:
     """copy of row-major host memory; trusts the caller for numel*itemsize bytes (from_bytes
     checks)."""
@@ -94,13 +84,7 @@ def from_blob(data: Tensor, shape: list[int], dtype: DTypeCode) -> Tensor:
     return m.constant(target.from_bytes(available[:count]).reshape(shape), target)
 
 
-@moves(
-    gradients="",
-    traits=SCALAR,
-    generator="from_memory",
-    parameters="bytes[nbytes] data, i64 nbytes, i64[] shape, dtype dtype, device device",
-    transfers="upload",
-)
+@from_memory(parameters="bytes[nbytes] data, i64 nbytes, i64[] shape, dtype dtype, device device")
 def from_bytes(data: Tensor, shape: list[int], dtype: DTypeCode) -> Tensor:
     """from_blob, refusing a byte count that does not match the shape."""
     result = from_blob(data, shape, dtype)
@@ -119,7 +103,7 @@ def _truncated_linspace(start: int, end: int, steps: int) -> list[int]:
     return [n // gaps if n >= 0 else -(-n // gaps) for n in numerators]
 
 
-@op(ACCUMULATED, traits=EXTREME | SCALAR | LONG, generator="linspace")
+@progression(generator="linspace")
 def linspace(start: float, end: float, steps: int, dtype: DTypeCode) -> Output:
     """torch.linspace, end included."""
     target = m.dtype_from_code(dtype)
@@ -144,7 +128,7 @@ def _integer_range(start: float, end: float, step: float, dtype: DType) -> Tenso
     return m.constant(np.array(points, np.int64), dtype)
 
 
-@op(ACCUMULATED, traits=EXTREME | SCALAR | LONG, generator="arange")
+@progression(generator="arange")
 def arange(start: float, end: float, step: float, dtype: DTypeCode) -> Tensor:
     """torch.arange, end excluded; bounds are doubles even for integer dtypes."""
     target = m.dtype_from_code(dtype)
@@ -177,7 +161,9 @@ def one_hot(t: Tensor, num_classes: int) -> Tensor:
 
 
 @moves(
-    traits=SCALAR | LONG_BACKWARD | SEVERAL_OUTPUTS | VIEW, generator="meshgrid", results="tensor[]"
+    traits=trait.SCALAR | trait.LONG_BACKWARD | trait.SEVERAL_OUTPUTS | trait.VIEW,
+    generator="meshgrid",
+    results="tensor[]",
 )
 def meshgrid(tensors: list[Tensor]) -> list[Tensor]:
     """torch.meshgrid(indexing="ij"); results are stride-0 views."""

@@ -6,22 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from assay_reference import arithmetic
 from assay_reference import maths as m
-from assay_reference.arithmetic import (
-    SCALAR_ALLOWANCE,
-    factor_for,
-    interpolate,
-    require_source,
-    stored_as,
-    with_scalar,
-)
-from assay_reference.catalogue.parameters import Updated
+from assay_reference.catalogue.parameters import Counted, Updated
 from assay_reference.catalogue.traits import EXTREME, HUGE, LIMITS, LONG, OFFSET, SCALAR, twin_of
 from assay_reference.declare import ACCUMULATED, EXACT, Output, Result, op, ulp
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import Tensor, require
 from assay_reference.noise import accumulator_type
 from assay_reference.promotion import CONVERSION_ALLOWANCE, promoted
+
+each = op.like(gradients="", traits=EXTREME)
+each_float = each.like(dtypes="float")
+each_by_scalar = each_float.like(
+    ulp(1), allowance=arithmetic.SCALAR_ALLOWANCE, signed_zeros=True, traits=SCALAR | LIMITS
+)
 
 
 def _floats(tensors: list[Tensor]) -> list[Tensor]:
@@ -34,39 +32,23 @@ def _pairs(a: list[Tensor], b: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
     require(len(a) == len(b), f"expected lists of one length but received {len(a)} and {len(b)}")
     pairs = list(zip(a, b, strict=True))
     for index, (destination, source) in enumerate(pairs):
-        require_source(f"b[{index}]", source, destination)
+        arithmetic.require_source(f"b[{index}]", source, destination)
     return pairs
 
 
 def _each_with_scalar(
     function: Callable[[Tensor, float], Tensor], tensors: list[Tensor], scalar: float
 ) -> Result:
-    return {"tensors": [with_scalar(function, t, scalar) for t in _floats(tensors)]}
+    return {"tensors": [arithmetic.with_scalar(function, t, scalar) for t in _floats(tensors)]}
 
 
-@op(
-    ulp(1),
-    allowance=SCALAR_ALLOWANCE,
-    signed_zeros=True,
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | SCALAR | LIMITS | twin_of("add_scalar"),
-    generator="each_entry",
-)
+@each_by_scalar(traits=twin_of("add_scalar"), generator="each_entry")
 def foreach_add_scalar_(tensors: list[Updated], scalar: float) -> Result:
     """each += scalar; float tensors only; an empty list does nothing."""
     return _each_with_scalar(operator.add, tensors, scalar)
 
 
-@op(
-    ulp(1),
-    allowance=SCALAR_ALLOWANCE,
-    signed_zeros=True,
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | SCALAR | LIMITS | twin_of("mul_scalar"),
-    generator="each_entry",
-)
+@each_by_scalar(traits=twin_of("mul_scalar"), generator="each_entry")
 def foreach_mul_scalar_(tensors: list[Updated], scalar: float) -> Result:
     """each *= scalar; float tensors only; an empty list does nothing."""
     return _each_with_scalar(operator.mul, tensors, scalar)
@@ -78,14 +60,7 @@ def foreach_zero_(tensors: list[Updated]) -> Result:
     return {"tensors": [m.zeros(t.shape, t.dtype) for t in tensors]}
 
 
-@op(
-    ulp(1),
-    signed_zeros=True,
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | LIMITS | twin_of("sqrt"),
-    generator="roots",
-)
+@each_float(ulp(1), signed_zeros=True, traits=LIMITS | twin_of("sqrt"), generator="roots")
 def foreach_sqrt_(tensors: list[Updated]) -> Result:
     """square root of each; an empty list does nothing."""
     return {"tensors": [m.sqrt(t) for t in _floats(tensors)]}
@@ -93,8 +68,8 @@ def foreach_sqrt_(tensors: list[Updated]) -> Result:
 
 def _add_scaled(a: Tensor, b: Tensor, alpha: float) -> Output:
     dtype = m.result_type(a, b)
-    factor = factor_for(dtype, "alpha", alpha)
-    output = stored_as(promoted(lambda x, y: x + factor * y, a, b), a.dtype)
+    factor = arithmetic.factor_for(dtype, "alpha", alpha)
+    output = arithmetic.stored_as(promoted(lambda x, y: x + factor * y, a, b), a.dtype)
     if not dtype.is_float:
         return output
     # As in any sum, a term that overflows may or may not meet the one that cancels it.
@@ -107,41 +82,34 @@ def _add_scaled(a: Tensor, b: Tensor, alpha: float) -> Output:
     return replace(output, undefined=undefined)
 
 
-@op(
+@each(
     ACCUMULATED,
     allowance=CONVERSION_ALLOWANCE,
-    gradients="",
-    traits=EXTREME | SCALAR | LIMITS | twin_of("addcmul", t2=1, value="alpha"),
+    traits=SCALAR | LIMITS | twin_of("addcmul", t2=1, value="alpha"),
     generator="add_list",
-    parameters="tensor![count] a, tensor[count] b, i32 count, f64 alpha",
 )
-def foreach_add_list_(a: list[Updated], b: list[Tensor], alpha: float) -> Result:
+def foreach_add_list_(a: Counted[Updated], b: Counted[Tensor], alpha: float) -> Result:
     """a[i] += alpha*b[i]; an empty list does nothing."""
     return {"a": [_add_scaled(x, y, alpha) for x, y in _pairs(a, b)]}
 
 
-@op(
+@each_float(
     ACCUMULATED,
     loose_infinities=True,
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | SCALAR | OFFSET | LIMITS | twin_of("lerp"),
+    traits=SCALAR | OFFSET | LIMITS | twin_of("lerp"),
     generator="lerp_lists",
-    parameters="tensor![count] a, tensor[count] b, i32 count, f64 weight",
 )
-def foreach_lerp_scalar_(a: list[Updated], b: list[Tensor], weight: float) -> Result:
+def foreach_lerp_scalar_(a: Counted[Updated], b: Counted[Tensor], weight: float) -> Result:
     """a[i] += weight*(b[i]-a[i]); an empty list does nothing."""
     pairs = _pairs(a, b)
     for x, y in pairs:
         m.same_float_dtype(x, y)
-    return {"a": [interpolate(x, y, m.scalar(weight)) for x, y in pairs]}
+    return {"a": [arithmetic.interpolate(x, y, m.scalar(weight)) for x, y in pairs]}
 
 
-@op(
+@each_float(
     ACCUMULATED,
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | LONG | HUGE | twin_of("norm_p_dim", flat=True, dim=0, keepdim=0),
+    traits=LONG | HUGE | twin_of("norm_p_dim", flat=True, dim=0, keepdim=0),
     generator="norms",
     parameters="tensor[count] tensors, i32 count, f64 ord, out tensor[count] results",
     results="()",

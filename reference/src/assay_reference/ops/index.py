@@ -5,27 +5,22 @@ from math import prod
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue import traits as trait
 from assay_reference.catalogue.parameters import Dim, Flag
-from assay_reference.catalogue.traits import (
-    EXTREME,
-    INDEXED,
-    JUDGED_WHOLE,
-    LONG_BACKWARD,
-    POINTWISE,
-    SCALAR,
-    SUMS,
-    derivative_where,
-)
 from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, moves, op
-from assay_reference.dtypes import Array, Shape
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import Array, Shape, Tensor, require
 from assay_reference.maths.drift import INDEXED_ALLOWANCE, add_at_drifting
 from assay_reference.ops.create import element
 from assay_reference.ops.shape import existing_axis, narrow, select
 from assay_reference.ops.tensor import cast_is_undefined
 
 SUM, MEAN, MAX = range(3)
+
+reads = moves.like(traits=trait.SCALAR | trait.LONG_BACKWARD | trait.INDEXED)
+overwrites = moves.like(traits=trait.EXTREME | trait.SCALAR | trait.LONG_BACKWARD)
+adds = op.like(
+    ACCUMULATED, gradient_domain="everywhere", allowance=INDEXED_ALLOWANCE, traits=trait.SUMS
+)
 
 
 def _indices(index: Tensor, size: int) -> Array:
@@ -73,26 +68,19 @@ def _added(t: Tensor, at: Array, src: Tensor) -> Tensor:
     return add_at_drifting(_joined(t, src), np.append(np.arange(t.size), at), t.shape)
 
 
-@moves(gradients="t", traits=SCALAR | LONG_BACKWARD | INDEXED, generator="index_select")
+@reads(gradients="t", generator="index_select")
 def index_select(t: Tensor, dim: Dim, index: Tensor) -> Tensor:
     """torch.index_select; 1-d integer index, no negatives."""
     return m.take(t, _slice_positions(t, dim, index))
 
 
-@moves(gradients="t", traits=SCALAR | LONG_BACKWARD | INDEXED, generator="gather")
+@reads(gradients="t", generator="gather")
 def gather(t: Tensor, dim: Dim, index: Tensor) -> Tensor:
     """torch.gather; index has the rank of t and gives the result shape."""
     return m.take(t, _element_positions(t, dim, index))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    allowance=INDEXED_ALLOWANCE,
-    gradients="t src",
-    traits=SUMS | SCALAR | INDEXED,
-    generator="index_add",
-)
+@adds(gradients="t src", traits=trait.SCALAR | trait.INDEXED, generator="index_add")
 def index_add(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Tensor:
     """Tensor.index_add out of place, alpha 1; duplicates accumulate."""
     at = _slice_positions(t, dim, index)
@@ -100,14 +88,7 @@ def index_add(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Tensor:
     return _added(t, at, src)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    allowance=INDEXED_ALLOWANCE,
-    gradients="t src",
-    traits=SUMS | SCALAR | INDEXED,
-    generator="scatter_add",
-)
+@adds(gradients="t src", traits=trait.SCALAR | trait.INDEXED, generator="scatter_add")
 def scatter_add(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Tensor:
     """Tensor.scatter_add out of place; duplicates accumulate."""
     return _added(t, _element_positions(t, dim, index), _scattered_part(src, index))
@@ -121,7 +102,9 @@ def _places_in_group(groups: Array) -> Array:
     return places
 
 
-@moves(gradients="t src", traits=SCALAR | INDEXED | JUDGED_WHOLE, generator="scatter")
+@moves(
+    gradients="t src", traits=trait.SCALAR | trait.INDEXED | trait.JUDGED_WHOLE, generator="scatter"
+)
 def scatter(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Output:
     """Tensor.scatter out of place; winner among duplicates unspecified.
 
@@ -152,7 +135,7 @@ def _overwritten(t: Tensor, part: Tensor, src: Tensor) -> Output:
     return Output(m.take(_joined(t, written.to(t.dtype)), sources), undefined=undefined[sources])
 
 
-@moves(traits=EXTREME | SCALAR | LONG_BACKWARD, generator="select_scatter")
+@overwrites(generator="select_scatter")
 def select_scatter(input: Tensor, src: Tensor, dim: Dim, index: int) -> Output:
     """copy of input with select(dim,index) overwritten; src is broadcast and cast (looser than
     torch.select_scatter)."""
@@ -160,7 +143,7 @@ def select_scatter(input: Tensor, src: Tensor, dim: Dim, index: int) -> Output:
     return _overwritten(input, select(at, dim, index), src)
 
 
-@moves(traits=EXTREME | SCALAR | LONG_BACKWARD, generator="narrow_scatter")
+@overwrites(generator="narrow_scatter")
 def narrow_scatter(input: Tensor, src: Tensor, dim: Dim, start: int) -> Output:
     """copy of input with src.size(dim) slices from start overwritten (slice_scatter, step 1); src
     is broadcast and cast."""
@@ -168,25 +151,20 @@ def narrow_scatter(input: Tensor, src: Tensor, dim: Dim, start: int) -> Output:
     return _overwritten(input, narrow(at, dim, start, src.shape[existing_axis(src, dim)]), src)
 
 
-@moves(gradients="t", traits=EXTREME | SCALAR | LONG_BACKWARD | POINTWISE, generator="masked_fill")
+@overwrites(gradients="t", traits=trait.POINTWISE, generator="masked_fill")
 def masked_fill(t: Tensor, mask: Tensor, value: float) -> Tensor:
     """masked_fill out of place; mask of any dtype, nonzero (NaN too) is true; broadcasts."""
     return m.where(mask.value != 0, element(value, t.dtype), t)
 
 
-@moves(
-    dtypes="x: all",
-    gradients="x y",
-    traits=EXTREME | SCALAR | LONG_BACKWARD | POINTWISE,
-    generator="where",
-)
+@overwrites(dtypes="x: all", gradients="x y", traits=trait.POINTWISE, generator="where")
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """torch.where; condition of any dtype, nonzero (NaN too) picks x; broadcasts."""
     dtype = m.result_type(x, y)
     return m.where(condition.value != 0, x.to(dtype), y.to(dtype))
 
 
-@op(EXACT, gradients="", traits=EXTREME | SCALAR, generator="nonzero", transfers="wait")
+@op(EXACT, gradients="", traits=trait.EXTREME | trait.SCALAR, generator="nonzero", transfers="wait")
 def nonzero(t: Tensor) -> Tensor:
     """torch.nonzero: i64 [count, ndim] in row-major order."""
     return m.constant(np.argwhere(t.value != 0), m.I64)
@@ -221,15 +199,7 @@ def _bag_maxima(weight: Tensor, at: Array, targets: Array, shape: Shape) -> Tens
     return m.take(m.undefined_gradient(weight, open_gradient), winners.reshape(shape))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    allowance=INDEXED_ALLOWANCE,
-    dtypes="float",
-    gradients="weight",
-    traits=SUMS | INDEXED,
-    generator="embedding_bag",
-)
+@adds(dtypes="float", gradients="weight", traits=trait.INDEXED, generator="embedding_bag")
 def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -> Output:
     """F.embedding_bag, pooled output only; mode 0 sum, 1 mean, 2 max; 1-d indices, offsets are bag
     starts (no final offset); dense grad, no per-sample weights or padding_idx.
@@ -252,16 +222,10 @@ def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -
     return Output(sums if mode == SUM else sums / m.constant(np.maximum(sizes, 1)[:, None], dtype))
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    signed_zeros=True,
+@reads(
     allowance=INDEXED_ALLOWANCE,
     gradients="weight",
-    traits=SCALAR
-    | LONG_BACKWARD
-    | INDEXED
-    | derivative_where("padding_idx == -1", "scale_grad_by_freq == 0"),
+    traits=trait.derivative_where("padding_idx == -1", "scale_grad_by_freq == 0"),
     generator="embedding",
 )
 def embedding(

@@ -7,16 +7,25 @@ import numpy as np
 from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.arithmetic import factor_for
-from assay_reference.catalogue.traits import MULTIPLIES, SCALAR, SUMS, batched, multiplying
+from assay_reference.catalogue.traits import MULTIPLIES, SCALAR, SUMS, Traits, batched, multiplying
 from assay_reference.declare import ACCUMULATED, Output, op
-from assay_reference.dtypes import Array, Shape
-from assay_reference.maths import Tensor, require
+from assay_reference.maths import Array, Shape, Tensor, require
 from assay_reference.noise import accumulator_type
 
 WEIGHS_ROWS = multiplying("result", "weight", slice(1, None))
+SHARED_BIAS = ("bias.rank < 2",)
 
 ORDER_ALLOWANCE = "three factors may be multiplied in any order, and the first two may underflow"
 UNIT_ALLOWANCE = "an element of a normalised vector may be subnormal"
+
+sum_of_products = op.like(ACCUMULATED, loose_infinities=True, traits=SUMS)
+contraction = sum_of_products.like(gradient_domain="lanewise")
+distance = sum_of_products.like(dtypes="float", traits=MULTIPLIES)
+
+
+def _by_matrix(left: str, right: str) -> Traits:
+    """The samples are the matrices of a batch, or without one the rows of `left`."""
+    return batched(f"{left} {right}", rank=3, broadcast=True) | batched(left, where=("rank < 3",))
 
 
 def magnitude(t: Tensor) -> Array:
@@ -49,16 +58,8 @@ def folded_product(a: Tensor, b: Tensor) -> Tensor:
     return m.matmul(a, b)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="lanewise",
-    loose_infinities=True,
-    traits=SUMS
-    | SCALAR
-    | multiplying("result", "a", -1)
-    | batched("a b", rank=3, broadcast=True)
-    | batched("a", where=("rank < 3",)),
-    generator="matmul",
+@contraction(
+    traits=SCALAR | multiplying("result", "a", -1) | _by_matrix("a", "b"), generator="matmul"
 )
 def matmul(a: Tensor, b: Tensor) -> Tensor:
     """torch.matmul: vector cases and batch broadcasting."""
@@ -102,12 +103,9 @@ def scaled_product(a: Tensor, b: Tensor, factor: float) -> Tensor:
     )
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="lanewise",
-    loose_infinities=True,
+@contraction(
     allowance=ORDER_ALLOWANCE,
-    traits=SUMS | SCALAR | multiplying("result", "mat1", -1) | batched("mat1 bias", broadcast=True),
+    traits=SCALAR | multiplying("result", "mat1", -1) | batched("mat1 bias", broadcast=True),
     generator="addmm",
 )
 def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -> Tensor | Output:
@@ -129,13 +127,7 @@ def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -
     return Output(result, undefined=undefined | (isinf(alpha) or isinf(beta)))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="lanewise",
-    loose_infinities=True,
-    traits=SUMS | SCALAR | WEIGHS_ROWS | batched("input", where=("bias.rank < 2",)),
-    generator="linear",
-)
+@contraction(traits=SCALAR | WEIGHS_ROWS | batched("input", where=SHARED_BIAS), generator="linear")
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """F.linear; weight [out,in]."""
     m.same_dtype(input, weight, bias)
@@ -167,13 +159,10 @@ def bilinear_form(a: Tensor, weight: Tensor, b: Tensor) -> Tensor:
     return triple_product(m.matmul(pairs(a, b), flat.transpose()), "ni,oij,nj->no", a, weight, b)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="lanewise",
-    loose_infinities=True,
+@contraction(
     allowance=ORDER_ALLOWANCE,
     dtypes="float",
-    traits=SUMS | WEIGHS_ROWS | batched("input1 input2", where=("bias.rank < 2",)),
+    traits=WEIGHS_ROWS | batched("input1 input2", where=SHARED_BIAS),
     generator="bilinear",
 )
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -207,16 +196,7 @@ def near_ties(difference: Tensor) -> Array:
     return np.asarray(contenders & (contenders & (size < peak)).any(-1, keepdims=True))
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    dtypes="float",
-    traits=SUMS
-    | MULTIPLIES
-    | batched("x y", rank=3, broadcast=True)
-    | batched("x", where=("rank < 3",)),
-    generator="cdist",
-)
+@distance(traits=_by_matrix("x", "y"), generator="cdist")
 def cdist(x: Tensor, y: Tensor, p: float) -> Output:
     """torch.cdist."""
     m.same_float_dtype(x, y)
@@ -250,13 +230,8 @@ def unit_vectors(t: Tensor, dim: int, eps: float, shape: Shape) -> Tensor:
     return m.with_gradient(copies, (copies, m.unchanged), (t, rounding_of_each_copy))
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    allowance=UNIT_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | MULTIPLIES | batched("a b", broadcast=True),
-    generator="cosine_similarity",
+@distance(
+    allowance=UNIT_ALLOWANCE, traits=batched("a b", broadcast=True), generator="cosine_similarity"
 )
 def cosine_similarity(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
     """F.cosine_similarity; each norm floored at eps; dim dropped."""

@@ -5,26 +5,17 @@ from numpy.typing import ArrayLike
 
 from assay_reference import maths as m
 from assay_reference.accumulator import beyond_f64
+from assay_reference.catalogue import traits as trait
 from assay_reference.catalogue.parameters import Flag
-from assay_reference.catalogue.traits import (
-    EXPONENTIAL,
-    EXTREME,
-    HUGE,
-    INDEXED,
-    LONG,
-    SCALAR,
-    SUMS,
-    batched,
-)
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.maths import Array, Tensor, require
 from assay_reference.maths.alignments import Alignments
 from assay_reference.noise import accumulator_type
 
 UNREDUCED = ("reduction == 0",)
-PER_ELEMENT = batched("pred target", rank=1, broadcast=True, where=UNREDUCED)
-PER_SAMPLE = batched("pred target", where=UNREDUCED)
-PER_SEQUENCE = batched(
+PER_ELEMENT = trait.batched("pred target", rank=1, broadcast=True, where=UNREDUCED)
+PER_LABEL = trait.INDEXED | trait.batched("pred target", where=UNREDUCED)
+PER_SEQUENCE = trait.batched(
     {"log_probs": 1, "targets": 0, "input_lengths": 0, "target_lengths": 0},
     rank=3,
     where=(*UNREDUCED, "targets.rank == 2"),
@@ -32,6 +23,9 @@ PER_SEQUENCE = batched(
 
 NONE, MEAN, SUM = 0, 1, 2
 LOG_FLOOR = -100
+
+loss = op.like(ACCUMULATED, dtypes="float")
+elementwise_loss = loss.like(gradient_domain="elementwise")
 
 
 def _reduce(
@@ -64,37 +58,19 @@ def _difference(pred: Tensor, target: Tensor) -> Tensor:
     return pred - target
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=SUMS | HUGE | PER_ELEMENT,
-    generator="distance",
-)
+@elementwise_loss(traits=trait.SUMS | trait.HUGE | PER_ELEMENT, generator="distance")
 def mse_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
     """F.mse_loss; unequal shapes are an error; reduction 0 none, 1 mean, 2 sum."""
     return _reduce_elementwise(m.square(_difference(pred, target)), reduction)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=SUMS | HUGE | PER_ELEMENT,
-    generator="distance",
-)
+@elementwise_loss(traits=trait.SUMS | trait.HUGE | PER_ELEMENT, generator="distance")
 def l1_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
     """F.l1_loss; unequal shapes are an error; reduction 0 none, 1 mean, 2 sum."""
     return _reduce_elementwise(m.abs(_difference(pred, target)), reduction)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=SUMS | SCALAR | PER_ELEMENT,
-    generator="smooth_l1",
-)
+@elementwise_loss(traits=trait.SUMS | trait.SCALAR | PER_ELEMENT, generator="smooth_l1")
 def smooth_l1_loss(pred: Tensor, target: Tensor, reduction: int, beta: float) -> Output:
     """F.smooth_l1_loss (quadratic part divided by beta; not huber); reduction 0 none, 1 mean, 2
     sum."""
@@ -110,13 +86,7 @@ def smooth_l1_loss(pred: Tensor, target: Tensor, reduction: int, beta: float) ->
     return _reduce_elementwise(losses, reduction)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=EXTREME | LONG | PER_ELEMENT,
-    generator="probability_targets",
-)
+@elementwise_loss(traits=trait.EXTREME | trait.LONG | PER_ELEMENT, generator="probability_targets")
 def bce_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
     """F.binary_cross_entropy on probabilities; log floored at -100; no weight; reduction 0 none, 1
     mean, 2 sum."""
@@ -131,13 +101,7 @@ def bce_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
     return _reduce_elementwise(-(target * log_yes + (1 - target) * log_no), reduction)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=SUMS | EXPONENTIAL | PER_ELEMENT,
-    generator="logit_targets",
-)
+@elementwise_loss(traits=trait.SUMS | trait.EXPONENTIAL | PER_ELEMENT, generator="logit_targets")
 def bce_with_logits_loss(pred: Tensor, target: Tensor, reduction: int) -> Output:
     """F.binary_cross_entropy_with_logits; no weights; reduction 0 none, 1 mean, 2 sum."""
     m.same_float_dtype(pred)
@@ -155,13 +119,10 @@ def bce_with_logits_loss(pred: Tensor, target: Tensor, reduction: int) -> Output
     return _reduce_elementwise(losses, reduction, undefined)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="elementwise",
+@elementwise_loss(
     loose_infinities=True,
     allowance="exp(target) may be subnormal before a huge difference scales it up",
-    dtypes="float",
-    traits=SUMS | PER_ELEMENT,
+    traits=trait.SUMS | PER_ELEMENT,
     generator="kl_div",
 )
 def kl_div_loss(pred: Tensor, target: Tensor, reduction: int, log_target: Flag) -> Output:
@@ -207,12 +168,10 @@ def _at_labels(scores: Tensor, target: Tensor, ignore_index: int) -> tuple[Tenso
     return m.take_along(scores, np.expand_dims(labels, dim), dim).reshape(*target.shape), kept
 
 
-@op(
-    ACCUMULATED,
+@loss(
     gradient_domain="everywhere",
-    dtypes="float",
     gradients="pred",
-    traits=EXTREME | LONG | INDEXED | PER_SAMPLE,
+    traits=trait.EXTREME | trait.LONG | PER_LABEL,
     generator="nll",
 )
 def nll_loss(pred: Tensor, target: Tensor, reduction: int, ignore_index: int) -> Output:
@@ -232,12 +191,10 @@ def _smoothed(target: Tensor, smoothing: Tensor, classes: int) -> Tensor:
     return m.with_gradient(target * (1 - smoothing) + smoothing / classes, (target, gradient))
 
 
-@op(
-    ACCUMULATED,
+@loss(
     gradient_domain="masked",
     loose_infinities=True,
-    dtypes="float",
-    traits=SUMS | SCALAR | EXPONENTIAL | INDEXED | PER_SAMPLE,
+    traits=trait.SUMS | trait.SCALAR | trait.EXPONENTIAL | PER_LABEL,
     generator="cross_entropy",
 )
 def cross_entropy_loss(
@@ -323,13 +280,11 @@ def _ctc_losses(
     return m.with_gradient(losses, (log_probs, gradient)), undefined
 
 
-@op(
-    ACCUMULATED,
+@loss(
     gradient_domain="masked",
     allowance="a kernel made for logits adds exp(log_probs) to the gradient, to be taken off again",
-    dtypes="float",
     gradients="log_probs",
-    traits=SUMS | EXPONENTIAL | PER_SEQUENCE,
+    traits=trait.SUMS | trait.EXPONENTIAL | PER_SEQUENCE,
     generator="ctc",
     transfers="upload download backward:upload",
 )

@@ -15,6 +15,13 @@ from assay_reference.maths import Dims, DType, Tensor, require
 
 AFFINE_ALLOWANCE = "a standardised value may be subnormal in f64 before its weight scales it up"
 SMALLEST_NORM = "1e-12"
+NORM_ORDERS = one_of(2, 2, 2, 2, 1, 1, 3, 1.5, 8, 0.5, 0, -1, inf, -inf)
+
+sums_floats = op.like(ACCUMULATED, dtypes="float", traits=SUMS)
+layer = sums_floats.like(
+    gradient_domain="lanewise", loose_infinities=True, allowance=AFFINE_ALLOWANCE
+)
+running_layer = layer.like(gradients="input weight bias", results="tensor")
 
 
 def _parameter_type(input: Tensor, channels: int, **parameters: Tensor | None) -> DType:
@@ -73,13 +80,8 @@ def _channel_affine(
     return _affine(standard, weight, bias, undefined)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="lanewise",
-    loose_infinities=True,
-    allowance=AFFINE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | batched("input"),
+@layer(
+    traits=batched("input"),
     generator="layer_norm",
     results="(tensor output, tensor mean, tensor rstd)",
 )
@@ -102,15 +104,7 @@ def native_layer_norm(
     }
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="lanewise",
-    loose_infinities=True,
-    allowance=AFFINE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | batched("input"),
-    generator="group_norm",
-)
+@layer(traits=batched("input"), generator="group_norm")
 def group_norm(
     input: Tensor, num_groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Result:
@@ -167,17 +161,7 @@ def _running_norm(
     }
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="lanewise",
-    loose_infinities=True,
-    allowance=AFFINE_ALLOWANCE,
-    dtypes="float",
-    gradients="input weight bias",
-    traits=SUMS | batched("input", where=("training == 0",)),
-    generator="batch_norm",
-    results="tensor",
-)
+@running_layer(traits=batched("input", where=("training == 0",)), generator="batch_norm")
 def batch_norm(
     input: Tensor,
     weight: Tensor | None,
@@ -195,17 +179,7 @@ def batch_norm(
     return _running_norm(input, parameters, dims, momentum, eps)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="lanewise",
-    loose_infinities=True,
-    allowance=AFFINE_ALLOWANCE,
-    dtypes="float",
-    gradients="input weight bias",
-    traits=SUMS | batched("input"),
-    generator="instance_norm",
-    results="tensor",
-)
+@running_layer(traits=batched("input"), generator="instance_norm")
 def instance_norm(
     input: Tensor,
     weight: Tensor | None,
@@ -223,14 +197,7 @@ def instance_norm(
     return _running_norm(input, parameters, dims, momentum, eps)
 
 
-@op(
-    ACCUMULATED,
-    dtypes="float",
-    traits=SUMS,
-    values={"p": one_of(2, 2, 2, 2, 1, 1, 3, 1.5, 8, 0.5, 0, -1, inf, -inf)},
-    shapes="*shape",
-    along="dim",
-)
+@sums_floats(values={"p": NORM_ORDERS}, shapes="*shape", along="dim")
 def normalize(t: Tensor, p: float, dim: Dim) -> Tensor:
     """F.normalize: t / max(p-norm, 1e-12); eps is fixed."""
     m.same_float_dtype(t)

@@ -2,31 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from assay_reference import accumulator
 from assay_reference import maths as m
-from assay_reference.catalogue.parameters import Leaf, Updated
+from assay_reference.catalogue.parameters import Counted, Leaf, Updated
 from assay_reference.catalogue.traits import EXTREME, LONG, OPTIMIZER, SCALAR, fuses
 from assay_reference.declare import ACCUMULATED, Output, Result, op
 from assay_reference.maths import Tensor, require
 
 NORM_PADDING = "1e-6"
 
-adam_op = partial(
-    op,
-    ACCUMULATED,
+update_op = op.like(ACCUMULATED, dtypes="float", gradients="", traits=EXTREME)
+adam_op = update_op.like(
     loose_infinities=True,
     allowance="the moments and the step may be subnormal before the division",
+    traits=OPTIMIZER,
 )
-clipping_op = partial(
-    op,
-    ACCUMULATED,
+clipping_op = update_op.like(
     loose_infinities=True,
     allowance="the factor jumps at norm = max_norm, and rounding decides on which side a norm lies",
+    traits=LONG | SCALAR | OPTIMIZER,
 )
 
 
@@ -125,23 +123,13 @@ def by_list(entries: list[Entry]) -> dict[str, list[Tensor]]:
     return {f"{name}s": [getattr(entry, name) for entry in entries] for name in Entry._fields}
 
 
-@adam_op(
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | OPTIMIZER | fuses("adamw"),
-    generator="adam_step_batched",
-    parameters=(
-        "tensor![count] params, tensor[count] grads, tensor![count] exp_avgs, "
-        "tensor![count] exp_avg_sqs, f64[count] lrs, i32 count, f64 beta1, f64 beta2, f64"
-        " eps, f64 weight_decay, i64 step"
-    ),
-)
+@adam_op(traits=fuses("adamw"), generator="adam_step_batched")
 def adam_step_batched(
-    params: list[Updated],
-    grads: list[Tensor],
-    exp_avgs: list[Updated],
-    exp_avg_sqs: list[Updated],
-    lrs: list[float],
+    params: Counted[Updated],
+    grads: Counted[Tensor],
+    exp_avgs: Counted[Updated],
+    exp_avg_sqs: Counted[Updated],
+    lrs: Counted[float],
     beta1: float,
     beta2: float,
     eps: float,
@@ -157,9 +145,7 @@ def adam_step_batched(
     return {name: tensors for name, tensors in by_list(updated).items() if name != "grads"}
 
 
-@adam_op(
-    dtypes="float", gradients="", traits=EXTREME | OPTIMIZER | fuses("adamw"), generator="adam_step"
-)
+@adam_op(traits=fuses("adamw"), generator="adam_step")
 def adam_step(
     param: Updated,
     grad: Tensor,
@@ -180,68 +166,34 @@ def adam_step(
     return {name.removesuffix("s"): tensors[0] for name, tensors in lists.items()}
 
 
-@adam_op(
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | OPTIMIZER | fuses("adam"),
-    generator="fused_adam",
-    parameters=(
-        "tensor![count] params, tensor![count] grads, tensor![count] exp_avgs, "
-        "tensor![count] exp_avg_sqs, i32 count, f64 lr, f64 beta1, f64 beta2, f64 eps, "
-        "f64 weight_decay, i64[count] steps, tensor? grad_scale, tensor? found_inf"
-    ),
-)
-def fused_adam_(
-    params: list[Updated],
-    grads: list[Updated],
-    exp_avgs: list[Updated],
-    exp_avg_sqs: list[Updated],
-    lr: float,
-    beta1: float,
-    beta2: float,
-    eps: float,
-    weight_decay: float,
-    steps: list[int],
-    grad_scale: Tensor | None,
-    found_inf: Tensor | None,
-) -> Result:
-    """torch._fused_adam_: L2 decay added to the gradient; steps per parameter, from 1, never
-    incremented; f32 grad_scale divides the grads IN PLACE; f32 found_inf=1 skips the update; no
-    amsgrad or maximize."""
-    adam = Adam(lr, beta1, beta2, eps, weight_decay, decoupled=False)
-    return adam.update_all((params, grads, exp_avgs, exp_avg_sqs), steps, grad_scale, found_inf)
+def _declare_fused(formula: str, meaning: str) -> None:
+    @adam_op(
+        name=f"fused_{formula}_", meaning=meaning, traits=fuses(formula), generator="fused_adam"
+    )
+    def update(
+        params: Counted[Updated],
+        grads: Counted[Updated],
+        exp_avgs: Counted[Updated],
+        exp_avg_sqs: Counted[Updated],
+        lr: float,
+        beta1: float,
+        beta2: float,
+        eps: float,
+        weight_decay: float,
+        steps: Counted[int],
+        grad_scale: Tensor | None,
+        found_inf: Tensor | None,
+    ) -> Result:
+        adam = Adam(lr, beta1, beta2, eps, weight_decay, decoupled=formula == "adamw")
+        return adam.update_all((params, grads, exp_avgs, exp_avg_sqs), steps, grad_scale, found_inf)
 
 
-@adam_op(
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | OPTIMIZER | fuses("adamw"),
-    generator="fused_adam",
-    parameters=(
-        "tensor![count] params, tensor![count] grads, tensor![count] exp_avgs, "
-        "tensor![count] exp_avg_sqs, i32 count, f64 lr, f64 beta1, f64 beta2, f64 eps, "
-        "f64 weight_decay, i64[count] steps, tensor? grad_scale, tensor? found_inf"
-    ),
+FUSED_MEANING = (
+    "steps per parameter, from 1, never incremented; f32 grad_scale divides the grads IN PLACE; "
+    "f32 found_inf=1 skips the update; no amsgrad or maximize."
 )
-def fused_adamw_(
-    params: list[Updated],
-    grads: list[Updated],
-    exp_avgs: list[Updated],
-    exp_avg_sqs: list[Updated],
-    lr: float,
-    beta1: float,
-    beta2: float,
-    eps: float,
-    weight_decay: float,
-    steps: list[int],
-    grad_scale: Tensor | None,
-    found_inf: Tensor | None,
-) -> Result:
-    """torch._fused_adamw_: decoupled decay; steps per parameter, from 1, never incremented; f32
-    grad_scale divides the grads IN PLACE; f32 found_inf=1 skips the update; no amsgrad or maximize.
-    """
-    adam = Adam(lr, beta1, beta2, eps, weight_decay, decoupled=True)
-    return adam.update_all((params, grads, exp_avgs, exp_avg_sqs), steps, grad_scale, found_inf)
+_declare_fused("adam", f"torch._fused_adam_: L2 decay added to the gradient; {FUSED_MEANING}")
+_declare_fused("adamw", f"torch._fused_adamw_: decoupled decay; {FUSED_MEANING}")
 
 
 def total_norm(grads: list[Tensor]) -> Tensor:
@@ -260,14 +212,7 @@ def clipped(grad: Tensor, norm: Tensor, max_norm: float) -> Output | Tensor:
     return Output(result, ACCUMULATED, floor=np.abs(grad.value * (1 - factor.value)))
 
 
-@clipping_op(
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | LONG | SCALAR | OPTIMIZER,
-    generator="clip_grad_norm",
-    results="f64",
-    transfers="download",
-)
+@clipping_op(generator="clip_grad_norm", results="f64", transfers="download")
 def clip_grad_norm(params: list[Leaf], max_norm: float) -> Result:
     """clip_grad_norm_, L2, on the .grad of params (those without one skipped); returns the norm
     before clipping, 0 if none; scales by max_norm/(norm+1e-6) only when norm > max_norm, so a NaN

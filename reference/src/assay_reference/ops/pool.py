@@ -8,13 +8,15 @@ from assay_reference import maths as m
 from assay_reference.catalogue.parameters import Flag, Pair
 from assay_reference.catalogue.traits import EXTREME, LONG, SUMS, batched
 from assay_reference.declare import ACCUMULATED, EXACT, op
-from assay_reference.dtypes import Array
-from assay_reference.errors import require
-from assay_reference.maths import Tensor, drift, windows
+from assay_reference.maths import Array, Tensor, drift, require, windows
 from assay_reference.maths.windows import Sizes
 
 # A pool without a batch has its channels there, which are just as independent.
 PER_PLANE = batched("input")
+
+pool = op.like(gradient_domain="everywhere", allowance=drift.IMAGE_ALLOWANCE, dtypes="float")
+max_pool = pool.like(EXACT, traits=EXTREME | LONG | PER_PLANE)
+mean_pool = pool.like(ACCUMULATED, traits=SUMS | PER_PLANE)
 
 
 def _fixed_taps(input: Tensor, slides: list[windows.Slide], ceil_mode: int) -> Array:
@@ -60,35 +62,16 @@ def _taps_inside(taps: Array) -> Array:
     return np.asarray((taps != windows.OUTSIDE).sum(0))
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    allowance=drift.IMAGE_ALLOWANCE,
-    dtypes="float",
-    traits=EXTREME | LONG | PER_PLANE,
-    generator="max_pool",
-)
+@max_pool(generator="max_pool")
 def max_pool2d(
-    input: Tensor,
-    kernel_size: Pair,
-    stride: Pair,
-    padding: Pair,
-    dilation: Pair,
-    ceil_mode: Flag,
+    input: Tensor, kernel_size: Pair, stride: Pair, padding: Pair, dilation: Pair, ceil_mode: Flag
 ) -> Tensor:
     """F.max_pool2d, values only; padding acts as -inf; stride has no default."""
     slides = windows.slides(kernel_size, stride, padding, dilation)
     return _largest(input, _fixed_taps(input, slides, ceil_mode))
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    allowance=drift.IMAGE_ALLOWANCE,
-    dtypes="float",
-    traits=EXTREME | LONG | PER_PLANE,
-    generator="max_pool",
-)
+@max_pool(generator="max_pool")
 def max_pool1d(
     input: Tensor, kernel_size: int, stride: int, padding: int, dilation: int, ceil_mode: Flag
 ) -> Tensor:
@@ -96,14 +79,7 @@ def max_pool1d(
     return max_pool2d(input, [kernel_size], [stride], [padding], [dilation], ceil_mode)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    allowance=drift.IMAGE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | PER_PLANE,
-    generator="mean_pool",
-)
+@mean_pool(generator="mean_pool")
 def avg_pool2d(
     input: Tensor,
     kernel_size: Pair,
@@ -127,14 +103,7 @@ def avg_pool2d(
     return _mean(input, taps, reduce(np.multiply.outer, lengths))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    allowance=drift.IMAGE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | PER_PLANE,
-    generator="mean_pool",
-)
+@mean_pool(generator="mean_pool")
 def avg_pool1d(
     input: Tensor,
     kernel_size: int,
@@ -147,28 +116,14 @@ def avg_pool1d(
     return avg_pool2d(input, [kernel_size], [stride], [padding], ceil_mode, count_include_pad)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    allowance=drift.IMAGE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | PER_PLANE,
-    generator="adaptive_pool",
-)
+@mean_pool(generator="adaptive_pool")
 def adaptive_avg_pool2d(input: Tensor, output_size: Pair) -> Tensor:
     """F.adaptive_avg_pool2d; size is (H,W)."""
     taps = _adaptive_taps(input, output_size)
     return _mean(input, taps, _taps_inside(taps))
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    allowance=drift.IMAGE_ALLOWANCE,
-    dtypes="float",
-    traits=EXTREME | LONG | PER_PLANE,
-    generator="adaptive_pool",
-)
+@max_pool(generator="adaptive_pool")
 def adaptive_max_pool2d(input: Tensor, output_size: Pair) -> Tensor:
     """F.adaptive_max_pool2d, values only; size is (H,W)."""
     return _largest(input, _adaptive_taps(input, output_size))

@@ -5,16 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue import traits as trait
 from assay_reference.catalogue.parameters import Dim, Flag
-from assay_reference.catalogue.traits import (
-    EXPONENTIAL,
-    EXTREME,
-    GRADIENT_SUMS_TO_ONE,
-    HUGE,
-    LONG,
-    SCALAR,
-    SUMS,
-)
 from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, op
 from assay_reference.maths import Array, Dims, Tensor, drift, require, scans
 from assay_reference.maths.lanes import lanes_of, restore, restore_reduced
@@ -23,11 +15,26 @@ from assay_reference.noise import accumulator_type
 
 DRIFT_ALLOWANCE = "taken one by one, equal terms may all round the same way"
 VARIANCE_ALLOWANCE = f"in f64 there is no wider accumulator: {DRIFT_ALLOWANCE}"
+RANGE_ALLOWANCE = f"{DRIFT_ALLOWANCE}; nothing is judged after a product leaves the range"
+ORDER_ALLOWANCE = (
+    "a fractional p - 1 is rounded, and for p < 2 a subnormal |t| / norm is not judged"
+)
 PRODUCT_ALLOWANCE = (
     f"{DRIFT_ALLOWANCE}; "
     "a product is not judged where its small factors underflow together and its large ones "
     "magnify the loss, nor a gradient whose slope overflows: both depend on the order"
 )
+
+reduction = op.like(shapes="*shape")
+summing = reduction.like(ACCUMULATED, traits=trait.SUMS | trait.SCALAR)
+total = summing.like(gradient_domain="everywhere")
+dispersion = summing.like(loose_infinities=True, allowance=VARIANCE_ALLOWANCE, dtypes="float")
+product = op.like(
+    ACCUMULATED, allowance=PRODUCT_ALLOWANCE, traits=trait.EXTREME | trait.SCALAR | trait.LONG
+)
+exact = reduction.like(EXACT, traits=trait.EXTREME | trait.SCALAR | trait.LONG)
+picking = exact.like(gradient_domain="everywhere", nonempty=True)
+counting = exact.like(gradients="")
 
 
 def _floats(t: Tensor) -> Tensor:
@@ -40,76 +47,37 @@ def _flags(mask: Array) -> Tensor:
     return m.constant(mask, m.I64)
 
 
-@op(
-    ACCUMULATED,
-    name="sum",
-    gradient_domain="everywhere",
-    traits=SUMS | SCALAR | HUGE,
-    shapes="*shape",
-    along="shape",
-)
+@total(name="sum", traits=trait.HUGE, along="shape")
 def sum_all(t: Tensor) -> Tensor:
     """Tensor.sum() to 0-d; integers give i64."""
     return m.sum(t)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    traits=SUMS | SCALAR | HUGE,
-    shapes="*shape",
-    along="dim",
-)
+@total(traits=trait.HUGE, along="dim")
 def sum_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """sum along dim; integers give i64."""
     return m.sum(t, dim, bool(keepdim))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    traits=SUMS | SCALAR | HUGE,
-    generator="sum_dims",
-    along="dims",
-)
+@total(traits=trait.HUGE, generator="sum_dims", shapes="*#shape", along="dims")
 def sum_dims(t: Tensor, dims: Sequence[int], keepdim: Flag) -> Tensor:
     """sum over several dims; an empty list reduces ALL dims."""
     return m.sum(t, dims or None, bool(keepdim))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    dtypes="float",
-    traits=SUMS | SCALAR | HUGE,
-    shapes="*shape",
-    along="shape",
-)
+@total(dtypes="float", traits=trait.HUGE, along="shape")
 def mean(t: Tensor) -> Tensor:
     """Tensor.mean() to 0-d; floats only."""
     return m.mean(_floats(t))
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    dtypes="float",
-    traits=SUMS | SCALAR | HUGE,
-    shapes="*shape",
-    along="dim",
-)
+@total(dtypes="float", traits=trait.HUGE, along="dim")
 def mean_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """mean along dim; floats only."""
     return m.mean(_floats(t), dim, bool(keepdim))
 
 
-@op(
-    ACCUMULATED,
-    allowance=PRODUCT_ALLOWANCE,
-    traits=EXTREME | SCALAR | LONG,
-    generator="product_along_dim",
-    along="dim",
-)
+@product(generator="product_along_dim", along="dim")
 def prod_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Output:
     """product along dim; integers give i64."""
     lanes = lanes_of(t, dim)
@@ -120,25 +88,13 @@ def prod_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Output:
     return Output(result, undefined=restore_reduced(is_open, t, dim, keepdim).value)
 
 
-@op(
-    ACCUMULATED,
-    allowance=PRODUCT_ALLOWANCE,
-    traits=EXTREME | SCALAR | LONG,
-    generator="product_of_all",
-)
+@product(generator="product_of_all")
 def prod(t: Tensor) -> Output:
     """Tensor.prod() to 0-d; integers give i64."""
     return prod_dim(t.reshape(t.size), 0, keepdim=0)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    allowance=DRIFT_ALLOWANCE,
-    traits=SUMS | SCALAR,
-    shapes="*shape",
-    along="dim",
-)
+@total(allowance=DRIFT_ALLOWANCE, along="dim")
 def cumsum(t: Tensor, dim: Dim) -> Output:
     """torch.cumsum, inclusive; integers give i64."""
     lanes = lanes_of(t, dim)
@@ -149,13 +105,7 @@ def cumsum(t: Tensor, dim: Dim) -> Output:
     return Output(result, undefined=restore(is_open, t, dim).value)
 
 
-@op(
-    ACCUMULATED,
-    allowance=f"{DRIFT_ALLOWANCE}; nothing is judged after a product leaves the range",
-    traits=EXTREME | SCALAR | LONG,
-    generator="product_along_dim",
-    along="dim",
-)
+@product(allowance=RANGE_ALLOWANCE, generator="product_along_dim", along="dim")
 def cumprod(t: Tensor, dim: Dim) -> Output:
     """torch.cumprod, inclusive; integers give i64."""
     products = scans.running_product(lanes_of(t, dim))
@@ -166,11 +116,9 @@ def cumprod(t: Tensor, dim: Dim) -> Output:
     return Output(result, undefined=restore(is_open, t, dim).value)
 
 
-@op(
-    ACCUMULATED,
+@summing(
     gradient_domain="masked",
-    traits=SUMS | SCALAR | HUGE | EXPONENTIAL | GRADIENT_SUMS_TO_ONE,
-    shapes="*shape",
+    traits=trait.HUGE | trait.EXPONENTIAL | trait.GRADIENT_SUMS_TO_ONE,
     along="dim",
 )
 def logsumexp(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
@@ -195,63 +143,31 @@ def _deviation(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:
     return m.sqrt(_variance(t, dims, keepdim))
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    allowance=VARIANCE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | SCALAR | HUGE,
-    shapes="*shape",
-    along="shape",
-)
+@dispersion(traits=trait.HUGE, along="shape")
 def var(t: Tensor) -> Tensor:
     """variance of all elements, unbiased (n-1)."""
     return _variance(t)
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    allowance=VARIANCE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | SCALAR | HUGE,
-    shapes="*shape",
-    along="dim",
-)
+@dispersion(traits=trait.HUGE, along="dim")
 def var_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """variance along dim, unbiased (n-1)."""
     return _variance(t, dim, keepdim)
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    allowance=VARIANCE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | SCALAR,
-    shapes="*shape",
-    along="shape",
-)
+@dispersion(along="shape")
 def std_op(t: Tensor) -> Tensor:
     """torch.std of all elements, unbiased (n-1)."""
     return _deviation(t)
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    allowance=VARIANCE_ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | SCALAR,
-    shapes="*shape",
-    along="dim",
-)
+@dispersion(along="dim")
 def std_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """standard deviation along dim, unbiased (n-1)."""
     return _deviation(t, dim, keepdim)
 
 
-@op(ACCUMULATED, dtypes="float", traits=SUMS | SCALAR | HUGE, shapes="*shape", along="shape")
+@summing(dtypes="float", traits=trait.HUGE, along="shape")
 def norm(t: Tensor) -> Tensor:
     """L2 norm of all elements, 0-d."""
     return m.p_norm(_floats(t), 2)
@@ -268,15 +184,7 @@ def _allow_for_fractional_order(t: Tensor, p: float, dim: int) -> Tensor:
     return m.with_gradient(t, (held, lambda g, _: m.widen(g, exponent_error * np.abs(g.value))))
 
 
-@op(
-    ACCUMULATED,
-    allowance="a fractional p - 1 is rounded, and for p < 2 a subnormal |t| / norm is not judged",
-    dtypes="float",
-    traits=SUMS | SCALAR,
-    generator="norm_p_dim",
-    shapes="*shape",
-    along="dim",
-)
+@summing(allowance=ORDER_ALLOWANCE, dtypes="float", generator="norm_p_dim", along="dim")
 def norm_p_dim(t: Tensor, p: float, dim: Dim, keepdim: Flag) -> Tensor:
     """vector p-norm along dim (p may be 0 or +-inf)."""
     require(not np.isnan(p), "expected p to be a number")
@@ -290,29 +198,13 @@ def _without_gradient_at_nan(t: Tensor) -> Tensor:
     return m.undefined_gradient(t, np.isnan(t.value))
 
 
-@op(
-    EXACT,
-    name="min",
-    gradient_domain="everywhere",
-    traits=EXTREME | SCALAR | LONG,
-    nonempty=True,
-    shapes="*shape",
-    along="shape",
-)
+@picking(name="min", along="shape")
 def min_all(t: Tensor) -> Tensor:
     """Tensor.min() to 0-d; NaN propagates; empty input is an error."""
     return m.extreme(_without_gradient_at_nan(t), largest=False)
 
 
-@op(
-    EXACT,
-    name="max",
-    gradient_domain="everywhere",
-    traits=EXTREME | SCALAR | LONG,
-    nonempty=True,
-    shapes="*shape",
-    along="shape",
-)
+@picking(name="max", along="shape")
 def max_all(t: Tensor) -> Tensor:
     """Tensor.max() to 0-d; NaN propagates; empty input is an error."""
     return m.extreme(_without_gradient_at_nan(t), largest=True)
@@ -331,57 +223,31 @@ def _first_extreme(t: Tensor, dim: int, keepdim: int, *, largest: bool) -> tuple
     return values, restore_reduced(m.constant(index, m.I64), t, dim, keepdim)
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    traits=EXTREME | SCALAR | LONG,
-    nonempty=True,
-    shapes="*shape",
-    along="dim",
-)
+@picking(along="dim")
 def min_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """torch.min(dim), values only; the gradient goes to one index (not amin)."""
     return _first_extreme(t, dim, keepdim, largest=False)[0]
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    traits=EXTREME | SCALAR | LONG,
-    nonempty=True,
-    shapes="*shape",
-    along="dim",
-)
+@picking(along="dim")
 def max_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """torch.max(dim), values only; the gradient goes to one index (not amax)."""
     return _first_extreme(t, dim, keepdim, largest=True)[0]
 
 
-@op(
-    EXACT, gradients="", traits=EXTREME | SCALAR | LONG, nonempty=True, shapes="*shape", along="dim"
-)
+@exact(gradients="", nonempty=True, along="dim")
 def argmin(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """torch.argmin along dim; i64, first of ties."""
     return _first_extreme(t, dim, keepdim, largest=False)[1]
 
 
-@op(
-    EXACT, gradients="", traits=EXTREME | SCALAR | LONG, nonempty=True, shapes="*shape", along="dim"
-)
+@exact(gradients="", nonempty=True, along="dim")
 def argmax(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """torch.argmax along dim; i64, first of ties."""
     return _first_extreme(t, dim, keepdim, largest=True)[1]
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    traits=EXTREME | SCALAR | LONG,
-    generator="median",
-    shapes="*shape",
-    along="shape",
-    transfers="upload",
-)
+@picking(nonempty=False, generator="median", along="shape", transfers="upload")
 def median(t: Tensor) -> Tensor:
     """torch.median of all elements: the LOWER middle value for even counts.
 
@@ -398,15 +264,7 @@ def median(t: Tensor) -> Tensor:
     return m.with_gradient(middle, (flat, lambda g, _: m.where(winners, g / ties, 0)))
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    traits=EXTREME | SCALAR | LONG,
-    nonempty=True,
-    shapes="*shape",
-    along="dim",
-    results="(tensor values, tensor indices)",
-)
+@picking(along="dim", results="(tensor values, tensor indices)")
 def median_dim(t: Tensor, dim: Dim, keepdim: Flag) -> dict[str, Tensor | Output]:
     """torch.median(dim): lower middle; i64 indices, unspecified among ties."""
     lanes = _filled_lanes(t, dim)
@@ -420,55 +278,25 @@ def median_dim(t: Tensor, dim: Dim, keepdim: Flag) -> dict[str, Tensor | Output]
     }
 
 
-@op(
-    EXACT,
-    gradients="",
-    traits=EXTREME | SCALAR | LONG,
-    generator="lone_zero",
-    shapes="*shape",
-    along="shape",
-)
+@counting(generator="lone_zero", along="shape")
 def count_nonzero(t: Tensor) -> Tensor:
     """torch.count_nonzero, 0-d i64."""
     return m.sum(_flags(t.value != 0))
 
 
-@op(
-    EXACT,
-    gradients="",
-    traits=EXTREME | SCALAR | LONG,
-    generator="lone_zero",
-    shapes="*shape",
-    along="dim",
-)
+@counting(generator="lone_zero", along="dim")
 def count_nonzero_dim(t: Tensor, dim: Dim) -> Tensor:
     """count along dim, which is dropped; i64."""
     return m.sum(_flags(t.value != 0), dim)
 
 
-@op(
-    EXACT,
-    name="any",
-    gradients="",
-    traits=EXTREME | SCALAR | LONG,
-    generator="lone_nonzero",
-    shapes="*shape",
-    along="shape",
-)
+@counting(name="any", generator="lone_nonzero", along="shape")
 def any_nonzero(t: Tensor) -> Tensor:
     """Tensor.any() to 0-d; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return m.constant(np.any(t.value != 0), m.float_type(t.dtype))
 
 
-@op(
-    EXACT,
-    name="all",
-    gradients="",
-    traits=EXTREME | SCALAR | LONG,
-    generator="lone_zero",
-    shapes="*shape",
-    along="shape",
-)
+@counting(name="all", generator="lone_zero", along="shape")
 def all_nonzero(t: Tensor) -> Tensor:
     """Tensor.all() to 0-d; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return m.constant(np.all(t.value != 0), m.float_type(t.dtype))

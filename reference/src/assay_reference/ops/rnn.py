@@ -2,51 +2,54 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Annotated
 
 import numpy as np
 
 from assay_reference import accumulator
 from assay_reference import maths as m
-from assay_reference.catalogue.parameters import Flag
-from assay_reference.catalogue.traits import (
-    EXTREME,
-    LONG,
-    RECURRENT,
-    SEVERAL_OUTPUTS,
-    Traits,
-    batched,
-    unrolls,
-)
+from assay_reference.catalogue import traits as trait
 from assay_reference.declare import DERIVED, Result, op
-from assay_reference.dtypes import Array
-from assay_reference.maths import Tensor, require
+from assay_reference.maths import Array, Tensor, require
 from assay_reference.noise import accumulator_type
 from assay_reference.ops.linalg import affine
 
 PARAMS_PER_LAYER = 4
 SATURATING_SUM = 64
 TINY_WEIGHT = 1e-7
+GATE_ALLOWANCE = "a nearly closed gate, and its gradient, may be subnormal or flushed to zero"
+CACHED_PARAMETERS = "rnn_params rp, i64 num_layers, bool batch_first"
 
-recurrent_op = partial(
-    op,
-    DERIVED,
-    loose_infinities=True,
-    allowance="a nearly closed gate, and its gradient, may be subnormal or flushed to zero",
-)
-
+# The C functions of the layers take these in other types than most ops do.
+Bool = Annotated[int, "bool"]
+Weights = Annotated[list[Tensor], "tensor[:i64]"]
 # h, and for an LSTM c.
 State = Sequence[Tensor]
 
 
-def _layers_of(cell: str, *states: str) -> Traits:
-    traits = EXTREME | LONG | SEVERAL_OUTPUTS | RECURRENT | unrolls(cell)
+def _layers_of(cell: str, *states: str) -> trait.Traits:
+    traits = trait.SEVERAL_OUTPUTS | trait.RECURRENT | trait.unrolls(cell)
     for batch_first, dim in ((1, 0), (0, 1)):
         samples = {"input": dim} | dict.fromkeys(states, 1)
-        traits |= batched(
+        traits |= trait.batched(
             samples, rank=3, results=(dim, 1), where=(f"batch_first == {batch_first}",)
         )
     return traits
+
+
+recurrent = op.like(
+    DERIVED,
+    loose_infinities=True,
+    allowance=GATE_ALLOWANCE,
+    dtypes="float",
+    traits=trait.EXTREME | trait.LONG,
+)
+gru_layers = recurrent.like(
+    traits=_layers_of("gru_cell", "h_0"), results="(tensor output, tensor h_n)"
+)
+lstm_layers = recurrent.like(
+    traits=_layers_of("lstm_cell", "h_0", "c_0"), results="(tensor output, tensor h_n, tensor c_n)"
+)
 
 
 def is_flushable(t: Tensor) -> Array:
@@ -148,9 +151,7 @@ LSTM = Cell(4, lstm_step)
 GRU = Cell(3, gru_step)
 
 
-@recurrent_op(
-    dtypes="float", traits=EXTREME | LONG | RECURRENT | batched("input hx"), generator="gru_cell"
-)
+@recurrent(traits=trait.RECURRENT | trait.batched("input hx"), generator="gru_cell")
 def gru_cell(
     input: Tensor, hx: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Tensor, b_hh: Tensor
 ) -> Tensor:
@@ -158,9 +159,8 @@ def gru_cell(
     return GRU.advance(input, [hx], [w_ih, w_hh, b_ih, b_hh])[0]
 
 
-@recurrent_op(
-    dtypes="float",
-    traits=EXTREME | LONG | SEVERAL_OUTPUTS | RECURRENT | batched("input hx cx"),
+@recurrent(
+    traits=trait.SEVERAL_OUTPUTS | trait.RECURRENT | trait.batched("input hx cx"),
     generator="lstm_cell",
     results="(tensor h, tensor c)",
 )
@@ -172,56 +172,35 @@ def lstm_cell(
     return {"h": h, "c": c}
 
 
-@recurrent_op(
-    dtypes="float",
-    traits=_layers_of("lstm_cell", "h_0", "c_0"),
-    generator="lstm_cached",
-    parameters=(
-        "tensor input, tensor h_0, tensor c_0, rnn_params rp, i64 num_layers, bool batch_first"
-    ),
-    results="(tensor output, tensor h_n, tensor c_n)",
+@lstm_layers(
+    generator="lstm_cached", parameters=f"tensor input, tensor h_0, tensor c_0, {CACHED_PARAMETERS}"
 )
 def lstm_cached(
-    input: Tensor, h_0: Tensor, c_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: Flag
+    input: Tensor, h_0: Tensor, c_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: Bool
 ) -> Result:
     """as lstm, weights taken from rp; mode and layer count must match those at creation."""
     output, h_n, c_n = LSTM.unroll(input, [h_0, c_0], rp, num_layers, batch_first)
     return {"output": output, "h_n": h_n, "c_n": c_n}
 
 
-@recurrent_op(
-    dtypes="float",
-    traits=_layers_of("gru_cell", "h_0"),
-    generator="gru_cached",
-    parameters="tensor input, tensor h_0, rnn_params rp, i64 num_layers, bool batch_first",
-    results="(tensor output, tensor h_n)",
-)
+@gru_layers(generator="gru_cached", parameters=f"tensor input, tensor h_0, {CACHED_PARAMETERS}")
 def gru_cached(
-    input: Tensor, h_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: Flag
+    input: Tensor, h_0: Tensor, rp: list[Tensor], num_layers: int, batch_first: Bool
 ) -> Result:
     """as gru, weights taken from rp; mode and layer count must match those at creation."""
     output, h_n = GRU.unroll(input, [h_0], rp, num_layers, batch_first)
     return {"output": output, "h_n": h_n}
 
 
-@recurrent_op(
-    dtypes="float",
-    traits=_layers_of("lstm_cell", "h_0", "c_0"),
-    generator="lstm",
-    parameters=(
-        "tensor input, tensor h_0, tensor c_0, tensor[:i64] params, i64 num_layers, bool "
-        "batch_first, bool flatten"
-    ),
-    results="(tensor output, tensor h_n, tensor c_n)",
-)
+@lstm_layers(generator="lstm")
 def lstm(
     input: Tensor,
     h_0: Tensor,
     c_0: Tensor,
-    params: list[Tensor],
+    params: Weights,
     num_layers: int,
-    batch_first: Flag,
-    flatten: Flag,
+    batch_first: Bool,
+    flatten: Bool,
 ) -> Result:
     """torch.lstm: one direction, biases, no dropout, train=true; params are w_ih,w_hh,b_ih,b_hh per
     layer; states are [layers,N,H] whatever batch_first; flatten repacks the weights in place for
@@ -232,23 +211,9 @@ def lstm(
     return lstm_cached(input, h_0, c_0, params, num_layers, batch_first)
 
 
-@recurrent_op(
-    dtypes="float",
-    traits=_layers_of("gru_cell", "h_0"),
-    generator="gru",
-    parameters=(
-        "tensor input, tensor h_0, tensor[:i64] params, i64 num_layers, bool batch_first,"
-        " bool flatten"
-    ),
-    results="(tensor output, tensor h_n)",
-)
+@gru_layers(generator="gru")
 def gru(
-    input: Tensor,
-    h_0: Tensor,
-    params: list[Tensor],
-    num_layers: int,
-    batch_first: Flag,
-    flatten: Flag,
+    input: Tensor, h_0: Tensor, params: Weights, num_layers: int, batch_first: Bool, flatten: Bool
 ) -> Result:
     """torch.gru: one direction, biases, no dropout, train=true; params are w_ih,w_hh,b_ih,b_hh per
     layer; states are [layers,N,H] whatever batch_first; flatten repacks the weights in place for

@@ -3,28 +3,27 @@
 from collections.abc import Sequence
 from functools import reduce
 from math import prod
+from typing import Annotated
 
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.catalogue import traits as trait
 from assay_reference.catalogue.parameters import Dim, Int32
-from assay_reference.catalogue.traits import (
-    CROPS,
-    EXTREME,
-    LONG_BACKWARD,
-    READS_STORAGE,
-    SCALAR,
-    SEVERAL_OUTPUTS,
-    VIEW,
-    VIEW_IF_DENSE,
-)
 from assay_reference.declare import moves
 from assay_reference.dtypes import Array, promote_types
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import Tensor, require
 from assay_reference.ops.create import checked_shape, element
 
 CONSTANT, REFLECT, REPLICATE, CIRCULAR = range(4)
+# As long as `shape`, so the C function takes no length.
+Strides = Annotated[list[int], "i64[*]"]
+
+rearranges = moves.like(traits=trait.SCALAR)
+view = rearranges.like(traits=trait.VIEW)
+views = rearranges.like(traits=trait.SEVERAL_OUTPUTS | trait.VIEW, results="tensor[]")
+replicates = rearranges.like(traits=trait.LONG_BACKWARD)
+pads = moves.like(traits=trait.EXTREME | trait.SCALAR)
 
 
 def existing_axis(t: Tensor, dim: int) -> int:
@@ -37,14 +36,14 @@ def _slice(t: Tensor, axis: int, start: int, length: int) -> Tensor:
     return t[(*[slice(None)] * axis, slice(start, start + length))]
 
 
-@moves(traits=SCALAR | VIEW_IF_DENSE, generator="reshape")
+@rearranges(traits=trait.VIEW_IF_DENSE, generator="reshape")
 def reshape(t: Tensor, shape: list[int]) -> Tensor:
     """Tensor.reshape; one -1 allowed; view when strides permit."""
     checked_shape([size for size in shape if size != -1])
     return t.reshape(*shape)
 
 
-@moves(traits=SCALAR | VIEW_IF_DENSE, generator="flatten")
+@rearranges(traits=trait.VIEW_IF_DENSE, generator="flatten")
 def flatten(t: Tensor, start_dim: Dim, end_dim: Dim) -> Tensor:
     """torch.flatten, end_dim included; view when strides permit."""
     first, last = m.normalize_dim(start_dim, t.ndim), m.normalize_dim(end_dim, t.ndim)
@@ -52,14 +51,14 @@ def flatten(t: Tensor, start_dim: Dim, end_dim: Dim) -> Tensor:
     return t.reshape(*t.shape[:first], prod(t.shape[first : last + 1]), *t.shape[last + 1 :])
 
 
-@moves(traits=SCALAR | VIEW, generator="transpose")
+@view(generator="transpose")
 def transpose(t: Tensor, dim0: Dim, dim1: Dim) -> Tensor:
     """torch.transpose; view."""
     first, second = m.normalize_dim(dim0, t.ndim), m.normalize_dim(dim1, t.ndim)
     return t.transpose(first, second) if t.ndim else t
 
 
-@moves(traits=SCALAR | VIEW, generator="permute")
+@view(generator="permute")
 def permute(t: Tensor, dims: list[int]) -> Tensor:
     """torch.permute; view."""
     require(len(dims) == t.ndim, f"expected {t.ndim} dims but received {dims}")
@@ -67,7 +66,7 @@ def permute(t: Tensor, dims: list[int]) -> Tensor:
     return t.permute(*dims)
 
 
-@moves(traits=SCALAR | VIEW, generator="select")
+@view(generator="select")
 def select(t: Tensor, dim: Dim, index: int) -> Tensor:
     """torch.select, drops dim; negative index wraps; view."""
     axis = existing_axis(t, dim)
@@ -76,7 +75,7 @@ def select(t: Tensor, dim: Dim, index: int) -> Tensor:
     return t[(*[slice(None)] * axis, index)]
 
 
-@moves(traits=SCALAR | VIEW, generator="narrow")
+@view(generator="narrow")
 def narrow(t: Tensor, dim: Dim, start: int, length: int) -> Tensor:
     """torch.narrow; negative start wraps; view."""
     axis = existing_axis(t, dim)
@@ -87,21 +86,21 @@ def narrow(t: Tensor, dim: Dim, start: int, length: int) -> Tensor:
     return _slice(t, axis, first, length)
 
 
-@moves(traits=SCALAR | VIEW, generator="squeeze")
+@view(generator="squeeze")
 def squeeze(t: Tensor, dim: Dim) -> Tensor:
     """drop dim if its size is 1, otherwise unchanged; view."""
     axis = m.normalize_dim(dim, t.ndim)
     return select(t, axis, 0) if t.ndim and t.shape[axis] == 1 else t
 
 
-@moves(traits=SCALAR | VIEW, generator="unsqueeze")
+@view(generator="unsqueeze")
 def unsqueeze(t: Tensor, dim: Dim) -> Tensor:
     """insert a size-1 dim; view."""
     axis = m.normalize_dim(dim, t.ndim + 1)
     return t.reshape(*t.shape[:axis], 1, *t.shape[axis:])
 
 
-@moves(traits=SCALAR | LONG_BACKWARD | VIEW, generator="expand")
+@replicates(traits=trait.VIEW, generator="expand")
 def expand(t: Tensor, shape: list[int]) -> Tensor:
     """Tensor.expand, -1 keeps a size; view."""
     added = len(shape) - t.ndim
@@ -110,7 +109,7 @@ def expand(t: Tensor, shape: list[int]) -> Tensor:
     return t.broadcast_to(checked_shape(shape[:added] + own))
 
 
-@moves(traits=SCALAR | VIEW, generator="movedim")
+@view(generator="movedim")
 def movedim(t: Tensor, src: int, dst: int) -> Tensor:
     """torch.movedim of one axis; always a view."""
     source, destination = m.normalize_dim(src, t.ndim), m.normalize_dim(dst, t.ndim)
@@ -122,33 +121,33 @@ def _near(diagonal: int, t: Tensor) -> int:
     return max(-sum(t.shape), min(diagonal, sum(t.shape)))
 
 
-@moves(traits=SCALAR | VIEW, generator="diagonal")
+@view(generator="diagonal")
 def diagonal(t: Tensor, offset: int, dim1: Dim, dim2: Dim) -> Tensor:
     """torch.diagonal, which becomes the last dim; always a view."""
     m.normalize_dims([dim1, dim2], t.ndim)
     return m.rearrange(t, lambda at: np.diagonal(at, _near(offset, t), dim1, dim2))
 
 
-@moves(traits=SCALAR | LONG_BACKWARD, generator="repeat")
+@replicates(generator="repeat")
 def repeat(t: Tensor, repeats: list[int]) -> Tensor:
     """Tensor.repeat; needs at least ndim entries."""
     require(len(repeats) >= t.ndim, f"expected at least {t.ndim} repeats but received {repeats}")
     return tile(t, repeats)
 
 
-@moves(traits=SCALAR | LONG_BACKWARD, generator="tile")
+@replicates(generator="tile")
 def tile(t: Tensor, reps: list[int]) -> Tensor:
     """torch.tile; a short list is padded with leading 1s."""
     return m.rearrange(t, lambda at: np.tile(at, checked_shape(reps)))
 
 
-@moves(traits=SCALAR, generator="flip")
+@rearranges(generator="flip")
 def flip(t: Tensor, dims: list[int]) -> Tensor:
     """torch.flip; a copy."""
     return m.rearrange(t, lambda at: np.flip(at, m.normalize_dims(dims, t.ndim)))
 
 
-@moves(traits=SCALAR, generator="roll")
+@rearranges(generator="roll")
 def roll(t: Tensor, shift: int, dim: Dim) -> Tensor:
     """torch.roll on one dim; positive moves to higher indices."""
     axis = existing_axis(t, dim)
@@ -161,13 +160,13 @@ def _promoted(tensors: Sequence[Tensor]) -> list[Tensor]:
     return [t.to(dtype) for t in tensors]
 
 
-@moves(traits=SCALAR, generator="cat2")
+@rearranges(generator="cat2")
 def cat2(a: Tensor, b: Tensor, dim: Dim) -> Tensor:
     """torch.cat([a,b]); promotes dtypes."""
     return cat([a, b], dim)
 
 
-@moves(traits=SCALAR, generator="cat")
+@rearranges(generator="cat")
 def cat(tensors: list[Tensor], dim: Dim) -> Tensor:
     """torch.cat; promotes dtypes.
 
@@ -178,13 +177,13 @@ def cat(tensors: list[Tensor], dim: Dim) -> Tensor:
     return m.concat(shaped, dim) if shaped else parts[0]
 
 
-@moves(traits=SCALAR, generator="stack")
+@rearranges(generator="stack")
 def stack(tensors: list[Tensor], dim: Dim) -> Tensor:
     """torch.stack; dim is the new axis."""
     return m.stack(_promoted(tensors), dim)
 
 
-@moves(traits=SCALAR | SEVERAL_OUTPUTS | VIEW, generator="chunk", results="tensor[]")
+@views(generator="chunk")
 def chunk(t: Tensor, chunks: Int32, dim: Dim) -> list[Tensor]:
     """torch.chunk; may return fewer pieces than asked; views."""
     require(chunks > 0, f"expected at least one chunk but received {chunks}")
@@ -192,7 +191,7 @@ def chunk(t: Tensor, chunks: Int32, dim: Dim) -> list[Tensor]:
     return split(t, (size + chunks - 1) // chunks, dim) if size else [t] * chunks
 
 
-@moves(traits=SCALAR | SEVERAL_OUTPUTS | VIEW, generator="split", results="tensor[]")
+@views(generator="split")
 def split(t: Tensor, split_size: int, dim: Dim) -> list[Tensor]:
     """torch.split by one size; the last piece may be short; views."""
     axis = existing_axis(t, dim)
@@ -203,7 +202,7 @@ def split(t: Tensor, split_size: int, dim: Dim) -> list[Tensor]:
     return [_slice(t, axis, start, split_size) for start in range(0, size, split_size)]
 
 
-@moves(traits=SCALAR | SEVERAL_OUTPUTS | VIEW, generator="unbind", results="tensor[]")
+@views(generator="unbind")
 def unbind(t: Tensor, dim: Dim) -> list[Tensor]:
     """torch.unbind; views."""
     return [select(t, dim, index) for index in range(t.shape[existing_axis(t, dim)])]
@@ -228,13 +227,13 @@ def _padded_sources(size: int, before: int, after: int, mode: int) -> Array:
     return first + (places - first) % kept
 
 
-@moves(traits=EXTREME | SCALAR | CROPS, generator="pad")
+@pads(traits=trait.CROPS, generator="pad")
 def pad(t: Tensor, padding: list[int], value: float) -> Tensor:
     """F.pad constant; (before,after) pairs starting at the LAST dim; negative crops."""
     return pad_mode(t, padding, CONSTANT, value)
 
 
-@moves(traits=EXTREME | SCALAR | LONG_BACKWARD | CROPS, generator="pad_mode")
+@pads(traits=trait.LONG_BACKWARD | trait.CROPS, generator="pad_mode")
 def pad_mode(t: Tensor, padding: list[int], mode: Int32, value: float) -> Tensor:
     """F.pad; mode 0 constant, 1 reflect, 2 replicate, 3 circular; value for constant only; pairs as
     pad."""
@@ -260,24 +259,20 @@ def _diagonal_numbers(t: Tensor) -> Array:
     return np.arange(t.shape[-1]) - np.arange(t.shape[-2])[:, None]
 
 
-@moves(traits=SCALAR, generator="triangle")
+@rearranges(generator="triangle")
 def triu(t: Tensor, diagonal: int) -> Tensor:
     """torch.triu on the last two dims."""
     return m.where(_diagonal_numbers(t) >= diagonal, t, 0)
 
 
-@moves(traits=SCALAR, generator="triangle")
+@rearranges(generator="triangle")
 def tril(t: Tensor, diagonal: int) -> Tensor:
     """torch.tril on the last two dims."""
     return m.where(_diagonal_numbers(t) <= diagonal, t, 0)
 
 
-@moves(
-    traits=SCALAR | LONG_BACKWARD | VIEW_IF_DENSE | READS_STORAGE,
-    generator="as_strided",
-    parameters="tensor t, i64[] shape, i64[*] strides, i64 offset",
-)
-def as_strided(t: Tensor, shape: list[int], strides: list[int], offset: int) -> Tensor:
+@replicates(traits=trait.VIEW_IF_DENSE | trait.READS_STORAGE, generator="as_strided")
+def as_strided(t: Tensor, shape: list[int], strides: Strides, offset: int) -> Tensor:
     """torch.as_strided; one stride per entry of shape; a view outside the storage is an error."""
     require(t.strides is None and not t.offset, "expected t to be its whole storage, not a view")
     require(len(strides) == len(shape), f"expected {len(shape)} strides but received {strides}")

@@ -10,7 +10,10 @@ from assay_reference.maths import Tensor, require
 from assay_reference.maths.lanes import lanes_of, restore
 from assay_reference.maths.order import first_in_order, sorting_order
 
-ORDERS = EXTREME | SCALAR | LONG | JUDGED_WHOLE
+ordering = op.like(EXACT, traits=EXTREME | SCALAR | LONG | JUDGED_WHOLE)
+with_indices = ordering.like(
+    gradient_domain="everywhere", results="(tensor values, tensor indices)"
+)
 
 
 def _in_any_order(values: Tensor) -> Tensor:
@@ -23,13 +26,7 @@ def _in_any_order(values: Tensor) -> Tensor:
     return m.with_gradient(values, (values, gradient))
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    traits=ORDERS,
-    generator="topk",
-    results="(tensor values, tensor indices)",
-)
+@with_indices(generator="topk")
 def topk(t: Tensor, k: int, dim: Dim, largest: Flag, sorted: Flag) -> dict[str, Output]:
     """torch.topk; i64 indices; order unspecified for ties or sorted=0."""
     lanes, axis = lanes_of(t, dim), m.normalize_dim(dim, t.ndim)
@@ -49,31 +46,20 @@ def topk(t: Tensor, k: int, dim: Dim, largest: Flag, sorted: Flag) -> dict[str, 
     }
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    traits=ORDERS,
-    generator="sorting",
-    results="(tensor values, tensor indices)",
-)
+@with_indices(generator="sorting")
 def sort(t: Tensor, dim: Dim, descending: Flag) -> dict[str, Output]:
     """torch.sort, stability not requested; NaN is largest; i64 indices."""
     return topk(t, m.count(t, dim), dim, largest=descending, sorted=1)
 
 
-@op(EXACT, gradients="", traits=ORDERS, generator="sorting")
+@ordering(gradients="", generator="sorting")
 def argsort(t: Tensor, dim: Dim, descending: Flag) -> Output:
     """torch.argsort, stability not requested; i64."""
     return sort(t, dim, descending)["indices"]
 
 
-@op(
-    EXACT,
-    gradients="",
-    traits=ORDERS,
-    generator="unique",
-    results="(tensor values, tensor? inverse)",
-    transfers="wait",
+@ordering(
+    gradients="", generator="unique", results="(tensor values, tensor? inverse)", transfers="wait"
 )
 def unique(t: Tensor, sorted: Flag, return_inverse: Flag) -> dict[str, Output | None]:
     """torch.unique over all elements; inverse is i64 shaped like t, NULL unless asked for; with
@@ -90,7 +76,7 @@ def unique(t: Tensor, sorted: Flag, return_inverse: Flag) -> dict[str, Output | 
     }
 
 
-@op(EXACT, gradients="", traits=ORDERS, generator="searchsorted")
+@ordering(gradients="", generator="searchsorted")
 def searchsorted(sorted_seq: Tensor, values: Tensor) -> Tensor:
     """torch.searchsorted, left side, last dim; i64.
 

@@ -11,9 +11,7 @@ from assay_reference import maths as m
 from assay_reference.catalogue.parameters import Flag, Int32, Pair
 from assay_reference.catalogue.traits import LONG_BACKWARD, SCALAR, SUMS, adjoint_of, batched
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op
-from assay_reference.dtypes import Array, DType
-from assay_reference.errors import require
-from assay_reference.maths import Tensor, drift, resampling, windows
+from assay_reference.maths import Array, DType, Tensor, drift, require, resampling, windows
 from assay_reference.maths.resampling import CUBIC, LINEAR, Coordinates
 from assay_reference.maths.windows import Sizes
 from assay_reference.noise import accumulator_type
@@ -23,6 +21,15 @@ ALLOWANCE = f"coordinates are rounded on the scale of the image; {drift.IMAGE_AL
 FAR_OUTSIDE = 8
 # A bound on the magnitudes of a stencil's slopes, summed, times an ordinary upstream gradient.
 SLOPE_HEADROOM = 16
+
+PER_IMAGE = batched("input", rank=4)
+
+linear_map = op.like(gradient_domain="everywhere")
+patching = linear_map.like(dtypes="float")
+shuffle = linear_map.like(EXACT, traits=SCALAR | PER_IMAGE)
+resamples = op.like(
+    ACCUMULATED, loose_infinities=True, allowance=ALLOWANCE, dtypes="float", traits=SUMS
+)
 
 
 class Resize(IntEnum):
@@ -44,13 +51,7 @@ class Padding(IntEnum):
     REFLECTION = 2
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    dtypes="float",
-    traits=LONG_BACKWARD | batched("input", rank=4) | adjoint_of("col2im"),
-    generator="im2col",
-)
+@patching(EXACT, traits=LONG_BACKWARD | PER_IMAGE | adjoint_of("col2im"), generator="im2col")
 def im2col(input: Tensor, kernel_size: Pair, dilation: Pair, padding: Pair, stride: Pair) -> Tensor:
     """F.unfold: [N,C,H,W] to [N,C*kh*kw,L]."""
     m.same_float_dtype(input)
@@ -60,20 +61,11 @@ def im2col(input: Tensor, kernel_size: Pair, dilation: Pair, padding: Pair, stri
     return windows.gather_taps(input, taps).reshape(*batch, channels * len(taps), taps[0].size)
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    dtypes="float",
-    traits=SUMS | batched("input", rank=3) | adjoint_of("im2col"),
-    generator="col2im",
+@patching(
+    ACCUMULATED, traits=SUMS | batched("input", rank=3) | adjoint_of("im2col"), generator="col2im"
 )
 def col2im(
-    input: Tensor,
-    output_size: Pair,
-    kernel_size: Pair,
-    dilation: Pair,
-    padding: Pair,
-    stride: Pair,
+    input: Tensor, output_size: Pair, kernel_size: Pair, dilation: Pair, padding: Pair, stride: Pair
 ) -> Tensor:
     """F.fold; overlaps are summed."""
     m.same_float_dtype(input)
@@ -87,12 +79,7 @@ def col2im(
     return windows.scatter_taps(patches, taps, tuple(output_size))
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    traits=SCALAR | batched("input", rank=4),
-    generator="pixel_shuffle",
-)
+@shuffle(generator="pixel_shuffle")
 def pixel_shuffle(input: Tensor, factor: int) -> Tensor:
     """F.pixel_shuffle: [C*r*r,H,W] to [C,H*r,W*r]."""
     require(input.ndim >= 3 and factor > 0, "expected at least 3 dims and a positive factor")
@@ -103,12 +90,7 @@ def pixel_shuffle(input: Tensor, factor: int) -> Tensor:
     return blocks.permute(0, 3, 1, 4, 2).reshape(*batch, channels, height * factor, width * factor)
 
 
-@op(
-    EXACT,
-    gradient_domain="everywhere",
-    traits=SCALAR | batched("input", rank=4),
-    generator="pixel_unshuffle",
-)
+@shuffle(generator="pixel_unshuffle")
 def pixel_unshuffle(input: Tensor, factor: int) -> Tensor:
     """F.pixel_unshuffle, inverse of pixel_shuffle."""
     require(input.ndim >= 3 and factor > 0, "expected at least 3 dims and a positive factor")
@@ -140,15 +122,7 @@ def _resized_axis(
     )
 
 
-@op(
-    ACCUMULATED,
-    gradient_domain="everywhere",
-    loose_infinities=True,
-    allowance=ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | batched("input", rank=4),
-    generator="interpolate",
-)
+@resamples(gradient_domain="everywhere", traits=PER_IMAGE, generator="interpolate")
 def interpolate(input: Tensor, output_size: Sizes, mode: Int32, align_corners: Flag) -> Output:
     """F.interpolate by size; mode 0 nearest (floor, not nearest-exact; ignores align_corners), 1
     bilinear, 2 bicubic, 3 trilinear; no antialias, no 1-d linear."""
@@ -262,14 +236,7 @@ def _check_grid(input: Tensor, grid: Tensor, mode: int, padding_mode: int) -> No
     m.require_shape("grid", grid, (input.shape[0], *grid.shape[1:-1], input.ndim - 2))
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    allowance=ALLOWANCE,
-    dtypes="float",
-    traits=SUMS | batched("input grid", rank=4),
-    generator="grid_sample",
-)
+@resamples(traits=batched("input grid", rank=4), generator="grid_sample")
 def grid_sample(
     input: Tensor, grid: Tensor, mode: Int32, padding_mode: Int32, align_corners: Flag
 ) -> Output:

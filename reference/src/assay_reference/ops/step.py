@@ -6,22 +6,13 @@ import numpy as np
 
 from assay_reference import accumulator
 from assay_reference import maths as m
-from assay_reference.catalogue.parameters import Updated
-from assay_reference.catalogue.traits import EXTREME, LONG, OPTIMIZER, SCALAR, fuses
-from assay_reference.declare import ACCUMULATED, EXACT, Output, Result, op, ulp
-from assay_reference.dtypes import DType
-from assay_reference.maths import Tensor, require
+from assay_reference.catalogue.parameters import Counted, Updated
+from assay_reference.catalogue.traits import OPTIMIZER, fuses
+from assay_reference.declare import EXACT, Output, Result, ulp
+from assay_reference.maths import DType, Tensor, require
 from assay_reference.noise import accumulator_type
-from assay_reference.ops.optim import (
-    Adam,
-    adam_op,
-    by_list,
-    checked_entries,
-    clipped,
-    clipping_op,
-    descend,
-    total_norm,
-)
+from assay_reference.ops import optim
+from assay_reference.ops.optim import adam_op, clipping_op, update_op
 
 LARGEST_INTERVAL = 2**31 - 1
 # Multiplying by the reciprocal rounds twice.
@@ -62,21 +53,10 @@ def unless_overflowed(t: Tensor) -> Tensor:
     return accumulator.unless_overflowing(t, np.abs(t.value))
 
 
-@op(
-    ACCUMULATED,
-    loose_infinities=True,
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | OPTIMIZER | fuses("sgd"),
-    generator="capturable_sgd",
-    parameters=(
-        "tensor![count] params, tensor[count] grads, tensor![] momentum_buffers, i32 "
-        "count, tensor lr, f64 momentum, f64 weight_decay, tensor? found_inf"
-    ),
-)
+@update_op(loose_infinities=True, traits=OPTIMIZER | fuses("sgd"), generator="capturable_sgd")
 def capturable_sgd_(
-    params: list[Updated],
-    grads: list[Tensor],
+    params: Counted[Updated],
+    grads: Counted[Tensor],
     momentum_buffers: list[Updated],
     lr: Tensor,
     momentum: float,
@@ -108,103 +88,72 @@ def capturable_sgd_(
         if momentum:
             buffers.append(momentum_buffers[index] * m.scalar(momentum) + direction)
             direction = unless_overflowed(buffers[-1])
-        moved.append(descend(param, direction * rate))
+        moved.append(optim.descend(param, direction * rate))
     return {"params": moved, "momentum_buffers": buffers}
 
 
 def counted_update(
-    adam: Adam, lists: Sequence[list[Tensor]], steps: list[Tensor], found_inf: Tensor | None
+    adam: optim.Adam, lists: Sequence[list[Tensor]], steps: list[Tensor], found_inf: Tensor | None
 ) -> Result:
     taken = [not_negative("steps", step) for step in steps]
     counts = [in_f32(count + 1) for count in taken]
-    entries = checked_entries(lists, counts)
+    entries = optim.checked_entries(lists, counts)
     if is_set(found_inf):
         counts = taken
     else:
         entries = list(map(adam.update, entries, counts))
-    updated = {name: tensors for name, tensors in by_list(entries).items() if name != "grads"}
+    updated = {name: tensors for name, tensors in optim.by_list(entries).items() if name != "grads"}
     return {**updated, "steps": [exactly(count) for count in counts]}
 
 
-@adam_op(
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | OPTIMIZER | fuses("adam"),
-    generator="capturable_adam",
-    parameters=(
-        "tensor![count] params, tensor[count] grads, tensor![count] exp_avgs, "
-        "tensor![count] exp_avg_sqs, tensor![count] steps, i32 count, tensor lr, f64 "
-        "beta1, f64 beta2, f64 eps, f64 weight_decay, tensor? found_inf"
-    ),
+def _declare_capturable(formula: str, meaning: str) -> None:
+    @adam_op(
+        name=f"capturable_{formula}_",
+        meaning=meaning,
+        traits=fuses(formula),
+        generator="capturable_adam",
+    )
+    def update(
+        params: Counted[Updated],
+        grads: Counted[Tensor],
+        exp_avgs: Counted[Updated],
+        exp_avg_sqs: Counted[Updated],
+        steps: Counted[Updated],
+        lr: Tensor,
+        beta1: float,
+        beta2: float,
+        eps: float,
+        weight_decay: float,
+        found_inf: Tensor | None,
+    ) -> Result:
+        adam = optim.Adam(
+            number("lr", lr), beta1, beta2, eps, weight_decay, decoupled=formula == "adamw"
+        )
+        return counted_update(adam, (params, grads, exp_avgs, exp_avg_sqs), steps, found_inf)
+
+
+_declare_capturable(
+    "adam",
+    "Adam with L2 decay added to the gradient; steps, lr and found_inf are 0-d f32 on the params' "
+    "device; steps count the updates made so far, from 0, and are incremented here; any found_inf "
+    "but 0 skips the update and the count.",
 )
-def capturable_adam_(
-    params: list[Updated],
-    grads: list[Tensor],
-    exp_avgs: list[Updated],
-    exp_avg_sqs: list[Updated],
-    steps: list[Updated],
-    lr: Tensor,
-    beta1: float,
-    beta2: float,
-    eps: float,
-    weight_decay: float,
-    found_inf: Tensor | None,
-) -> Result:
-    """Adam with L2 decay added to the gradient; steps, lr and found_inf are 0-d f32 on the params'
-    device; steps count the updates made so far, from 0, and are incremented here; any found_inf but
-    0 skips the update and the count."""
-    adam = Adam(number("lr", lr), beta1, beta2, eps, weight_decay, decoupled=False)
-    return counted_update(adam, (params, grads, exp_avgs, exp_avg_sqs), steps, found_inf)
+_declare_capturable("adamw", "capturable_adam_ with decoupled decay.")
 
 
-@adam_op(
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | OPTIMIZER | fuses("adamw"),
-    generator="capturable_adam",
-    parameters=(
-        "tensor![count] params, tensor[count] grads, tensor![count] exp_avgs, "
-        "tensor![count] exp_avg_sqs, tensor![count] steps, i32 count, tensor lr, f64 "
-        "beta1, f64 beta2, f64 eps, f64 weight_decay, tensor? found_inf"
-    ),
-)
-def capturable_adamw_(
-    params: list[Updated],
-    grads: list[Tensor],
-    exp_avgs: list[Updated],
-    exp_avg_sqs: list[Updated],
-    steps: list[Updated],
-    lr: Tensor,
-    beta1: float,
-    beta2: float,
-    eps: float,
-    weight_decay: float,
-    found_inf: Tensor | None,
-) -> Result:
-    """capturable_adam_ with decoupled decay."""
-    adam = Adam(number("lr", lr), beta1, beta2, eps, weight_decay, decoupled=True)
-    return counted_update(adam, (params, grads, exp_avgs, exp_avg_sqs), steps, found_inf)
-
-
-@clipping_op(
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | LONG | SCALAR | OPTIMIZER | fuses("clipping"),
-    generator="clip_grads",
-    results="tensor",
-)
+@clipping_op(traits=fuses("clipping"), generator="clip_grads", results="tensor")
 def clip_grads_(grads: list[Updated], max_norm: float) -> Result:
     """clip_grad_norm on one or more gradients of one device; returns the norm before clipping, 0-d
     on that device, in f32 unless all grads are f64."""
     require(len(grads) > 0, "expected at least one gradient")
     require(max_norm >= 0, f"expected a max_norm of at least 0 but received {max_norm}")
-    norm = total_norm(grads)
+    norm = optim.total_norm(grads)
     # An f64 gradient among others is clipped by a norm that has only the digits of f32.
     coarse = m.widen(norm, m.F32.eps * np.sqrt(sum(grad.size for grad in grads)) * norm.value)
     return {
         "result": norm,
         "grads": [
-            clipped(grad, coarse if grad.dtype.eps < norm.dtype.eps else norm, max_norm)
+            optim.clipped(grad, coarse if grad.dtype.eps < norm.dtype.eps else norm, max_norm)
             for grad in grads
         ],
     }
@@ -216,11 +165,9 @@ def overflows_within(t: Tensor, margin: float) -> bool:
     return not np.isfinite(t.dtype.round(np.asarray(t.value * factor))).all()
 
 
-@op(
+@update_op(
     ulp(UNSCALING_ULPS),
-    dtypes="float",
-    gradients="",
-    traits=EXTREME | OPTIMIZER | fuses("unscaling"),
+    traits=OPTIMIZER | fuses("unscaling"),
     generator="unscale_grads",
     results="tensor",
 )
@@ -237,7 +184,7 @@ def unscale_grads_(grads: list[Updated], scale: Tensor) -> Result:
     return {"result": found_inf, "grads": quotients}
 
 
-@op(EXACT, dtypes="f32", gradients="", traits=EXTREME | OPTIMIZER, generator="update_loss_scale")
+@update_op(EXACT, dtypes="f32", traits=OPTIMIZER, generator="update_loss_scale")
 def update_loss_scale_(
     scale: Updated,
     good_steps: Updated,

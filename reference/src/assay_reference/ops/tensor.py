@@ -6,9 +6,7 @@ from assay_reference import maths as m
 from assay_reference.catalogue.parameters import DTypeCode
 from assay_reference.catalogue.traits import ELEMENTWISE, MAY_ALIAS, SCALAR
 from assay_reference.declare import Output, moves
-from assay_reference.dtypes import Array, DType
-from assay_reference.errors import require
-from assay_reference.maths import Tensor
+from assay_reference.maths import Array, DType, Tensor, require
 
 
 def cast_is_undefined(t: Tensor, dtype: DType) -> Array:

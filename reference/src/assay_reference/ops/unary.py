@@ -23,15 +23,24 @@ LIBRARY = ulp(4)
 WEAK_LIBRARY = ulp(6)
 
 LARGEST_EXACT_INTEGER = 2**53
+POWER_ALLOWANCE = (
+    "a fractional exponent may be held in f32, and x^-2 taken as 1 / x^2 may flush "
+    "a subnormal result to zero"
+)
+
+curve = op.like(gradient_domain="elementwise", traits=CURVE | SCALAR)
+staircase = curve.like(EXACT, signed_zeros=True, traits=OFFSET, values=NEAR_HALVES)
+periodic = curve.like(traits=OFFSET, values=ANGLES)
+arc = op.like(LIBRARY, gradient_domain="elementwise", traits=CURVE, generator="inverse_sine")
 
 
-@op(EXACT, gradient_domain="everywhere", signed_zeros=True, traits=CURVE | SCALAR)
+@curve(EXACT, gradient_domain="everywhere", signed_zeros=True)
 def neg(t: Tensor) -> Tensor:
     """torch.neg; keeps dtype."""
     return -t
 
 
-@op(EXACT, name="abs", gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
+@curve(EXACT, name="abs", signed_zeros=True)
 def absolute(t: Tensor) -> Tensor:
     """torch.abs; keeps dtype."""
     return m.abs(t)
@@ -42,111 +51,74 @@ def _staircase(function: Callable[[Array], Array], t: Tensor) -> Tensor:
     return m.constant(function(t.value), t.dtype) if t.dtype.is_float else t
 
 
-@op(
-    EXACT,
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE | SCALAR | OFFSET,
-    values=NEAR_HALVES,
-)
+@staircase()
 def floor(t: Tensor) -> Tensor:
     """torch.floor; keeps dtype."""
     return _staircase(np.floor, t)
 
 
-@op(
-    EXACT,
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE | SCALAR | OFFSET,
-    values=NEAR_HALVES,
-)
+@staircase()
 def ceil(t: Tensor) -> Tensor:
     """torch.ceil; keeps dtype."""
     return _staircase(np.ceil, t)
 
 
-@op(
-    EXACT,
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE | SCALAR | OFFSET,
-    values=NEAR_HALVES,
-)
+@staircase()
 def trunc(t: Tensor) -> Tensor:
     """torch.trunc; keeps dtype."""
     return _staircase(np.trunc, t)
 
 
-@op(
-    EXACT,
-    name="round",
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE | SCALAR | OFFSET,
-    values=NEAR_HALVES,
-)
+@staircase(name="round")
 def round_to_even(t: Tensor) -> Tensor:
     """torch.round, ties to even, no decimals."""
     return _staircase(np.rint, t)
 
 
-@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR)
+@curve(EXACT)
 def sign(t: Tensor) -> Tensor:
     """torch.sign; NaN gives 0."""
     return m.constant(np.where(np.isnan(t.value), 0, np.sign(t.value)), t.dtype)
 
 
-@op(
-    EXACT,
-    gradient_domain="elementwise",
-    dtypes="float",
-    traits=CURVE | SCALAR | OFFSET,
-    values=NEAR_HALVES,
-)
+@curve(EXACT, dtypes="float", traits=OFFSET, values=NEAR_HALVES)
 def frac(t: Tensor) -> Tensor:
     """torch.frac: x - trunc(x), keeps the sign."""
     m.same_float_dtype(t)
     return t - trunc(t)
 
 
-@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR)
+@curve(LIBRARY)
 def exp(t: Tensor) -> Tensor:
     """torch.exp; integer input gives f32."""
     return m.exp(m.as_given(t))
 
 
-@op(LIBRARY, gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
+@curve(LIBRARY, signed_zeros=True)
 def expm1(t: Tensor) -> Tensor:
     """torch.expm1; integer input gives f32."""
     return m.expm1(t)
 
 
-@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR, values=POSITIVES)
+@curve(LIBRARY, values=POSITIVES)
 def log(t: Tensor) -> Tensor:
     """torch.log; integer input gives f32."""
     return m.log(t)
 
 
-@op(
-    LIBRARY,
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE | SCALAR,
-    values={"t": Values(low=-1)},
-)
+@curve(LIBRARY, signed_zeros=True, values={"t": Values(low=-1)})
 def log1p(t: Tensor) -> Tensor:
     """torch.log1p; integer input gives f32."""
     return m.log1p(t)
 
 
-@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR, values=POSITIVES)
+@curve(LIBRARY, values=POSITIVES)
 def log2(t: Tensor) -> Tensor:
     """torch.log2; integer input gives f32."""
     return m.unary(np.log2, t, lambda g, _: g / t / m.precise("0.693147180559945309417232121458"))
 
 
-@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR, values=POSITIVES)
+@curve(LIBRARY, values=POSITIVES)
 def log10(t: Tensor) -> Tensor:
     """torch.log10; integer input gives f32."""
     return m.unary(np.log10, t, lambda g, _: g / t / m.precise("2.30258509299404568401799145468"))
@@ -157,21 +129,13 @@ def _rounded_once(result: Tensor, t: Tensor) -> Output:
     return Output(result, accuracy=BASIC if t.dtype.is_float else ulp(2))
 
 
-@op(
-    BASIC, gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR, values=POSITIVES
-)
+@curve(BASIC, signed_zeros=True, values=POSITIVES)
 def sqrt(t: Tensor) -> Output:
     """torch.sqrt; integer input gives f32."""
     return _rounded_once(m.sqrt(t), t)
 
 
-@op(
-    BASIC,
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE | SCALAR,
-    values={"t": NON_ZERO},
-)
+@curve(BASIC, signed_zeros=True, values={"t": NON_ZERO})
 def reciprocal(t: Tensor) -> Output:
     """torch.reciprocal; integer input gives f32."""
     return _rounded_once(1 / t, t)
@@ -184,67 +148,49 @@ def _periodic(result: Tensor, t: Tensor) -> Output:
     return Output(result, undefined=(t > LARGEST_EXACT_INTEGER) | (t < -LARGEST_EXACT_INTEGER))
 
 
-@op(
-    LIBRARY,
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE | SCALAR | OFFSET,
-    values=ANGLES,
-)
+@periodic(LIBRARY, signed_zeros=True)
 def sin(t: Tensor) -> Output:
     """torch.sin; integer input gives f32."""
     return _periodic(m.sin(m.as_given(t)), t)
 
 
-@op(LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR | OFFSET, values=ANGLES)
+@periodic(LIBRARY)
 def cos(t: Tensor) -> Output:
     """torch.cos; integer input gives f32."""
     return _periodic(m.cos(m.as_given(t)), t)
 
 
-@op(
-    WEAK_LIBRARY,
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE | SCALAR | OFFSET,
-    values=ANGLES,
-)
+@periodic(WEAK_LIBRARY, signed_zeros=True)
 def tan(t: Tensor) -> Output:
     """torch.tan; integer input gives f32."""
     return _periodic(m.unary(np.tan, m.as_given(t), lambda g, y: g * (1 + y * y)), t)
 
 
-@op(
-    LIBRARY,
-    gradient_domain="elementwise",
-    signed_zeros=True,
-    traits=CURVE,
-    generator="inverse_sine",
-)
+@arc(signed_zeros=True)
 def asin(t: Tensor) -> Tensor:
     """torch.asin; integer input gives f32."""
     return m.unary(np.arcsin, t, lambda g, _: g / m.sqrt(1 - t * t))
 
 
-@op(LIBRARY, gradient_domain="elementwise", traits=CURVE, generator="inverse_sine")
+@arc()
 def acos(t: Tensor) -> Tensor:
     """torch.acos; integer input gives f32."""
     return m.unary(np.arccos, t, lambda g, _: -g / m.sqrt(1 - t * t))
 
 
-@op(LIBRARY, gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
+@curve(LIBRARY, signed_zeros=True)
 def atan(t: Tensor) -> Tensor:
     """torch.atan; integer input gives f32."""
     return m.unary(np.arctan, t, lambda g, _: g / (1 + t * t))
 
 
-@op(LIBRARY, gradient_domain="elementwise", signed_zeros=True, traits=CURVE | SCALAR)
+@curve(LIBRARY, signed_zeros=True)
 def erf(t: Tensor) -> Tensor:
     """torch.erf; integer input gives f32."""
     return m.erf(t)
 
 
-@op(WEAK_LIBRARY, gradient_domain="elementwise", traits=CURVE | SCALAR)
+@curve(WEAK_LIBRARY)
 def erfc(t: Tensor) -> Tensor:
     """torch.erfc; integer input gives f32."""
     return m.erfc(t)
@@ -266,15 +212,7 @@ def _power_gradient(g: Tensor, t: Tensor, exponent: float) -> Tensor:
     return g * (slope * m.sign(t) if exponent % 2 == 0 else slope)
 
 
-@op(
-    WEAK_LIBRARY,
-    gradient_domain="elementwise",
-    allowance="a fractional exponent may be held in f32, and x^-2 taken as 1 / x^2 may flush "
-    "a subnormal result to zero",
-    signed_zeros=True,
-    traits=CURVE | SCALAR,
-    generator="pow_scalar",
-)
+@curve(WEAK_LIBRARY, allowance=POWER_ALLOWANCE, signed_zeros=True, generator="pow_scalar")
 def pow_scalar(t: Tensor, exponent: float) -> Output:
     """t ** exponent; the scalar is a double, so integer tensors come back f32."""
     exponent = float(exponent)
@@ -299,19 +237,19 @@ def _limited(t: Tensor, limit: float, is_beyond: Callable[[Array, float], Array]
     return m.where(is_beyond(t.value, limit) | np.isnan(limit), stored, t)
 
 
-@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR)
+@curve(EXACT)
 def clamp_min(t: Tensor, min: float) -> Tensor:
     """torch.clamp(min=); the scalar is a double, so integer tensors come back f32."""
     return _limited(t, min, np.less)
 
 
-@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR)
+@curve(EXACT)
 def clamp_max(t: Tensor, max: float) -> Tensor:
     """torch.clamp(max=); the scalar is a double, so integer tensors come back f32."""
     return _limited(t, max, np.greater)
 
 
-@op(EXACT, gradient_domain="elementwise", traits=CURVE | SCALAR, generator="clamp")
+@curve(EXACT, generator="clamp")
 def clamp(t: Tensor, min: float, max: float) -> Tensor:
     """torch.clamp; min > max gives max; the limits are doubles, so integers come back f32."""
     return clamp_max(clamp_min(t, min), max)
