@@ -18,4 +18,8 @@ struct Shifted {
 /// exact. Any other lane is at least half as wide as its mean is large. No dims stands for all.
 Shifted without_offset_on_device(const Tensor& t, IntArrayRef dims);
 
+/// Scales each huge row down to where its squares, and the cube of their root, stay in range. For
+/// an op that then does not depend on a row's scale. The CPU spares moderate tensors the copy.
+Tensor without_huge_rows(const Tensor& t);
+
 }  // namespace assay::ops::workarounds
