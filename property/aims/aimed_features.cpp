@@ -1,16 +1,15 @@
-#include "property/aims/aimed_features.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "harness/case/output_names.hpp"
+#include "property/aims/aiming.hpp"
 
 namespace assay::property {
 namespace {
 
-using harness::Case;
 using Kind = Aim::Kind;
 
 template <class Predicate>
@@ -33,13 +32,12 @@ bool is_stretched_by(const Operand& one, const Operand& other) {
 }
 
 bool has_feature(const Case& call, const Aim& aim, const Draw::Notes& notes) {
+  const auto is_long_list = [&](const Value& value) {
+    return std::cmp_greater_equal(list_size(value).value_or(0), aim.rank);
+  };
   switch (aim.kind) {
     case Kind::high_rank:
-      return std::ranges::any_of(call.args,
-                                 [&](const auto& argument) {
-                                   return std::cmp_greater_equal(
-                                       harness::list_size(argument.second).value_or(0), aim.rank);
-                                 }) ||
+      return std::ranges::any_of(std::views::values(call.args), is_long_list) ||
              has_pair(call,
                       [&](const Operand& one, const Operand&) { return one.rank() >= aim.rank; });
     case Kind::mutual_broadcast:
@@ -70,14 +68,13 @@ bool has_feature(const Case& call, const Aim& aim, const Draw::Notes& notes) {
 void repeat_a_tensor(Case& call, const Target& target, const Draw::Notes& notes) {
   auto operands = operands_of(call);
   std::erase_if(operands, [&](const auto& named) {
-    return named.param->type != harness::Type::tensor || named.param->grad_modified ||
-           notes.keep_values.contains(harness::stem(named.name)) || named.operand->size() < 2;
+    return named.param->type != Type::tensor || named.param->grad_modified ||
+           notes.keep_values.contains(stem(named.name)) || named.operand->size() < 2;
   });
   // Only an op such as add_ is defined for a destination that is a source too.
-  const bool may_be_modified =
-      target.direction == harness::Direction::forward &&
-      std::ranges::count_if(target.op->params, &harness::Param::holds_tensors) == 2;
-  const bool modifies = std::ranges::any_of(target.op->params, &harness::Param::modified);
+  const bool may_be_modified = target.direction == Direction::forward &&
+                               std::ranges::count_if(target.op->params, &Param::holds_tensors) == 2;
+  const bool modifies = std::ranges::any_of(target.op->params, &Param::modified);
   int pairs = 0;
   for (auto later = operands.begin(); later != operands.end(); ++later) {
     for (auto earlier = operands.begin(); earlier != later; ++earlier) {
@@ -101,7 +98,7 @@ std::string what_is_reached(const Case& call, const Aim& aim, const Draw::Notes&
     return "";
   }
   std::string text = fmt::format("{} {} along {}", name_of(aim.kind),
-                                 harness::format_shape(*notes.aimed_sizes), notes.aimed_axis);
+                                 format_shape(*notes.aimed_sizes), notes.aimed_axis);
   if (aim.kind == Kind::scalar_operand) {
     for (const auto& [name, param, operand] : operands_of(call)) {
       text += fmt::format(" {} {}", name_of(operand->dtype), operand->rank());

@@ -1,7 +1,7 @@
-#include "property/aims/aimed_sizes.hpp"
-
 #include <algorithm>
 #include <ranges>
+
+#include "property/aims/aiming.hpp"
 
 namespace assay::property {
 namespace {
@@ -73,7 +73,7 @@ Shape large_sizes(const std::vector<Axis>& axes, std::int64_t wanted, std::int64
   Shape sizes = sizes_from(first, small_batches);
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     if (axes[axis].apart) {
-      const std::int64_t room = work / (harness::element_count(sizes) / sizes[axis]);
+      const std::int64_t room = work / (element_count(sizes) / sizes[axis]);
       sizes[axis] = allowed(axes[axis], std::min(sizes[axis], std::max<std::int64_t>(room, 2) | 1));
     }
   }

@@ -8,11 +8,6 @@
 namespace assay::property {
 namespace {
 
-using harness::Direction;
-using harness::DType;
-using harness::Regime;
-using harness::Signature;
-using harness::Trait;
 using Aims = std::vector<Aim>;
 using Kind = Aim::Kind;
 
@@ -45,7 +40,7 @@ Aims lengths(std::initializer_list<std::int64_t> sizes) {
 Aims scalar_operands(std::span<const DType> others) {
   Aims aims;
   for (const DType other : others) {
-    harness::append(aims, each_of(2, {.kind = Kind::scalar_operand, .other = other}));
+    append(aims, each_of(2, {.kind = Kind::scalar_operand, .other = other}));
   }
   return aims;
 }
@@ -54,7 +49,7 @@ Aims scalar_operands(std::span<const DType> others) {
 Aims every_size_and_feature() {
   Aims aims = lengths({7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129});
   for (const Aims& more : {
-           scalar_operands(harness::kAllDTypes),
+           scalar_operands(kAllDTypes),
            each_of(3, {.kind = Kind::empty_dim, .rank = 3}),
            each_of(3, {.kind = Kind::same_tensor, .size = 5}),
            Aims{{.kind = Kind::mutual_broadcast},
@@ -79,7 +74,7 @@ Aims every_size_and_feature() {
            each_of(3, {.kind = Kind::one_dim, .size = kPast4096, .rank = 3, .along_first = true}),
            Aims{kManyElementsAim},
        }) {
-    harness::append(aims, more);
+    append(aims, more);
   }
   return aims;
 }
@@ -90,19 +85,19 @@ Aims sizes_for(const Signature& op, DType dtype) {
     return every_size_and_feature();
   }
   Aims aims = is_half(dtype) ? lengths({17, 31, 64, 65}) : lengths({9, 15, 16, 17});
-  harness::append(aims, scalar_operands(std::array{DType::f32, DType::f64, DType::i64}));
+  append(aims, scalar_operands(std::array{DType::f32, DType::f64, DType::i64}));
   if (dtype == DType::f64) {
     // A subject that has two dtypes may well have two of each kernel.
-    harness::append(aims, lengths({8, 32, 33, 65}));
-    harness::append(aims, {{.kind = Kind::empty_dim, .rank = 3},
-                           {.kind = Kind::same_tensor, .size = 5},
-                           {.kind = Kind::mutual_broadcast},
-                           {.kind = Kind::high_rank, .rank = 6},
-                           {.kind = Kind::equal_dims, .size = 16}});
+    append(aims, lengths({8, 32, 33, 65}));
+    append(aims, {{.kind = Kind::empty_dim, .rank = 3},
+                  {.kind = Kind::same_tensor, .size = 5},
+                  {.kind = Kind::mutual_broadcast},
+                  {.kind = Kind::high_rank, .rank = 6},
+                  {.kind = Kind::equal_dims, .size = 16}});
   }
   aims.push_back(kTiles);
   if (is_float(dtype)) {
-    harness::append(aims, each_of(3, {.kind = Kind::one_dim, .size = kPast4096}));
+    append(aims, each_of(3, {.kind = Kind::one_dim, .size = kPast4096}));
   }
   aims.push_back(kManyElementsAim);
   for (Aim& aim : aims) {
@@ -141,8 +136,7 @@ std::vector<Target> stored_targets(const Signature& op) {
     for (const Aim& aim : sizes_for(op, dtype)) {
       targets.push_back(target_for(op, dtype, aim));
       // Autograd refuses to overwrite a tensor that it has saved.
-      if (aim.kind == Kind::same_tensor &&
-          std::ranges::any_of(op.params, &harness::Param::modified)) {
+      if (aim.kind == Kind::same_tensor && std::ranges::any_of(op.params, &Param::modified)) {
         targets.back().direction = Direction::forward;
       }
     }
@@ -159,7 +153,7 @@ std::vector<Target> fresh_targets(const Signature& op, Rng rng) {
   if (op.kind != harness::Kind::op) {
     return {};
   }
-  const auto tensors = std::ranges::count_if(op.params, &harness::Param::holds_tensors);
+  const auto tensors = std::ranges::count_if(op.params, &Param::holds_tensors);
   std::vector<Target> targets;
   for (const DType dtype : op.dtypes) {
     if (is_float(dtype)) {

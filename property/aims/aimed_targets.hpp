@@ -9,9 +9,9 @@
 namespace assay::property {
 
 /// Those that the goldens hold, so that every run has them and the reference is not waited for.
-std::vector<Target> stored_targets(const harness::Signature& op);
+std::vector<Target> stored_targets(const Signature& op);
 
 /// Those that a round draws afresh: some always, and a few others that `rng` picks.
-std::vector<Target> fresh_targets(const harness::Signature& op, Rng rng);
+std::vector<Target> fresh_targets(const Signature& op, Rng rng);
 
 }  // namespace assay::property

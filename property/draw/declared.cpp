@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "harness/support/append.hpp"
 
 namespace assay::property {
 namespace {
-
-using harness::Field;
-using harness::Trait;
 
 /// A word of a shape string.
 struct Word {
@@ -21,7 +19,7 @@ struct Word {
 };
 
 struct DeclaredTensor {
-  const harness::Param* param;
+  const Param* param;
   std::vector<Word> words;
 
   [[nodiscard]] const Word* find(const std::string& name) const {
@@ -31,11 +29,9 @@ struct DeclaredTensor {
 };
 
 Reals reals_from(const Field& list) {
-  Reals values;
-  for (const Field& item : list.items()) {
-    values.push_back(item.real());
-  }
-  return values;
+  const std::vector<Field> items = list.items();
+  const auto values = std::views::transform(items, &Field::real);
+  return {values.begin(), values.end()};
 }
 
 Domain domain_from(const Field& values) {
@@ -50,9 +46,9 @@ Domain domain_from(const Field& values) {
   return values["is_strict"].json().get<bool>() ? domain.strict() : domain;
 }
 
-std::vector<DeclaredTensor> declared_tensors(const harness::Signature& op) {
+std::vector<DeclaredTensor> declared_tensors(const Signature& op) {
   std::vector<DeclaredTensor> tensors;
-  for (const harness::Param& param : op.params) {
+  for (const Param& param : op.params) {
     if (const std::optional<Field> shape = op.declaration["shapes"].find(param.name)) {
       DeclaredTensor& tensor = tensors.emplace_back(&param);
       for (const Field& word : shape->items()) {
@@ -93,7 +89,7 @@ class ShapeDraw {
   [[nodiscard]] Shape shape_of(std::size_t tensor) const {
     Shape shape;
     for (const Word& word : tensors_[tensor].words) {
-      harness::append(shape, word.size ? Shape{*word.size} : shapes_[tensor].at(word.name));
+      append(shape, word.size ? Shape{*word.size} : shapes_[tensor].at(word.name));
     }
     return shape;
   }
@@ -135,7 +131,7 @@ class ShapeDraw {
     for (const Word& word : names_) {
       const auto end = next + static_cast<std::ptrdiff_t>(dims_of(word));
       sizes_[word.name] = Shape(next, end);
-      const harness::Param* param = draw_->op().find_param(word.name);
+      const Param* param = draw_->op().find_param(word.name);
       if (param != nullptr && !word.many && !param->holds_tensors()) {
         integers_.emplace(word.name, *next);
       }
@@ -197,7 +193,7 @@ class ShapeDraw {
 }  // namespace
 
 Arguments declared(Draw& draw, Overrides overrides) {
-  const harness::Signature& op = draw.op();
+  const Signature& op = draw.op();
   Domains& domains = overrides.values;
   for (const std::string& name : op.declaration["values"].keys()) {
     domains.try_emplace(name, domain_from(op.declaration["values"][name]));
@@ -206,14 +202,14 @@ Arguments declared(Draw& draw, Overrides overrides) {
       draw, overrides.nonempty.value_or(op.declaration["nonempty"].json().get<bool>()));
   Arguments args = shapes.integers();
   for (std::size_t index = 0; index < shapes.tensors().size(); ++index) {
-    const harness::Param& param = *shapes.tensors()[index].param;
+    const Param& param = *shapes.tensors()[index].param;
     const std::string name(param.name);
     const bool mixes = op.has(Trait::promotes) && name != op.dtype_param;
     const DType dtype = mixes ? draw.mixed_dtype() : draw.dtype();
     Value tensor = draw.tensor(shapes.shape_of(index), domains[name], dtype);
     args.emplace(name, param.optional ? draw.maybe(std::move(tensor)) : std::move(tensor));
   }
-  return with_scalars(draw, std::move(args), domains);
+  return with_scalars(draw, std::move(args), std::move(domains));
 }
 
 }  // namespace assay::property

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
+#include <utility>
 #include <vector>
 
 namespace assay::property {
@@ -22,15 +24,30 @@ struct Domain {
   std::vector<double> usual_values;
 
   /// `special` keeps to the bounds too, and to finite values: others make the call invalid.
-  [[nodiscard]] Domain strict() const;
+  [[nodiscard]] Domain strict() const { return with(&Domain::freedom, Freedom::strict); }
   /// Ordinary values in every regime.
-  [[nodiscard]] Domain calm() const;
+  [[nodiscard]] Domain calm() const { return with(&Domain::freedom, Freedom::calm); }
   /// Points where the op changes its formula. `special` hits them and their neighbours.
-  [[nodiscard]] Domain kinks(std::vector<double> values) const;
+  [[nodiscard]] Domain kinks(std::vector<double> values) const {
+    return with(&Domain::kink_values, std::move(values));
+  }
   /// What a scalar is more often than not, the default first. They may lie outside the bounds.
-  [[nodiscard]] Domain usually(std::vector<double> values) const;
+  [[nodiscard]] Domain usually(std::vector<double> values) const {
+    return with(&Domain::usual_values, std::move(values));
+  }
 
-  [[nodiscard]] bool contains(double value) const;
+  [[nodiscard]] bool contains(double value) const {
+    return std::isfinite(value) && !(value < low || value > high) &&
+           !(excludes_zero && value == 0) && !(integral && value != std::trunc(value));
+  }
+
+ private:
+  template <class T>
+  [[nodiscard]] Domain with(T Domain::* member, T value) const {
+    Domain domain = *this;
+    domain.*member = std::move(value);
+    return domain;
+  }
 };
 
 inline Domain reals() { return {}; }
@@ -46,6 +63,9 @@ inline Domain whole(double low, double high) {
 }
 
 /// For a scalar that takes these values and no others.
-Domain only(std::vector<double> values);
+inline Domain only(std::vector<double> values) {
+  const double first = values.front();
+  return between(first, first).calm().usually(std::move(values));
+}
 
 }  // namespace assay::property

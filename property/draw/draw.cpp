@@ -24,8 +24,7 @@ Draw::Draw(const Target& target, Scale scale, Regimes regimes, Rng rng, bool hug
 
 std::int64_t Draw::integer(std::int64_t low, std::int64_t high) {
   if (low > high) {
-    throw harness::Error("[{}] expected a range to draw from but received {} to {}", op().name, low,
-                         high);
+    throw Error("[{}] expected a range to draw from but received {} to {}", op().name, low, high);
   }
   return choose(std::clamp<std::int64_t>(0, low, high),
                 [=](Rng& rng) { return rng.between(low, high); });
@@ -71,26 +70,22 @@ bool Draw::reworks(Regime regime, std::int64_t tensor_number) const {
   if (rng.percent(35)) {
     return true;
   }
-  const std::int64_t tensor_params =
-      std::ranges::count_if(op().params, &harness::Param::holds_tensors);
+  const std::int64_t tensor_params = std::ranges::count_if(op().params, &Param::holds_tensors);
   const bool first = tensor_params <= 1 || rng.percent(regime == Regime::offset ? 80 : 35);
   return tensor_number == (first ? 0 : rng.between(0, tensor_params - 1));
 }
 
-Operand Draw::tensor(const Shape& shape, const Domain& domain) {
-  return tensor(shape, domain, dtype());
-}
-
-Operand Draw::tensor(const Shape& shape, const Domain& domain, DType dtype) {
+Operand Draw::tensor(const Shape& shape, const Domain& domain, std::optional<DType> given) {
+  const DType dtype = given.value_or(target_.dtype);
   // A stream for each regime: what one does stays the same while the shape shrinks.
   const auto contents = [&, rng = next_stream()](Regime regime) {
     return Contents(dtype, domain, rng.fork(static_cast<std::uint64_t>(regime)),
                     rng_.fork(kSharedStream));
   };
   Contents::Values values =
-      contents(Regime::ordinary).ordinary(harness::element_count(shape), /*scaled=*/!aimed());
+      contents(Regime::ordinary).ordinary(element_count(shape), /*scaled=*/!aimed());
   if (domain.freedom == Domain::Freedom::calm) {
-    return {harness::Array::of(dtype, shape, values)};
+    return {Array::of(dtype, shape, values)};
   }
   const std::int64_t number = tensors_++;
   if (aimed() && std::ssize(values) > kFewestWithExtremesLast) {
@@ -120,7 +115,7 @@ Operand Draw::tensor(const Shape& shape, const Domain& domain, DType dtype) {
       contents(Regime::special).make_special(values);
     }
   }
-  Operand operand{harness::Array::of(dtype, shape, values)};
+  Operand operand{Array::of(dtype, shape, values)};
   if (!is_float(dtype) && !is_float(target_.dtype) && in(Regime::scalar)) {
     contents(Regime::scalar).make_large(operand);
   }
@@ -132,12 +127,12 @@ Operand Draw::tensor(const Shape& shape, const Domain& domain, DType dtype) {
 
 Operand Draw::indices(const Shape& shape, std::int64_t count, DType dtype) {
   Rng rng = next_stream();
-  Operand operand{harness::Array::zeros(dtype, shape)};
+  Operand operand{Array::zeros(dtype, shape)};
   if (operand.size() == 0) {
     return operand;
   }
   if (count < 1) {
-    throw harness::Error("[{}] expected items to index but received {}", op().name, count);
+    throw Error("[{}] expected items to index but received {}", op().name, count);
   }
   // One repeated index piles every term onto one sum.
   const bool repeated = rng.percent(in(Regime::long_) ? 60 : 10) && !aimed();

@@ -15,17 +15,6 @@
 
 namespace assay::property {
 
-using harness::Absent;
-using harness::Arguments;
-using harness::DType;
-using harness::Integers;
-using harness::Operand;
-using harness::Operands;
-using harness::Reals;
-using harness::Regime;
-using harness::Shape;
-using harness::Value;
-
 /// Whether an op sums over an axis, which makes it one that `long` may stretch.
 enum class Reduced : std::uint8_t { never, in_backward, always };
 
@@ -76,9 +65,9 @@ class Draw {
   /// `huge` lets the long axis pass 2^24.
   Draw(const Target& target, Scale scale, Regimes regimes, Rng rng, bool huge);
 
-  [[nodiscard]] const harness::Signature& op() const { return *target_.op; }
+  [[nodiscard]] const Signature& op() const { return *target_.op; }
   [[nodiscard]] DType dtype() const { return target_.dtype; }
-  [[nodiscard]] bool backward() const { return target_.direction == harness::Direction::backward; }
+  [[nodiscard]] bool backward() const { return target_.direction == Direction::backward; }
   [[nodiscard]] bool tiny() const { return scale_ == Scale::tiny; }
   [[nodiscard]] bool in(Regime regime) const { return regimes_.contains(regime); }
   [[nodiscard]] const Aim& aim() const { return target_.aim; }
@@ -133,8 +122,8 @@ class Draw {
   /// A shape that broadcasts to `shape`: often the same, else with sizes of 1 or fewer dims.
   Shape partner(const Shape& shape);
 
-  Operand tensor(const Shape& shape, const Domain& domain = {});
-  Operand tensor(const Shape& shape, const Domain& domain, DType dtype);
+  /// In the target's dtype, unless another is given.
+  Operand tensor(const Shape& shape, const Domain& domain = {}, std::optional<DType> given = {});
   /// Values from 0 to count - 1, with repeats.
   Operand indices(const Shape& shape, std::int64_t count, DType dtype = DType::i64);
   /// The target's dtype, or now and then another that the op supports.
@@ -172,7 +161,6 @@ class Draw {
  private:
   /// Whether a regime reworks the tensor with this number: all tensors, or only one.
   [[nodiscard]] bool reworks(Regime regime, std::int64_t tensor_number) const;
-  [[nodiscard]] bool may_stretch(const Axis& axis) const;
   Shape regime_sizes(const std::vector<Axis>& axes);
   Rng next_stream() { return rng_.fork(streams_++); }
 

@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
-#include "property/aims/aimed_sizes.hpp"
+#include "property/aims/aiming.hpp"
 #include "property/draw/choices.hpp"
 #include "property/draw/draw.hpp"
 
@@ -45,7 +46,7 @@ struct Plan {
   [[nodiscard]] std::vector<std::size_t> unclaimed(Predicate suits) const {
     std::vector<std::size_t> found;
     for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-      if (!claimed[axis] && suits(axes[axis])) {
+      if (!claimed[axis] && std::invoke(suits, axes[axis])) {
         found.push_back(axis);
       }
     }
@@ -59,7 +60,7 @@ struct Plan {
 
   /// Lowers the largest unclaimed sizes until the product fits, or none can go lower.
   void fit(std::int64_t budget) {
-    while (harness::element_count(sizes) > budget) {
+    while (element_count(sizes) > budget) {
       std::optional<std::size_t> largest;
       for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
         const bool can_fall = !claimed[axis] && sizes[axis] > least(axis);
@@ -96,10 +97,8 @@ std::int64_t long_length(DType dtype, Rng& rng) {
   return rng.between(2100, 5000);
 }
 
-bool is_wide(const Axis& axis) { return axis.is_wide(); }
-
 void claim_threshold(Plan& plan, std::int64_t budget, Rng& rng) {
-  const std::vector<std::size_t> wide = plan.unclaimed(is_wide);
+  const std::vector<std::size_t> wide = plan.unclaimed(&Axis::is_wide);
   if (wide.empty()) {
     return;
   }
@@ -113,26 +112,24 @@ void claim_threshold(Plan& plan, std::int64_t budget, Rng& rng) {
 }
 
 void claim_past_grain(Plan& plan, Rng& rng) {
-  const std::vector<std::size_t> wide = plan.unclaimed(is_wide);
+  const std::vector<std::size_t> wide = plan.unclaimed(&Axis::is_wide);
   if (!wide.empty()) {
     const std::size_t axis = rng.among(wide);
-    const std::int64_t others = harness::element_count(plan.sizes) / plan.sizes[axis];
+    const std::int64_t others = element_count(plan.sizes) / plan.sizes[axis];
     plan.claim(axis, (kGrain / others) + rng.between(1, 9));
   }
 }
 
 }  // namespace
 
-bool Draw::may_stretch(const Axis& axis) const {
-  return axis.reduced == Reduced::always || (axis.reduced == Reduced::in_backward && backward());
-}
-
 Shape Draw::regime_sizes(const std::vector<Axis>& axes) {
   Rng rng = next_stream();
   Plan plan = ordinary_plan(axes, in(Regime::threshold) ? 45 : 30, rng);
   std::int64_t budget = tiny() ? kTinyBudget : kOrdinaryBudget;
 
-  const auto reduced = plan.unclaimed([this](const Axis& axis) { return may_stretch(axis); });
+  const auto reduced = plan.unclaimed([this](const Axis& axis) {
+    return axis.reduced == Reduced::always || (axis.reduced == Reduced::in_backward && backward());
+  });
   const bool stretches = in(Regime::long_) && !stretched_ && !reduced.empty();
   if (stretches) {
     stretched_ = true;
@@ -152,7 +149,7 @@ Shape Draw::regime_sizes(const std::vector<Axis>& axes) {
   plan.fit(budget);
   if (in(Regime::threshold) && !stretched_ && !past_grain_ && rng.percent(3)) {
     claim_past_grain(plan, rng);
-    past_grain_ = harness::element_count(plan.sizes) > kGrain;
+    past_grain_ = element_count(plan.sizes) > kGrain;
   }
   const auto may_be_empty = plan.unclaimed([](const Axis& axis) { return axis.min == 0; });
   if (in(Regime::ordinary) && !aimed() && !may_be_empty.empty() && rng.percent(tiny() ? 18 : 8)) {
@@ -166,8 +163,8 @@ Shape Draw::shape_of(const std::vector<Axis>& axes) {
   if (aimed() && !std::exchange(has_main_sizes_, true)) {
     notes_.aimed_sizes = aimed_sizes(aim(), axes, work_);
     shape = notes_.aimed_sizes.value_or(shape);
-    stretched_ = harness::element_count(shape) > kThresholdBudget;
-    past_grain_ = harness::element_count(shape) > kGrain;
+    stretched_ = element_count(shape) > kThresholdBudget;
+    past_grain_ = element_count(shape) > kGrain;
   }
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const std::int64_t planned = shape[axis];

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/support/error.hpp"
-#include "property/aims/aimed_features.hpp"
+#include "property/aims/aiming.hpp"
 #include "property/draw/choices.hpp"
 #include "property/draw/layouts.hpp"
 #include "property/draw/registry.hpp"
@@ -13,32 +12,21 @@
 namespace assay::property {
 namespace {
 
-using harness::Direction;
-using harness::Param;
-using harness::Trait;
-using harness::UpstreamPattern;
-
 constexpr int kChoiceTries = 200;
 constexpr int kSimplifyTries = 150;
 
 bool applies(const Target& target, Regime regime) {
-  const auto takes = [&](auto predicate) {
-    return std::ranges::any_of(target.op->params, predicate);
-  };
-  const bool takes_values = takes([](const Param& param) { return param.holds_tensors(); });
-  const bool takes_views =
-      takes([](const Param& param) { return param.type == harness::Type::tensor; });
-  const bool takes_double =
-      takes([](const Param& param) { return param.type == harness::Type::f64; });
+  const std::vector<Param>& params = target.op->params;
+  const auto takes = [&](Type type) { return std::ranges::count(params, type, &Param::type) > 0; };
   const bool floating = is_float(target.dtype);
   switch (regime) {
     case Regime::ordinary:
     case Regime::threshold:
       return true;
     case Regime::layout:
-      return takes_views;
+      return takes(Type::tensor);
     case Regime::special:
-      return floating && takes_values;
+      return floating && std::ranges::any_of(params, &Param::holds_tensors);
     case Regime::extreme:
       return floating && target.op->has(Trait::extreme);
     case Regime::offset:
@@ -50,7 +38,7 @@ bool applies(const Target& target, Regime regime) {
       break;
   }
   return target.op->has(Trait::scalar) &&
-         (!floating || (takes_double && target.dtype != DType::f64));
+         (!floating || (takes(Type::f64) && target.dtype != DType::f64));
 }
 
 Draw::Regimes draw_regimes(const Target& target, Scale scale, Rng rng) {
@@ -154,8 +142,8 @@ bool Draft::operator==(const Draft& other) const {
          upstream_layout == other.upstream_layout && call == other.call;
 }
 
-std::vector<Target> targets_of(const harness::Signature& op) {
-  if (op.kind != harness::Kind::op) {
+std::vector<Target> targets_of(const Signature& op) {
+  if (op.kind != Kind::op) {
     return {};
   }
   std::vector<Target> targets;
@@ -164,7 +152,7 @@ std::vector<Target> targets_of(const harness::Signature& op) {
       if (direction == Direction::backward && !(is_float(dtype) && op.differentiable())) {
         continue;
       }
-      for (const Regime regime : harness::kAllRegimes) {
+      for (const Regime regime : kAllRegimes) {
         const Target target{&op, dtype, direction, regime};
         if (applies(target, regime)) {
           targets.push_back(target);
@@ -179,18 +167,18 @@ Draft draft_of(const Target& target, std::uint64_t seed, Scale scale) {
   return build(builder_of(target, seed, scale), seed);
 }
 
-harness::Case complete(const Draft& draft, const harness::Answer& answer) {
-  harness::Case test = draft.call;
+Case complete(const Draft& draft, const Answer& answer) {
+  Case test = draft.call;
   if (!draft.pattern) {
     return test;
   }
-  for (const harness::Expected& output : answer.outputs) {
+  for (const Expected& output : answer.outputs) {
     const bool is_gradient = output.name.starts_with("grad.");
     if (std::ssize(test.upstream) == draft.pattern->count || is_gradient ||
         !is_float(output.dtype)) {
       break;
     }
-    Operand upstream{harness::Array::of(output.dtype, output.shape, draft.pattern->values)};
+    Operand upstream{Array::of(output.dtype, output.shape, draft.pattern->values)};
     if (draft.upstream_layout) {
       lay_out(upstream, *draft.upstream_layout);
     }

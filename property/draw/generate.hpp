@@ -15,12 +15,14 @@
 // Every function here is thread-safe, and its result depends on its arguments alone.
 namespace assay::property {
 
+using namespace harness;
+
 /// One cell of the search.
 struct Target {
-  const harness::Signature* op;
-  harness::DType dtype;
-  harness::Direction direction;
-  harness::Regime regime;
+  const Signature* op;
+  DType dtype;
+  Direction direction;
+  Regime regime;
   Aim aim = {};
 };
 
@@ -43,9 +45,9 @@ struct LayoutRecipe {
 
 /// A case that still lacks its upstream gradients, whose shapes only the reference knows.
 struct Draft {
-  harness::Case call;
+  Case call;
   /// Present for the backward direction.
-  std::optional<harness::UpstreamPattern> pattern;
+  std::optional<UpstreamPattern> pattern;
   std::optional<LayoutRecipe> upstream_layout;
   /// What the call has of its target's aim, in words that are the same for aims that come to the
   /// same for this op. Empty if it has missed the aim, or there is none.
@@ -57,12 +59,12 @@ struct Draft {
 };
 
 /// The cells that apply to an op; none if it has no generator.
-std::vector<Target> targets_of(const harness::Signature& op);
+std::vector<Target> targets_of(const Signature& op);
 
 Draft draft_of(const Target& target, std::uint64_t seed, Scale scale);
 
 /// The draft's call with upstream gradients for the answer's leading floating outputs.
-harness::Case complete(const Draft& draft, const harness::Answer& answer);
+Case complete(const Draft& draft, const Answer& answer);
 
 using StillFails = std::function<bool(const Draft&)>;
 

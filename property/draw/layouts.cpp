@@ -7,8 +7,6 @@
 namespace assay::property {
 namespace {
 
-using harness::Layout;
-
 Integers natural_order(const Shape& shape) {
   Integers order(shape.size());
   std::iota(order.begin(), order.end(), 0);
@@ -47,7 +45,7 @@ Layout stepped(const Shape& shape, Rng& rng) {
   const std::int64_t step = rng.between(2, 3);
   Shape extents = shape;
   extents[dim] *= step;
-  Shape strides = harness::row_major_strides(extents);
+  Shape strides = row_major_strides(extents);
   strides[dim] *= step;
   return {strides};
 }
@@ -55,7 +53,7 @@ Layout stepped(const Shape& shape, Rng& rng) {
 Layout padded_rows(const Shape& shape, Rng& rng) {
   Shape extents = shape;
   extents.back() += rng.between(1, 3);
-  return {harness::row_major_strides(extents)};
+  return {row_major_strides(extents)};
 }
 
 Layout expanded(const Shape& shape, Rng& rng) {
@@ -68,7 +66,7 @@ Layout expanded(const Shape& shape, Rng& rng) {
       extents[dim] = 0;
     }
   }
-  Shape strides = harness::row_major_strides(extents);
+  Shape strides = row_major_strides(extents);
   for (std::size_t dim = 0; dim < shape.size(); ++dim) {
     strides[dim] = extents[dim] == 0 ? 0 : strides[dim];
   }
@@ -101,7 +99,7 @@ Layout draw_layout(const Shape& shape, const LayoutRecipe& recipe, Rng& rng) {
   if (rank >= 1 && rng.percent(70)) {
     return stepped(shape, rng);
   }
-  return {harness::row_major_strides(shape)};
+  return {row_major_strides(shape)};
 }
 
 /// A tensor that may be given a layout; a null operand stands for the upstream gradient.
@@ -110,12 +108,11 @@ struct Slot {
   bool may_expand;
 };
 
-void collect_slots(const harness::Signature& op, Arguments& args, const Draw::Notes& notes,
+void collect_slots(const Signature& op, Arguments& args, const Draw::Notes& notes,
                    std::vector<Slot>& slots) {
   for (auto& [name, value] : args) {
-    const harness::Param* param = op.find_param(name);
-    if (param == nullptr || param->type == harness::Type::bytes ||
-        notes.keep_row_major.contains(name)) {
+    const Param* param = op.find_param(name);
+    if (param == nullptr || param->type == Type::bytes || notes.keep_row_major.contains(name)) {
       continue;
     }
     const bool may_expand =
@@ -135,7 +132,7 @@ void collect_slots(const harness::Signature& op, Arguments& args, const Draw::No
 void lay_out(Operand& operand, const LayoutRecipe& recipe) {
   Rng rng(recipe.seed);
   Layout layout = draw_layout(operand.shape, recipe, rng);
-  if (layout.strides == harness::row_major_strides(operand.shape) || rng.percent(15)) {
+  if (layout.strides == row_major_strides(operand.shape) || rng.percent(15)) {
     layout.offset = rng.among({1, 1, 2, 3, 5, 8});
   }
   if (recipe.expanded) {
@@ -144,7 +141,7 @@ void lay_out(Operand& operand, const LayoutRecipe& recipe) {
   operand.layout = std::move(layout);
 }
 
-void share_indices(harness::Case& call, int which, const Draw::Notes& notes, Rng rng) {
+void share_indices(Case& call, int which, const Draw::Notes& notes, Rng rng) {
   for (const auto& [name, param, operand] : operands_of(call)) {
     if (is_float(operand->dtype) || operand->rank() == 0 || notes.keep_values.contains(name)) {
       continue;
@@ -160,7 +157,7 @@ void share_indices(harness::Case& call, int which, const Draw::Notes& notes, Rng
 }
 
 void scatter_layouts(Draft& draft, const Draw::Notes& notes, Rng rng) {
-  const harness::Signature& op = draft.call.signature();
+  const Signature& op = draft.call.signature();
   std::vector<Slot> slots;
   if (draft.pattern) {
     slots.push_back({nullptr, true});

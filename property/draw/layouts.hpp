@@ -11,6 +11,6 @@ void lay_out(Operand& operand, const LayoutRecipe& recipe);
 void scatter_layouts(Draft& draft, const Draw::Notes& notes, Rng rng);
 
 /// Lays the call's index tensors out as `Aim::Kind::shared_indices` says.
-void share_indices(harness::Case& call, int which, const Draw::Notes& notes, Rng rng);
+void share_indices(Case& call, int which, const Draw::Notes& notes, Rng rng);
 
 }  // namespace assay::property

@@ -2,23 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace assay::property {
 namespace {
 
-using harness::Param;
-using harness::Type;
-
-Domain domain_of(const Domains& domains, std::string_view name) {
-  const auto found = domains.find(name);
-  return found == domains.end() ? Domain() : found->second;
-}
-
 Reals log_softmax(const Operand& logits, std::size_t axis) {
   Reals values = logits.reals();
   const std::int64_t length = logits.shape[axis];
-  const std::int64_t stride = harness::row_major_strides(logits.shape)[axis];
+  const std::int64_t stride = row_major_strides(logits.shape)[axis];
   for (std::int64_t start = 0; start < logits.size(); ++start) {
     if ((start / stride) % length != 0) {
       continue;
@@ -41,13 +32,13 @@ Reals log_softmax(const Operand& logits, std::size_t axis) {
 
 }  // namespace
 
-Arguments with_scalars(Draw& draw, Arguments args, const Domains& domains) {
+Arguments with_scalars(Draw& draw, Arguments args, Domains domains) {
   for (const Param& param : draw.op().params) {
     if (!param.in_case || param.is_list() || args.contains(param.name)) {
       continue;
     }
     if (param.type == Type::f64) {
-      args.emplace(param.name, draw.scalar(domain_of(domains, param.name)));
+      args.emplace(param.name, draw.scalar(domains[std::string(param.name)]));
     } else if (param.type == Type::flag) {
       args.emplace(param.name, draw.integer(0, 1));
     }
@@ -79,7 +70,7 @@ Shape joined(Shape front, const Shape& back) {
 }
 
 Operand tensor_of(DType dtype, const Shape& shape, const Reals& values) {
-  return {harness::Array::of(dtype, shape, values)};
+  return {Array::of(dtype, shape, values)};
 }
 
 Operand mask(Draw& draw, const Shape& shape, DType dtype) { return draw.indices(shape, 2, dtype); }
@@ -103,6 +94,18 @@ Operand probabilities(Draw& draw, const Shape& shape, std::size_t axis) {
     value = std::exp(value);
   }
   return tensor_of(draw.dtype(), shape, values);
+}
+
+double fill_value(Draw& draw, const Domain& domain) {
+  const double value = draw.scalar(domain);
+  if (!is_float(draw.dtype())) {
+    constexpr double kSmall = 1000;
+    const double whole = std::trunc(value) + 0.0;
+    const bool with_fraction = std::abs(whole) < kSmall && draw.percent(30);
+    return with_fraction ? whole + draw.one_of({-0.75, -0.5, 0.25, 0.5}) : whole;
+  }
+  const double largest = info(draw.dtype()).largest;
+  return std::isfinite(value) ? std::clamp(value, -largest, largest) : value;
 }
 
 }  // namespace assay::property

@@ -13,7 +13,7 @@ namespace assay::property {
 using Domains = std::map<std::string, Domain, std::less<>>;
 
 /// Adds the op's doubles and flags that `args` lacks.
-Arguments with_scalars(Draw& draw, Arguments args, const Domains& domains = {});
+Arguments with_scalars(Draw& draw, Arguments args, Domains domains = {});
 
 /// Shapes that broadcast together to `full`, or to a part of it.
 std::vector<Shape> broadcast_shapes(Draw& draw, const Shape& full, std::size_t count);
@@ -34,5 +34,8 @@ Operand log_probabilities(Draw& draw, const Shape& shape, std::size_t axis);
 
 /// Values that sum to 1 along `axis`, in every regime.
 Operand probabilities(Draw& draw, const Shape& shape, std::size_t axis);
+
+/// A double that is stored in the target's dtype, which it must not overflow. Integers truncate it.
+double fill_value(Draw& draw, const Domain& domain = {});
 
 }  // namespace assay::property

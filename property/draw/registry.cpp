@@ -18,7 +18,7 @@ const Generators& all_generators() {
       Generators more = of_family();
       merged.merge(more);
       if (!more.empty()) {
-        throw harness::Error("two generators are named {}", more.begin()->first);
+        throw Error("two generators are named {}", more.begin()->first);
       }
     }
     return merged;
@@ -26,14 +26,14 @@ const Generators& all_generators() {
   return all;
 }
 
-Generator generator_of(const harness::Signature& op) {
+Generator generator_of(const Signature& op) {
   const std::string& name = op.declaration["generator"].text();
   if (name.empty()) {
     return [](Draw& draw) { return declared(draw); };
   }
   const auto found = all_generators().find(name);
   if (found == all_generators().end()) {
-    throw harness::Error("[{}] expected a generator named {} but found none", op.name, name);
+    throw Error("[{}] expected a generator named {} but found none", op.name, name);
   }
   return found->second;
 }

@@ -15,7 +15,7 @@ using Generator = std::function<Arguments(Draw&)>;
 using Generators = std::map<std::string_view, Generator>;
 
 /// The one that the op names, or else that of its declared shapes.
-Generator generator_of(const harness::Signature& op);
+Generator generator_of(const Signature& op);
 
 /// Those of all families.
 const Generators& all_generators();

@@ -8,8 +8,6 @@
 namespace assay::property {
 namespace {
 
-using harness::Operand;
-
 constexpr std::int64_t kMostElementsTriedSingly = 12;
 
 /// The value with only its leading `bits` binary digits, which is short in decimal too.

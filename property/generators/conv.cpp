@@ -12,10 +12,6 @@ struct Convolution {
   std::int64_t window_channels;
   Shape counts;
   Windows windows;
-
-  [[nodiscard]] Shape weight_shape() const {
-    return joined({groups * window_channels, image_channels}, windows.kernel);
-  }
 };
 
 constexpr Axis kOne{.min = 1, .max = 1, .cap = 1};
@@ -45,7 +41,7 @@ Convolution draw_shortcut(Draw& draw, std::size_t rank) {
 void keep_affordable(Integers& kernel, std::int64_t elements) {
   constexpr std::int64_t kMostWork = 4'000'000;
   for (std::size_t dim = 0; dim + 1 < kernel.size(); ++dim) {
-    const std::int64_t taps = harness::element_count(kernel);
+    const std::int64_t taps = element_count(kernel);
     if (elements * taps * taps > kMostWork) {
       kernel[dim] = 1;
     }
@@ -81,7 +77,7 @@ Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
   const Shape counts(sizes.begin() + 4, sizes.end());
   Integers kernel = draw_kernel(draw, rank);
   if (draw.in(Regime::long_) || (rank == 3 && draw.past_grain())) {
-    keep_affordable(kernel, harness::element_count(sizes));
+    keep_affordable(kernel, element_count(sizes));
   }
   Windows windows = draw_windows(draw, kernel, counts);
   if (sliver) {
@@ -93,8 +89,10 @@ Convolution draw_convolution(Draw& draw, std::size_t rank, bool transposed) {
 Arguments arguments(Draw& draw, const Convolution& conv, const Shape& sample,
                     std::int64_t out_channels) {
   const Shape input = maybe_batched(draw, conv.batch, sample);
+  const Shape weight =
+      joined({conv.groups * conv.window_channels, conv.image_channels}, conv.windows.kernel);
   return {{"input", draw.tensor(input)},
-          {"weight", draw.tensor(conv.weight_shape())},
+          {"weight", draw.tensor(weight)},
           {"bias", draw.maybe(draw.tensor({out_channels}))},
           {"stride", per_dim(conv.windows.stride)},
           {"padding", per_dim(conv.windows.padding)},

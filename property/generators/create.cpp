@@ -2,7 +2,6 @@
 #include <limits>
 
 #include "property/draw/patterns.hpp"
-#include "property/generators/fill_value.hpp"
 
 namespace assay::property {
 namespace {
@@ -78,7 +77,7 @@ Arguments one_hot(Draw& draw) {
   Shape shape = draw.shape_of(axes);
   const std::int64_t classes = shape.back();
   shape.pop_back();
-  const bool inferred = harness::element_count(shape) > 0 && draw.percent(35);
+  const bool inferred = element_count(shape) > 0 && draw.percent(35);
   return {{"t", draw.indices(shape, classes)}, {"num_classes", inferred ? -1 : classes}};
 }
 

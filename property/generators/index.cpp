@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "property/draw/patterns.hpp"
-#include "property/generators/fill_value.hpp"
 
 namespace assay::property {
 namespace {
@@ -95,10 +95,8 @@ Arguments expanded_rows(Draw& draw) {
 void spread_out(Draw& draw, const Indexing& at, Operand& index) {
   const Integers order = draw.permutation(at.choices());
   for (std::int64_t position = 0; position < index.size(); ++position) {
-    std::int64_t turn = 0;
-    for (const std::int64_t coordinate : harness::unravel(position, index.shape)) {
-      turn += coordinate;
-    }
+    const Shape place = unravel(position, index.shape);
+    const std::int64_t turn = std::reduce(place.begin(), place.end());
     index.set_integer(position, order[turn % at.choices()]);
   }
 }

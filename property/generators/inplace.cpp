@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "property/draw/declared.hpp"
@@ -20,9 +21,7 @@ Arguments fill(Draw& draw) {
   auto& value = std::get<double>(args.at("value"));
   // A finite value must be in the dtype's range.
   const double largest = info(draw.dtype()).largest;
-  if (std::isfinite(value) && std::abs(value) > largest) {
-    value = std::copysign(largest, value);
-  }
+  value = std::isfinite(value) ? std::clamp(value, -largest, largest) : value;
   return args;
 }
 

@@ -12,21 +12,16 @@ constexpr Axis kColumns{.reduced = Reduced::in_backward, .apart = true};
 /// Three dims past 256, which the reference affords where it multiplies matrices.
 constexpr std::int64_t kProductWork = 18'000'000;
 
-template <std::size_t Count>
-struct Batched {
-  Shape batch;
-  std::array<std::int64_t, Count> sizes;
-};
-
 /// `batch_rank` small leading sizes, and one for each of `axes`.
 template <std::size_t Count>
-Batched<Count> batched_sizes(Draw& draw, std::size_t batch_rank, const Axis (&axes)[Count]) {
+std::pair<Shape, std::array<std::int64_t, Count>> batched_sizes(Draw& draw, std::size_t batch_rank,
+                                                                const Axis (&axes)[Count]) {
   std::vector<Axis> all(batch_rank, {.max = 3, .cap = 33, .batch = true});
   all.insert(all.end(), axes, axes + Count);
-  Batched<Count> drawn{.batch = draw.shape_of(all), .sizes = {}};
-  std::copy(drawn.batch.end() - Count, drawn.batch.end(), drawn.sizes.begin());
-  drawn.batch.resize(batch_rank);
-  return drawn;
+  const Shape drawn = draw.shape_of(all);
+  std::array<std::int64_t, Count> sizes{};
+  std::copy(drawn.end() - Count, drawn.end(), sizes.begin());
+  return {Shape(drawn.begin(), drawn.end() - Count), sizes};
 }
 
 Arguments matmul(Draw& draw) {
@@ -114,7 +109,7 @@ Operand attention_mask(Draw& draw, const Shape& scores) {
   if (draw.in(Regime::ordinary) || draw.percent(40)) {
     return bias;
   }
-  const double lowest = -harness::info(dtype).largest;
+  const double lowest = -info(dtype).largest;
   const double hidden = draw.one_of({-kInfinity, -kInfinity, std::max(-1e9, lowest), lowest});
   const bool keeps_first_key = draw.percent(75);
   const Operand hides = mask(draw, shape, DType::i64);
@@ -135,8 +130,7 @@ Arguments attention(Draw& draw) {
   const bool lean = draw.in(Regime::long_) || draw.past_grain();
   const bool wide = draw.in(Regime::threshold) && !lean;
   const std::int64_t queries = wide && keys <= 128 && draw.percent(25) ? keys : drawn_queries;
-  const bool wide_head =
-      wide && harness::element_count(batch) * (queries + keys) <= 300 && draw.percent(50);
+  const bool wide_head = wide && element_count(batch) * (queries + keys) <= 300 && draw.percent(50);
   // In half types, CUDA's efficient and cuDNN kernels take only multiples of 8.
   const std::int64_t narrow_head = !lean && draw.percent(35) ? 8 : small_head;
   const std::int64_t head = wide_head ? draw.one_of({32, 64, 128, 17}) : narrow_head;

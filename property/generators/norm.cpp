@@ -15,8 +15,7 @@ Operand input(Draw& draw, const Shape& shape) {
   Operand operand = draw.tensor(shape);
   if (draw.percent(50) && shape.size() == 4 &&
       (draw.in(Regime::offset) || draw.in(Regime::long_))) {
-    operand.layout =
-        harness::Layout{{shape[1] * shape[2] * shape[3], 1, shape[1] * shape[3], shape[1]}};
+    operand.layout = Layout{{shape[1] * shape[2] * shape[3], 1, shape[1] * shape[3], shape[1]}};
   }
   return operand;
 }

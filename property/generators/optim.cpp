@@ -27,11 +27,9 @@ Arguments adam_step_batched(Draw& draw) {
   const Start start = draw_start(draw, draw.size(1, 3));
   Arguments args = start.lists;
   args["step"] = start.is_trajectory ? 1 : any_step(draw);
-  if (start.is_trajectory) {
-    draw_joins(draw, start);
-    for (std::int64_t call = 1; call < kTrajectoryCalls; ++call) {
-      draw.then({{"grads", next_gradients(draw, start)}, {"step", call + 1}});
-    }
+  draw_joins(draw, start);
+  for (std::int64_t call = 1; start.is_trajectory && call < kTrajectoryCalls; ++call) {
+    draw.then({{"grads", next_gradients(draw, start)}, {"step", call + 1}});
   }
   Reals rates(start.shapes.size());
   std::ranges::generate(rates, [&] { return draw.scalar(learning_rate()); });
@@ -59,15 +57,12 @@ Arguments fused_adam(Draw& draw) {
   Arguments args = start.lists;
   args["grad_scale"] = optional_number(draw, {2.0, 0.5, 3.0, 48.0});
   args["found_inf"] = optional_number(draw, {0.0, start.is_trajectory ? 0.0 : 1.0});
-  Integers steps(start.shapes.size(), 1);
-  if (start.is_trajectory) {
-    const Integers joins = draw_joins(draw, start);
-    for (std::int64_t call = 1; call < kTrajectoryCalls; ++call) {
-      draw.then({{"grads", next_gradients(draw, start)}, {"steps", steps_at(call, joins)}});
-    }
-  } else {
-    std::ranges::generate(steps, [&] { return any_step(draw); });
+  const Integers joins = draw_joins(draw, start);
+  for (std::int64_t call = 1; start.is_trajectory && call < kTrajectoryCalls; ++call) {
+    draw.then({{"grads", next_gradients(draw, start)}, {"steps", steps_at(call, joins)}});
   }
+  Integers steps(start.shapes.size());
+  std::ranges::generate(steps, [&] { return start.is_trajectory ? 1 : any_step(draw); });
   args["steps"] = steps;
   return with_scalars(draw, std::move(args), hyperparameters({0.0, 0.01, 0.1}));
 }

@@ -83,7 +83,7 @@ Operand factors(Draw& draw, const Shape& shape, std::int64_t count) {
 
 Arguments product_of_all(Draw& draw) {
   const Shape shape = draw.shape({.each = {.reduced = Reduced::always}});
-  return {{"t", factors(draw, shape, harness::element_count(shape))}};
+  return {{"t", factors(draw, shape, element_count(shape))}};
 }
 
 Arguments product_along_dim(Draw& draw) {

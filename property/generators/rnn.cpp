@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "harness/support/append.hpp"
 #include "property/draw/patterns.hpp"
 
 namespace assay::property {
@@ -70,8 +71,7 @@ Generator sequence(std::int64_t gates, std::string list) {
     }
     Operands params;
     for (std::int64_t index = 0; index < layers; ++index) {
-      const Operands weights = layer(draw, gates, index == 0 ? width : hidden, hidden);
-      params.insert(params.end(), weights.begin(), weights.end());
+      append(params, layer(draw, gates, index == 0 ? width : hidden, hidden));
     }
     args[list] = std::move(params);
     return with_scalars(draw, std::move(args));

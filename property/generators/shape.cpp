@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "property/draw/patterns.hpp"
-#include "property/generators/fill_value.hpp"
 
 namespace assay::property {
 namespace {

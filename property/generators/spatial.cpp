@@ -42,8 +42,8 @@ Arguments im2col(Draw& draw) {
 
 Arguments col2im(Draw& draw) {
   const Patches patches = draw_patches(draw);
-  const Shape sample = {patches.channels * harness::element_count(patches.windows.kernel),
-                        harness::element_count(patches.counts)};
+  const Shape sample = {patches.channels * element_count(patches.windows.kernel),
+                        element_count(patches.counts)};
   Arguments args = patches.arguments(draw.tensor(maybe_batched(draw, patches.batch, sample)));
   args.emplace("output_size", patches.windows.extent);
   return args;

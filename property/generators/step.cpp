@@ -28,7 +28,7 @@ void mix_dtypes(Draw& draw, Arguments& lists) {
   const DType dtype = draw.mixed_dtype();
   for (auto& [name, value] : lists) {
     if (auto& list = std::get<Operands>(value); list.size() > 1) {
-      list.back() = {harness::Array::of(dtype, list.back().shape, list.back().reals())};
+      list.back() = {Array::of(dtype, list.back().shape, list.back().reals())};
     }
   }
 }
@@ -59,7 +59,7 @@ Arguments with_controls(Draw& draw, const Start& start, Arguments args) {
 Arguments capturable_sgd(Draw& draw) {
   const Start start = draw_start(draw, draw.size(1, 3));
   const double momentum = draw.scalar(between(0, 0.99).usually({0.9, 0.9, 0.0}).calm());
-  if (start.is_trajectory && momentum != 0) {
+  if (momentum != 0) {
     draw_joins(draw, start);
   }
   Arguments args = with_controls(
@@ -80,9 +80,7 @@ double steps_taken(Draw& draw) {
 
 Arguments capturable_adam(Draw& draw) {
   const Start start = draw_start(draw, draw.size(1, 3));
-  if (start.is_trajectory) {
-    draw_joins(draw, start);
-  }
+  draw_joins(draw, start);
   Arguments args = with_controls(draw, start, start.lists);
   Operands steps(start.shapes.size());
   for (Operand& step : steps) {

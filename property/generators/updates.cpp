@@ -61,7 +61,7 @@ Operands next_gradients(Draw& draw, const Start& start) {
 
 Integers draw_joins(Draw& draw, const Start& start) {
   Integers joins(start.shapes.size(), 0);
-  if (joins.size() > 1 && draw.flag()) {
+  if (start.is_trajectory && joins.size() > 1 && draw.flag()) {
     joins.back() = draw.integer(1, kTrajectoryCalls / 2);
     draw.joins(joins);
   }

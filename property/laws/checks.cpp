@@ -2,9 +2,7 @@
 
 #include "harness/judge/judge.hpp"
 #include "harness/judge/residency.hpp"
-#include "property/laws/invalid.hpp"
 #include "property/laws/law.hpp"
-#include "property/laws/sweep.hpp"
 #include "property/suite/search.hpp"
 
 namespace assay::property::laws {

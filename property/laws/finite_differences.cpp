@@ -61,8 +61,6 @@ struct Slope {
   double uncertainty;
 };
 
-enum class Finding : std::uint8_t { holds, unjudged, fails };
-
 /// The case as a function of how far one tensor has moved along a fixed direction.
 class Line {
  public:
@@ -93,11 +91,15 @@ class Line {
     bool fails_at_every_step = true;
     for (const double step : kSteps) {
       slope = slope_over(step);
-      const Finding finding = weigh(slope, step);
-      if (finding == Finding::holds) {
+      if (!agrees(slope)) {
+        slope.uncertainty += allowed_rounding(step);
+      }
+      const bool is_flat = slope.value == 0 && terms_ == 0;
+      const bool is_sharp = slope.uncertainty <= kWidestUsefulUncertainty * terms_;
+      if (agrees(slope) && std::isfinite(slope.uncertainty) && (is_flat || is_sharp)) {
         return;
       }
-      fails_at_every_step = fails_at_every_step && finding == Finding::fails;
+      fails_at_every_step = fails_at_every_step && !agrees(slope);
     }
     if (!fails_at_every_step) {
       ++verdict.unjudged;
@@ -115,20 +117,7 @@ class Line {
            std::abs(slope.value - predicted_) <= slope.uncertainty;
   }
 
-  /// Adds what the reference allows for rounding to the uncertainty, if the slope needs that.
-  Finding weigh(Slope& slope, double step) {
-    if (!agrees(slope)) {
-      slope.uncertainty += allowed_rounding(step);
-    }
-    if (!agrees(slope)) {
-      return Finding::fails;
-    }
-    const bool is_flat = slope.value == 0 && terms_ == 0;
-    const bool is_sharp = slope.uncertainty <= kWidestUsefulUncertainty * terms_;
-    return std::isfinite(slope.uncertainty) && (is_flat || is_sharp) ? Finding::holds
-                                                                     : Finding::unjudged;
-  }
-
+  /// What the reference allows for rounding. It is asked only if a slope needs that.
   double allowed_rounding(double step) {
     const Answer& answer = check_->answer(Effort::thorough);
     double total = weighted_bound(answer, gradient_name(varied_.name), direction_);

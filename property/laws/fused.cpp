@@ -18,18 +18,29 @@ class UnfusedStep {
       : check_(&check), own_(&own), call_(&check.test()), index_(index) {}
 
   void compare_adam() {
-    AdamState state{tensor("param"), tensor("grad"), tensor("exp_avg"), tensor("exp_avg_sq")};
+    Operand param = tensor("param");
+    Operand grad = tensor("grad");
+    Operand exp_avg = tensor("exp_avg");
+    Operand exp_avg_sq = tensor("exp_avg_sq");
     if (!is_skipped()) {
       if (const std::optional<double> scale = number("grad_scale")) {
-        state.grad = with_scalar("div_scalar", state.grad, *scale);
+        grad = with_scalar("div_scalar", grad, *scale);
       }
-      update(state);
+      const bool is_coupled = formula_of(*call_) == "adam";
+      const Operand slope = is_coupled ? decayed(grad, param) : grad;
+      if (const double decay = call_->arg<double>("weight_decay"); !is_coupled && decay > 0) {
+        param = scaled(param, 1 - (lr() * decay));
+      }
+      exp_avg = blended(exp_avg, slope, call_->arg<double>("beta1"));
+      exp_avg_sq =
+          blended(exp_avg_sq, with_tensor("mul", slope, slope), call_->arg<double>("beta2"));
+      param = with_tensor("sub", param, adam_change(exp_avg, exp_avg_sq));
     }
-    compare("param", state.param);
-    compare("exp_avg", state.exp_avg);
-    compare("exp_avg_sq", state.exp_avg_sq);
+    compare("param", param);
+    compare("exp_avg", exp_avg);
+    compare("exp_avg_sq", exp_avg_sq);
     if (call_->args.contains("grad_scale")) {
-      compare("grad", state.grad);
+      compare("grad", grad);
     }
   }
 
@@ -49,31 +60,14 @@ class UnfusedStep {
   }
 
  private:
-  struct AdamState {
-    Operand param;
-    Operand grad;
-    Operand exp_avg;
-    Operand exp_avg_sq;
-  };
-
-  void update(AdamState& state) {
-    Operand grad = state.grad;
-    const double decay = call_->arg<double>("weight_decay");
-    if (formula_of(*call_) == "adam") {
-      grad = decayed(grad, state.param);
-    } else if (decay > 0) {
-      state.param = scaled(state.param, 1 - (lr() * decay));
-    }
-    const double beta1 = call_->arg<double>("beta1");
-    const double beta2 = call_->arg<double>("beta2");
-    state.exp_avg = blended(state.exp_avg, grad, beta1);
-    state.exp_avg_sq = blended(state.exp_avg_sq, with_tensor("mul", grad, grad), beta2);
-    const Operand mean = scaled(state.exp_avg, 1 / (1 - std::pow(beta1, step())));
-    const Operand mean_square = scaled(state.exp_avg_sq, 1 / (1 - std::pow(beta2, step())));
-    const Operand rms = check_->result_of("sqrt", {{"t", mean_square}});
+  Operand adam_change(const Operand& exp_avg, const Operand& exp_avg_sq) {
+    const auto unbiased = [&](const Operand& average, const char* beta) {
+      return scaled(average, 1 / (1 - std::pow(call_->arg<double>(beta), step())));
+    };
+    const Operand mean = unbiased(exp_avg, "beta1");
+    const Operand rms = check_->result_of("sqrt", {{"t", unbiased(exp_avg_sq, "beta2")}});
     const Operand divisor = with_scalar("add_scalar", rms, call_->arg<double>("eps"));
-    const Operand change = scaled(with_tensor("div", mean, divisor), lr());
-    state.param = with_tensor("sub", state.param, change);
+    return scaled(with_tensor("div", mean, divisor), lr());
   }
 
   /// It reads no number on the host.

@@ -1,7 +1,5 @@
 // A valid call with one thing spoiled gives an error that names the function, and does no damage.
 
-#include "property/laws/invalid.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
@@ -20,6 +18,10 @@ constexpr std::int64_t kUnknown = 99;
 // A size of -1 often asks for a default.
 constexpr std::int64_t kNegative = -2;
 constexpr std::int64_t kOverflowing = std::numeric_limits<std::int64_t>::max();
+
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
 
 bool is_dim_or_code(const Param& param) {
   return param.type == Type::dtype ||

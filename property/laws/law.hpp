@@ -38,6 +38,9 @@ extern const Law kAliasing;
 extern const Law kTotals;
 extern const Law kInvalid;
 
+/// A valid call of a random op, made from its signature alone.
+Case plain_call(const Signature& op, DType dtype);
+
 std::span<const Law* const> all_laws();
 
 /// Null if the check of that name is no law.
@@ -45,10 +48,6 @@ const Law* find_law(std::string_view name);
 
 /// No verdicts if the law says nothing about the case. Throws InvalidCase and ReferenceFailure.
 Verdicts hold(const Law& law, Subject& subject, Reference& reference, const Case& test);
-
-inline bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
 
 template <Trait Wanted>
 bool has(const Signature& op) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "harness/case/output_names.hpp"
 #include "harness/judge/grading.hpp"
@@ -251,11 +252,8 @@ void LawCheck::stop(const Verdict& reason) {
 }
 
 Verdicts LawCheck::verdicts() const {
-  Verdicts all;
-  for (const auto& [direction, verdict] : verdicts_) {
-    all.push_back(verdict);
-  }
-  return all;
+  const auto all = std::views::values(verdicts_);
+  return {all.begin(), all.end()};
 }
 
 double weighted_bound(const Answer& answer, const std::string& name, const Reals& weights) {

@@ -1,11 +1,10 @@
-#include "property/laws/sweep.hpp"
-
 #include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "harness/judge/judge.hpp"
 #include "property/draw/rng.hpp"
+#include "property/laws/checks.hpp"
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {
@@ -113,91 +112,81 @@ Verdict verdict_on_element(const Expected& expected, const Array& got, std::int6
   return verdict;
 }
 
-/// One chunk of one op, judged.
-class Sweep {
- public:
-  Sweep(Session& session, DType dtype, int chunk)
-      : session_(&session), inputs_(chunk_of(dtype, chunk)) {}
+Case call_on(const Session& session, const Operand& values) {
+  Case call{std::string(session.op().name), *usual_parameters(session.op())};
+  call.args["t"] = values;
+  return call;
+}
 
-  void run() {
-    const Case test = call_on(inputs_);
-    Answer answer = session_->reference().answer(test, Effort::quick);
-    if (answer.rejected) {
-      session_->record_rejection(test, Direction::forward, *answer.rejected);
+/// The wrong element with the largest error, among those that no known finding explains if there
+/// are any.
+std::int64_t find_witness(const Session& session, const Operand& inputs, const Expected& expected,
+                          const Array& got) {
+  std::int64_t witness = 0;
+  std::pair<bool, double> worst = {false, -1};
+  for (std::int64_t index = 0; index < kChunk; ++index) {
+    const Verdict verdict = verdict_on_element(expected, got, index);
+    if (!is_failure(verdict.status)) {
+      continue;
+    }
+    const double error = verdict.symptoms.front().relative_error;
+    if (worst.first && error <= worst.second) {
+      continue;
+    }
+    const std::pair found = {
+        session.explanation(call_on(session, gathered(inputs, {index}, {1})), verdict) == nullptr,
+        error};
+    if (found > worst) {
+      worst = found;
+      witness = index;
+    }
+  }
+  return witness;
+}
+
+void record_smallest(Session& session, const Case& whole, const Verdict& failure,
+                     std::int64_t witness) {
+  const auto& inputs = whole.arg<Operand>("t");
+  for (const std::int64_t copies : {std::int64_t{1}, kCopies}) {
+    const Case small = call_on(session, gathered(inputs, Integers(copies, witness), {copies}));
+    const Answer answer = session.reference().answer(small, Effort::thorough);
+    Verdict verdict = judge(small, answer, session.subject().run(small)).front();
+    if (is_failure(verdict.status)) {
+      verdict.message += "\nIn the whole sweep: " + failure.message;
+      verdict.elements = failure.elements;
+      session.record(small, verdict);
       return;
     }
-    const Outcome outcome = session_->subject().run(test);
-    Verdict verdict = judge(test, answer, outcome).front();
-    if (verdict.status == Status::fail) {
-      answer = session_->reference().answer(test, Effort::thorough);
-      verdict = judge(test, answer, outcome).front();
-    }
-    std::int64_t witness = 0;
-    if (verdict.elements == kChunk) {
-      const Array& got = *outcome.find("result");
-      measure(*session_, answer.outputs.front(), got);
-      witness = is_failure(verdict.status) ? find_witness(answer.outputs.front(), got) : 0;
-    }
-    if (is_failure(verdict.status)) {
-      record_smallest(test, verdict, witness);
-    } else {
-      session_->record(inputs_.dtype, verdict);
-    }
   }
+  session.record(whole, failure);
+}
 
- private:
-  [[nodiscard]] Case call_on(const Operand& values) const {
-    Case call{std::string(session_->op().name), *usual_parameters(session_->op())};
-    call.args["t"] = values;
-    return call;
+void sweep_chunk(Session& session, const Operand& inputs) {
+  const Case test = call_on(session, inputs);
+  Answer answer = session.reference().answer(test, Effort::quick);
+  if (answer.rejected) {
+    session.record_rejection(test, Direction::forward, *answer.rejected);
+    return;
   }
-
-  [[nodiscard]] Case call_on_copies(std::int64_t index, std::int64_t copies) const {
-    return call_on(gathered(inputs_, Integers(copies, index), {copies}));
+  const Outcome outcome = session.subject().run(test);
+  Verdict verdict = judge(test, answer, outcome).front();
+  if (verdict.status == Status::fail) {
+    answer = session.reference().answer(test, Effort::thorough);
+    verdict = judge(test, answer, outcome).front();
   }
-
-  /// The wrong element with the largest error, among those that no known finding explains if there
-  /// are any.
-  [[nodiscard]] std::int64_t find_witness(const Expected& expected, const Array& got) const {
-    std::int64_t witness = 0;
-    std::pair<bool, double> worst = {false, -1};
-    for (std::int64_t index = 0; index < kChunk; ++index) {
-      const Verdict verdict = verdict_on_element(expected, got, index);
-      if (!is_failure(verdict.status)) {
-        continue;
-      }
-      const double error = verdict.symptoms.front().relative_error;
-      if (worst.first && error <= worst.second) {
-        continue;
-      }
-      const std::pair found = {session_->explanation(call_on_copies(index, 1), verdict) == nullptr,
-                               error};
-      if (found > worst) {
-        worst = found;
-        witness = index;
-      }
-    }
-    return witness;
+  std::int64_t witness = 0;
+  if (verdict.elements == kChunk) {
+    const Array& got = *outcome.find("result");
+    measure(session, answer.outputs.front(), got);
+    witness =
+        is_failure(verdict.status) ? find_witness(session, inputs, answer.outputs.front(), got) : 0;
   }
-
-  void record_smallest(const Case& whole, const Verdict& failure, std::int64_t witness) {
-    for (const std::int64_t copies : {std::int64_t{1}, kCopies}) {
-      const Case small = call_on_copies(witness, copies);
-      const Answer answer = session_->reference().answer(small, Effort::thorough);
-      Verdict verdict = judge(small, answer, session_->subject().run(small)).front();
-      if (is_failure(verdict.status)) {
-        verdict.message += "\nIn the whole sweep: " + failure.message;
-        verdict.elements = failure.elements;
-        session_->record(small, verdict);
-        return;
-      }
-    }
-    session_->record(whole, failure);
+  if (is_failure(verdict.status)) {
+    record_smallest(session, test, verdict, witness);
+  } else {
+    session.record(inputs.dtype, verdict);
   }
-
-  Session* session_;
-  Operand inputs_;
-};
+}
 
 }  // namespace
 
@@ -211,7 +200,7 @@ void sweep(Session& session) {
     const int chunks = is_half(dtype) ? 1 : f32_chunks;
     for (int chunk = 0; session.wants(dtype) && chunk < chunks && !session.should_stop(); ++chunk) {
       try {
-        Sweep(session, dtype, chunk).run();
+        sweep_chunk(session, chunk_of(dtype, chunk));
       } catch (const ReferenceFailure& failure) {
         session.record(dtype, {Direction::forward, failure.status, "reference", failure.what()});
       }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <functional>
 
 #include "harness/judge/grading.hpp"
 #include "property/laws/law.hpp"
@@ -49,80 +50,64 @@ Case centred(const Case& test, const std::vector<Integers>& lanes) {
   return call;
 }
 
-class Totals {
- public:
-  explicit Totals(LawCheck& check)
-      : check_(&check),
-        is_of_result_(check.test().signature().has(Trait::sums_to_one)),
-        name_(is_of_result_ ? "result" : gradient_name("t")) {}
+void judge_lane(const std::string& name, const Array& weights, const Integers& lane, double want,
+                const std::function<double(Effort)>& bound_with, Verdict& verdict) {
+  long double sum = 0;
+  for (const std::int64_t position : lane) {
+    sum += weights.real(position);
+  }
+  const auto total = static_cast<double>(sum);
+  if (round_to(weights.dtype, total) == want) {
+    return;
+  }
+  const double error = std::abs(total - want);
+  const double quick = bound_with(Effort::quick);
+  const double bound = error <= quick ? quick : bound_with(Effort::thorough);
+  if (error <= bound) {
+    verdict.worst_ratio = std::max(verdict.worst_ratio, error / bound);
+    return;
+  }
+  Symptom symptom{name + " total"};
+  count_disagreement(symptom, weights.dtype, total, want, bound);
+  verdict.fail(std::move(symptom),
+               fmt::format("{}: the elements along dim from {} sum to {}, want {} ± {:.2g}", name,
+                           format_shape(unravel(lane.front(), weights.shape)), total, want, bound));
+}
 
-  void judge() {
-    const Case& test = check_->test();
-    const Outcome own = check_->run(test);
-    if (!is_of_result_ && test.upstream.empty()) {
-      return;
-    }
-    const auto& t = test.arg<Operand>("t");
-    const Array& weights = check_->output(own, name_);
-    require_shape(weights, t.shape);
-    lanes_ = lanes_of(test);
-    Verdict& verdict = check_->verdict(direction_of_output(test, name_));
-    const Reals wanted = is_of_result_ ? Reals(lanes_.size(), 1) : test.upstream.front().reals();
-    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-      ++verdict.elements;
-      if (std::isfinite(largest_in(t, lanes_[lane]))) {
-        judge_lane(weights, lanes_[lane], wanted.at(lane), verdict);
-      } else {
-        ++verdict.unjudged;
+void check_totals(LawCheck& check) {
+  const Case& test = check.test();
+  const Outcome own = check.run(test);
+  const bool is_of_result = test.signature().has(Trait::sums_to_one);
+  if (!is_of_result && test.upstream.empty()) {
+    return;
+  }
+  const std::string name = is_of_result ? "result" : gradient_name("t");
+  const auto& t = test.arg<Operand>("t");
+  const Array& weights = check.output(own, name);
+  require_shape(weights, t.shape);
+  const std::vector<Integers> lanes = lanes_of(test);
+  Verdict& verdict = check.verdict(direction_of_output(test, name));
+  const Reals wanted = is_of_result ? Reals(lanes.size(), 1) : test.upstream.front().reals();
+  std::map<Effort, Answer> centred_answers;
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
+    const auto bound_with = [&](Effort effort) {
+      if (!centred_answers.contains(effort)) {
+        centred_answers.emplace(effort, check.answer_for(centred(test, lanes), effort));
       }
-    }
-  }
-
- private:
-  void judge_lane(const Array& weights, const Integers& lane, double want, Verdict& verdict) {
-    long double sum = 0;
-    for (const std::int64_t position : lane) {
-      sum += weights.real(position);
-    }
-    const auto total = static_cast<double>(sum);
-    if (round_to(weights.dtype, total) == want) {
-      return;
-    }
-    const double error = std::abs(total - want);
-    double bound = 0;
-    for (const Effort effort : {Effort::quick, Effort::thorough}) {
-      bound = lane_bound(lane, effort);
-      if (error <= bound) {
-        verdict.worst_ratio = std::max(verdict.worst_ratio, error / bound);
-        return;
+      Reals in_lane(t.size());
+      for (const std::int64_t position : lanes[lane]) {
+        in_lane[position] = 1;
       }
+      return weighted_bound(centred_answers.at(effort), name, in_lane);
+    };
+    ++verdict.elements;
+    if (std::isfinite(largest_in(t, lanes[lane]))) {
+      judge_lane(name, weights, lanes[lane], wanted.at(lane), bound_with, verdict);
+    } else {
+      ++verdict.unjudged;
     }
-    Symptom symptom{name_ + " total"};
-    count_disagreement(symptom, weights.dtype, total, want, bound);
-    verdict.fail(
-        std::move(symptom),
-        fmt::format("{}: the elements along dim from {} sum to {}, want {} ± {:.2g}", name_,
-                    format_shape(unravel(lane.front(), weights.shape)), total, want, bound));
   }
-
-  double lane_bound(const Integers& lane, Effort effort) {
-    if (!answers_.contains(effort)) {
-      answers_.emplace(effort, check_->answer_for(centred(check_->test(), lanes_), effort));
-    }
-    Reals in_lane(check_->test().arg<Operand>("t").size());
-    for (const std::int64_t position : lane) {
-      in_lane[position] = 1;
-    }
-    return weighted_bound(answers_.at(effort), name_, in_lane);
-  }
-
-  LawCheck* check_;
-  bool is_of_result_;
-  std::string name_;
-  std::vector<Integers> lanes_;
-  /// For the centred call.
-  std::map<Effort, Answer> answers_;
-};
+}
 
 bool fits_totals(const Case& call) {
   return is_float(call.dtype()) && call.arg<Operand>("t").rank() > 0 && !has_empty_tensor(call);
@@ -140,7 +125,7 @@ const Law kTotals = {.name = "totals",
                            return is_forward(target) == target.op->has(Trait::sums_to_one);
                          },
                      .fits = fits_totals,
-                     .run = [](LawCheck& check) { Totals(check).judge(); },
+                     .run = check_totals,
                      .cases = 24};
 
 }  // namespace assay::property::laws

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "harness/case/output_names.hpp"
 #include "property/laws/law.hpp"
 
 namespace assay::property::laws {

@@ -1,9 +1,9 @@
-#include "property/planted/conditional.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+
+#include "property/planted/planted_fault.hpp"
 
 namespace assay::planted {
 namespace {
@@ -81,6 +81,7 @@ std::int64_t from_end(const Shape& shape, std::size_t back) {
   return shape.size() < back ? 0 : shape[shape.size() - back];
 }
 
+/// Unlike for an aim, a missing or an empty dim counts as a 1.
 bool is_stretched_by(const Operand& one, const Operand& other) {
   for (std::size_t back = 1; back <= other.shape.size(); ++back) {
     if (from_end(one.shape, back) <= 1 && from_end(other.shape, back) > 1) {
@@ -166,7 +167,7 @@ class Planter {
     if (tensors < 2 || !is_in({"binary", "compare", "inplace"})) {
       return;
     }
-    if (!is_in({"inplace"})) {
+    if (!op_.params.front().modified) {
       add("both operands broadcast", on_pair([](const Operand& first, const Operand& second) {
             return is_stretched_by(first, second) && is_stretched_by(second, first);
           }));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "harness/c_worker/requests.hpp"
 #include "harness/case/output_names.hpp"
@@ -84,14 +85,7 @@ void zero_nan(Array& values) {
   }
 }
 
-void drop_nan(Case& test) {
-  for (const auto& input : operands_of(test)) {
-    zero_nan(*input.operand);
-    if (input.operand->grad) {
-      zero_nan(*input.operand->grad);
-    }
-  }
-}
+void drop_nan(Case& test) { for_each_array(test, zero_nan); }
 
 Outcome overwrite_input(Subject& subject, const Case& test) {
   // Autograd would notice by itself.
@@ -100,43 +94,26 @@ Outcome overwrite_input(Subject& subject, const Case& test) {
 
 /// What a library that does not pass the parameter on would use: PyTorch's default, if it has one.
 double value_when_ignored(std::string_view param) {
-  static const std::map<std::string_view, double> defaults = {{"alpha", 1},
-                                                              {"beta", 1},
-                                                              {"beta1", 0.9},
-                                                              {"beta2", 0.999},
-                                                              {"chunks", 1},
-                                                              {"count_include_pad", 1},
-                                                              {"dilation", 1},
-                                                              {"exponent", 1},
-                                                              {"factor", 1},
-                                                              {"groups", 1},
-                                                              {"ignore_index", -100},
-                                                              {"k", 1},
-                                                              {"kernel_size", 1},
-                                                              {"largest", 1},
-                                                              {"lr", 1e-3},
-                                                              {"lrs", 1e-3},
-                                                              {"max", HUGE_VAL},
-                                                              {"max_norm", HUGE_VAL},
-                                                              {"min", -HUGE_VAL},
-                                                              {"momentum", 0.1},
-                                                              {"negative_slope", 0.01},
-                                                              {"num_classes", -1},
-                                                              {"num_groups", 1},
-                                                              {"num_layers", 1},
-                                                              {"ord", 2},
-                                                              {"p", 2},
-                                                              {"padding_idx", -1},
-                                                              {"reduction", 1},
-                                                              {"repeats", 1},
-                                                              {"reps", 1},
-                                                              {"split_size", 1},
-                                                              {"step", 1},
-                                                              {"steps", 1},
-                                                              {"stride", 1},
-                                                              {"threshold", 20}};
-  const auto found = defaults.find(param);
-  return found == defaults.end() ? 0 : found->second;
+  static const std::map<double, std::set<std::string_view>> params_by_default = {
+      {-HUGE_VAL, {"min"}},
+      {-100, {"ignore_index"}},
+      {-1, {"num_classes", "padding_idx"}},
+      {1e-3, {"lr", "lrs"}},
+      {0.01, {"negative_slope"}},
+      {0.1, {"momentum"}},
+      {0.9, {"beta1"}},
+      {0.999, {"beta2"}},
+      {1, {"alpha",      "beta",        "chunks",  "count_include_pad",
+           "dilation",   "exponent",    "factor",  "groups",
+           "k",          "kernel_size", "largest", "num_groups",
+           "num_layers", "reduction",   "repeats", "reps",
+           "split_size", "step",        "steps",   "stride"}},
+      {2, {"ord", "p"}},
+      {20, {"threshold"}},
+      {HUGE_VAL, {"max", "max_norm"}}};
+  const auto found = std::ranges::find_if(
+      params_by_default, [&](const auto& entry) { return entry.second.contains(param); });
+  return found == params_by_default.end() ? 0 : found->first;
 }
 
 void reset(Value& value, double replacement) {

@@ -1,8 +1,8 @@
-#include "property/planted/naive_formulas.hpp"
-
 #include <cmath>
 #include <numeric>
 #include <span>
+
+#include "property/planted/planted_fault.hpp"
 
 namespace assay::planted {
 namespace {
@@ -84,16 +84,6 @@ double truncated(double value, int bits) {
   return std::ldexp(std::trunc(std::ldexp(fraction, bits)), exponent - bits);
 }
 
-Fault with_inputs_mapped(DType dtype, double (*map)(double)) {
-  return before([=](Case& test) {
-    for (const auto& input : operands_of(test)) {
-      if (input.operand->dtype == dtype) {
-        map_elements(*input.operand, map);
-      }
-    }
-  });
-}
-
 void truncate_to_bf16(const Case& test, Outcome& outcome) {
   const auto& input = test.arg<Operand>("t");
   Array& result = outcome.outputs.front().values;
@@ -143,12 +133,11 @@ std::vector<PlantedFault> naive_formulas() {
       {"mean", "sum stored in f16 before the division", reducing(DType::f16, mean_of_f16_sum)},
       {"norm", "squares overflow", reducing(DType::f32, unscaled_norm)},
       {"matmul", "TF32 inputs",
-       with_inputs_mapped(DType::f32, [](double x) { return truncated(x, kTf32Digits); })},
+       map_inputs(DType::f32, [](double x) { return truncated(x, kTf32Digits); })},
       {"mul", "f64 computed in f32",
-       with_inputs_mapped(DType::f64, [](double x) { return round_to(DType::f32, x); })},
+       map_inputs(DType::f64, [](double x) { return round_to(DType::f32, x); })},
       {"eq_scalar", "integers compared in f32",
-       with_inputs_mapped(DType::i32,
-                          [](double x) { return truncated(x, info(DType::f32).digits); })},
+       map_inputs(DType::i32, [](double x) { return truncated(x, info(DType::f32).digits); })},
       {"to_dtype", "bf16 truncated, not rounded", after(truncate_to_bf16)},
       {"pow_scalar", "exponent rounded to the half type", before(round_exponent)},
       {"exp", "tail after the last whole vector skipped", after(skip_vector_tail)},

@@ -10,6 +10,15 @@ void map_elements(Array& values, const std::function<double(double)>& map) {
   }
 }
 
+void for_each_array(Case& test, const std::function<void(Array&)>& visit) {
+  for (const auto& input : operands_of(test)) {
+    visit(*input.operand);
+    if (input.operand->grad) {
+      visit(*input.operand->grad);
+    }
+  }
+}
+
 Fault before(std::function<void(Case&)> change) {
   return [change = std::move(change)](Subject& subject, Case test) {
     change(test);
@@ -26,6 +35,16 @@ Fault after(std::function<void(const Case&, Outcome&)> change) {
     }
     return outcome;
   };
+}
+
+Fault map_inputs(DType dtype, double (*map)(double)) {
+  return before([=](Case& test) {
+    for (const auto& input : operands_of(test)) {
+      if (input.operand->dtype == dtype) {
+        map_elements(*input.operand, map);
+      }
+    }
+  });
 }
 
 Fault mistaken_for(std::string other_op) {

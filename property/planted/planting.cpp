@@ -8,8 +8,7 @@
 #include "harness/support/append.hpp"
 #include "harness/support/error.hpp"
 #include "harness/support/glob.hpp"
-#include "property/planted/conditional.hpp"
-#include "property/planted/small.hpp"
+#include "property/planted/planted_fault.hpp"
 
 namespace assay::planted {
 namespace {
@@ -83,9 +82,7 @@ Findings run_until_failure(Subject& subject, Reference& reference, const Signatu
 
 void explain_survivor(FaultResult& result, bool had_effect,
                       const std::vector<Explanation>& explanations) {
-  const auto names_fault = [&](const std::string& glob) {
-    return harness::matches(glob, result.fault);
-  };
+  const auto names_fault = [&](const std::string& glob) { return matches(glob, result.fault); };
   const auto found = std::ranges::find_if(explanations, [&](const Explanation& explanation) {
     return std::ranges::count(explanation.ops, result.op->name) > 0 &&
            std::ranges::any_of(explanation.faults, names_fault) &&

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "property/planted/naive_formulas.hpp"
+#include "harness/support/append.hpp"
 #include "property/planted/planted_fault.hpp"
-#include "property/planted/step_faults.hpp"
 
 namespace assay::planted {
 namespace {
@@ -203,8 +202,8 @@ std::vector<PlantedFault> misreadings() {
 const std::vector<PlantedFault>& realistic_faults() {
   static const std::vector<PlantedFault> all = [] {
     std::vector<PlantedFault> faults = naive_formulas();
-    std::ranges::move(misreadings(), std::back_inserter(faults));
-    std::ranges::move(step_faults(), std::back_inserter(faults));
+    append(faults, misreadings());
+    append(faults, step_faults());
     for (PlantedFault& fault : faults) {
       fault.kind = FaultKind::realistic;
     }

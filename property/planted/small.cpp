@@ -1,9 +1,9 @@
-#include "property/planted/small.hpp"
-
 #include <fmt/format.h>
 
 #include <array>
 #include <cmath>
+
+#include "property/planted/planted_fault.hpp"
 
 namespace assay::planted {
 namespace {
@@ -38,19 +38,12 @@ Fault scaled(const Scale& scale, Direction direction) {
   });
 }
 
-void widen(Array& values, DType half) {
-  if (values.dtype == half) {
-    values = Array::of(DType::f32, values.shape, values.reals());
-  }
-}
-
 Case widened_to_f32(Case test, DType half) {
-  for (const auto& input : operands_of(test)) {
-    widen(*input.operand, half);
-    if (input.operand->grad) {
-      widen(*input.operand->grad, half);
+  for_each_array(test, [half](Array& values) {
+    if (values.dtype == half) {
+      values = Array::of(DType::f32, values.shape, values.reals());
     }
-  }
+  });
   for (const Param& param : test.signature().params) {
     const auto found = test.args.find(param.name);
     if (param.type == Type::dtype && found != test.args.end() &&
@@ -91,18 +84,12 @@ Fault truncating(DType half, Direction direction) {
   };
 }
 
-void round_operands_to_tf32(Case& test) {
-  for (const auto& input : operands_of(test)) {
-    if (input.operand->dtype == DType::f32) {
-      map_elements(*input.operand, [](double value) {
-        // TF32 has the digits of f16 and the range of f32.
-        int exponent = 0;
-        const double digits = round_to(DType::f16, std::frexp(value, &exponent));
-        const double rounded = std::ldexp(digits, exponent);
-        return std::abs(rounded) <= info(DType::f32).largest ? rounded : value;
-      });
-    }
-  }
+/// TF32 has the digits of f16 and the range of f32.
+double round_to_tf32(double value) {
+  int exponent = 0;
+  const double digits = round_to(DType::f16, std::frexp(value, &exponent));
+  const double rounded = std::ldexp(digits, exponent);
+  return std::abs(rounded) <= info(DType::f32).largest ? rounded : value;
 }
 
 }  // namespace
@@ -130,7 +117,7 @@ std::vector<PlantedFault> small_faults(const Signature& op) {
     }
   }
   if (op.has(Trait::products)) {
-    add(DType::f32, "TF32 operands", before(round_operands_to_tf32));
+    add(DType::f32, "TF32 operands", map_inputs(DType::f32, round_to_tf32));
   }
   return faults;
 }

@@ -1,8 +1,8 @@
-#include "property/planted/step_faults.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
+
+#include "property/planted/planted_fault.hpp"
 
 namespace assay::planted {
 namespace {

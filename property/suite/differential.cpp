@@ -1,5 +1,3 @@
-#include "property/suite/differential.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,12 +8,11 @@
 #include "harness/judge/judge.hpp"
 #include "harness/support/append.hpp"
 #include "property/aims/aimed_targets.hpp"
+#include "property/suite/property_suite.hpp"
 #include "property/suite/search.hpp"
 
 namespace assay::property {
 namespace {
-
-using namespace harness;
 
 constexpr int kVisitsPerTarget = 1;
 // Enough to prove a truncating cast in an op that has one result.

@@ -11,7 +11,6 @@
 namespace assay::property {
 namespace {
 
-using namespace harness;
 using Traits = std::set<std::string>;
 
 constexpr int kCandidates = 400;
@@ -130,6 +129,7 @@ void choose(std::vector<Candidate> candidates, std::size_t most, Reference& refe
 Traits traits_of(const Case& test) {
   Traits traits;
   Traits non_finite;
+  Traits settings = {test.then.empty() ? "one call" : "a trajectory"};
   std::int64_t largest = 0;
   const auto inputs = operands_of(test);
   for (const auto& [name, param, operand] : inputs) {
@@ -144,6 +144,9 @@ Traits traits_of(const Case& test) {
     if (operand->dtype != test.dtype()) {
       traits.insert(fmt::format("{} of another dtype", param->name));
     }
+    if (param->differentiable && is_float(operand->dtype)) {
+      settings.insert(fmt::format("floating {}", param->name));
+    }
   }
 
   const bool plain = non_finite.empty() && !traits.contains("empty") &&
@@ -153,20 +156,14 @@ Traits traits_of(const Case& test) {
     traits.merge(non_finite);
   }
 
-  // A special value or an empty tensor hides what an argument does: each setting needs a plain case
-  // too.
-  Traits settings = {test.then.empty() ? "one call" : "a trajectory"};
-  for (const auto& [name, param, operand] : inputs) {
-    if (param != nullptr && param->differentiable && is_float(operand->dtype)) {
-      settings.insert(fmt::format("floating {}", param->name));
-    }
-  }
   if (!test.joins.empty()) {
     settings.insert("a late parameter");
   }
   for (const auto& [name, value] : test.args) {
     add_argument_traits(*test.signature().find_param(name), value, settings);
   }
+  // A special value or an empty tensor hides what an argument does: each setting needs a plain case
+  // too.
   for (const std::string& setting : settings) {
     if (plain && (inputs.empty() || largest >= kFullSize)) {
       traits.insert(setting + " in a plain case");

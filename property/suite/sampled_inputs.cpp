@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "harness/case/case_json.hpp"
@@ -14,8 +13,6 @@
 
 namespace assay::property {
 namespace {
-
-using namespace harness;
 
 /// A generator's own choices may lead away from an aim.
 constexpr int kTries = 6;

@@ -7,8 +7,6 @@
 namespace assay::property {
 namespace {
 
-using namespace harness;
-
 std::uint64_t seed_of(const Session& session, const Target& target, std::int64_t visit) {
   const std::string aim = target.aim.kind == Aim::Kind::none ? "" : label_of(target.aim);
   return session.seed_for(fmt::format("{} {} {} {}{}", name_of(target.dtype),

@@ -25,13 +25,13 @@ struct Ticket {
 /// Tickets are made when asked for, so memory does not grow with their number.
 class Schedule {
  public:
-  Schedule(const harness::Session& session, std::vector<Target> targets, int visits);
+  Schedule(const Session& session, std::vector<Target> targets, int visits);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
   Ticket operator[](std::int64_t index) const;
 
  private:
-  const harness::Session* session_;
+  const Session* session_;
   std::vector<Target> targets_;
   std::int64_t size_ = 0;
   /// How many of the cases are not long.

@@ -5,8 +5,6 @@
 namespace assay::property {
 namespace {
 
-using namespace harness;
-
 // In input elements over all tries: about a second of the reference's time. Counting work instead
 // of time keeps the shrunk case the same on every machine.
 constexpr std::int64_t kShrinkingBudget = 1'500'000;

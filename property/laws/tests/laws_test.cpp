@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "harness/c_worker/requests.hpp"
-#include "property/laws/invalid.hpp"
+#include "property/laws/law.hpp"
 #include "property/laws/tests/support.hpp"
 
 namespace assay::property::laws::test {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "harness/c_worker/requests.hpp"
-#include "property/laws/sweep.hpp"
+#include "property/laws/checks.hpp"
 #include "property/laws/tests/support.hpp"
 
 namespace assay::property::laws::test {
