@@ -95,15 +95,13 @@ void run_trials(Session& session, Ranks& ranks, TrialOptions options) {
 
 /// Records a skip, and says so, if a check cannot have workers of its own for `size` ranks.
 bool skipped_without_local_ranks(Session& session, Ranks& ranks, DType dtype, int size) {
-  if (ranks.are_launched()) {
-    skip(session, dtype, "only checked on ranks that Assay starts itself");
-    return true;
+  const bool is_skipped = ranks.are_launched() || ranks.sizes(session).back() < size;
+  if (is_skipped) {
+    skip(session, dtype,
+         ranks.are_launched() ? "only checked on ranks that Assay starts itself"
+                              : "it takes a second GPU");
   }
-  if (ranks.sizes(session).back() < size) {
-    skip(session, dtype, "it takes a second GPU");
-    return true;
-  }
-  return false;
+  return is_skipped;
 }
 
 }  // namespace

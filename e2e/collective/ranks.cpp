@@ -30,8 +30,15 @@ RankOutcomes Ranks::ask(Session& session, int size, const MessageFor& message_fo
     const Problem skip{Status::skip, Direction::forward, "the group has broken down"};
     return {{launch_ ? launch_->rank : 0, {.problem = skip}}};
   }
-  RankOutcomes outcomes =
-      launch_ ? ask_launched(session, message_for) : ask_local(size, message_for);
+  RankOutcomes outcomes;
+  if (launch_) {
+    Json message = message_for(launch_->rank);
+    add_membership(message, {"env://collective", launch_->rank, launch_->size,
+                             rank_timeout_seconds(workers_.timeout)});
+    outcomes.emplace(launch_->rank, session.subject().request(message));
+  } else {
+    outcomes = ask_local(size, message_for);
+  }
   const auto failed = [](const auto& entry) {
     return entry.second.problem && is_failure(entry.second.problem->status);
   };
@@ -51,13 +58,6 @@ RankOutcomes Ranks::ask_local(int size, const MessageFor& message_for) {
     outcomes.emplace(static_cast<int>(outcomes.size()), std::move(outcome));
   }
   return outcomes;
-}
-
-RankOutcomes Ranks::ask_launched(Session& session, const MessageFor& message_for) {
-  Json message = message_for(launch_->rank);
-  add_membership(message, {"env://collective", launch_->rank, launch_->size,
-                           rank_timeout_seconds(workers_.timeout)});
-  return {{launch_->rank, session.subject().request(message)}};
 }
 
 }  // namespace assay::property::collective

@@ -40,8 +40,6 @@ class Ranks {
   RankOutcomes ask_local(int size, const MessageFor& message_for);
 
  private:
-  RankOutcomes ask_launched(harness::Session& session, const MessageFor& message_for);
-
   harness::JobOptions workers_;
   std::optional<harness::Launch> launch_;
   std::mutex mutex_;

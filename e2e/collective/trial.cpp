@@ -44,67 +44,43 @@ std::vector<View> views(bool thorough) {
 
 std::int64_t weight_of(int rank) { return kWeights.at(rank % kWeights.size()); }
 
-void store(Array& array, std::int64_t index, std::int64_t value) {
-  if (is_float(array.dtype)) {
-    array.set(index, static_cast<double>(value));
-  } else {
-    array.set_integer(index, value);
+/// One element's value on each rank: whole numbers that use all of the dtype's digits, so that a
+/// narrower detour shows.
+Integers deal(const TrialOptions& options, std::int64_t element, std::mt19937_64& random) {
+  // Of either sign, not 0, and below 2^bits in magnitude.
+  const auto draw = [&](int bits) {
+    const std::uint64_t largest = (std::uint64_t{1} << bits) - 1;
+    const auto magnitude = static_cast<std::int64_t>(1 + (random() % largest));
+    return random() % 2 == 0 ? magnitude : -magnitude;
+  };
+  const auto terms = [&](int bits, std::int64_t neutral) {
+    Integers values(options.size, neutral);
+    for (int term = 0; term < std::min(kTerms, options.size); ++term) {
+      values[(element + term) % options.size] = draw(bits);
+    }
+    return values;
+  };
+  const int digits = info(options.dtype).digits;
+  Integers values(options.size);
+  switch (options.operation) {
+    case Operation::sum:
+      return terms(digits - 2, 0);
+    case Operation::prod:
+      return terms(digits / kTerms, 1);
+    case Operation::weighted_sum:
+      return terms(digits - 5, 0);
+    case Operation::avg:
+      values = terms(digits - 3, 0);
+      // An integer's average is truncated, but a float's must come out whole.
+      if (is_float(options.dtype)) {
+        values[element % options.size] -= std::reduce(values.begin(), values.end()) % options.size;
+      }
+      return values;
+    default:
+      std::ranges::generate(values, [&] { return draw(digits); });
+      return values;
   }
 }
-
-/// Draws whole numbers that use all of the dtype's digits, so that a narrower detour shows.
-class Dealer {
- public:
-  explicit Dealer(const TrialOptions& options)
-      : options_(options), digits_(info(options.dtype).digits), random_(options.seed) {}
-
-  /// One element's value on each rank.
-  Integers deal(std::int64_t element) {
-    switch (options_.operation) {
-      case Operation::sum:
-        return terms(element, digits_ - 2, 0);
-      case Operation::prod:
-        return terms(element, digits_ / kTerms, 1);
-      case Operation::avg:
-        return terms_to_average(element);
-      case Operation::weighted_sum:
-        return terms(element, digits_ - 5, 0);
-      default:
-        Integers values(options_.size);
-        std::ranges::generate(values, [&] { return draw(digits_); });
-        return values;
-    }
-  }
-
- private:
-  /// Of either sign, not 0, and below 2^bits in magnitude.
-  std::int64_t draw(int bits) {
-    const std::uint64_t largest = (std::uint64_t{1} << bits) - 1;
-    const auto magnitude = static_cast<std::int64_t>(1 + (random_() % largest));
-    return random_() % 2 == 0 ? magnitude : -magnitude;
-  }
-
-  Integers terms(std::int64_t element, int bits, std::int64_t neutral) {
-    Integers values(options_.size, neutral);
-    for (int term = 0; term < std::min(kTerms, options_.size); ++term) {
-      values[(element + term) % options_.size] = draw(bits);
-    }
-    return values;
-  }
-
-  /// An integer's average is truncated, but a float's must come out whole.
-  Integers terms_to_average(std::int64_t element) {
-    Integers values = terms(element, digits_ - 3, 0);
-    if (is_float(options_.dtype)) {
-      values[element % options_.size] -= std::reduce(values.begin(), values.end()) % options_.size;
-    }
-    return values;
-  }
-
-  TrialOptions options_;
-  int digits_;
-  std::mt19937_64 random_;
-};
 
 /// A weighted sum is in units of kWeightUnit.
 std::int64_t combine(const TrialOptions& options, const Integers& values) {
@@ -160,7 +136,7 @@ Trial make_trial(const TrialOptions& options) {
   for (int rank = 0; rank < options.size; ++rank) {
     trial.shares.push_back({{}, kWeightUnit * static_cast<double>(weight_of(rank))});
   }
-  Dealer dealer(options);
+  std::mt19937_64 random(options.seed);
   for (const View& view : views(options.thorough)) {
     Array& result = trial.results.emplace_back(Array::zeros(options.dtype, view.shape));
     // Every other rank is row-major, or ranks that pair memory instead of elements would agree.
@@ -169,11 +145,11 @@ Trial make_trial(const TrialOptions& options) {
       trial.shares[rank].tensors.push_back({result, layout});
     }
     for (std::int64_t element = 0; element < result.size(); ++element) {
-      const Integers values = dealer.deal(element);
+      const Integers values = deal(options, element, random);
       for (int rank = 0; rank < options.size; ++rank) {
-        store(trial.shares[rank].tensors.back(), element, values[rank]);
+        trial.shares[rank].tensors.back().set_integer(element, values[rank]);
       }
-      store(result, element, combine(options, values));
+      result.set_integer(element, combine(options, values));
       if (options.operation == Operation::weighted_sum) {
         result.set(element, kWeightUnit * result.real(element));
       }

@@ -1,9 +1,10 @@
 #include "e2e/judge/planting.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <optional>
 
 #include "harness/judge/judge.hpp"
+#include "harness/support/append.hpp"
 
 namespace assay::e2e {
 namespace {
@@ -21,15 +22,6 @@ Chosen faults_of(const harness::Check& check, bool on_device) {
     }
   }
   return chosen;
-}
-
-std::vector<FaultResult> skip_all(const Run& run, const Chosen& chosen, const std::string& reason) {
-  std::vector<FaultResult> results;
-  results.reserve(chosen.size());
-  for (const PlantedFault* fault : chosen) {
-    results.push_back({fault, run.recipe, Status::skip, reason});
-  }
-  return results;
 }
 
 FaultResult try_one(TrainingJudge& judge, harness::Subject& subject, Run run,
@@ -52,23 +44,24 @@ FaultResult try_one(TrainingJudge& judge, harness::Subject& subject, Run run,
   return result(Status::fail, "every assertion held");
 }
 
+/// With an `obstacle`, all are skipped for that reason.
 std::vector<FaultResult> try_each(TrainingJudge& judge, harness::Subject& subject, const Run& run,
-                                  const Chosen& chosen) {
-  if (chosen.empty()) {
-    return {};
-  }
-  const JudgedRun clean = judge.judge_run(subject, run);
-  if (const Verdict* failure = harness::first_failure(clean.verdicts)) {
-    throw harness::Error("{} {} fails without a planted fault: {}", run.recipe->name,
-                         run.variant.name, failure->message);
-  }
-  if (!clean.complete) {
-    return skip_all(run, chosen, clean.verdicts.front().message);
+                                  const Chosen& chosen, std::optional<std::string> obstacle = {}) {
+  if (!obstacle && !chosen.empty()) {
+    const JudgedRun clean = judge.judge_run(subject, run);
+    if (const Verdict* failure = harness::first_failure(clean.verdicts)) {
+      throw harness::Error("{} {} fails without a planted fault: {}", run.recipe->name,
+                           run.variant.name, failure->message);
+    }
+    if (!clean.complete) {
+      obstacle = clean.verdicts.front().message;
+    }
   }
   std::vector<FaultResult> results;
   results.reserve(chosen.size());
   for (const PlantedFault* fault : chosen) {
-    results.push_back(try_one(judge, subject, run, *fault));
+    results.push_back(obstacle ? FaultResult{fault, run.recipe, Status::skip, *obstacle}
+                               : try_one(judge, subject, run, *fault));
   }
   return results;
 }
@@ -92,7 +85,7 @@ std::vector<FaultResult> Planter::plant_all(harness::Subject& subject, const har
   std::vector<FaultResult> results =
       try_each(judge_, subject, run, faults_of(check, /*on_device=*/false));
   if (const Chosen chosen = faults_of(check, /*on_device=*/true); !chosen.empty()) {
-    std::ranges::move(plant_on_device(run, chosen), std::back_inserter(results));
+    harness::append(results, plant_on_device(run, chosen));
   }
   return results;
 }
@@ -103,7 +96,7 @@ std::vector<FaultResult> Planter::plant_on_device(const Run& run, const Chosen& 
     simulated_.build();
   } catch (const harness::Error& error) {
     // Another project's library need not know the simulated device.
-    return skip_all(run, chosen, error.what());
+    return try_each(simulated_judge_, simulated_, run, chosen, error.what());
   }
   return try_each(simulated_judge_, simulated_, run, chosen);
 }

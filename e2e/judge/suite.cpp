@@ -37,18 +37,13 @@ Check make_check(std::string name, const nn::Recipe& recipe, harness::DType dtyp
   return {"e2e", std::move(name), topic_of(recipe), run};
 }
 
-Check stored_check(const std::shared_ptr<TrainingJudge>& judge, const Run& run) {
-  return make_check(std::string(run.variant.name), *run.recipe, run.variant.dtype,
-                    [=](Session& session) { return judge->judge_run(session.subject(), run); });
-}
-
-Check fresh_check(const std::shared_ptr<TrainingJudge>& judge, const Run& run) {
-  const auto judge_run = [=](Session& session) {
-    return judge->judge_run(session.subject(),
-                            {run.recipe, run.variant, session.seed_for("weights")});
-  };
-  return make_check(fmt::format("fresh_{}", run.variant.name), *run.recipe, run.variant.dtype,
-                    judge_run);
+/// A `fresh` run starts from the session's seed instead of the stored one.
+Check run_check(const std::shared_ptr<TrainingJudge>& judge, const Run& run, bool fresh) {
+  const std::string name = fmt::format("{}{}", fresh ? "fresh_" : "", run.variant.name);
+  return make_check(name, *run.recipe, run.variant.dtype, [=](Session& session) {
+    const std::uint64_t seed = fresh ? session.seed_for("weights") : kStoredSeed;
+    return judge->judge_run(session.subject(), {run.recipe, run.variant, seed});
+  });
 }
 
 JudgedRun judge_large(Session& session, const TrainingJudge& judge, harness::DType dtype,
@@ -106,13 +101,13 @@ std::vector<Check> checks(const Options& options) {
   }
   for (const nn::Recipe& recipe : nn::recipes()) {
     for (const Variant& variant : kVariants) {
-      checks.push_back(stored_check(judge, {&recipe, variant}));
+      checks.push_back(run_check(judge, {&recipe, variant}, /*fresh=*/false));
     }
   }
   if (options.thorough) {
     for (const Variant& variant : {kPlain, kAutocast, kLossScaling}) {
       for (const nn::Recipe& recipe : nn::recipes()) {
-        checks.push_back(fresh_check(judge, {&recipe, variant}));
+        checks.push_back(run_check(judge, {&recipe, variant}, /*fresh=*/true));
       }
     }
   }

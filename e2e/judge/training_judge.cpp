@@ -17,13 +17,10 @@ constexpr harness::Seconds kLeastTimeoutForLarge{1800};
 
 /// A rank that crashed explains the errors of the others, so the gravest problem comes first.
 std::optional<harness::Problem> gravest_problem(const std::vector<Outcome>& ranks) {
-  std::optional<harness::Problem> gravest;
-  for (const Outcome& rank : ranks) {
-    if (rank.problem && (!gravest || rank.problem->status > gravest->status)) {
-      gravest = rank.problem;
-    }
-  }
-  return gravest;
+  const auto gravity = [](const Outcome& rank) {
+    return rank.problem ? std::optional(rank.problem->status) : std::nullopt;
+  };
+  return std::ranges::max_element(ranks, {}, gravity)->problem;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,76 +29,53 @@ struct PythiaConfig {
   bool tied_output = false;
 };
 
-class PythiaBlock {
- public:
-  PythiaBlock(const PythiaConfig& config, const NamedTensors& weights, const std::string& name)
-      : config_(config),
-        attention_norm_(weights, name + ".input_layernorm", config.norm_eps),
-        query_key_value_(weights, name + ".attention.query_key_value"),
-        projection_(weights, name + ".attention.dense"),
-        mlp_norm_(weights, name + ".post_attention_layernorm", config.norm_eps),
-        up_(weights, name + ".mlp.dense_h_to_4h"),
-        down_(weights, name + ".mlp.dense_4h_to_h") {}
-
-  static void plan(const PythiaConfig& config, const std::string& name, WeightPlan& plan) {
-    const std::int64_t width = config.width;
-    plan.layer_norm(name + ".input_layernorm", width)
-        .linear(name + ".attention.query_key_value", width, 3 * width, config.attention_bias)
-        .linear(name + ".attention.dense", width, width, config.attention_bias)
-        .layer_norm(name + ".post_attention_layernorm", width)
-        .linear(name + ".mlp.dense_h_to_4h", width, config.mlp_width)
-        .linear(name + ".mlp.dense_4h_to_h", config.mlp_width, width);
-  }
-
-  Tensor operator()(const Tensor& input, const Rotary& rotary) const {
-    const Tensor attended = input + attend(attention_norm_(input), rotary);
-    const Tensor wide = up_(mlp_norm_(config_.parallel_residual ? input : attended));
-    return attended + down_(config_.tanh_gelu ? wide.gelu_tanh() : wide.gelu());
-  }
-
- private:
-  [[nodiscard]] Tensor attend(const Tensor& input, const Rotary& rotary) const {
+inline Layer pythia_block(const PythiaConfig& config, const NamedTensors& weights,
+                          const std::string& name, const Layer& rotary) {
+  const Layer attention_norm = norm_layer(weights, name + ".input_layernorm", config.norm_eps);
+  const Layer query_key_value = linear_layer(weights, name + ".attention.query_key_value");
+  const Layer projection = linear_layer(weights, name + ".attention.dense");
+  const Layer mlp_norm = norm_layer(weights, name + ".post_attention_layernorm", config.norm_eps);
+  const Layer up = linear_layer(weights, name + ".mlp.dense_h_to_4h");
+  const Layer down = linear_layer(weights, name + ".mlp.dense_4h_to_h");
+  const auto attend = [=](const Tensor& input) {
     // Each head's query, key and value lie side by side.
     const std::vector<Tensor> parts =
-        split_heads(query_key_value_(input), config_.heads).chunk(3, /*dim=*/3);
-    return projection_(
+        split_heads(query_key_value(input), config.heads).chunk(3, /*dim=*/3);
+    return projection(
         merge_heads(attention(rotary(parts[0]), rotary(parts[1]), parts[2], /*causal=*/true)));
-  }
-
-  PythiaConfig config_;
-  LayerNorm attention_norm_;
-  Linear query_key_value_;
-  Linear projection_;
-  LayerNorm mlp_norm_;
-  Linear up_;
-  Linear down_;
-};
+  };
+  return [=](const Tensor& input) {
+    const Tensor attended = input + attend(attention_norm(input));
+    const Tensor wide = up(mlp_norm(config.parallel_residual ? input : attended));
+    return attended + down(config.tanh_gelu ? wide.gelu_tanh() : wide.gelu());
+  };
+}
 
 /// GPT-NeoX, the architecture of the Pythia models. Its weights have their Hugging Face names.
-class Pythia : public Model {
+class Pythia {
  public:
   /// For sequences of `length` tokens.
   Pythia(const PythiaConfig& config, const NamedTensors& weights, std::int64_t length)
-      : embedding_(weights, kEmbedding),
-        rotary_(length, config.rotary_features, config.rotary_base,
-                weights.tensors().front().device()),
-        final_norm_(weights, kFinalNorm, config.norm_eps),
-        output_(weights, config.tied_output ? kEmbedding : kOutput) {
+      : embedding_(embedding_layer(weights, kEmbedding)),
+        final_norm_(norm_layer(weights, kFinalNorm, config.norm_eps)),
+        output_(linear_layer(weights, config.tied_output ? kEmbedding : kOutput)) {
+    const Layer rotary = rotary_layer(length, config.rotary_features, config.rotary_base,
+                                      weights.tensors().front().device());
     for (std::int64_t layer = 0; layer < config.layers; ++layer) {
-      blocks_.emplace_back(config, weights, block_name(layer));
+      blocks_.push_back(pythia_block(config, weights, block_name(layer), rotary));
     }
   }
 
   /// [batch, length] to [batch, length, vocabulary].
   [[nodiscard]] Tensor logits(const Tensor& tokens) const {
     Tensor hidden = embedding_(tokens);
-    for (const PythiaBlock& block : blocks_) {
-      hidden = block(hidden, rotary_);
+    for (const Layer& block : blocks_) {
+      hidden = block(hidden);
     }
     return output_(final_norm_(hidden));
   }
 
-  [[nodiscard]] Tensor loss(const NamedTensors& batch) const override {
+  [[nodiscard]] Tensor loss(const NamedTensors& batch) const {
     return cross_entropy(logits(batch["tokens"]), batch["next_tokens"]);
   }
 
@@ -105,7 +83,14 @@ class Pythia : public Model {
     WeightPlan plan;
     plan.embedding(kEmbedding, config.vocabulary, config.width);
     for (std::int64_t layer = 0; layer < config.layers; ++layer) {
-      PythiaBlock::plan(config, block_name(layer), plan);
+      const std::string name = block_name(layer);
+      const std::int64_t width = config.width;
+      plan.layer_norm(name + ".input_layernorm", width)
+          .linear(name + ".attention.query_key_value", width, 3 * width, config.attention_bias)
+          .linear(name + ".attention.dense", width, width, config.attention_bias)
+          .layer_norm(name + ".post_attention_layernorm", width)
+          .linear(name + ".mlp.dense_h_to_4h", width, config.mlp_width)
+          .linear(name + ".mlp.dense_4h_to_h", config.mlp_width, width);
     }
     plan.layer_norm(kFinalNorm, config.width);
     if (!config.tied_output) {
@@ -129,7 +114,8 @@ class Pythia : public Model {
                       length);
     };
     const auto build = [=](const NamedTensors& weights) {
-      return std::make_unique<Pythia>(config, weights, length);
+      return std::make_unique<Model>(
+          std::bind_front(&Pythia::loss, Pythia(config, weights, length)));
     };
     return {.name = std::move(name),
             .plan = plan(config),
@@ -162,11 +148,10 @@ class Pythia : public Model {
     return "gpt_neox.layers." + std::to_string(layer);
   }
 
-  Embedding embedding_;
-  Rotary rotary_;
-  std::vector<PythiaBlock> blocks_;
-  LayerNorm final_norm_;
-  Linear output_;
+  Layer embedding_;
+  std::vector<Layer> blocks_;
+  Layer final_norm_;
+  Layer output_;
 };
 
 }  // namespace assay::nn

@@ -12,9 +12,9 @@
 namespace assay::nn {
 
 const std::vector<Recipe>& recipes() {
-  static const std::vector<Recipe> all = {Mlp::recipe(), Transformer::recipe(),
-                                          Cnn::recipe(), LstmModel::recipe(),
-                                          Vae::recipe(), Pythia::recipe()};
+  static const std::vector<Recipe> all = {mlp_model::recipe(), transformer_model::recipe(),
+                                          cnn_model::recipe(), lstm_model::recipe(),
+                                          vae_model::recipe(), Pythia::recipe()};
   return all;
 }
 

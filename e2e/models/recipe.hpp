@@ -12,7 +12,7 @@
 
 namespace assay::nn {
 
-class Model;
+struct Model;
 class NamedTensors;
 
 /// All that defines a training run. Only `build` needs a tensor library.
@@ -30,10 +30,11 @@ struct Recipe {
   std::int64_t heads = 0;
 };
 
-/// The `build` of a model that needs nothing but its weights.
-template <class ModelType>
-std::unique_ptr<Model> build(const NamedTensors& weights) {
-  return std::make_unique<ModelType>(weights);
+/// The `batch` of a model that maps sequences to sequences.
+template <std::int64_t Width>
+std::vector<Values> sequences(std::uint64_t seed) {
+  return {draw({"inputs", {2, 8, Width}, kUnitVarianceRadius}, seed),
+          draw({"targets", {2, 8, Width}, kUnitVarianceRadius}, seed)};
 }
 
 /// mlp, transformer, cnn, lstm, vae and pythia.

@@ -38,35 +38,47 @@ Tensor NamedTensors::find(std::string_view name) const {
   return std::ranges::count(names_, name) == 0 ? Tensor() : (*this)[name];
 }
 
-Tensor Convolution::operator()(const Tensor& images) const {
-  return conv2d(images, weight_, bias_, /*stride=*/{1, 1}, {padding_, padding_},
-                /*dilation=*/{1, 1}, /*groups=*/1);
+Layer linear_layer(const NamedTensors& weights, const std::string& name) {
+  const Tensor& weight = weights[name + ".weight"];
+  const Tensor bias = weights.find(name + ".bias");
+  return [=](const Tensor& input) { return linear(input, weight, bias); };
 }
 
-Tensor LayerNorm::operator()(const Tensor& input) const {
-  return native_layer_norm(input, weight_, bias_, width_, eps_).output;
+Layer convolution_layer(const NamedTensors& weights, const std::string& name) {
+  const Tensor& weight = weights[name + ".weight"];
+  const Tensor& bias = weights[name + ".bias"];
+  return [=, padding = weight.shape(3) / 2](const Tensor& images) {
+    return conv2d(images, weight, bias, /*stride=*/{1, 1}, {padding, padding}, /*dilation=*/{1, 1},
+                  /*groups=*/1);
+  };
 }
 
-Tensor Embedding::operator()(const Tensor& tokens) const {
-  return embedding(weight_, tokens, kNoPaddingRow, /*scale_grad_by_freq=*/false, /*sparse=*/false);
+Layer norm_layer(const NamedTensors& weights, const std::string& name, double eps) {
+  const Tensor& weight = weights[name + ".weight"];
+  const Tensor& bias = weights[name + ".bias"];
+  return [=, width = weight.numel()](const Tensor& input) {
+    return native_layer_norm(input, weight, bias, width, eps).output;
+  };
 }
 
-Lstm::Lstm(const NamedTensors& weights, const std::string& name)
-    : weights_(rnn_params_create({weights[name + ".weight_ih"], weights[name + ".weight_hh"],
-                                  weights[name + ".bias_ih"], weights[name + ".bias_hh"]},
-                                 kLstmMode, /*num_layers=*/1, /*batch_first=*/true,
-                                 /*flatten=*/true)),
-      hidden_(weights[name + ".weight_hh"].shape(1)) {}
-
-Tensor Lstm::operator()(const Tensor& sequences) const {
-  const Tensor state =
-      zeros({1, sequences.shape(0), hidden_}, sequences.dtype(), sequences.device());
-  return lstm_cached(sequences, state, state, weights_, /*num_layers=*/1, /*batch_first=*/true)
-      .output;
+Layer embedding_layer(const NamedTensors& weights, const std::string& name) {
+  return [weight = weights[name + ".weight"]](const Tensor& tokens) {
+    return embedding(weight, tokens, kNoPaddingRow, /*scale_grad_by_freq=*/false, /*sparse=*/false);
+  };
 }
 
-Rotary::Rotary(std::int64_t length, std::int64_t features, double base, Device device)
-    : features_(features) {
+Layer lstm_layer(const NamedTensors& weights, const std::string& name) {
+  const RnnParams params =
+      rnn_params_create({weights[name + ".weight_ih"], weights[name + ".weight_hh"],
+                         weights[name + ".bias_ih"], weights[name + ".bias_hh"]},
+                        kLstmMode, /*num_layers=*/1, /*batch_first=*/true, /*flatten=*/true);
+  return [params, hidden = weights[name + ".weight_hh"].shape(1)](const Tensor& input) {
+    const Tensor state = zeros({1, input.shape(0), hidden}, input.dtype(), input.device());
+    return lstm_cached(input, state, state, params, /*num_layers=*/1, /*batch_first=*/true).output;
+  };
+}
+
+Layer rotary_layer(std::int64_t length, std::int64_t features, double base, Device device) {
   const std::int64_t pairs = features / 2;
   std::vector<float> angles;
   for (std::int64_t position = 0; position < length; ++position) {
@@ -78,17 +90,17 @@ Rotary::Rotary(std::int64_t length, std::int64_t features, double base, Device d
     }
   }
   const Tensor on_device = from_values(angles, {length, features}, device);
-  cos_ = on_device.cos();
-  signed_sin_ = on_device.sin();
-}
-
-Tensor Rotary::operator()(const Tensor& heads) const {
-  if (features_ == 0) {
-    return heads;
-  }
-  const Tensor front = heads.narrow(3, 0, features_);
-  const Tensor turned = front * cos_ + front.roll(features_ / 2, 3) * signed_sin_;
-  return cat({turned.to(heads.dtype()), heads.narrow(3, features_, heads.shape(3) - features_)}, 3);
+  const Tensor cos = on_device.cos();
+  // Negative in the first half of the features.
+  const Tensor signed_sin = on_device.sin();
+  return [=](const Tensor& heads) {
+    if (features == 0) {
+      return heads;
+    }
+    const Tensor front = heads.narrow(3, 0, features);
+    const Tensor turned = front * cos + front.roll(features / 2, 3) * signed_sin;
+    return cat({turned.to(heads.dtype()), heads.narrow(3, features, heads.shape(3) - features)}, 3);
+  };
 }
 
 Tensor split_heads(const Tensor& input, std::int64_t heads) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <assay/assay.hpp>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,12 +30,9 @@ class NamedTensors {
 };
 
 /// Layers over weights that it shares with a NamedTensors.
-class Model {
- public:
-  virtual ~Model() = default;
-
+struct Model {
   /// A 0-d f32 tensor: the mean over the batch's first dim.
-  [[nodiscard]] virtual Tensor loss(const NamedTensors& batch) const = 0;
+  std::function<Tensor(const NamedTensors& batch)> loss;
 };
 
 }  // namespace assay::nn

@@ -1,5 +1,6 @@
 #include "e2e/nn/trainer.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -33,11 +34,9 @@ Optimizer::Optimizer(const std::vector<Tensor>& parameters, const OptimizerSetti
 }
 
 std::vector<Tensor> Optimizer::gradients() const {
-  std::vector<Tensor> gradients;
-  gradients.reserve(slots_.size());
-  for (const Slot& slot : slots_) {
-    gradients.push_back(slot.parameter.grad());
-  }
+  std::vector<Tensor> gradients(slots_.size());
+  std::ranges::transform(slots_, gradients.begin(),
+                         [](const Slot& slot) { return slot.parameter.grad(); });
   return defined_among(std::move(gradients));
 }
 
@@ -100,16 +99,10 @@ Trainer::Trainer(const Model& model, const NamedTensors& weights, const TrainerS
   }
 }
 
-template <class Work>
-void Trainer::perform(Phase phase, const Work& work) const {
-  if (hooks_.around_phase) {
-    hooks_.around_phase(phase, work);
-  } else {
-    work();
-  }
-}
-
 Tensor Trainer::step(const NamedTensors& batch) {
+  const auto perform = [this](Phase phase, const auto& work) {
+    hooks_.around_phase ? hooks_.around_phase(phase, work) : work();
+  };
   optimizer_.clear_gradients();
   Tensor loss;
   perform(Phase::forward, [&] { loss = forward(batch); });
@@ -152,11 +145,8 @@ std::vector<Tensor> Trainer::state() const {
 
 void warm_up(Trainer& trainer, const NamedTensors& batch, int steps) {
   const std::vector<Tensor> state = trainer.state();
-  std::vector<Tensor> saved;
-  saved.reserve(state.size());
-  for (const Tensor& tensor : state) {
-    saved.push_back(tensor.detach().copy());
-  }
+  std::vector<Tensor> saved(state.size());
+  std::ranges::transform(state, saved.begin(), [](const Tensor& t) { return t.detach().copy(); });
   for (int step = 0; step < steps; ++step) {
     trainer.step(batch);
   }

@@ -73,8 +73,6 @@ class Trainer {
   [[nodiscard]] std::vector<Tensor> state() const;
 
  private:
-  template <class Work>
-  void perform(Phase phase, const Work& work) const;
   [[nodiscard]] Tensor forward(const NamedTensors& batch) const;
   void update();
 

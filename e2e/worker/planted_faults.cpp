@@ -15,6 +15,9 @@ const ModelNames kWithAdamW = {"transformer", "lstm", "pythia"};
 const ModelNames kWithAttention = {"transformer", "pythia"};
 const ModelNames kWithRelu = {"mlp", "transformer", "cnn", "vae"};
 const ModelNames kClassifiers = {"cnn", "pythia"};
+const ModelNames kCnn = {"cnn"};
+const ModelNames kVae = {"vae"};
+const ModelNames kPythia = {"pythia"};
 // One for each optimizer.
 const ModelNames kSample = {"mlp", "cnn", "pythia"};
 
@@ -27,24 +30,11 @@ void freeze_first_weight(Api& api) {
   };
 }
 
-void halve_gradients(Api& api) {
-  change_input<&Api::backward>(api, [](const Tensor& loss) { return loss / 2; });
-}
+const Plant kHalveGradients =
+    changing_input<&Api::backward>([](const Tensor& loss) { return loss / 2; });
 
 void keep_old_gradients(Api& api) {
   api.zero_grad_set_to_none = [](AssayTensor) {};
-}
-
-void cut_reconstruction_gradient(Api& api) {
-  change_input<&Api::mse_loss>(api, [](const Tensor& t) { return without_gradient(t); });
-}
-
-void cut_exp_gradient(Api& api) {
-  change_input<&Api::exp>(api, [](const Tensor& t) { return without_gradient(t); });
-}
-
-void ignore_relu_in_backward(Api& api) {
-  replace<&Api::relu>(api, [](const Tensor& t) { return with_gradient_of(t, t.clamp_min(0)); });
 }
 
 void scale_rows_by_frequency(Api& api) {
@@ -56,29 +46,12 @@ void scale_rows_by_frequency(Api& api) {
 
 // Layers.
 
-void zero_attention(Api& api) {
-  edit_attention(api, [](AttentionCall& call) { call.value = call.value * 0; });
-}
-
-void drop_causal_mask(Api& api) {
-  edit_attention(api, [](AttentionCall& call) { call.is_causal = 0; });
-}
-
-void leave_scores_unscaled(Api& api) {
-  edit_attention(api, [](AttentionCall& call) { call.scale = 1; });
-}
-
-void cut_key_gradient(Api& api) {
-  edit_attention(api, [](AttentionCall& call) { call.key = without_gradient(call.key); });
-}
+const Plant kZeroAttention =
+    editing_attention([](AttentionCall& call) { call.value = call.value * 0; });
 
 void drop_rotary(Api& api) {
   api.cos = honest.ones_like;
   api.sin = honest.zeros_like;
-}
-
-void turn_backwards(Api& api) {
-  change_input<&Api::sin>(api, [](const Tensor& angles) { return -angles; });
 }
 
 void reshape_for_transpose(Api& api) {
@@ -102,14 +75,6 @@ void drop_recurrence(Api& api) {
   };
 }
 
-void approximate_gelu(Api& api) {
-  replace<&Api::gelu>(api, [](const Tensor& t) { return t.gelu_tanh(); });
-}
-
-void let_relu_leak(Api& api) {
-  replace<&Api::relu>(api, [](const Tensor& t) { return t.leaky_relu(0.01); });
-}
-
 void widen_norm_eps(Api& api) {
   api.native_layer_norm = [](AssayTensor input, AssayTensor weight, AssayTensor bias,
                              std::int64_t size, double eps, auto... results) {
@@ -123,15 +88,6 @@ void flip_kernels(Api& api) {
   };
 }
 
-void shift_pooling_windows(Api& api) {
-  change_input<&Api::avg_pool2d>(api, [](const Tensor& images) { return images.roll(1, 3); });
-}
-
-void shorten_products(Api& api) {
-  change_input<&Api::linear>(
-      api, [](const Tensor& t) { return with_gradient_of(t, t.to(DType::f16).to(DType::f32)); });
-}
-
 void smooth_labels(Api& api) {
   api.cross_entropy_loss = [](AssayTensor logits, AssayTensor labels, std::int64_t reduction,
                               std::int64_t ignored, double, AssayTensor* result) {
@@ -141,37 +97,8 @@ void smooth_labels(Api& api) {
 
 // Optimizers.
 
-void forget_last_weight(Api& api) {
-  edit_update(api, [](Update& update) { --update.count; });
-}
-
-void raise_rate(Api& api) {
-  edit_update(api, [](Update& update) { update.lr = update.lr * 1.01; });
-}
-
-void drop_bias_correction(Api& api) {
-  edit_update(api, [](Update& update) { foreach_add_(update.steps, 1e6); });
-}
-
-void stop_counting_steps(Api& api) {
-  edit_update(api, [](Update& update) { foreach_zero_(update.steps); });
-}
-
-void forget_momentum(Api& api) {
-  edit_update(api, [](Update& update) { foreach_zero_(update.first_moments); });
-}
-
-void change_beta2(Api& api) {
-  edit_update(api, [](Update& update) { update.beta2 = 0.99; });
-}
-
-void widen_adam_eps(Api& api) {
-  edit_update(api, [](Update& update) { update.eps *= 100; });
-}
-
-void drop_decay(Api& api) {
-  edit_update(api, [](Update& update) { update.weight_decay = 0; });
-}
+const Plant kDropBiasCorrection =
+    editing_update([](Update& update) { foreach_add_(update.steps, 1e6); });
 
 void couple_decay(Api& api) { api.capturable_adamw_ = honest.capturable_adam_; }
 
@@ -180,10 +107,6 @@ void couple_decay(Api& api) { api.capturable_adamw_ = honest.capturable_adam_; }
 void ignore_autocast(Api& api) {
   api.autocast_guard_new = [](int, int) { return reinterpret_cast<AssayAutocastGuard>(&honest); };
   api.autocast_guard_delete = [](AssayAutocastGuard) {};
-}
-
-void ignore_overflow(Api& api) {
-  edit_update(api, [](Update& update) { update.found_inf = nullptr; });
 }
 
 void leave_gradients_scaled(Api& api) {
@@ -221,34 +144,25 @@ void rotate_on_host(Api& api) {
   };
 }
 
-void detour_in_backward(Api& api) {
-  change_input<&Api::backward>(api, [](const Tensor& loss) { return through_host(loss); });
-}
+const Plant kDetourInBackward =
+    changing_input<&Api::backward>([](const Tensor& loss) { return through_host(loss); });
 
-void detour_in_optimizer(Api& api) {
-  edit_update(api, [](Update& update) {
-    update.gradients.front().copy_(through_host(update.gradients.front()));
-  });
-}
+const Plant kDetourInOptimizer = editing_update(
+    [](Update& update) { update.gradients.front().copy_(through_host(update.gradients.front())); });
 
-void read_rate_on_host(Api& api) {
-  edit_update(api,
-              [](Update& update) { update.lr = full_like(update.lr, update.lr.item<double>()); });
-}
+const Plant kReadRateOnHost = editing_update(
+    [](Update& update) { update.lr = full_like(update.lr, update.lr.item<double>()); });
 
-void leak_handles(Api& api) {
-  change_input<&Api::backward>(api, [](const Tensor& loss) { return hoard.emplace_back(loss); });
-}
+const Plant kLeakHandles =
+    changing_input<&Api::backward>([](const Tensor& loss) { return hoard.emplace_back(loss); });
 
-void leak_device_memory(Api& api) {
-  change_input<&Api::backward>(api, [](const Tensor& loss) {
-    const Tensor more = zeros({256}, DType::f32, loss.device());
-    hoard = {hoard.empty() ? more : cat({hoard.front(), more}, 0)};
-    return loss;
-  });
-}
+const Plant kLeakDeviceMemory = changing_input<&Api::backward>([](const Tensor& loss) {
+  const Tensor more = zeros({256}, DType::f32, loss.device());
+  hoard = {hoard.empty() ? more : cat({hoard.front(), more}, 0)};
+  return loss;
+});
 
-PlantedFault on_device(std::string_view name, ModelNames models, void (*plant)(Api&)) {
+PlantedFault on_device(std::string_view name, ModelNames models, Plant plant) {
   return {.name = name, .models = std::move(models), .plant = plant, .needs_device = true};
 }
 
@@ -257,51 +171,71 @@ PlantedFault on_device(std::string_view name, ModelNames models, void (*plant)(A
 const std::vector<PlantedFault>& faults() {
   static const std::vector<PlantedFault> all = {
       {"a frozen layer", kAll, freeze_first_weight},
-      {"halved gradients", kAll, halve_gradients},
+      {"halved gradients", kAll, kHalveGradients},
       {"no zero_grad", kAll, keep_old_gradients},
-      {"a VAE without its reconstruction gradient", {"vae"}, cut_reconstruction_gradient},
-      {"no gradient through exp", {"vae"}, cut_exp_gradient},
-      {"ReLU ignored in backward", kWithRelu, ignore_relu_in_backward},
-      {"embedding gradients scaled by frequency", {"pythia"}, scale_rows_by_frequency},
-      {"attention zeroed", kWithAttention, zero_attention},
-      {"no causal mask", {"pythia"}, drop_causal_mask},
-      {"attention scores unscaled", kWithAttention, leave_scores_unscaled},
-      {"no gradient for the keys", kWithAttention, cut_key_gradient},
-      {"no rotary embedding", {"pythia"}, drop_rotary},
-      {"a rotary embedding that turns backwards", {"pythia"}, turn_backwards},
+      {"a VAE without its reconstruction gradient", kVae,
+       changing_input<&Api::mse_loss>([](const Tensor& t) { return without_gradient(t); })},
+      {"no gradient through exp", kVae,
+       changing_input<&Api::exp>([](const Tensor& t) { return without_gradient(t); })},
+      {"ReLU ignored in backward", kWithRelu,
+       replacing<&Api::relu>([](const Tensor& t) { return with_gradient_of(t, t.clamp_min(0)); })},
+      {"embedding gradients scaled by frequency", kPythia, scale_rows_by_frequency},
+      {"attention zeroed", kWithAttention, kZeroAttention},
+      {"no causal mask", kPythia,
+       editing_attention([](AttentionCall& call) { call.is_causal = 0; })},
+      {"attention scores unscaled", kWithAttention,
+       editing_attention([](AttentionCall& call) { call.scale = 1; })},
+      {"no gradient for the keys", kWithAttention,
+       editing_attention([](AttentionCall& call) { call.key = without_gradient(call.key); })},
+      {"no rotary embedding", kPythia, drop_rotary},
+      {"a rotary embedding that turns backwards", kPythia,
+       changing_input<&Api::sin>([](const Tensor& angles) { return -angles; })},
       {"heads split by reshape alone", kWithAttention, reshape_for_transpose},
       {"an LSTM without recurrence", {"lstm"}, drop_recurrence},
-      {"GELU in its tanh form", {"pythia"}, approximate_gelu},
-      {"a leaky ReLU", kWithRelu, let_relu_leak},
+      {"GELU in its tanh form", kPythia,
+       replacing<&Api::gelu>([](const Tensor& t) { return t.gelu_tanh(); })},
+      {"a leaky ReLU", kWithRelu,
+       replacing<&Api::relu>([](const Tensor& t) { return t.leaky_relu(0.01); })},
       {"LayerNorm with 100 times its eps", kWithAttention, widen_norm_eps},
-      {"flipped convolution kernels", {"cnn"}, flip_kernels},
-      {"pooling windows off by one", {"cnn"}, shift_pooling_windows},
-      {"products with 11-bit inputs", kAll, shorten_products},
+      {"flipped convolution kernels", kCnn, flip_kernels},
+      {"pooling windows off by one", kCnn,
+       changing_input<&Api::avg_pool2d>([](const Tensor& images) { return images.roll(1, 3); })},
+      {"products with 11-bit inputs", kAll, changing_input<&Api::linear>([](const Tensor& t) {
+         return with_gradient_of(t, t.to(DType::f16).to(DType::f32));
+       })},
       {"smoothed labels", kClassifiers, smooth_labels},
-      {"a weight left out of the optimizer", kAll, forget_last_weight},
-      {"a learning rate 1% too high", kAll, raise_rate},
-      {"Adam without bias correction", kWithAdam, drop_bias_correction},
-      {"Adam stuck at its first step", kWithAdam, stop_counting_steps},
-      {"Adam without momentum", kWithAdam, forget_momentum},
-      {"Adam with another beta2", kWithAdam, change_beta2},
-      {"Adam with 100 times its eps", kWithAdam, widen_adam_eps},
-      {"no weight decay", kWithAdamW, drop_decay},
+      {"a weight left out of the optimizer", kAll,
+       editing_update([](Update& update) { --update.count; })},
+      {"a learning rate 1% too high", kAll,
+       editing_update([](Update& update) { update.lr = update.lr * 1.01; })},
+      {"Adam without bias correction", kWithAdam, kDropBiasCorrection},
+      {"Adam stuck at its first step", kWithAdam,
+       editing_update([](Update& update) { foreach_zero_(update.steps); })},
+      {"Adam without momentum", kWithAdam,
+       editing_update([](Update& update) { foreach_zero_(update.first_moments); })},
+      {"Adam with another beta2", kWithAdam,
+       editing_update([](Update& update) { update.beta2 = 0.99; })},
+      {"Adam with 100 times its eps", kWithAdam,
+       editing_update([](Update& update) { update.eps *= 100; })},
+      {"no weight decay", kWithAdamW,
+       editing_update([](Update& update) { update.weight_decay = 0; })},
       {"L2 for decoupled decay", kWithAdamW, couple_decay},
       {"autocast ignored", kSample, ignore_autocast, kAutocast},
-      {"halved gradients under autocast", kAll, halve_gradients, kAutocast},
-      {"attention zeroed under autocast", kWithAttention, zero_attention, kAutocast},
-      {"no bias correction under autocast", kWithAdam, drop_bias_correction, kAutocast},
-      {"an overflow that is not skipped", kSample, ignore_overflow, kLossScaling},
+      {"halved gradients under autocast", kAll, kHalveGradients, kAutocast},
+      {"attention zeroed under autocast", kWithAttention, kZeroAttention, kAutocast},
+      {"no bias correction under autocast", kWithAdam, kDropBiasCorrection, kAutocast},
+      {"an overflow that is not skipped", kSample,
+       editing_update([](Update& update) { update.found_inf = nullptr; }), kLossScaling},
       {"gradients left scaled", kSample, leave_gradients_scaled, kLossScaling},
       {"a loss scale that never backs off", kSample, never_back_off, kLossScaling},
       {"clipping that does nothing", kAll, never_clip, kClipping},
       {"ranks that do not share gradients", kSample, keep_gradients_apart, kDataParallel},
-      on_device("a host detour in the rotary embedding", {"pythia"}, rotate_on_host),
-      on_device("a host detour in backward", kSample, detour_in_backward),
-      on_device("a host detour in the optimizer", kSample, detour_in_optimizer),
-      on_device("a learning rate read on the host", kSample, read_rate_on_host),
-      on_device("leaked handles", kSample, leak_handles),
-      on_device("leaked device memory", kSample, leak_device_memory),
+      on_device("a host detour in the rotary embedding", kPythia, rotate_on_host),
+      on_device("a host detour in backward", kSample, kDetourInBackward),
+      on_device("a host detour in the optimizer", kSample, kDetourInOptimizer),
+      on_device("a learning rate read on the host", kSample, kReadRateOnHost),
+      on_device("leaked handles", kSample, kLeakHandles),
+      on_device("leaked device memory", kSample, kLeakDeviceMemory),
   };
   return all;
 }

@@ -9,6 +9,8 @@
 
 namespace assay::e2e::fault {
 
+using Plant = void (*)(Api& api);
+
 /// The table as it was before the planted fault.
 inline Api honest;
 /// Tensors that a planted fault holds until the run ends.
@@ -24,17 +26,21 @@ inline Tensor with_gradient_of(const Tensor& carrier, const Tensor& value) {
 
 /// Makes a function of one tensor and any settings see `Change()(tensor)` instead.
 template <auto Member, class Change>
-void change_input(Api& api, Change /*change*/) {
-  api.*Member = [](AssayTensor input, auto... rest) {
-    return (honest.*Member)(Change()(borrow(input)).handle(), rest...);
+Plant changing_input(Change /*change*/) {
+  return [](Api& api) {
+    api.*Member = [](AssayTensor input, auto... rest) {
+      return (honest.*Member)(Change()(borrow(input)).handle(), rest...);
+    };
   };
 }
 
 /// Replaces a function from one tensor to another.
 template <auto Member, class Function>
-void replace(Api& api, Function /*function*/) {
-  api.*Member = [](AssayTensor input, AssayTensor* result) {
-    return give(Function()(borrow(input)), result);
+Plant replacing(Function /*function*/) {
+  return [](Api& api) {
+    api.*Member = [](AssayTensor input, AssayTensor* result) {
+      return give(Function()(borrow(input)), result);
+    };
   };
 }
 
@@ -64,18 +70,20 @@ struct AttentionCall {
   double scale;
 };
 
+template <class Edit>
+char* edited_attention(AssayTensor query, AssayTensor key, AssayTensor value, AssayTensor mask,
+                       double dropout, int is_causal, double scale, AssayTensor* result) {
+  AttentionCall call{borrow(query), borrow(key), borrow(value), is_causal, scale};
+  Edit()(call);
+  return honest.scaled_dot_product_attention(call.query.handle(), call.key.handle(),
+                                             call.value.handle(), mask, dropout, call.is_causal,
+                                             call.scale, result);
+}
+
 /// Lets `Edit()(call)` change the arguments of attention.
 template <class Edit>
-void edit_attention(Api& api, Edit /*edit*/) {
-  api.scaled_dot_product_attention = [](AssayTensor query, AssayTensor key, AssayTensor value,
-                                        AssayTensor mask, double dropout, int is_causal,
-                                        double scale, AssayTensor* result) {
-    AttentionCall call{borrow(query), borrow(key), borrow(value), is_causal, scale};
-    Edit()(call);
-    return honest.scaled_dot_product_attention(call.query.handle(), call.key.handle(),
-                                               call.value.handle(), mask, dropout, call.is_causal,
-                                               call.scale, result);
-  };
+Plant editing_attention(Edit /*edit*/) {
+  return [](Api& api) { api.scaled_dot_product_attention = edited_attention<Edit>; };
 }
 
 /// For SGD, the lists of Adam's state are empty.
@@ -118,10 +126,12 @@ char* edited_sgd(const AssayTensor* params, const AssayTensor* grads, const Assa
 
 /// Lets `Edit()(update)` change the arguments of every optimizer.
 template <class Edit>
-void edit_update(Api& api, Edit /*edit*/) {
-  api.capturable_sgd_ = edited_sgd<Edit>;
-  api.capturable_adam_ = edited_adam<&Api::capturable_adam_, Edit>;
-  api.capturable_adamw_ = edited_adam<&Api::capturable_adamw_, Edit>;
+Plant editing_update(Edit /*edit*/) {
+  return [](Api& api) {
+    api.capturable_sgd_ = edited_sgd<Edit>;
+    api.capturable_adam_ = edited_adam<&Api::capturable_adam_, Edit>;
+    api.capturable_adamw_ = edited_adam<&Api::capturable_adamw_, Edit>;
+  };
 }
 
 }  // namespace assay::e2e::fault

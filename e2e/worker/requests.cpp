@@ -1,6 +1,7 @@
 #include "e2e/worker/requests.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
 #include "e2e/worker/checkpoint.hpp"
@@ -53,32 +54,22 @@ nn::NamedTensors share_of(const nn::NamedTensors& batch, const harness::Membersh
   return share;
 }
 
-/// Keeps the first gradients, and how far each step leaves the weights from where they began.
-class TensorKeeper {
- public:
-  explicit TensorKeeper(const nn::NamedTensors& weights) : weights_(&weights) {
-    for (const Tensor& weight : weights.tensors()) {
-      initial_.push_back(weight.to_vector<float>());
+/// Keeps the first gradients, and how far the step has left the weights from their `initial`
+/// values.
+void keep_tensors(Watch& watch, const nn::NamedTensors& weights,
+                  const std::vector<std::vector<float>>& initial) {
+  for (std::size_t index = 0; index < initial.size(); ++index) {
+    const std::string& name = weights.names()[index];
+    const Tensor& weight = weights.tensors()[index];
+    if (watch.step() == 1) {
+      watch.keep(output::kGradientOf, name, weight.grad());
     }
+    std::vector<double> change(initial[index].size());
+    std::ranges::transform(weight.to_vector<float>(), initial[index], change.begin(), std::minus());
+    watch.keep(output::kChangeOf, name,
+               harness::Array::of(harness::DType::f32, weight.shape(), change));
   }
-
-  void after_step(Watch& watch) const {
-    for (std::size_t index = 0; index < initial_.size(); ++index) {
-      const std::string& name = weights_->names()[index];
-      const Tensor& weight = weights_->tensors()[index];
-      if (watch.step() == 1) {
-        watch.keep(output::kGradientOf, name, weight.grad());
-      }
-      std::vector<float> change = weight.to_vector<float>();
-      std::ranges::transform(change, initial_[index], change.begin(), std::minus());
-      watch.keep(output::kChangeOf, name, weight.shape(), change);
-    }
-  }
-
- private:
-  const nn::NamedTensors* weights_;
-  std::vector<std::vector<float>> initial_;
-};
+}
 
 /// Takes a trainer's steps in the way of a variant.
 class Stepper {
@@ -143,9 +134,10 @@ class Stepper {
 void train(const harness::Tensors& tensors, const Field& request, Watch& watch) {
   const harness::Device device = tensors.device();
   const Setup setup = set_up(request, {static_cast<DeviceType>(device.type), device.index});
-  std::optional<TensorKeeper> keeper;
+  std::vector<std::vector<float>> initial;
   if (request.json().value("keep_tensors", false)) {
-    keeper.emplace(setup.weights);
+    std::ranges::transform(setup.weights.tensors(), std::back_inserter(initial),
+                           &Tensor::to_vector<float>);
   }
   Stepper stepper(tensors, request, setup, watch);
   while (watch.step() < setup.recipe.steps) {
@@ -155,9 +147,7 @@ void train(const harness::Tensors& tensors, const Field& request, Watch& watch) 
     watch.inspect(setup.weights, stepper.trainer());
     watch.keep(output::kGradientNorm, "", stepper.trainer().gradient_norm());
     watch.keep(output::kLossScale, "", stepper.trainer().loss_scale());
-    if (keeper) {
-      keeper->after_step(watch);
-    }
+    keep_tensors(watch, setup.weights, initial);
   }
 }
 

@@ -1,7 +1,6 @@
 #include "e2e/worker/watch.hpp"
 
 #include <array>
-#include <cstring>
 #include <utility>
 
 #include "e2e/worker/protocol.hpp"
@@ -101,24 +100,19 @@ void Watch::require_half_activations() {
   }
 }
 
-void Watch::keep(std::string_view what, std::string_view weight, const nn::Shape& shape,
-                 const std::vector<float>& values) {
-  harness::Array array = harness::Array::zeros(harness::DType::f32, shape);
-  std::memcpy(array.bytes.data(), values.data(), array.bytes.size());
-  outcome_->outputs.push_back({at_step(step_, what, weight), std::move(array)});
+void Watch::keep(std::string_view what, std::string_view weight, harness::Array values) {
+  outcome_->outputs.push_back({at_step(step_, what, weight), std::move(values)});
 }
 
 void Watch::keep(std::string_view what, std::string_view weight, const Tensor& tensor) {
   if (tensor.defined()) {
-    outcome_->outputs.push_back(
-        {at_step(step_, what, weight), tensors_->download(tensor.handle())});
+    keep(what, weight, tensors_->download(tensor.handle()));
   }
 }
 
 void Watch::keep_count(std::string_view what, std::int64_t count) {
-  harness::Array array = harness::Array::zeros(harness::DType::i64, {});
-  array.set_integer(0, count);
-  outcome_->outputs.push_back({at_step(step_, what), std::move(array)});
+  keep(what, "",
+       harness::Array::of(harness::DType::i64, {}, std::array{static_cast<double>(count)}));
 }
 
 }  // namespace assay::e2e

@@ -37,8 +37,7 @@ class Watch {
   void require_half_activations();
 
   /// Adds an output of this step.
-  void keep(std::string_view what, std::string_view weight, const nn::Shape& shape,
-            const std::vector<float>& values);
+  void keep(std::string_view what, std::string_view weight, harness::Array values);
   void keep(std::string_view what, std::string_view weight, const Tensor& tensor);
 
  private:

@@ -51,12 +51,8 @@ bool holds_only(const Tensor& t, float value) {
 }
 
 Tensor small_integers(Span<std::int64_t> shape, unsigned seed, Device device) {
-  std::size_t count = 1;
-  for (const std::int64_t size : shape) {
-    count *= size;
-  }
   std::mt19937 random(seed);
-  std::vector<float> values(count);
+  std::vector<float> values(harness::element_count({shape.begin(), shape.end()}));
   std::ranges::generate(values, [&] { return static_cast<float>(random() % 7) - 3; });
   return from_values(values, shape, device);
 }
