@@ -1,10 +1,9 @@
-#include "perf/benchmarks/op_benchmarks.hpp"
-
 #include <algorithm>
 
 #include "harness/case/case_file.hpp"
 #include "harness/case/case_json.hpp"
 #include "harness/support/error.hpp"
+#include "perf/benchmarks/benchmark.hpp"
 #include "reports/formats/text.hpp"
 
 namespace assay::perf {
@@ -34,14 +33,17 @@ std::string output_to_digest(const Case& test) {
 }
 
 Json workload_of(const Case& test) {
-  Json workload = {
-      {"kind", "op"}, {"digest_of", output_to_digest(test)}, {"differentiable", Json::array()}};
-  for (const Param& param : test.signature().params) {
+  const std::vector<Param>& params = test.signature().params;
+  Json workload = {{"kind", "op"},
+                   {"case", case_to_json(test, Encoding::binary)},
+                   {"digest_of", output_to_digest(test)},
+                   {"takes_bytes", std::ranges::count(params, Type::bytes, &Param::type) > 0},
+                   {"differentiable", Json::array()}};
+  for (const Param& param : params) {
     if (param.differentiable) {
       workload["differentiable"].push_back(param.name);
     }
   }
-  workload["case"] = case_to_json(test, Encoding::binary);
   return workload;
 }
 
@@ -63,19 +65,14 @@ void require_repeatable(const Case& test) {
 Benchmark benchmark_of(std::string name, Case call) {
   require_repeatable(call);
   const auto test = std::make_shared<const Case>(std::move(call));
+  // Beside the harness's tenth of a microsecond, a small call would flatter the direct one.
+  constexpr std::int64_t kFewestForAten = 1 << 16;
+  const bool suits_aten = test->upstream.empty() && input_elements(*test) >= kFewestForAten;
   return {.name = std::move(name),
           .topic = &test->signature(),
-          .peers = {"raw", "pytorch"},
+          .peers = suits_aten ? Peers{"raw", "aten", "pytorch"} : Peers{"raw", "pytorch"},
           .workload = [test] { return workload_of(*test); },
           .test = test};
-}
-
-/// Beside the harness's tenth of a microsecond, a small call would flatter the direct one.
-void offer_to_aten(Benchmark& benchmark) {
-  constexpr std::int64_t kFewestElements = 1 << 16;
-  if (benchmark.test->upstream.empty() && input_elements(*benchmark.test) >= kFewestElements) {
-    benchmark.peers.insert(benchmark.peers.begin() + 1, "aten");
-  }
 }
 
 /// On one line, with single spaces and nothing that JSON or a terminal would take amiss.
@@ -97,8 +94,7 @@ std::vector<Benchmark> own_op_benchmarks(const Path& folder, const NameFilter& i
         const std::string name = fmt::format("op/{}/{}{}", item["op"].text(), item["about"].text(),
                                              item.find("upstream") ? "/backward" : "");
         if (is_wanted(name)) {
-          offer_to_aten(
-              benchmarks.emplace_back(benchmark_of(name, typed_case_from_json(item).test)));
+          benchmarks.push_back(benchmark_of(name, typed_case_from_json(item).test));
         }
       }
     });
@@ -114,7 +110,7 @@ std::vector<Benchmark> case_benchmarks(const Path& file) {
         as_name(fmt::format("{}/{} {} {}{}", file.stem().string(), test.op, name_of(test.dtype()),
                             describe_arguments(test), test.upstream.empty() ? "" : "/backward"));
     try {
-      offer_to_aten(benchmarks.emplace_back(benchmark_of("case/" + name, std::move(typed.test))));
+      benchmarks.push_back(benchmark_of("case/" + name, std::move(typed.test)));
     } catch (const Error& error) {
       throw Error("{}: {}", file.string(), error.what());
     }

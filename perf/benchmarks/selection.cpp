@@ -1,14 +1,11 @@
 #include "perf/benchmarks/selection.hpp"
 
-#include <algorithm>
 #include <array>
 #include <regex>
 
 #include "harness/support/append.hpp"
 #include "harness/support/error.hpp"
-#include "perf/benchmarks/op_benchmarks.hpp"
-#include "perf/benchmarks/suite_benchmarks.hpp"
-#include "perf/benchmarks/training_benchmarks.hpp"
+#include "perf/benchmarks/benchmark.hpp"
 #include "perf/names.hpp"
 
 namespace assay::perf {

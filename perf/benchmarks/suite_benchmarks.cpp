@@ -1,11 +1,10 @@
-#include "perf/benchmarks/suite_benchmarks.hpp"
-
 #include <algorithm>
 #include <optional>
 
 #include "harness/support/error.hpp"
 #include "harness/support/files.hpp"
 #include "harness/support/temporary_folder.hpp"
+#include "perf/benchmarks/benchmark.hpp"
 #include "perf/timing/process_cost.hpp"
 #include "reports/store/stored_run.hpp"
 

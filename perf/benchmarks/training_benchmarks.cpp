@@ -1,17 +1,15 @@
-#include "perf/benchmarks/training_benchmarks.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <string>
 
 #include "e2e/models/recipe.hpp"
 #include "e2e/worker/messages.hpp"
+#include "perf/benchmarks/benchmark.hpp"
 
 namespace assay::perf {
 namespace {
 
 using e2e::message_of;
-using Peers = std::vector<std::string>;
 
 constexpr std::uint64_t kSeed = 1;
 /// A larger weight repeats this many values. It is prime, so that the rows differ.

@@ -9,10 +9,6 @@ using namespace harness;
 
 double elements(const Array& array) { return static_cast<double>(array.size()); }
 
-double last_size(const Array& array) {
-  return array.shape.empty() ? 1 : static_cast<double>(array.shape.back());
-}
-
 /// Every weight matrix meets every row of the input once.
 double recurrent_products(const Case& test) {
   const auto& input = test.arg<Operand>("input");
@@ -21,7 +17,8 @@ double recurrent_products(const Case& test) {
     const bool is_weight = tensor.name.starts_with("w_") || tensor.name.ends_with(']');
     weights += is_weight && tensor.operand->rank() == 2 ? elements(*tensor.operand) : 0;
   }
-  return weights * elements(input) / std::max(last_size(input), 1.0);
+  const std::int64_t width = input.shape.empty() ? 1 : input.shape.back();
+  return weights * elements(input) / std::max(static_cast<double>(width), 1.0);
 }
 
 double forward_products(const Case& test, const Array& result) {

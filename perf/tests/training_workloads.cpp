@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "e2e/worker/planting_tools.hpp"
-#include "perf/benchmarks/training_benchmarks.hpp"
-#include "perf/workloads/factories.hpp"
+#include "perf/benchmarks/benchmark.hpp"
+#include "perf/workloads/workload.hpp"
 
 namespace assay::perf {
 namespace {
@@ -122,15 +122,15 @@ TEST_F(TrainingWorkloads, ASubjectWithBaseFunctionsOnlyTrainsToTheSameLoss) {
 }
 
 TEST_F(TrainingWorkloads, AWrongUpdateIsRefused) {
-  using e2e::fault::edit_update;
+  using e2e::fault::editing_update;
   using e2e::fault::Update;
   const Json description = shrunk("optimizer/capturable");
   EXPECT_GT(load(make_optimizer_workload, description)->digest(kSide), 0);
-  edit_update(api, [](Update& update) { --update.count; });
+  editing_update([](Update& update) { --update.count; })(api);
   expect_refusal(make_optimizer_workload, description, "the first moments");
-  edit_update(api, [](Update& update) { update.beta2 = 0.999; });
+  editing_update([](Update& update) { update.beta2 = 0.999; })(api);
   expect_refusal(make_optimizer_workload, description, "the second moments");
-  edit_update(api, [](Update& update) { update.weight_decay = 0; });
+  editing_update([](Update& update) { update.weight_decay = 0; })(api);
   expect_refusal(make_optimizer_workload, description, "the parameters");
 }
 

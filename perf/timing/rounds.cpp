@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "harness/support/error.hpp"
 #include "perf/timing/google_benchmark.hpp"
 
 namespace assay::perf {
@@ -122,6 +121,15 @@ class Sitting {
   std::set<const SideRecord*> warm_;
 };
 
+enum class Weight : std::uint8_t { light, heavy, whole_run };
+
+Weight weight_of(const Benchmark& benchmark) {
+  if (benchmark.measure) {
+    return Weight::whole_run;
+  }
+  return benchmark.heavy ? Weight::heavy : Weight::light;
+}
+
 /// A benchmark's repetitions are spread over the whole run, so that a bad second spoils few.
 class Schedule {
  public:
@@ -137,12 +145,14 @@ class Schedule {
     for (int sitting = 0; sitting < sittings; ++sitting) {
       const auto start_of = [&](int rounds, int part) { return rounds * part / sittings; };
       for (round_ = start_of(rounds_, sitting); round_ < start_of(rounds_, sitting + 1); ++round_) {
-        time_light_ones();
+        restart_subjects();
+        time_each(Weight::light, round_, round_ + 1);
       }
-      time_heavy_ones(start_of(heavy_rounds_, sitting), start_of(heavy_rounds_, sitting + 1));
+      time_each(Weight::heavy, start_of(heavy_rounds_, sitting),
+                start_of(heavy_rounds_, sitting + 1));
       // They take seconds each, and are not gated.
       if (sitting < kWholeRuns) {
-        time_whole_runs();
+        time_each(Weight::whole_run, 0, 1);
       }
     }
     restart_subjects();
@@ -156,40 +166,21 @@ class Schedule {
     }
   }
 
-  void time_light_ones() const {
-    restart_subjects();
-    for_each_benchmark([&](const Benchmark& benchmark, Sitting& sitting) {
-      if (!benchmark.heavy && !benchmark.measure) {
-        sitting.take_round(round_, /*with_peers=*/round_ < peer_rounds_);
-      }
-    });
-  }
-
-  void time_heavy_ones(int first_round, int end_round) const {
-    for_each_benchmark([&](const Benchmark& benchmark, Sitting& sitting) {
-      if (benchmark.heavy) {
-        restart_subjects();
-        for (int round = first_round; round < end_round && !should_stop(); ++round) {
-          sitting.take_round(round, /*with_peers=*/round < peer_rounds_);
-        }
-      }
-    });
-  }
-
-  void time_whole_runs() const {
-    for_each_benchmark([](const Benchmark& benchmark, Sitting& sitting) {
-      if (benchmark.measure) {
-        sitting.take_round(0, /*with_peers=*/false);
-      }
-    });
-  }
-
-  void for_each_benchmark(const std::function<void(const Benchmark&, Sitting&)>& visit) const {
+  /// Takes the rounds from `first` up to `end`, in one sitting for each benchmark of that weight.
+  void time_each(Weight weight, int first, int end) const {
     const std::vector<Benchmark>& benchmarks = entrants_.front().timed->benchmarks();
     for (std::size_t index = 0; index < benchmarks.size() && !should_stop(); ++index) {
       on_progress_(static_cast<double>(round_) / rounds_, benchmarks[index]);
+      if (weight_of(benchmarks[index]) != weight) {
+        continue;
+      }
+      if (weight == Weight::heavy) {
+        restart_subjects();
+      }
       Sitting sitting(entrants_, index);
-      visit(benchmarks[index], sitting);
+      for (int round = first; round < end && !should_stop(); ++round) {
+        sitting.take_round(round, /*with_peers=*/round < peer_rounds_);
+      }
     }
   }
 
@@ -211,9 +202,8 @@ bool time_rounds(std::span<const Entrant> entrants, int rounds, const RoundsProg
       write_timings(entrant.folder, *entrant.timed, *entrant.build);
     }
   };
-  Schedule schedule(entrants, rounds, on_progress);
   try {
-    schedule.run();
+    Schedule(entrants, rounds, on_progress).run();
   } catch (...) {
     keep_timings();
     throw;

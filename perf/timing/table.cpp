@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "perf/names.hpp"
 #include "reports/formats/text.hpp"
 #include "reports/speed/speed.hpp"

@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
-#include "perf/workloads/factories.hpp"
 #include "perf/workloads/filled.hpp"
+#include "perf/workloads/workload.hpp"
 
 namespace assay::perf {
 namespace {
@@ -93,14 +93,10 @@ class AllReduce : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_device_workload(const Tensors& tensors, const Field& description) {
-  const std::string& kind = description["kind"].text();
-  if (kind == "transfer") {
+  if (description["kind"].text() == "transfer") {
     return std::make_unique<Transfer>(tensors, description);
   }
-  if (kind == "all_reduce") {
-    return std::make_unique<AllReduce>(description);
-  }
-  return nullptr;
+  return std::make_unique<AllReduce>(description);
 }
 
 }  // namespace assay::perf

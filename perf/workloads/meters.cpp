@@ -11,7 +11,6 @@
 #include <ctime>
 #include <fstream>
 #include <limits>
-#include <string>
 
 #include "perf/timing/process_status.hpp"
 

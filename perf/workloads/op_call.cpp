@@ -1,14 +1,23 @@
-#include <algorithm>
+#include <cmath>
 
 #include "harness/c_worker/execute.hpp"
 #include "harness/c_worker/placed_arguments.hpp"
 #include "harness/case/case_json.hpp"
 #include "perf/workloads/aten_side.hpp"
-#include "perf/workloads/digest.hpp"
-#include "perf/workloads/factories.hpp"
+#include "perf/workloads/workload.hpp"
 
 namespace assay::perf {
 namespace {
+
+/// The mean of the elements' absolute values, or 0 if there are none.
+double mean_magnitude(const Array& array) {
+  const std::vector<double> values = array.reals();
+  double total = 0;
+  for (const double value : values) {
+    total += std::abs(value);
+  }
+  return values.empty() ? 0 : total / static_cast<double>(values.size());
+}
 
 class OpCall : public Workload {
  public:
@@ -104,8 +113,7 @@ class OpCall : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_op_workload(const Tensors& tensors, const Field& description) {
-  return description["kind"].text() == "op" ? std::make_unique<OpCall>(tensors, description)
-                                            : nullptr;
+  return std::make_unique<OpCall>(tensors, description);
 }
 
 }  // namespace assay::perf

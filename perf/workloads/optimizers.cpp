@@ -1,9 +1,9 @@
 #include <cmath>
-#include <string>
+#include <map>
 #include <vector>
 
-#include "perf/workloads/factories.hpp"
 #include "perf/workloads/filled.hpp"
+#include "perf/workloads/workload.hpp"
 
 namespace assay::perf {
 namespace {
@@ -57,29 +57,30 @@ class OptimizerStep : public Workload {
   /// How far one step lowers the parameters.
   double digest(std::string_view side) override {
     repeat(side, 1);
-    const AdamElement want = updated(start_);
-    checked_filling(first_moments_, want.first_moment, "the first moments");
-    checked_filling(second_moments_, want.second_moment, "the second moments");
-    return start_.parameter - checked_filling(parameters_, want.parameter, "the parameters");
+    const double first = std::lerp(start_.gradient, start_.first_moment, beta1_);
+    const double second =
+        std::lerp(start_.gradient * start_.gradient, start_.second_moment, beta2_);
+    const double mean = first / (1 - std::pow(beta1_, step_));
+    const double mean_square = second / (1 - std::pow(beta2_, step_));
+    const double fall = lr_ * (decay_ * start_.parameter + mean / (std::sqrt(mean_square) + eps_));
+    checked_filling(first_moments_, first, "the first moments");
+    checked_filling(second_moments_, second, "the second moments");
+    return start_.parameter -
+           checked_filling(parameters_, start_.parameter - fall, "the parameters");
   }
 
  private:
   using Update = void (OptimizerStep::*)() const;
 
   static Update update_for(const Field& style) {
-    if (style.text() == "per-tensor") {
-      return &OptimizerStep::per_tensor;
+    const std::map<std::string_view, Update> updates = {{"per-tensor", &OptimizerStep::per_tensor},
+                                                        {"batched", &OptimizerStep::batched},
+                                                        {"fused", &OptimizerStep::fused},
+                                                        {"capturable", &OptimizerStep::capturable}};
+    if (!updates.contains(style.text())) {
+      style.fail_expecting("per-tensor, batched, fused or capturable");
     }
-    if (style.text() == "batched") {
-      return &OptimizerStep::batched;
-    }
-    if (style.text() == "fused") {
-      return &OptimizerStep::fused;
-    }
-    if (style.text() == "capturable") {
-      return &OptimizerStep::capturable;
-    }
-    style.fail_expecting("per-tensor, batched, fused or capturable");
+    return updates.at(style.text());
   }
 
   void per_tensor() const {
@@ -102,17 +103,6 @@ class OptimizerStep : public Workload {
   void capturable() const {
     capturable_adamw_(parameters_, gradients_, first_moments_, second_moments_, steps_on_device_,
                       lr_on_device_, beta1_, beta2_, eps_, decay_);
-  }
-
-  /// The mathematics of the latest step.
-  [[nodiscard]] AdamElement updated(AdamElement element) const {
-    auto& [parameter, gradient, first_moment, second_moment] = element;
-    first_moment = std::lerp(gradient, first_moment, beta1_);
-    second_moment = std::lerp(gradient * gradient, second_moment, beta2_);
-    const double mean = first_moment / (1 - std::pow(beta1_, step_));
-    const double mean_square = second_moment / (1 - std::pow(beta2_, step_));
-    parameter -= lr_ * (decay_ * parameter + mean / (std::sqrt(mean_square) + eps_));
-    return element;
   }
 
   Update update_;
@@ -173,14 +163,10 @@ class Clipping : public Workload {
 
 std::unique_ptr<Workload> make_optimizer_workload(const Tensors& tensors,
                                                   const Field& description) {
-  const std::string& kind = description["kind"].text();
-  if (kind == "optimizer") {
+  if (description["kind"].text() == "optimizer") {
     return std::make_unique<OptimizerStep>(tensors, description);
   }
-  if (kind == "clipping") {
-    return std::make_unique<Clipping>(tensors, description);
-  }
-  return nullptr;
+  return std::make_unique<Clipping>(tensors, description);
 }
 
 }  // namespace assay::perf

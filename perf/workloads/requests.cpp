@@ -4,23 +4,29 @@
 #include <array>
 #include <assay/assay.hpp>
 #include <limits>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <random>
 
 #include "harness/c_worker/execute.hpp"
-#include "perf/workloads/factories.hpp"
 #include "perf/workloads/meters.hpp"
+#include "perf/workloads/workload.hpp"
 
 namespace assay::perf {
 namespace {
 
-constexpr std::array<WorkloadFactory, 5> kFactories = {
-    make_op_workload, make_single_call, make_training_workload, make_optimizer_workload,
-    make_device_workload};
+const std::map<std::string_view, WorkloadFactory> kFactories = {
+    {"op", make_op_workload},
+    {"overhead", make_single_call},
+    {"ceiling", make_single_call},
+    {"training", make_training_workload},
+    {"optimizer", make_optimizer_workload},
+    {"clipping", make_optimizer_workload},
+    {"transfer", make_device_workload},
+    {"all_reduce", make_device_workload}};
 
 Output number(std::string_view name, double value) {
-  const std::array values = {value};
-  return {std::string(name), Array::of(harness::DType::f64, {}, values)};
+  return {std::string(name), Array::of(harness::DType::f64, {}, std::array{value})};
 }
 
 /// For the side "raw", switches the workarounds off until the end of the scope.
@@ -79,13 +85,11 @@ class Bench {
     if (description["peak_memory"].json().get<bool>()) {
       peak_.emplace(tensors);
     }
-    for (const WorkloadFactory make : kFactories) {
-      workload_ = make(tensors, description);
-      if (workload_) {
-        return;
-      }
+    const auto factory = kFactories.find(description["kind"].text());
+    if (factory == kFactories.end()) {
+      description["kind"].fail_expecting("a known kind of workload");
     }
-    description["kind"].fail_expecting("a known kind of workload");
+    workload_ = factory->second(tensors, description);
   }
 
   std::vector<Output> answer(const Field& request) {

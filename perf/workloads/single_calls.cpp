@@ -1,8 +1,10 @@
 #include <array>
 #include <assay/assay.hpp>
+#include <functional>
+#include <utility>
 
 #include "perf/workloads/aten_side.hpp"
-#include "perf/workloads/factories.hpp"
+#include "perf/workloads/workload.hpp"
 
 namespace assay::perf {
 namespace {
@@ -10,8 +12,7 @@ namespace {
 constexpr double kFill = 1.5;
 
 Tensor filled(const Tensors& tensors, const Shape& shape, double value) {
-  const std::array values = {value};
-  return Tensor(tensors.upload(Array::of(harness::DType::f32, shape, values)).release());
+  return Tensor(tensors.upload(Array::of(harness::DType::f32, shape, std::array{value})).release());
 }
 
 /// The value that every element of the result must have.
@@ -104,54 +105,27 @@ class Overhead : public Workload {
   AtenSide aten_;
 };
 
-class CopyCeiling : public Workload {
+/// A large call, each element of whose result must be `want`.
+class Ceiling : public Workload {
  public:
-  CopyCeiling(const Tensors& tensors, std::int64_t size)
-      : source_(filled(tensors, {size}, kFill)), destination_(filled(tensors, {size}, 0)) {}
+  Ceiling(std::function<Tensor()> call, double want) : call_(std::move(call)), want_(want) {}
 
   void repeat(std::string_view /*side*/, std::int64_t count) override {
     for (std::int64_t index = 0; index < count; ++index) {
-      destination_.copy_(source_);
+      call_();
     }
   }
 
-  double digest(std::string_view side) override {
-    repeat(side, 1);
-    return checked(destination_, kFill);
-  }
+  double digest(std::string_view /*side*/) override { return checked(call_(), want_); }
 
  private:
-  Tensor source_;
-  Tensor destination_;
-};
-
-class MatmulCeiling : public Workload {
- public:
-  MatmulCeiling(const Tensors& tensors, std::int64_t size)
-      : size_(size), matrix_(filled(tensors, {size, size}, kFill)) {}
-
-  void repeat(std::string_view /*side*/, std::int64_t count) override {
-    for (std::int64_t index = 0; index < count; ++index) {
-      std::ignore = matrix_.matmul(matrix_);
-    }
-  }
-
-  double digest(std::string_view /*side*/) override {
-    return checked(matrix_.matmul(matrix_), kFill * kFill * static_cast<double>(size_));
-  }
-
- private:
-  std::int64_t size_;
-  Tensor matrix_;
+  std::function<Tensor()> call_;
+  double want_;
 };
 
 }  // namespace
 
 std::unique_ptr<Workload> make_single_call(const Tensors& tensors, const Field& description) {
-  const std::string& kind = description["kind"].text();
-  if (kind != "overhead" && kind != "ceiling") {
-    return nullptr;
-  }
   const std::string& call = description["call"].text();
   if (call == "add") {
     return std::make_unique<Overhead<Add>>(tensors, description);
@@ -159,10 +133,15 @@ std::unique_ptr<Workload> make_single_call(const Tensors& tensors, const Field& 
   if (call == "view") {
     return std::make_unique<Overhead<View>>(tensors, description);
   }
+  const std::int64_t size = description["size"].integer();
   if (call == "copy") {
-    return std::make_unique<CopyCeiling>(tensors, description["size"].integer());
+    const Tensor source = filled(tensors, {size}, kFill);
+    const Tensor destination = filled(tensors, {size}, 0);
+    return std::make_unique<Ceiling>([=] { return destination.copy_(source); }, kFill);
   }
-  return std::make_unique<MatmulCeiling>(tensors, description["size"].integer());
+  const Tensor matrix = filled(tensors, {size, size}, kFill);
+  return std::make_unique<Ceiling>([=] { return matrix.matmul(matrix); },
+                                   kFill * kFill * static_cast<double>(size));
 }
 
 }  // namespace assay::perf

@@ -5,8 +5,8 @@
 #include "e2e/nn/trainer.hpp"
 #include "e2e/worker/stand_ins.hpp"
 #include "harness/tensor/array_json.hpp"
-#include "perf/workloads/factories.hpp"
 #include "perf/workloads/filled.hpp"
+#include "perf/workloads/workload.hpp"
 
 namespace assay::perf {
 namespace {
@@ -102,9 +102,6 @@ class Training : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_training_workload(const Tensors& tensors, const Field& description) {
-  if (description["kind"].text() != "training") {
-    return nullptr;
-  }
   return std::make_unique<Training>(tensors, description);
 }
 

@@ -13,8 +13,6 @@ from assay_peer.tensors import read_tensor, torch_dtype
 from assay_peer.workload import Context, Message, Unsupported
 
 GRADIENT_PREFIX = "grad."
-# Their expressions do not leave the host.
-UPLOADS = ("from_blob", "from_bytes")
 # The arguments are locals, and no result outlives its iteration.
 FUNCTIONS = """
 def once({arguments}):
@@ -85,7 +83,8 @@ class OpCall(Call):
     def __init__(self, description: Message, context: Context) -> None:
         case, device = description["case"], context.device
         text = expressions.read_expressions(context.expressions).get(case["op"])
-        if text is None or (case["op"] in UPLOADS and device.type != "cpu"):
+        # An expression that reads a host buffer does not leave the host.
+        if text is None or (description.get("takes_bytes") and device.type != "cpu"):
             raise Unsupported(f"{case['op']} has no PyTorch expression for {device}")
         torch.set_num_threads(case.get("threads", 1))
         self._digest_of: str = description.get("digest_of", "result")
