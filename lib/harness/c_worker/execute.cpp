@@ -3,19 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 
 #include "harness/c_worker/placed_arguments.hpp"
 #include "harness/c_worker/transfer_watch.hpp"
+#include "harness/support/append.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
 
 using Entry = PlacedArguments::Entry;
-
-std::string_view phase_of_call(const Signature& op) {
-  return op.has(Trait::optimizer) ? "optimizer" : "forward";
-}
 
 /// The state of one case between its first upload and its last read-back.
 class Execution {
@@ -24,13 +21,14 @@ class Execution {
       : tensors_(tensors), test_(test), outcome_(outcome), arguments_(tensors, test) {}
 
   void forward(bool overwrite_input) {
+    const char* phase = test_.signature().has(Trait::optimizer) ? "optimizer" : "forward";
     for (std::size_t index = 0; index <= test_.then.size(); ++index) {
       if (index > 0) {
         arguments_.replace(test_.then[index - 1]);
       }
       const CValues values = arguments_.c_values(index);
       Call call(tensors_, test_.signature(), values);
-      observe(phase_of_call(test_.signature()), [&] { results_ = call.run(); });
+      observe(phase, [&] { results_ = call.run(); });
       read_modified();
       if (overwrite_input) {
         fill_first_input();
@@ -45,7 +43,7 @@ class Execution {
       outputs.push_back(
           {name, tensor != nullptr ? read_back(name, tensor->get()) : std::get<Array>(value)});
     }
-    std::ranges::move(outcome_.outputs, std::back_inserter(outputs));
+    append(outputs, std::move(outcome_.outputs));
     outcome_.outputs = std::move(outputs);
   }
 
@@ -54,11 +52,8 @@ class Execution {
     if (outputs.size() < test_.upstream.size()) {
       throw Refusal("there are fewer outputs than upstream gradients");
     }
-    std::vector<PlacedOperand> upstream;
-    upstream.reserve(test_.upstream.size());
-    for (const Operand& gradient : test_.upstream) {
-      upstream.emplace_back(tensors_, gradient);
-    }
+    const auto upstream = mapped(
+        test_.upstream, [&](const Operand& gradient) { return PlacedOperand(tensors_, gradient); });
     const Library& library = tensors_.library();
     if (upstream.size() == 1 && library.api().backward_with != nullptr) {
       observe("backward",
@@ -92,11 +87,9 @@ class Execution {
   }
 
   [[nodiscard]] std::vector<AssayTensor> output_handles() const {
-    std::vector<AssayTensor> handles;
-    handles.reserve(results_.size());
-    for (const CallResult& result : results_) {
-      handles.push_back(std::get<TensorHandle>(result.value).get());
-    }
+    auto handles = mapped(results_, [](const CallResult& result) {
+      return std::get<TensorHandle>(result.value).get();
+    });
     for (const Entry* entry : arguments_.entries()) {
       if (entry->param->modified) {
         handles.push_back(entry->placed->get());

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "harness/case/output_names.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
@@ -12,12 +13,7 @@ constexpr std::int64_t kLstmMode = 2;
 constexpr std::int64_t kGruMode = 3;
 
 std::vector<AssayTensor> handles_of(const std::vector<PlacedArguments::Entry>& entries) {
-  std::vector<AssayTensor> handles;
-  handles.reserve(entries.size());
-  for (const PlacedArguments::Entry& entry : entries) {
-    handles.push_back(entry.placed->get());
-  }
-  return handles;
+  return mapped(entries, [](const auto& entry) { return entry.placed->get(); });
 }
 
 template <class Item>

@@ -7,9 +7,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "harness/c_worker/device_health.hpp"
 #include "harness/c_worker/execute.hpp"
-#include "harness/c_worker/switches.hpp"
 #include "harness/case/case_json.hpp"
 #include "harness/process/channel.hpp"
 #include "harness/process/description.hpp"
@@ -46,6 +44,61 @@ void load_plugin(const std::filesystem::path& plugin) {
   if (!plugin.empty() && dlopen(plugin.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
     throw Error("cannot load the plug-in: {}", dlerror());
   }
+}
+
+/// Sets the library's process-wide switches. Throws an Error if it lacks one that was asked for.
+void apply_switches(const Library& library, const SubjectOptions& options) {
+  const Api& api = library.api();
+  const auto needed = [&](auto function, std::string_view flag, std::string_view name) {
+    if (function == nullptr) {
+      throw Error("{} needs {}, which the subject lacks", flag, library.symbol_of(name));
+    }
+    return function;
+  };
+  if (options.raw) {
+    needed(api.set_workarounds, "--raw", "set_workarounds")(0);
+  }
+  // libtorch starts with both shortcuts on, and the bounds allow neither.
+  if (options.tf32 || api.set_tf32 != nullptr) {
+    needed(api.set_tf32, "--tf32", "set_tf32")(options.tf32);
+  }
+  if (api.set_reduced_precision_sums != nullptr) {
+    api.set_reduced_precision_sums(0);
+  }
+  if (options.deterministic) {
+    needed(api.set_deterministic, "--deterministic", "set_deterministic")(1);
+  }
+  if (!options.attention.empty()) {
+    const auto choose = needed(api.set_attention_backend, "--attention", "set_attention_backend");
+    try {
+      library.raise(choose(options.attention.c_str()));
+    } catch (const Refusal& refusal) {
+      throw Error("the subject refused --attention {}: {}", options.attention, refusal.what());
+    }
+  }
+}
+
+/// Waits for the device and tries it. Gives its error if it does not work, as after an assert in a
+/// kernel. The CPU always works.
+std::optional<std::string> device_error(const Tensors& tensors) {
+  const Device device = tensors.device();
+  if (device.type == DeviceType::cpu) {
+    return std::nullopt;
+  }
+  const Api& api = tensors.library().api();
+  if (api.device_synchronize != nullptr) {
+    // This brings out the errors of other streams. Its own error proves nothing, since a plug-in
+    // need not support it: a lost device fails the round trip too.
+    if (char* error = api.device_synchronize(static_cast<int>(device.type), device.index)) {
+      api.free_string(error);
+    }
+  }
+  try {
+    (void)tensors.download(tensors.upload(Array::zeros(DType::f32, {1})).get());
+  } catch (const Refusal& refusal) {
+    return refusal.what();
+  }
+  return std::nullopt;
 }
 
 void require_device(const Tensors& tensors) {

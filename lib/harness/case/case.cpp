@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/support/mapped.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -28,18 +30,6 @@ std::vector<Named<T>> collect_operands(CaseType& test) {
     found.push_back({name, nullptr, &test.upstream[index]});
   }
   return found;
-}
-
-void drop_layouts(Arguments& args) {
-  for (auto& [name, value] : args) {
-    if (auto* operand = std::get_if<Operand>(&value)) {
-      operand->layout.reset();
-    } else if (auto* list = std::get_if<Operands>(&value)) {
-      for (Operand& entry : *list) {
-        entry.layout.reset();
-      }
-    }
-  }
 }
 
 /// Renders what follows an argument's name.
@@ -73,12 +63,7 @@ struct ValueText {
   }
 
   std::string operator()(const Operands& operands) const {
-    std::vector<std::string> entries;
-    entries.reserve(operands.size());
-    for (const Operand& operand : operands) {
-      entries.push_back((*this)(operand));
-    }
-    return fmt::format("={{{}}}", fmt::join(entries, ", "));
+    return fmt::format("={{{}}}", fmt::join(mapped(operands, *this), ", "));
   }
 };
 
@@ -125,11 +110,11 @@ std::vector<Named<const Operand>> operands_of(const Case& test) {
 std::vector<Named<Operand>> operands_of(Case& test) { return collect_operands<Operand>(test); }
 
 Case without_layouts(Case test) {
-  drop_layouts(test.args);
-  std::ranges::for_each(test.then, drop_layouts);
-  for (Operand& upstream : test.upstream) {
-    upstream.layout.reset();
-  }
+  const auto drop = [](Operand& operand) { operand.layout.reset(); };
+  for_each_argument(test, [&](const std::string&, Value& value) {
+    std::ranges::for_each(operands_in(value), drop);
+  });
+  std::ranges::for_each(test.upstream, drop);
   return test;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -42,6 +43,14 @@ using Arguments = std::map<std::string, Value, std::less<>>;
 /// The number of entries, if the value is a list.
 std::optional<std::size_t> list_size(const Value& value);
 
+/// The tensors that a Value holds: none, one, or those of a list.
+template <class AnyValue>
+auto operands_in(AnyValue& value) {
+  auto* one = std::get_if<Operand>(&value);
+  auto* list = std::get_if<Operands>(&value);
+  return list != nullptr ? std::span(*list) : std::span(one, one == nullptr ? 0 : 1);
+}
+
 /// One call of an op, or a trajectory of calls, with nothing that depends on the subject.
 struct Case {
   std::string op;
@@ -68,6 +77,16 @@ struct Case {
 
   bool operator==(const Case&) const = default;
 };
+
+/// Calls `visit(name, value)` for the arguments of every call of a Case.
+template <class AnyCase, class Visit>
+void for_each_argument(AnyCase& test, Visit visit) {
+  for (std::size_t call = 0; call <= test.then.size(); ++call) {
+    for (auto& [name, value] : call == 0 ? test.args : test.then[call - 1]) {
+      visit(name, value);
+    }
+  }
+}
 
 /// "params[2]".
 std::string entry_name(std::string_view list, std::size_t index);

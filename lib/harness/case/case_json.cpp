@@ -1,11 +1,11 @@
 #include "harness/case/case_json.hpp"
 
-#include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "harness/case/repeated_tensors.hpp"
 #include "harness/support/error.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
@@ -76,14 +76,6 @@ Operand operand_from_json(const Field& field) {
   return operand;
 }
 
-Operands operands_from_json(const Field& field) {
-  Operands operands;
-  for (const Field& item : field.items()) {
-    operands.push_back(operand_from_json(item));
-  }
-  return operands;
-}
-
 std::int64_t integer_from_json(const Field& field, Type type) {
   if (type == Type::flag) {
     return field.json().is_boolean() ? std::int64_t{field.json().get<bool>()}
@@ -106,7 +98,7 @@ Value value_from_json(const Field& field, const Param& param) {
     return Absent{};
   }
   if (param.type == Type::rnn_params || (param.type == Type::tensor && param.is_list())) {
-    return operands_from_json(field);
+    return mapped(field.items(), operand_from_json);
   }
   if (param.holds_tensors()) {
     return operand_from_json(field);
@@ -121,11 +113,7 @@ Value value_from_json(const Field& field, const Param& param) {
   if (param.type != Type::f64) {
     return field.integers();
   }
-  Reals reals;
-  for (const Field& item : field.items()) {
-    reals.push_back(item.real());
-  }
-  return reals;
+  return mapped(field.items(), &Field::real);
 }
 
 std::vector<std::string_view> argument_names(const Signature& op) {
@@ -168,7 +156,16 @@ void require_shared_lengths(const Field& field, const Signature& op, const Argum
   }
 }
 
-Arguments all_arguments_from_json(const Field& field, const Signature& op) {
+/// "linear takes input, weight, [bias]", and what its row says of them.
+std::string usage_of(const Signature& op) {
+  std::vector<std::string> names;
+  for (const std::string_view name : argument_names(op)) {
+    names.push_back(op.find_param(name)->optional ? fmt::format("[{}]", name) : std::string(name));
+  }
+  return fmt::format("{} takes {}: {}", op.name, fmt::join(names, ", "), op.meaning);
+}
+
+Arguments first_call_from_json(const Field& field, const Signature& op) try {
   Arguments args = arguments_from_json(field, op);
   for (const Param& param : op.params) {
     if (param.in_case && !args.contains(param.name)) {
@@ -180,40 +177,18 @@ Arguments all_arguments_from_json(const Field& field, const Signature& op) {
   }
   require_shared_lengths(field, op, args);
   return args;
-}
-
-/// "linear takes input, weight, [bias]", and what its row says of them.
-std::string usage_of(const Signature& op) {
-  std::vector<std::string> names;
-  for (const std::string_view name : argument_names(op)) {
-    names.push_back(op.find_param(name)->optional ? fmt::format("[{}]", name) : std::string(name));
-  }
-  return fmt::format("{} takes {}: {}", op.name, fmt::join(names, ", "), op.meaning);
-}
-
-Arguments first_call_from_json(const Field& field, const Signature& op) {
-  try {
-    return all_arguments_from_json(field, op);
-  } catch (const Error& error) {
-    throw Error("{}\n{}", error.what(), usage_of(op));
-  }
-}
-
-bool has_repeats(const Arguments& args) {
-  return std::ranges::any_of(args, [](const auto& argument) {
-    const auto repeats = [](const Operand& operand) { return !operand.same_as.empty(); };
-    const auto* operand = std::get_if<Operand>(&argument.second);
-    const auto* list = std::get_if<Operands>(&argument.second);
-    return operand != nullptr ? repeats(*operand)
-                              : list != nullptr && std::ranges::any_of(*list, repeats);
-  });
+} catch (const Error& error) {
+  throw Error("{}\n{}", error.what(), usage_of(op));
 }
 
 void resolve_repeats(const Field& field, Case& test) {
-  if (!test.then.empty() &&
-      (has_repeats(test.args) || std::ranges::any_of(test.then, has_repeats))) {
-    field.fail("has both `same_as` and `then`");
-  }
+  for_each_argument(test, [&](const std::string&, const Value& value) {
+    for (const Operand& operand : operands_in(value)) {
+      if (!test.then.empty() && !operand.same_as.empty()) {
+        field.fail("has both `same_as` and `then`");
+      }
+    }
+  });
   if (!update_repeats(test)) {
     field.fail("has a `same_as` that names no earlier tensor argument with values of its own");
   }
@@ -271,11 +246,7 @@ struct ValueWriter {
 
   template <class Item>
   Json operator()(const std::vector<Item>& items) const {
-    Json json = Json::array();
-    for (const Item& item : items) {
-      json.push_back((*this)(item));
-    }
-    return json;
+    return mapped(items, *this);
   }
 
   Json operator()(const Arguments& args) const {
@@ -309,7 +280,7 @@ Case case_from_json(const Field& field) {
     if (!op.differentiable()) {
       upstream->fail(fmt::format("{} has no differentiable argument", op.name));
     }
-    test.upstream = upstream->json().is_array() ? operands_from_json(*upstream)
+    test.upstream = upstream->json().is_array() ? mapped(upstream->items(), operand_from_json)
                                                 : Operands{operand_from_json(*upstream)};
   }
   read_trajectory(field, test);

@@ -37,25 +37,16 @@ constexpr std::array<std::string_view, 9> kOfValues = {
 /// The tensors that one parameter holds in any call, or with an empty name those of all parameters.
 Tensors tensors_of(const Case& test, std::string_view param) {
   Tensors tensors;
-  const auto add_all = [&](const Operands& list) {
+  const auto add_all = [&](std::span<const Operand> list) {
     for (const Operand& entry : list) {
       tensors.push_back(&entry);
     }
   };
-  const auto add_call = [&](const Arguments& args) {
-    for (const auto& [name, value] : args) {
-      if (!param.empty() && name != param) {
-        continue;
-      }
-      if (const auto* operand = std::get_if<Operand>(&value)) {
-        tensors.push_back(operand);
-      } else if (const auto* list = std::get_if<Operands>(&value)) {
-        add_all(*list);
-      }
+  for_each_argument(test, [&](const std::string& name, const Value& value) {
+    if (param.empty() || name == param) {
+      add_all(operands_in(value));
     }
-  };
-  add_call(test.args);
-  std::ranges::for_each(test.then, add_call);
+  });
   if (param == kUpstream) {
     add_all(test.upstream);
   }

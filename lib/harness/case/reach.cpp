@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <optional>
 
+#include "harness/support/mapped.hpp"
+
 namespace assay::harness {
 namespace {
 
 /// Empty for a call that has neither tensors nor a shape, such as one of `arange`.
 std::optional<std::int64_t> size_of(const Case& test) {
-  std::vector<std::int64_t> sizes;
-  for (const auto& named : operands_of(test)) {
-    sizes.push_back(named.operand->size());
-  }
+  Integers sizes =
+      mapped(operands_of(test), [](const auto& named) { return named.operand->size(); });
   if (const auto shape = test.args.find("shape"); sizes.empty() && shape != test.args.end()) {
     if (const auto* dims = std::get_if<Integers>(&shape->second)) {
       sizes.push_back(element_count(*dims));

@@ -90,15 +90,6 @@ void classify_floats(const Array& array, bool leading, Regimes& regimes) {
   }
 }
 
-bool holds(const Array& array, double value) {
-  for (std::int64_t index = 0; index < array.size(); ++index) {
-    if (array.real(index) == value) {
-      return true;
-    }
-  }
-  return false;
-}
-
 /// Whether rounding to the call's dtype changes what the scalar means, not just its last digits.
 bool is_unholdable(double scalar, const Case& test) {
   const DType dtype = test.dtype();
@@ -113,7 +104,7 @@ bool is_unholdable(double scalar, const Case& test) {
     return true;
   }
   return std::ranges::any_of(operands_of(test), [&](const Named<const Operand>& named) {
-    return named.param != nullptr && holds(*named.operand, rounded);
+    return named.param != nullptr && std::ranges::count(named.operand->reals(), rounded) > 0;
   });
 }
 
@@ -129,22 +120,17 @@ void classify_operand(const Operand& operand, bool leading, Regimes& regimes) {
   }
 }
 
-void classify_arguments(const Arguments& args, const Case& test, Regimes& regimes) {
-  const std::string_view leading = test.signature().dtype_param;
-  for (const auto& [name, value] : args) {
-    if (const auto* operand = std::get_if<Operand>(&value)) {
-      classify_operand(*operand, name == leading, regimes);
-    } else if (const auto* list = std::get_if<Operands>(&value)) {
-      for (const Operand& entry : *list) {
-        classify_operand(entry, name == leading, regimes);
-      }
-    } else if (const auto* scalar = std::get_if<double>(&value)) {
-      // The usual eps, 1e-8, is below the range of f16.
-      if (!std::isfinite(*scalar)) {
-        regimes.insert(Regime::special);
-      } else if (name != "eps" && is_unholdable(*scalar, test)) {
-        regimes.insert(Regime::scalar);
-      }
+void classify_argument(const std::string& name, const Value& value, const Case& test,
+                       Regimes& regimes) {
+  for (const Operand& operand : operands_in(value)) {
+    classify_operand(operand, name == test.signature().dtype_param, regimes);
+  }
+  if (const auto* scalar = std::get_if<double>(&value)) {
+    // The usual eps, 1e-8, is below the range of f16.
+    if (!std::isfinite(*scalar)) {
+      regimes.insert(Regime::special);
+    } else if (name != "eps" && is_unholdable(*scalar, test)) {
+      regimes.insert(Regime::scalar);
     }
   }
 }
@@ -161,10 +147,9 @@ std::optional<Regime> regime_named(std::string_view name) {
 
 std::vector<Regime> regimes_of(const Case& test) {
   Regimes regimes;
-  classify_arguments(test.args, test, regimes);
-  for (const Arguments& later : test.then) {
-    classify_arguments(later, test, regimes);
-  }
+  for_each_argument(test, [&](const std::string& name, const Value& value) {
+    classify_argument(name, value, test, regimes);
+  });
   for (const Operand& upstream : test.upstream) {
     classify_geometry(upstream, regimes);
   }

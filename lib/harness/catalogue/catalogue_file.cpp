@@ -7,6 +7,7 @@
 
 #include "harness/catalogue/signature.hpp"
 #include "harness/support/error.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
@@ -29,34 +30,30 @@ Enum enumerator(std::span<const std::string_view> names, std::string_view name) 
   return static_cast<Enum>(found - names.begin());
 }
 
-std::vector<Param> params_from(const Field& list) {
-  std::vector<Param> params;
-  for (const Field& param : list.items()) {
-    const std::vector<std::string> marks = param["marks"].texts();
-    const auto has = [&](std::string_view mark) { return std::ranges::count(marks, mark) > 0; };
-    const std::optional<Field> length_param = param.find("length_param");
-    const std::optional<Field> fixed_length = param.find("fixed_length");
-    params.push_back({.name = param["name"].text(),
-                      .type = enumerator<Type>(kTypeNames, param["type"].text()),
-                      .extent = enumerator<Extent>(kExtentNames, param["extent"].text()),
-                      .length_param = length_param ? length_param->text() : std::string_view(),
-                      .fixed_length = fixed_length ? static_cast<int>(fixed_length->integer()) : 0,
-                      .optional = has("optional"),
-                      .modified = has("modified"),
-                      .grad_modified = has("grad_modified"),
-                      .out = has("out"),
-                      .in_case = has("in_case"),
-                      .differentiable = has("differentiable")});
-  }
-  return params;
+Param param_from(const Field& param) {
+  const std::vector<std::string> marks = param["marks"].texts();
+  const auto has = [&](std::string_view mark) { return std::ranges::count(marks, mark) > 0; };
+  const std::optional<Field> length_param = param.find("length_param");
+  const std::optional<Field> fixed_length = param.find("fixed_length");
+  return {.name = param["name"].text(),
+          .type = enumerator<Type>(kTypeNames, param["type"].text()),
+          .extent = enumerator<Extent>(kExtentNames, param["extent"].text()),
+          .length_param = length_param ? length_param->text() : std::string_view(),
+          .fixed_length = fixed_length ? static_cast<int>(fixed_length->integer()) : 0,
+          .optional = has("optional"),
+          .modified = has("modified"),
+          .grad_modified = has("grad_modified"),
+          .out = has("out"),
+          .in_case = has("in_case"),
+          .differentiable = has("differentiable")};
 }
 
 Signature signature_from(const Field& function) {
   Signature signature{.name = function["name"].text(),
                       .family = function["family"].text(),
                       .kind = enumerator<Kind>(kKindNames, function["kind"].text()),
-                      .params = params_from(function["params"]),
-                      .results = params_from(function["results"]),
+                      .params = mapped(function["params"].items(), param_from),
+                      .results = mapped(function["results"].items(), param_from),
                       .dtype_param = function["dtype_param"].text(),
                       .meaning = function["meaning"].text(),
                       .declaration = function};
@@ -88,13 +85,7 @@ Json read_catalogue() {
 std::span<const Signature> signatures() {
   // The signatures point into this.
   static const Json document = read_catalogue();
-  static const std::vector<Signature> all = [] {
-    std::vector<Signature> read;
-    for (const Field& function : Field(document)["functions"].items()) {
-      read.push_back(signature_from(function));
-    }
-    return read;
-  }();
+  static const auto all = mapped(Field(document)["functions"].items(), signature_from);
   return all;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/support/error.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
@@ -57,10 +58,7 @@ const Signature& signature_of(std::string_view name) {
   if (const auto found = by_name.find(name); found != by_name.end()) {
     return *found->second;
   }
-  std::vector<std::string_view> names;
-  for (const Signature& signature : signatures()) {
-    names.push_back(signature.name);
-  }
+  const auto names = mapped(signatures(), &Signature::name);
   throw Error("no op is named '{}'; did you mean '{}'?", name, nearest_name(name, names));
 }
 

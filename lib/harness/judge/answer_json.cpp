@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "harness/support/mapped.hpp"
 #include "harness/tensor/array_json.hpp"
 
 namespace assay::harness {
@@ -83,11 +84,7 @@ Json flat_to_json(const Array& array) {
 }  // namespace
 
 std::vector<Expected> expected_from_json(const Field& field) {
-  std::vector<Expected> outputs;
-  for (const Field& item : field.items()) {
-    outputs.push_back(output_from_json(item));
-  }
-  return outputs;
+  return mapped(field.items(), output_from_json);
 }
 
 Json expected_to_json(const std::vector<Expected>& outputs) {

@@ -33,10 +33,7 @@ class ExtremeInputs {
  public:
   explicit ExtremeInputs(const Case& test)
       : dtype_(test.dtype()), pointwise_(test.signature().has(Trait::curve)) {
-    add(test.args);
-    for (const Arguments& later : test.then) {
-      add(later);
-    }
+    for_each_argument(test, [&](const std::string&, const Value& value) { add_argument(value); });
     for (const Operand& upstream : test.upstream) {
       add(upstream);
     }
@@ -51,17 +48,12 @@ class ExtremeInputs {
   }
 
  private:
-  void add(const Arguments& args) {
-    for (const auto& [name, value] : args) {
-      if (const auto* operand = std::get_if<Operand>(&value)) {
-        add(*operand);
-      } else if (const auto* operands = std::get_if<Operands>(&value)) {
-        std::ranges::for_each(*operands, [&](const Operand& entry) { add(entry); });
-      } else if (const auto* scalar = std::get_if<double>(&value)) {
-        add(*scalar);
-      } else if (const auto* scalars = std::get_if<Reals>(&value)) {
-        std::ranges::for_each(*scalars, [&](double entry) { add(entry); });
-      }
+  void add_argument(const Value& value) {
+    std::ranges::for_each(operands_in(value), [&](const Operand& entry) { add(entry); });
+    if (const auto* scalar = std::get_if<double>(&value)) {
+      add(*scalar);
+    } else if (const auto* scalars = std::get_if<Reals>(&value)) {
+      std::ranges::for_each(*scalars, [&](double entry) { add(entry); });
     }
   }
 

@@ -12,7 +12,7 @@
 #include "harness/judge/residency.hpp"
 #include "harness/judge/rules.hpp"
 #include "harness/judge/symptom.hpp"
-#include "harness/support/repeat.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
@@ -139,10 +139,8 @@ double typed_bound(const TypedWant& typed, DType dtype, double want) {
 
 Expected expected_from_typed(const std::string& name, const TypedWant& typed, const Array& got) {
   const Array& values = typed.values.at(name);
-  Reals bounds;
-  for (const double value : values.reals()) {
-    bounds.push_back(typed_bound(typed, got.dtype, value));
-  }
+  const Reals bounds =
+      mapped(values.reals(), [&](double value) { return typed_bound(typed, got.dtype, value); });
   const std::int64_t size = got.size();
   Array want{values.dtype, {size}, values.bytes};
   want.bytes.resize(size * info(want.dtype).item_size);

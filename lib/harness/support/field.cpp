@@ -9,6 +9,7 @@
 
 #include "harness/catalogue/signature.hpp"
 #include "harness/support/error.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
@@ -73,11 +74,7 @@ std::optional<Field> Field::find(std::string_view key) const {
 
 std::vector<std::string> Field::keys() const {
   require_object();
-  std::vector<std::string> names;
-  for (auto entry = value_->begin(); entry != value_->end(); ++entry) {
-    names.push_back(entry.key());
-  }
-  return names;
+  return mapped(value_->get_ref<const Json::object_t&>(), &Json::object_t::value_type::first);
 }
 
 void Field::allow_only(std::span<const std::string_view> known) const {
@@ -142,13 +139,7 @@ std::int64_t Field::integer_in(std::int64_t lowest, std::int64_t highest) const 
   return number;
 }
 
-std::vector<std::int64_t> Field::integers() const {
-  std::vector<std::int64_t> numbers;
-  for (const Field& item : items()) {
-    numbers.push_back(item.integer());
-  }
-  return numbers;
-}
+std::vector<std::int64_t> Field::integers() const { return mapped(items(), &Field::integer); }
 
 double Field::real() const {
   if (value_->is_number()) {
@@ -173,13 +164,7 @@ const std::string& Field::text() const {
   return value_->get_ref<const std::string&>();
 }
 
-std::vector<std::string> Field::texts() const {
-  std::vector<std::string> words;
-  for (const Field& item : items()) {
-    words.push_back(item.text());
-  }
-  return words;
-}
+std::vector<std::string> Field::texts() const { return mapped(items(), &Field::text); }
 
 Json real_to_json(double value) {
   if (std::isnan(value)) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/support/error.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
@@ -11,15 +12,6 @@ namespace {
 constexpr std::size_t kDeepestNesting = 32;
 
 Json json_of(const msgpack::object& value);
-
-Json list_of(const msgpack::object_array& items) {
-  Json::array_t list;
-  list.reserve(items.size);
-  for (const msgpack::object& item : std::span(items.ptr, items.size)) {
-    list.push_back(json_of(item));
-  }
-  return list;
-}
 
 Json object_of(const msgpack::object_map& entries) {
   Json::object_t object;
@@ -57,7 +49,7 @@ Json json_of(const msgpack::object& value) {
     case msgpack::type::BIN:
       return binary_of(value.via.bin);
     case msgpack::type::ARRAY:
-      return list_of(value.via.array);
+      return mapped(std::span(value.via.array.ptr, value.via.array.size), json_of);
     case msgpack::type::MAP:
       return object_of(value.via.map);
     case msgpack::type::EXT:

@@ -9,8 +9,6 @@
 #include <functional>
 #include <numeric>
 
-#include "harness/support/repeat.hpp"
-
 namespace assay::harness {
 namespace {
 
@@ -99,6 +97,12 @@ Shape unravel(std::int64_t position, const Shape& shape) {
     position /= shape[dim];
   }
   return coordinates;
+}
+
+void repeat_prefix(Bytes& bytes, std::size_t period) {
+  for (std::size_t filled = period; filled > 0 && filled < bytes.size(); filled *= 2) {
+    std::memcpy(&bytes[filled], bytes.data(), std::min(filled, bytes.size() - filled));
+  }
 }
 
 Array Array::zeros(DType dtype, Shape shape) {

@@ -20,6 +20,9 @@ std::string format_shape(const Shape& shape);
 /// The coordinates of the element at a row-major position.
 Shape unravel(std::int64_t position, const Shape& shape);
 
+/// Fills the bytes with copies of the first `period` of them.
+void repeat_prefix(Bytes& bytes, std::size_t period);
+
 /// A tensor's values on the host, in row-major order and in their own dtype.
 struct Array {
   DType dtype = DType::f32;

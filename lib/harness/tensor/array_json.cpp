@@ -7,7 +7,6 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "harness/support/repeat.hpp"
 #include "harness/tensor/random_fill.hpp"
 
 namespace assay::harness {
