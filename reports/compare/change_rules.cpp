@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "harness/judge/symptom.hpp"
 
@@ -177,18 +178,13 @@ std::optional<Kind> ChangeRules::classify(const StoredResult& before,
 std::set<std::string> ChangeRules::old_causes(const StoredResult& before,
                                               const StoredResult& after) const {
   std::set<std::string> causes;
-  const auto add = [&](const StoredResult& result) {
-    for (const StoredFailure& failure : result.failures) {
-      const std::vector<std::string> own = causes_of(failure, /*with_symptoms=*/true);
-      causes.insert(own.begin(), own.end());
-    }
-  };
-  add(before);
   // On other cases, it may be chance in which of an op's results a cause shows.
-  if (!covers(before, after)) {
-    for (const StoredResult& result : old_run_->results) {
-      if (result.op == before.op && result.switches == before.switches) {
-        add(result);
+  const auto results = covers(before, after) ? std::span(&before, 1) : std::span(old_run_->results);
+  for (const StoredResult& result : results) {
+    if (result.op == before.op && result.switches == before.switches) {
+      for (const StoredFailure& failure : result.failures) {
+        const std::vector<std::string> own = causes_of(failure, /*with_symptoms=*/true);
+        causes.insert(own.begin(), own.end());
       }
     }
   }

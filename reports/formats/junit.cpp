@@ -41,15 +41,10 @@ void append_result(pugi::xml_node suite, const StoredRun& run, const StoredResul
   if (result.status == Status::pass) {
     return;
   }
-  if (!is_failure(result.status)) {
-    add_attribute(test.append_child("skipped"), "message", explanation_of(result));
-    increment(suite, "skipped");
-    return;
-  }
-  if (!fails_at(result, run.fail_on)) {
-    add_attribute(
-        test.append_child("skipped"), "message",
-        fmt::format("below --fail-on {}: {}", name_of(run.fail_on), explanation_of(result)));
+  if (!is_failure(result.status) || !fails_at(result, run.fail_on)) {
+    const std::string lead =
+        is_failure(result.status) ? fmt::format("below --fail-on {}: ", name_of(run.fail_on)) : "";
+    add_attribute(test.append_child("skipped"), "message", lead + explanation_of(result));
     increment(suite, "skipped");
     return;
   }

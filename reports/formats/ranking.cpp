@@ -8,6 +8,7 @@
 #include <set>
 #include <tuple>
 
+#include "harness/support/mapped.hpp"
 #include "reports/store/coverage.hpp"
 
 namespace assay::reports {
@@ -101,12 +102,7 @@ std::vector<Cause> rank_causes(const StoredRun& run) {
     const std::tuple rank(cause.is_inherited(), -static_cast<int>(cause.severity()), weight);
     ranked.emplace(rank, std::move(cause));
   }
-  std::vector<Cause> causes;
-  causes.reserve(ranked.size());
-  for (auto& [rank, cause] : ranked) {
-    causes.push_back(std::move(cause));
-  }
-  return causes;
+  return harness::mapped(ranked, [](auto& entry) { return std::move(entry.second); });
 }
 
 }  // namespace assay::reports

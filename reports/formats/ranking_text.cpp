@@ -7,6 +7,7 @@
 #include <set>
 #include <span>
 
+#include "harness/support/mapped.hpp"
 #include "reports/formats/ranking.hpp"
 #include "reports/formats/text.hpp"
 
@@ -19,7 +20,6 @@ using Causes = std::span<const Cause>;
 constexpr std::size_t kMostOwnListed = 50;
 constexpr std::size_t kMostInheritedListed = 20;
 constexpr std::size_t kMostShownInFull = 10;
-constexpr std::size_t kMostOpsNamed = 12;
 constexpr std::size_t kLongestCauseName = 120;
 constexpr std::size_t kLongestMessageInLine = 80;
 constexpr std::size_t kLongestMessageOnPage = 300;
@@ -31,11 +31,9 @@ std::string count_by_severity(Causes causes) {
   for (const Cause& cause : causes) {
     ++counts[cause.severity()];
   }
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [severity, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count, name_of(severity)));
-  }
+  const auto parts = harness::mapped(counts, [](const auto& entry) {
+    return fmt::format("{} {}", entry.second, name_of(entry.first));
+  });
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
@@ -77,18 +75,6 @@ std::string line_of(const Cause& cause) {
       clipped(failure.case_file, kLongestCauseName));
 }
 
-/// The first cause of each op.
-std::vector<const Cause*> leading_causes(Causes causes) {
-  std::vector<const Cause*> leading;
-  std::set<std::string_view> ops;
-  for (const Cause& cause : causes) {
-    if (ops.insert(cause.worst().result->op).second) {
-      leading.push_back(&cause);
-    }
-  }
-  return leading;
-}
-
 }  // namespace
 
 std::string failures_text(const StoredRun& run) {
@@ -101,10 +87,13 @@ std::string failures_text(const StoredRun& run) {
     }
     text += rest.empty() ? "\n" : fmt::format("  {}\n\n", rest);
   }
-  const std::vector<const Cause*> leading = leading_causes(causes);
-  for (const Cause* cause : std::span(leading).first(std::min(leading.size(), kMostShownInFull))) {
-    const auto& [result, failure] = cause->worst();
-    text += printable(describe_failure(run, *result, failure)) + '\n';
+  // The first cause of each op.
+  std::set<std::string_view> shown;
+  for (const Cause& cause : causes) {
+    const auto& [result, failure] = cause.worst();
+    if (shown.size() < kMostShownInFull && shown.insert(result->op).second) {
+      text += printable(describe_failure(run, *result, failure)) + '\n';
+    }
   }
   return text;
 }
@@ -134,20 +123,14 @@ std::string failures_in_brief(const StoredRun& run) {
     return "";
   }
   std::vector<std::string_view> ops;
-  const auto add = [&](std::string_view op) {
-    if (std::ranges::count(ops, op) == 0) {
-      ops.push_back(op);
-    }
-  };
   for (const Cause& cause : causes) {
     for (const Cause::Member& member : cause.members) {
-      add(member.result->op);
+      if (std::ranges::count(ops, member.result->op) == 0) {
+        ops.push_back(member.result->op);
+      }
     }
   }
-  const std::size_t unnamed = ops.size() - std::min(ops.size(), kMostOpsNamed);
-  ops.resize(ops.size() - unnamed);
-  std::string text = fmt::format("failing: {}{}\n", fmt::join(ops, ", "),
-                                 unnamed > 0 ? fmt::format(" and {} more", unnamed) : "");
+  std::string text = fmt::format("failing: {}\n", short_list(ops));
   if (run.fail_on > Severity::edge) {
     const auto gated = std::ranges::count_if(
         causes, [&](const Cause& cause) { return cause.severity() >= run.fail_on; });

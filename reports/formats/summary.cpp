@@ -8,22 +8,13 @@
 #include <set>
 
 #include "harness/run/coverage.hpp"
+#include "reports/formats/text.hpp"
 
 namespace assay::reports {
 namespace {
 
-constexpr std::size_t kMostNamesListed = 12;
-
 double percent(std::int64_t part, std::int64_t whole) {
   return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
-}
-
-std::string short_list(const std::set<std::string>& names) {
-  const std::size_t listed = std::min(names.size(), kMostNamesListed);
-  const auto end = std::next(names.begin(), static_cast<std::ptrdiff_t>(listed));
-  return fmt::format(
-      "{}{}", fmt::join(names.begin(), end, ", "),
-      listed < names.size() ? fmt::format(" and {} more", names.size() - listed) : "");
 }
 
 std::set<std::string_view> families_of_ops() {
@@ -64,8 +55,8 @@ struct Tally {
     if (selected.empty()) {
       return "";
     }
-    std::set<std::string> uncovered;
-    std::ranges::set_difference(selected, covered, std::inserter(uncovered, uncovered.end()));
+    std::vector<std::string_view> uncovered;
+    std::ranges::set_difference(selected, covered, std::back_inserter(uncovered));
     return fmt::format("{} of {} {} covered by {} comparisons{}\n", covered.size(), selected.size(),
                        noun, comparisons,
                        uncovered.empty() ? "" : "; not covered: " + short_list(uncovered));
@@ -126,7 +117,7 @@ std::string remarks(const Results& results) {
   }
   std::string text;
   for (const auto& [remark, ops] : ops_by_remark) {
-    text += fmt::format("{}: {}\n", remark, short_list(ops));
+    text += fmt::format("{}: {}\n", remark, short_list({ops.begin(), ops.end()}));
   }
   return text.empty() ? text : '\n' + text;
 }

@@ -61,6 +61,14 @@ std::string format_seconds(double seconds) {
   return fmt::format("{:.4g} ns", seconds);
 }
 
+std::string short_list(std::vector<std::string_view> names) {
+  constexpr std::size_t kMostNames = 12;
+  const std::size_t rest = names.size() - std::min(names.size(), kMostNames);
+  names.resize(names.size() - rest);
+  return fmt::format("{}{}", fmt::join(names, ", "),
+                     rest > 0 ? fmt::format(" and {} more", rest) : "");
+}
+
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "harness/support/plain_text.hpp"
 
@@ -23,6 +24,9 @@ std::string markdown_code(std::string_view line);
 
 /// "58.5 us".
 std::string format_seconds(double seconds);
+
+/// "abs, add and 3 more": a dozen names at most.
+std::string short_list(std::vector<std::string_view> names);
 
 /// "1 regression", "2 regressions".
 std::string counted(std::size_t count, std::string_view noun);
