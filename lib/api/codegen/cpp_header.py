@@ -8,7 +8,6 @@ from codegen.cpp_signature import (
     CppParam,
     cpp_params,
     is_bare_memory,
-    is_returned,
     names,
     result_type,
     sized_list,
@@ -116,7 +115,7 @@ def length_statements(function: Function) -> list[str]:
             leader = next(other for other in lists if other.extent == param.extent)
         is_fixed = str(param.extent).isdigit()
         length = param.extent if is_fixed else f"{leader.name}.size()"
-        if is_returned(param):
+        if param == function.out_tensors:
             statements.append(f"std::vector<AssayTensor> {param.name}({length});")
         elif is_fixed or (param != leader and not param.carries_length):
             where = f'"{function.name}", "{param.name}"'
@@ -146,7 +145,7 @@ def body(function: Function) -> list[str]:
             call = f"return {from_c(function, function.results[0], call)}"
         return [*statements, f"{call};"]
 
-    values = [f"detail::adopt({param.name})" for param in filter(is_returned, function.params)]
+    values = [f"detail::adopt({function.out_tensors.name})"] if function.out_tensors else []
     for result in function.results:
         slot = f"out_{result.name}"
         arguments.append(f"&{slot}")

@@ -3,18 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from codegen.c_header import HANDLE_TYPES
 from codegen.table import Function, Param
 
+# The guards are wrapped by hand.
 HANDLE_CLASSES = {
-    "tensor": "Tensor",
-    "rnn_params": "RnnParams",
-    "accumulator": "Accumulator",
-    "graph": "Graph",
-    "event": "Event",
-    "stream": "Stream",
-    "comms": "Comms",
-    "rank_comm": "RankComm",
-    "communicator": "Communicator",
+    kind: name.removeprefix("Assay") for kind, name in HANDLE_TYPES.items() if "guard" not in kind
 }
 ENUMS = {"dtype": "DType", "device_type": "DeviceType"}
 CPP_TYPES = {
@@ -71,11 +65,6 @@ def sized_list(function: Function, param: Param) -> Param | None:
     return next((other for other in function.params if other.extent == param.name), None)
 
 
-def is_returned(param: Param) -> bool:
-    """Whether the caller's buffer of handles becomes the C++ result."""
-    return param.out and param.type == "tensor"
-
-
 def is_bare_memory(param: Param) -> bool:
     return param.type == "bytes" and param.extent == "*"
 
@@ -103,19 +92,18 @@ def default_value(function: Function, param: Param) -> str | None:
 def cpp_params(function: Function) -> list[CppParam]:
     params: list[CppParam] = []
     trailing = True
-    for param in reversed(function.params):
-        if sized_list(function, param) is None and not is_returned(param):
-            default = default_value(function, param) if trailing else None
-            trailing = default is not None
-            params.insert(0, CppParam(param_type(function, param), param.name, default))
+    for param in reversed(function.inputs):
+        default = default_value(function, param) if trailing else None
+        trailing = default is not None
+        params.insert(0, CppParam(param_type(function, param), param.name, default))
     return params
 
 
 def result_type(function: Function) -> str:
     if len(function.results) > 1:
         return function.name.title().replace("_", "") + "Result"
-    results = function.results or tuple(filter(is_returned, function.params))
-    if not results:
+    result = function.results[0] if function.results else function.out_tensors
+    if result is None:
         return "void"
-    element = CPP_TYPES[value_kind(function, results[0])]
-    return element if results[0].extent is None else f"std::vector<{element}>"
+    element = CPP_TYPES[value_kind(function, result)]
+    return element if result.extent is None else f"std::vector<{element}>"

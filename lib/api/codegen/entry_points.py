@@ -2,7 +2,6 @@
 its body inside the error guard. lib/ops/abi holds the helpers that the generated code calls."""
 
 from codegen.c_header import HANDLE_TYPES, c_out_params, c_prototype, c_return_type
-from codegen.op_declarations import body_params, out_tensors
 from codegen.table import DTYPE_GROUPS, Function, Param
 
 LIST_READERS = {"tensor": "read_tensors", "bytes": "read_bytes", "char": "read_buffer"}
@@ -61,9 +60,9 @@ def out_pointers(function: Function) -> list[str]:
 
 def call(function: Function) -> str:
     """The statement that runs the body and delivers its results."""
-    arguments = ", ".join(f"{param.name}_arg" for param in body_params(function))
+    arguments = ", ".join(f"{param.name}_arg" for param in function.inputs)
     body = f"assay::ops::{function.name}({arguments})"
-    if array := out_tensors(function):
+    if array := function.out_tensors:
         return f"deliver_each({body}, {array.name});"
     if not function.results:
         return f"{body};"
@@ -72,10 +71,10 @@ def call(function: Function) -> str:
 
 def guarded_statements(function: Function) -> list[str]:
     statements = [
-        f"const auto {param.name}_arg = {conversion(param)};" for param in body_params(function)
+        f"const auto {param.name}_arg = {conversion(param)};" for param in function.inputs
     ]
     statements += [f'non_null({name}, "{name}");' for name in out_pointers(function)]
-    if array := out_tensors(function):
+    if array := function.out_tensors:
         statements.append(
             f'read_list({array.name}, {array.extent}, "{array.name}", "{array.extent}");'
         )
@@ -103,6 +102,4 @@ def definition(function: Function) -> str:
 
 
 def render(functions: list[Function]) -> str:
-    return TEMPLATE.format(
-        definitions="\n".join(map(definition, functions)),
-    )
+    return TEMPLATE.format(definitions="\n".join(map(definition, functions)))

@@ -51,21 +51,6 @@ namespace assay::ops {{
 """
 
 
-def out_tensors(function: Function) -> Param | None:
-    """The caller's array of result handles, which the body returns as a vector."""
-    return next((param for param in function.params if param.out and param.type == "tensor"), None)
-
-
-def body_params(function: Function) -> list[Param]:
-    """What the body receives. A length travels inside its list."""
-    lengths = {param.extent for param in function.params}
-    return [
-        param
-        for param in function.params
-        if param.name not in lengths and param != out_tensors(function)
-    ]
-
-
 def param_type(param: Param) -> str:
     if param.extent is None and param.out:
         return f"{VALUE_TYPES[param.type]}*"
@@ -80,7 +65,7 @@ def param_type(param: Param) -> str:
 
 
 def return_type(function: Function) -> str:
-    if out_tensors(function) or any(result.extent is not None for result in function.results):
+    if function.out_tensors or any(result.extent is not None for result in function.results):
         return "std::vector<Tensor>"
     types = [VALUE_TYPES[result.type] for result in function.results]
     if len(types) > 1:
@@ -89,7 +74,7 @@ def return_type(function: Function) -> str:
 
 
 def declaration(function: Function) -> str:
-    params = ", ".join(f"{param_type(param)} {param.name}" for param in body_params(function))
+    params = ", ".join(f"{param_type(param)} {param.name}" for param in function.inputs)
     return f"{return_type(function)} {function.name}({params});"
 
 

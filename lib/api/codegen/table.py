@@ -58,6 +58,17 @@ class Function:
     # None for the runtime.
     entry: Entry | None = None
 
+    @property
+    def out_tensors(self) -> Param | None:
+        """The caller's array of result handles, which C++ returns as a vector."""
+        return next((param for param in self.params if param.out and param.type == "tensor"), None)
+
+    @property
+    def inputs(self) -> list[Param]:
+        """What a C++ function receives. A length travels inside its list."""
+        lengths = {param.extent for param in self.params}
+        return [p for p in self.params if p.name not in lengths and p != self.out_tensors]
+
 
 def parse_param(text: str) -> Param:
     match = PARAM.fullmatch(text)
