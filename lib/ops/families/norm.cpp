@@ -6,8 +6,10 @@
 #include "ops/checks/checks.hpp"
 #include "ops/checks/destinations.hpp"
 #include "ops/declarations.hpp"
+#include "ops/if_defined.hpp"
 #include "ops/workarounds/families/reductions/norm_kernels.hpp"
-#include "ops/workarounds/mechanisms/switch.hpp"
+#include "ops/workarounds/mechanisms/offset.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops {
 namespace {
@@ -72,6 +74,17 @@ std::tuple<Tensor, Tensor, Tensor> native_layer_norm(const Tensor& input, const 
     return workarounds::layer_norm(input, {weight, bias}, eps);
   }
   return workarounds::layer_norm_kernel(input, {weight, bias}, eps);
+}
+
+Tensor rms_norm(const Tensor& t, const Tensor& weight, double eps) {
+  check_min_rank(t, 1, "t");
+  check_shape(weight, {t.size(-1)}, "weight");
+  check_same_float(weight, t, "weight");
+  check_not_negative(eps, "eps");
+  const auto layer = [eps](const Tensor& x, const Tensor& w) {
+    return at::rms_norm(workarounds::without_huge_rows(x), x.size(-1), if_defined(w), eps);
+  };
+  return workarounds::widen_half(layer, t, weight);
 }
 
 Tensor group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight, const Tensor& bias,

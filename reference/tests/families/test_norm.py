@@ -22,6 +22,7 @@ class TestNorm(FamilyChecks):
     samples = (
         call("native_layer_norm", input=normal(2, 3, 5), normalized_size=5, eps=1e-3, **affine(5)),
         call("native_layer_norm", input=normal(4), normalized_size=4, eps=1e-5),
+        call("rms_norm", t=normal(2, 3, 5), weight=normal(5), eps=1e-3),
         call("group_norm", input=normal(2, 6, 3), num_groups=2, eps=1e-3, **affine(6)),
         call("group_norm", input=normal(3, 4), num_groups=1, eps=0.1),
         running_norm("batch_norm", normal(5, 3), 1),
@@ -34,6 +35,7 @@ class TestNorm(FamilyChecks):
         call("normalize", t=normal(3, 4), p=0.0, dim=0),
     )
     known = (
+        call("rms_norm", t=tensor([1, -7]), eps=0.0).gives([0.2, -1.4]),
         call("native_layer_norm", input=tensor([1, 5]), normalized_size=2, eps=0.0).gives(
             {"output": [-1, 1], "mean": [3], "rstd": [0.5]}
         ),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assay_reference import maths as m
-from assay_reference.accumulator import beyond_f64
+from assay_reference.accumulator import beyond_f64, gradient_may_underflow, may_underflow
 from assay_reference.catalogue.parameters import Dim, Flag, Updated
 from assay_reference.catalogue.traits import SUMS, batched
 from assay_reference.catalogue.values import one_of
@@ -102,6 +102,17 @@ def native_layer_norm(
         "mean": Output(mean.typed(dtype), undefined=no_values),
         "rstd": Output(rstd.typed(dtype), undefined=no_values),
     }
+
+
+@layer(shapes="*batch n, n", along="n", values={"eps": one_of(1e-5, 1e-6, 1e-12, 0.1)})
+def rms_norm(t: Tensor, weight: Tensor | None, eps: float) -> Output:
+    """F.rms_norm over the last dim: t / sqrt(mean(t^2) + eps), times weight."""
+    require(t.ndim > 0 and eps >= 0, "expected a dim, and an eps of at least 0")
+    m.same_float_dtype(t, weight or t)
+    m.require_shape("weight", weight, t.shape[-1:])
+    scaled = t / m.sqrt(m.mean(t * t, -1, keepdim=True) + m.scalar(eps))
+    stored = may_underflow(gradient_may_underflow(scaled))
+    return _affine(_unless_gradient_overflows(stored, -1), weight, None)
 
 
 @layer(traits=batched("input"), generator="group_norm")
