@@ -15,7 +15,8 @@ def widen(t: Tensor, spread: ArrayLike) -> Tensor:
 
 def may_underflow(t: Tensor) -> Tensor:
     """Adds the error of storing an intermediate that is subnormal in its dtype."""
-    return widen(t, np.minimum(np.abs(t.value), t.dtype.subnormal_step / 2))
+    # Halved in the working type, because half of f64's step is no double.
+    return widen(t, np.minimum(2 * np.abs(t.value), t.dtype.subnormal_step) / 2)
 
 
 def share_spread(t: Tensor, dims: Dims) -> Tensor:
