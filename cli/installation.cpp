@@ -119,6 +119,15 @@ Path python() {
   return is_readable(of_build) ? of_build : "python3";
 }
 
+Command python_module(const std::string& module, const std::vector<std::string>& arguments) {
+  // A wheel has no such folder, because Python finds the package by itself.
+  const Path package = shared("package");
+  Command command{{python(), "-P", "-m", module, "--catalogue", shared("catalogue.json")},
+                  {python_path({exists(package) ? package : Path(), reference_folder()})}};
+  command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
 bool needs_library_path() {
   const Libtorch libtorch = read_manifest().libtorch;
   return !libtorch.version.empty() && !op_library_finds(libtorch);

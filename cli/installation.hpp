@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string_view>
 
+#include "harness/process/worker.hpp"
+
 // Where the parts of Assay are. A build folder and an installation both have bin, lib and
 // share/assay, and everything is found relative to the program.
 namespace assay::cli::installation {
@@ -18,6 +20,10 @@ std::filesystem::path reference_folder();
 std::filesystem::path peers_folder();
 /// ASSAY_PYTHON if that is set, else the Python of the build if that is here, else python3.
 std::filesystem::path python();
+
+/// Runs a module of the package `assay`, with `--catalogue` and then these arguments.
+harness::Command python_module(const std::string& module,
+                               const std::vector<std::string>& arguments);
 
 /// Whether the op library cannot find its libtorch by itself, as in a bundle.
 bool needs_library_path();

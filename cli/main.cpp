@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
@@ -35,6 +38,14 @@ std::string check_percent(const std::string& text) {
   return percent >= 0 && std::isfinite(percent) ? "" : "expected a percentage of 0 or more";
 }
 
+std::string check_subject(const std::string& text) {
+  if (std::ranges::count(kFrameworks, text) > 0 || is_regular_file(Path(text))) {
+    return "";
+  }
+  return fmt::format("{} is none of {}, and no such file exists", text,
+                     fmt::join(kFrameworks, ", "));
+}
+
 /// The chosen command, bound to its flags.
 using Action = std::function<Exit()>;
 
@@ -56,13 +67,19 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
 
 void add_subject_flags(CLI::App& command, SubjectFlags& flags) {
   command.add_option("--device", flags.device, "Where to compute (default " + flags.device + ")")
-      ->option_text("cpu|cuda[:N]|sim");
+      ->option_text("cpu|cuda[:N]|sim|...");
   command.add_option("--plugin", flags.plugin, "A PrivateUse1 back end to load as the device sim")
       ->check(CLI::ExistingFile)
       ->option_text("LIBRARY");
-  command.add_option("--subject", flags.library, "Judge this library instead of Assay's own")
-      ->check(CLI::ExistingFile)
-      ->option_text("LIBRARY");
+  command
+      .add_option(
+          "--subject", flags.library,
+          fmt::format("Judge {}, an adapter FILE.py or a C library", fmt::join(kFrameworks, ", ")))
+      ->check(check_subject)
+      ->option_text("SUBJECT");
+  command.add_option("--import", flags.imports, "A module to load first, such as a back end's")
+      ->allow_extra_args(false)
+      ->option_text("MODULE");
   command.add_option("--prefix", flags.prefix, "What its symbols start with (default assay_)")
       ->option_text("P");
   command
@@ -163,6 +180,7 @@ void add_check(CLI::App& app, Action& action) {
   command.add_option("--write-known", flags.write_known, "Write the failures as known findings")
       ->option_text("FILE");
   command.footer(R"(Examples:
+  assay check --subject torch
   assay check --op 'conv*,matmul' --dtype bf16
   assay check --suite property --time 600 --seed 42
   assay check --subject libmine.so --prefix mine_)");

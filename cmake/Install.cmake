@@ -68,6 +68,7 @@ function(assay_install_python_package folder destination)
 endfunction()
 
 assay_install_python_package(reference/src/assay_reference python)
+assay_install_python_package(python/assay package)
 assay_install_python_package(perf/peers/assay_peer peers)
 install(FILES cli/host.py DESTINATION ${shared}/python RENAME assay_host.py)
 

@@ -2,14 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 
 #include "cases/suite/random_checks.hpp"
+#include "cases/suite/selection.hpp"
 #include "harness/judge/judge.hpp"
 #include "harness/support/error.hpp"
 
 namespace assay::cases {
 namespace {
+
+constexpr std::int64_t kMostThoroughElements = 1 << 14;
 
 void replay_pinned(Session& session, const KnownFinding& finding) {
   const Case& test = finding.pinned->test;
@@ -22,41 +27,91 @@ void replay_pinned(Session& session, const KnownFinding& finding) {
   }
 }
 
+/// A stored case. A large one is filled only when it is wanted.
+struct Replay {
+  std::function<Case()> test;
+  std::function<Verdicts(const Case&, const Outcome&)> judge;
+};
+
 template <class Stored>
-void replay(Session& session, const Case& test, const Stored& stored, bool tf32) {
+Replay replay_of(std::function<Case()> test, Stored stored) {
+  return {std::move(test), [stored = std::move(stored)](const Case& call, const Outcome& outcome) {
+            return judge(call, stored, outcome);
+          }};
+}
+
+std::vector<Replay> replays_of(const Store& store, const Signature& op) {
+  std::vector<Replay> replays;
+  for (Golden& golden : store.goldens_of(op)) {
+    replays.push_back(
+        replay_of([test = std::move(golden.test)] { return test; }, std::move(golden.answer)));
+  }
+  if (replays.empty()) {
+    throw Error("{} has no golden cases; `assay golden refresh` makes them", op.name);
+  }
+  for (SampledGolden& golden : store.sampled_of(op)) {
+    replays.push_back(replay_of([input = SampledGolden{golden.input}] { return input.test(); },
+                                std::move(golden.digest)));
+  }
+  for (TypedCase& typed : store.typed_cases_of(op)) {
+    if (typed.want) {
+      replays.push_back(
+          replay_of([test = std::move(typed.test)] { return test; }, std::move(*typed.want)));
+    }
+  }
+  return replays;
+}
+
+/// Those that a subject with few cases for each op gets.
+std::vector<Replay> rationed(const Session& session, std::vector<Replay> replays) {
+  const Description& subject = session.settings().subject;
+  std::vector<Case> cases;
+  std::erase_if(replays, [&](const Replay& replay) {
+    Case test = replay.test();
+    if (!session.wants(test.dtype()) || subject.lack_for(test)) {
+      return true;
+    }
+    cases.push_back(std::move(test));
+    return false;
+  });
+  std::vector<Replay> chosen;
+  for (const std::size_t index : most_varied(cases, subject.cases_per_op.value_or(0))) {
+    chosen.push_back(std::move(replays[index]));
+  }
+  return chosen;
+}
+
+/// Stored answers know neither TF32 nor a subject's conventions, so the reference has the last
+/// word.
+void replay(Session& session, const Case& test, const Replay& stored, bool tf32) {
   const Outcome outcome = session.subject().run(test);
-  Verdicts verdicts = judge(test, stored, outcome);
-  if (tf32 && test.dtype() == DType::f32 && first_failure(verdicts) != nullptr) {
-    const Answer live = session.reference().answer(test, Effort::thorough);
+  Verdicts verdicts = stored.judge(test, outcome);
+  const bool may_differ =
+      (tf32 && test.dtype() == DType::f32) || session.settings().subject.conventions;
+  const auto is_news = [&](const Verdict& verdict) {
+    return is_failure(verdict.status) && verdict.elements > 0 &&
+           session.explanation(test, verdict) == nullptr;
+  };
+  if (may_differ && std::ranges::any_of(verdicts, is_news)) {
+    const Effort effort =
+        !tf32 && input_elements(test) > kMostThoroughElements ? Effort::sampled : Effort::thorough;
+    const Answer live = session.reference().answer(test, effort);
     verdicts = live.rejected ? verdicts : judge(test, live, outcome);
   }
   session.record(test, verdicts);
 }
 
 void replay_stored(Session& session, const Store& store, bool tf32) {
-  const std::vector<Golden> goldens = store.goldens_of(session.op());
-  if (goldens.empty()) {
-    throw Error("{} has no golden cases; `assay golden refresh` makes them", session.op().name);
+  std::vector<Replay> replays = replays_of(store, session.op());
+  if (session.settings().subject.cases_per_op) {
+    replays = rationed(session, std::move(replays));
   }
-  for (const Golden& golden : goldens) {
+  for (const Replay& stored : replays) {
     if (session.should_stop()) {
       return;
     }
-    if (session.wants(golden.test.dtype())) {
-      replay(session, golden.test, golden.answer, tf32);
-    }
-  }
-  for (const SampledGolden& golden : store.sampled_of(session.op())) {
-    if (session.should_stop()) {
-      return;
-    }
-    if (const Case test = golden.test(); session.wants(test.dtype())) {
-      replay(session, test, golden.digest, tf32);
-    }
-  }
-  for (const TypedCase& typed : store.typed_cases_of(session.op())) {
-    if (typed.want && session.wants(typed.test.dtype())) {
-      replay(session, typed.test, *typed.want, tf32);
+    if (const Case test = stored.test(); session.wants(test.dtype())) {
+      replay(session, test, stored, tf32);
     }
   }
   for (const KnownFinding& finding : session.settings().known) {

@@ -36,6 +36,9 @@ Exit check(const CheckFlags& flags) {
              reports::summarize(without_empty_passes(run.ledger.results()), topics_of(run.checks)),
              reports::summarize_transfers(run.ledger.results(), run.settings.device));
   fmt::print("{}{}", SubjectSettings(flags.subject).summary(), summarize_unmet_findings(run));
+  for (const std::string& remark : remarks_on_subject(run.settings.subject)) {
+    fmt::print("{}\n", remark);
+  }
   fmt::print("{}", reports::failures_in_brief(run.stored));
   const Exit status = run.conclude();
   if (flags.write_known.empty()) {

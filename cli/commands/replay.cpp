@@ -131,6 +131,7 @@ Exit replay(const ReplayFlags& flags) {
   Jobs jobs(flags.subject.job_options(), 1);
   const std::vector<KnownFinding> known = flags.subject.known_findings(jobs.first().subject);
   const std::vector<KnownFinding> inherited = flags.subject.inherited_faults(jobs.first().subject);
+  jobs.follow_conventions();
   bool any_failed = false;
   bool all_ran = true;
   for (const auto& [file, typed] : cases) {

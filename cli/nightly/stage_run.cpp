@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include "cli/findings/fixed_findings.hpp"
 #include "cli/nightly/stage_results.hpp"
 #include "cli/run/suite_run.hpp"
 #include "cli/run/suites.hpp"
@@ -147,9 +146,7 @@ bool StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& b
   const CheckFlags& flags = stage.flags;
   Jobs jobs(flags.subject.job_options(), flags.jobs);
   Settings settings = settings_of(flags);
-  settings.known = flags.subject.known_findings(jobs.first().subject);
-  mark_fixed_findings(settings.known, jobs, checks);
-  settings.inherited = flags.subject.inherited_faults(jobs.first().subject);
+  adapt_to_subject(flags, jobs, settings, checks);
   // Hundreds of raw failures are expected, and none is worth the time to shrink it.
   settings.shrink = !flags.subject.raw;
   if (const Json environment = environment_of(flags, jobs.first());

@@ -40,28 +40,75 @@ Path plugin_of(const SubjectFlags& flags) {
   return absolute(Path(flags.plugin));
 }
 
+Command subject_command(const SubjectFlags& flags) {
+  if (!flags.is_framework()) {
+    if (!flags.imports.empty()) {
+      throw Error("--import needs a Python framework as the --subject");
+    }
+    return flags.worker.empty() ? Command{{installation::worker_program()}}
+                                : Command{{"/bin/sh", "-c", flags.worker + R"( "$@")", "worker"}};
+  }
+  if (flags.raw || !flags.plugin.empty() || !flags.settings.empty() ||
+      flags.prefix != SubjectFlags().prefix) {
+    throw Error("--raw, --plugin, --settings and --prefix are for C libraries, not for {}",
+                flags.library);
+  }
+  std::vector<std::string> arguments = {"--subject=" + flags.library};
+  for (const std::string& module : flags.imports) {
+    arguments.push_back("--import=" + module);
+  }
+  return installation::python_module("assay.subjects", arguments);
+}
+
+/// A stock framework passes with its recorded faults. They were seen on the CPU, so on another
+/// device, or in a user's own back end, a failure that looks like one only says so.
+bool knows_recorded_faults(const SubjectFlags& flags) {
+  return flags.is_framework() && flags.known.empty() && flags.device == "cpu" &&
+         flags.imports.empty();
+}
+
+[[noreturn]] void ask_for_subject() {
+  std::string seen;
+  try {
+    Worker lister(installation::python_module("assay.subjects", {}), Seconds(0));
+    const std::vector<std::string> names = Field(lister.description())["frameworks"].texts();
+    seen = names.empty()
+               ? fmt::format("\nNone of {} is installed here.", fmt::join(kFrameworks, ", "))
+               : fmt::format("\nThese are installed here:\n  assay check --subject {}",
+                             fmt::join(names, "\n  assay check --subject "));
+  } catch (const Error&) {
+    // Without Python there are only C libraries to judge.
+    seen.clear();
+  }
+  throw Error(
+      "this build has no op library; name the framework or library to judge with --subject{}",
+      seen);
+}
+
 }  // namespace
+
+bool SubjectFlags::is_framework() const {
+  return std::ranges::count(kFrameworks, library) > 0 || library.ends_with(".py");
+}
 
 JobOptions SubjectFlags::job_options() const {
   // Another library brings its own libtorch, which must not be replaced.
   if (is_op_library()) {
     installation::expose_libtorch();
   }
-  std::vector<std::string> command = {installation::worker_program()};
-  Path path = library.empty() ? installation::op_library() : absolute(Path(library));
-  if (!worker.empty()) {
-    command = {"/bin/sh", "-c", worker + R"( "$@")", "worker"};
-    path.clear();
-  }
+  Command command = subject_command(*this);
+  const bool is_in_c = worker.empty() && !is_framework();
+  const Path path = library.empty() ? installation::op_library() : absolute(Path(library));
   const SubjectSettings from_file(*this);
   Command reference = Reference::command(installation::python(), installation::reference_folder());
   reference.environment.emplace_back(tf32 ? "ASSAY_REFERENCE_TF32=1" : "ASSAY_REFERENCE_TF32=0");
-  return {.subject = {.command = std::move(command),
-                      .library = path,
+  return {.subject = {.command = std::move(command.arguments),
+                      .environment = std::move(command.environment),
+                      .library = is_in_c ? path : Path(),
                       .prefix = from_file.prefix(),
                       .device = parse_device(device),
                       .raw = raw,
-                      .plugin = worker.empty() ? plugin_of(*this) : Path(),
+                      .plugin = is_in_c ? plugin_of(*this) : Path(),
                       .tf32 = tf32,
                       .deterministic = deterministic,
                       .attention = attention,
@@ -82,12 +129,15 @@ std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) c
     std::ranges::move(read_known_findings(path), std::back_inserter(findings));
   }
   if (is_op_library() && !exists(installation::op_library())) {
-    throw Error("this build has no op library; name the library to judge with --subject");
+    ask_for_subject();
   }
   SubjectSettings(*this).require_renamed_symbols(subject);
   std::erase_if(findings, [&](const KnownFinding& finding) {
     return !finding.applies_to(parse_device(device), subject.description().versions);
   });
+  if (knows_recorded_faults(*this)) {
+    std::ranges::move(recorded_faults(subject, /*pinned=*/true), std::back_inserter(findings));
+  }
   return findings;
 }
 
@@ -96,10 +146,15 @@ std::vector<KnownFinding> SubjectFlags::inherited_faults(WorkerSubject& subject)
   if (is_op_library() && !raw) {
     return {};
   }
+  return knows_recorded_faults(*this) ? std::vector<KnownFinding>()
+                                      : recorded_faults(subject, /*pinned=*/false);
+}
+
+std::vector<KnownFinding> SubjectFlags::recorded_faults(WorkerSubject& subject, bool pinned) const {
   std::vector<KnownFinding> faults;
   // The sections are folders, which have no extension.
   for (const Path& section : files_in(installation::cases_folder() / "faults", "")) {
-    std::ranges::move(read_known_findings(section), std::back_inserter(faults));
+    std::ranges::move(read_known_findings(section, pinned), std::back_inserter(faults));
   }
   // The first match names a failure, so the most particular ones lead.
   std::ranges::stable_sort(faults, std::greater(), [](const KnownFinding& fault) {
@@ -128,6 +183,9 @@ std::string SubjectFlags::as_text() const {
   add("--worker", worker, defaults.worker);
   add("--prefix", prefix, defaults.prefix);
   add("--settings", settings, defaults.settings);
+  for (const std::string& module : imports) {
+    add("--import", module, "");
+  }
   for (const std::string& path : known) {
     add("--known", path, "");
   }

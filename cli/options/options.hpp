@@ -15,12 +15,17 @@ using namespace harness;
 enum class Exit : std::uint8_t { held = 0, failed = 1, could_not_run = 2 };
 
 inline const std::vector<std::string> kAttentionBackEnds = {"math", "flash", "efficient", "cudnn"};
+inline const std::vector<std::string> kFrameworks = {"torch", "torch.compile", "jax", "mlx",
+                                                     "tinygrad"};
 
 /// Which library is judged, and how it is run.
 struct SubjectFlags {
-  /// A C library, or the command of a worker. With neither, the subject is Assay's op library.
+  /// A C library, a framework or its adapter; or else the command of a worker. With neither, the
+  /// subject is Assay's op library.
   std::string library;
   std::string worker;
+  /// Modules that a framework's worker imports first.
+  std::vector<std::string> imports;
   std::string prefix = "assay_";
   /// The subject's settings file. Empty: none.
   std::string settings;
@@ -36,11 +41,16 @@ struct SubjectFlags {
   std::vector<std::string> known;
 
   [[nodiscard]] bool is_op_library() const { return library.empty() && worker.empty(); }
+  /// Whether a Python adapter runs it.
+  [[nodiscard]] bool is_framework() const;
   [[nodiscard]] JobOptions job_options() const;
   /// The known findings that apply to this subject.
   [[nodiscard]] std::vector<KnownFinding> known_findings(WorkerSubject& subject) const;
   /// The recorded faults that this subject may have inherited.
   [[nodiscard]] std::vector<KnownFinding> inherited_faults(WorkerSubject& subject) const;
+  /// Those about the subject or what it uses. If `pinned`, they come with their cases.
+  [[nodiscard]] std::vector<KnownFinding> recorded_faults(WorkerSubject& subject,
+                                                          bool pinned) const;
   /// These flags as `assay replay` takes them, each followed by a space.
   [[nodiscard]] std::string as_text() const;
 };

@@ -37,6 +37,8 @@ CheckFlags for_own_rank(CheckFlags flags) {
   return flags;
 }
 
+std::int64_t generated_share_of(std::int64_t cases_per_op) { return (cases_per_op + 3) / 4; }
+
 }  // namespace
 
 Settings settings_of(const CheckFlags& flags) {
@@ -51,13 +53,49 @@ Settings settings_of(const CheckFlags& flags) {
   return settings;
 }
 
+void adapt_to_subject(const CheckFlags& flags, Jobs& jobs, Settings& settings,
+                      std::vector<Check>& checks) {
+  WorkerSubject& subject = jobs.first().subject;
+  settings.known = flags.subject.known_findings(subject);
+  jobs.follow_conventions();
+  settings.subject = subject.description();
+  if (flags.thorough || flags.cases) {
+    settings.subject.cases_per_op.reset();
+  }
+  if (const std::optional<std::int64_t> ration = settings.subject.cases_per_op) {
+    settings.cases = generated_share_of(*ration);
+    std::erase_if(checks, [&](const Check& check) {
+      return flags.checks.empty() && (check.is_law || check.name == "sweep");
+    });
+  }
+  mark_fixed_findings(settings.known, jobs, checks);
+  settings.inherited = flags.subject.inherited_faults(subject);
+}
+
+std::vector<std::string> remarks_on_subject(const Description& subject) {
+  std::vector<std::string> remarks;
+  for (const auto& [dtype, reason] : subject.lacks) {
+    remarks.push_back(fmt::format("unsupported, {}: {}", dtype, reason));
+  }
+  for (const Json& convention : subject.conventions ? *subject.conventions : Json()) {
+    remarks.push_back(fmt::format("convention: {} ({})", convention.value("says", ""),
+                                  convention.value("source", "")));
+  }
+  if (subject.cases_per_op) {
+    remarks.push_back(fmt::format(
+        "left out, because {} compiles for each shape: the laws, the sweep, and all but {} stored "
+        "and {} generated cases of each op; --thorough runs them all",
+        subject.name, *subject.cases_per_op, generated_share_of(*subject.cases_per_op)));
+  }
+  return remarks;
+}
+
 Json environment_of(const CheckFlags& flags, Job& job) {
+  const std::string library = flags.subject.job_options().subject.library;
   Json environment = {
       {"assay", installation::version()},
       {"started", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
-      {"subject", flags.subject.worker.empty()
-                      ? flags.subject.job_options().subject.library.string()
-                      : flags.subject.worker},
+      {"subject", library.empty() ? flags.subject.library + flags.subject.worker : library},
       {"prefix", flags.subject.job_options().subject.prefix},
       {"settings", flags.subject.settings},
       {"build", job.subject.build()},
@@ -77,7 +115,8 @@ Json environment_of(const CheckFlags& flags, Job& job) {
       {"fail_on", name_of(flags.fail_on)},
       {"shard", flags.ops.shard},
       {"jobs", flags.jobs}};
-  if (!flags.subject.worker.empty()) {
+  if (library.empty()) {
+    environment["name"] = job.subject.description().name;
     environment["versions"] = job.subject.description().versions;
   }
   if (has_suite(flags, "property")) {
@@ -118,11 +157,12 @@ SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command,
 
 SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command, std::vector<Check> own_checks)
     : settings(settings_of(flags)), jobs(flags.subject.job_options(), flags.jobs) {
+  adapt_to_subject(flags, jobs, settings, own_checks);
   checks = completion_.watch(std::move(own_checks));
-  settings.known = flags.subject.known_findings(jobs.first().subject);
-  mark_fixed_findings(settings.known, jobs, checks);
-  settings.inherited = flags.subject.inherited_faults(jobs.first().subject);
   environment_ = environment_of(flags, jobs.first());
+  if (const auto remarks = remarks_on_subject(settings.subject); !remarks.empty()) {
+    environment_["remarks"] = remarks;
+  }
   environment_["command"] = command;
   environment_["known_findings"] = describe_findings(settings.known);
   report = {flags.out.empty() ? reports::new_folder_in("out") : Path(flags.out),

@@ -14,8 +14,16 @@
 
 namespace assay::cli {
 
-/// All but the known findings and the inherited faults, which depend on the subject's build.
+/// All but what depends on the subject's reply to `describe`.
 Settings settings_of(const CheckFlags& flags);
+
+/// Starts the subject, and fits the settings and the references to it. Leaves out the checks that
+/// are too costly for it.
+void adapt_to_subject(const CheckFlags& flags, Jobs& jobs, Settings& settings,
+                      std::vector<Check>& checks);
+
+/// Lines on a subject's conventions, what it lacks, and what the run leaves out for it.
+std::vector<std::string> remarks_on_subject(const Description& subject);
 
 /// The `environment` of results.json. Starts the job's workers.
 Json environment_of(const CheckFlags& flags, Job& job);

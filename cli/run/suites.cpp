@@ -18,6 +18,10 @@ namespace {
 
 std::vector<Check> checks_beyond_ops(const CheckFlags& flags) {
   std::vector<Check> checks;
+  // These suites call the C ABI.
+  if (flags.subject.is_framework()) {
+    return checks;
+  }
   if (has_suite(flags, "runtime")) {
     append(checks, property::runtime::checks());
   }

@@ -22,7 +22,13 @@ bool is_large(const Target& target) {
 
 Schedule::Schedule(const Session& session, std::vector<Target> targets, int visits)
     : session_(&session), targets_(std::move(targets)) {
-  std::erase_if(targets_, [&](const Target& target) { return !session.wants(target.dtype); });
+  const Description& subject = session.settings().subject;
+  std::erase_if(targets_, [&](const Target& target) {
+    // A subject's few cases are not spent on what it lacks.
+    const bool is_lacking =
+        !subject.lists(target.dtype) || (target.regime == Regime::layout && !subject.takes_layouts);
+    return !session.wants(target.dtype) || (subject.cases_per_op && is_lacking);
+  });
   if (targets_.empty()) {
     return;
   }

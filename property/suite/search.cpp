@@ -8,7 +8,7 @@ namespace {
 // In input elements over all tries: about a second of the reference's time. Counting work instead
 // of time keeps the shrunk case the same on every machine.
 constexpr std::int64_t kShrinkingBudget = 1'500'000;
-// A crash costs a restart of the worker.
+// A crash costs a restart of the worker, and a new shape may cost a compilation.
 constexpr std::int64_t kCostOfCrash = kShrinkingBudget / 12;
 
 /// The trial's verdict that fails as `failure` does, or null.
@@ -29,7 +29,8 @@ Draft shrink_within_budget(const Session& session, const Ticket& ticket, const P
     }
     const Trial trial = property(draft, Effort::quick);
     const bool crashed = std::ranges::count(trial.verdicts, Status::crash, &Verdict::status) > 0;
-    spent += input_elements(trial.test) + (crashed ? kCostOfCrash : 0);
+    const bool compiles = session.settings().subject.cases_per_op.has_value();
+    spent += input_elements(trial.test) + (crashed || compiles ? kCostOfCrash : 0);
     return trial.test.dtype() == ticket.target.dtype &&
            same_failure(session, trial, failure) != nullptr;
   });

@@ -1,4 +1,4 @@
-"""Writes docs/libtorch-faults.md and cases/known from the records in cases/faults."""
+"""Writes the pages of faults and cases/known from the records in cases/faults."""
 
 import json
 from collections import Counter, defaultdict
@@ -64,6 +64,26 @@ division by zero or an invalid operation. Other threads' flags cannot be read, s
 `gelu` also looks whenever it is differentiated, because its gradient at +inf would be NaN and that input raises no flag.
 """  # noqa: E501
 
+FRAMEWORKS = {
+    "torch": "PyTorch's Python layer",
+    "torch_compile": "torch.compile",
+    "jax": "JAX",
+    "mlx": "MLX",
+    "tinygrad": "tinygrad",
+}
+FRAMEWORKS_INTRODUCTION = """\
+<!-- Generated from cases/faults by `./run record`. Do not edit. -->
+
+# The frameworks' faults
+
+These are the faults that [`assay check --subject`](frameworks.md) has found on the CPU (x86-64 with AVX2), by [severity](failures.md#severities).
+PyTorch also has [those of libtorch](libtorch-faults.md). Each snippet uses no Assay, and fails in its last line on the versions named.
+The grouping of failures into faults is model-labelled.
+
+| Subject | Faults | crash | wrong | inexact | edge |
+|---|---|---|---|---|---|
+"""  # noqa: E501
+
 Finding = dict[str, Any]
 
 
@@ -75,7 +95,7 @@ class Record:
     title: str
     subject: str
     reason: str
-    workaround: str
+    workaround: str = ""
     versions: list[str] = field(default_factory=list)
     severity: str = ""
     model_labelled: bool = False
@@ -99,20 +119,34 @@ def read_records(section: str) -> list[Record]:
 def entry(record: Record) -> str:
     label = " (model-labelled)" if record.model_labelled else ""
     snippet = "\n".join(record.snippet)
+    remedy = f" Worked around: {record.workaround}" if record.workaround else ""
     return (
         f"\n### {record.title}\n\n"
         f"Severity: {record.severity}{label}. Id: [`{record.path.stem}`](../{record.path}).\n\n"
         f"{record.reason_with_reports()}\n\n```python\n{snippet}\n```\n\n"
-        f"Versions: {', '.join(record.versions)}. Worked around: {record.workaround}\n"
+        f"Versions: {', '.join(record.versions)}.{remedy}\n"
     )
+
+
+def section(name: str, heading: str) -> str:
+    records = sorted(read_records(name), key=lambda record: SEVERITIES.index(record.severity))
+    return f"\n## {heading}\n" + "".join(map(entry, records)) if records else ""
+
+
+def frameworks_page() -> str:
+    text = FRAMEWORKS_INTRODUCTION
+    for name, heading in FRAMEWORKS.items():
+        counts = Counter(record.severity for record in read_records(name))
+        text += (
+            f"| {heading} | {counts.total()} | {' | '.join(str(counts[s]) for s in SEVERITIES)} |\n"
+        )
+    return text + "".join(section(*item) for item in FRAMEWORKS.items())
 
 
 def page() -> str:
     counts = Counter(record.severity for name in SECTIONS for record in read_records(name))
     text = INTRODUCTION.format(total=counts.total(), **counts)
-    for name, heading in SECTIONS.items():
-        records = sorted(read_records(name), key=lambda record: SEVERITIES.index(record.severity))
-        text += f"\n## {heading}\n" + "".join(map(entry, records))
+    text += "".join(section(*item) for item in SECTIONS.items())
     for name, introduction in TABLES.items():
         text += f"\n{introduction}\n| Op | Fault | Remedy |\n|---|---|---|\n"
         for record in read_records(name):
@@ -132,7 +166,10 @@ def generated_files() -> dict[Path, str]:
         path: '{"format": 1, "findings": [\n' + ",\n".join(lines) + "\n]}\n"
         for path, lines in by_file.items()
     }
-    return files | {ROOT / "docs/libtorch-faults.md": page()}
+    return files | {
+        ROOT / "docs/libtorch-faults.md": page(),
+        ROOT / "docs/framework-faults.md": frameworks_page(),
+    }
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "harness/process/description.hpp"
 
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "harness/case/case_json.hpp"
@@ -49,6 +50,23 @@ Description read_description(const Field& reply) {
     }
     description.takes_layouts = layouts->json().get<bool>();
   }
+  if (const std::optional<Field> lacks = reply.find("lacks")) {
+    for (const std::string& dtype : lacks->keys()) {
+      description.lacks[dtype] = (*lacks)[dtype].text();
+    }
+  }
+  if (const auto conventions = reply.find("conventions");
+      conventions && !conventions->items().empty()) {
+    for (const Field& convention : conventions->items()) {
+      if (convention["says"].text().empty() || convention["source"].text().empty()) {
+        convention.fail("needs to say what it is, and where that is documented");
+      }
+    }
+    description.conventions = std::make_shared<const Json>(conventions->json());
+  }
+  if (const std::optional<Field> cases = reply.find("cases_per_op")) {
+    description.cases_per_op = cases->integer_in(1, std::numeric_limits<std::int32_t>::max());
+  }
   return description;
 }
 
@@ -66,12 +84,14 @@ std::optional<std::string> Description::lack_for(const Case& test) const {
     }
   }
   for (const DType dtype : needed) {
-    if (!is_listed(dtypes, name_of(dtype))) {
+    if (!lists(dtype)) {
       return fmt::format("the subject does not list {}", name_of(dtype));
     }
   }
   return std::nullopt;
 }
+
+bool Description::lists(DType dtype) const { return is_listed(dtypes, name_of(dtype)); }
 
 bool Description::serves(std::string_view request) const {
   return request == "run" || (requests && (requests->contains(request) || requests->contains("*")));

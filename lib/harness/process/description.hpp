@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "harness/case/case.hpp"
+#include "harness/support/field.hpp"
 
 namespace assay::harness {
 
@@ -25,9 +27,16 @@ struct Description {
   Names dtypes;
   Names requests;
   bool takes_layouts = true;
+  /// Why it lacks a dtype here, by the dtype's name.
+  std::map<std::string, std::string, std::less<>> lacks;
+  /// As the reference takes them. Null if there are none.
+  std::shared_ptr<const Json> conventions;
+  /// A subject that compiles for each shape asks for fewer cases by default.
+  std::optional<std::int64_t> cases_per_op;
 
   /// Why the case is not to be sent, if it is not.
   [[nodiscard]] std::optional<std::string> lack_for(const Case& test) const;
+  [[nodiscard]] bool lists(DType dtype) const;
   [[nodiscard]] bool serves(std::string_view request) const;
 };
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "harness/case/case_json.hpp"
@@ -37,13 +36,8 @@ Reference::Reference(Command command, Seconds timeout) : worker_(std::move(comma
 
 Command Reference::command(const std::filesystem::path& python,
                            const std::filesystem::path& source_folder) {
-  std::string search_path = source_folder;
-  if (const char* inherited = std::getenv("PYTHONPATH");
-      inherited != nullptr && *inherited != '\0') {
-    search_path += fmt::format(":{}", inherited);
-  }
   return {{python, "-P", "-m", "assay_reference"},
-          {"PYTHONPATH=" + search_path,
+          {python_path({source_folder}),
            // The driver already runs one reference a core.
            "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1",
            // Freed arrays stay in the heap, so that the next ones need no new pages.
@@ -53,9 +47,13 @@ Command Reference::command(const std::filesystem::path& python,
 
 Answer Reference::answer(const Case& test, Effort effort,
                          const std::optional<UpstreamPattern>& pattern) {
+  Json request = answer_request(test, effort, pattern);
+  if (conventions_) {
+    request["conventions"] = *conventions_;
+  }
   Json reply;
   try {
-    reply = worker_.ask(answer_request(test, effort, pattern));
+    reply = worker_.ask(request);
   } catch (const WorkerLost& lost) {
     throw ReferenceFailure(
         lost.hung ? Status::timeout : Status::crash,

@@ -37,11 +37,15 @@ class Reference {
   Answer answer(const Case& test, Effort effort,
                 const std::optional<UpstreamPattern>& pattern = std::nullopt);
 
+  /// Answers by a subject's conventions from now on. Null: the catalogue's own.
+  void follow(std::shared_ptr<const Json> conventions) { conventions_ = std::move(conventions); }
+
   /// Package versions, and each op's accuracy class and allowance.
   const Json& description() { return worker_.description(); }
 
  private:
   Worker worker_;
+  std::shared_ptr<const Json> conventions_;
 };
 
 }  // namespace assay::harness

@@ -30,7 +30,7 @@ Outcome ask_once(Worker& worker, const Json& message) {
       throw Error("the subject's worker refused a request: {}", reply["error"].get<std::string>());
     }
     Outcome outcome = read_outcome(reply);
-    if (outcome.device_lost) {
+    if (outcome.device_lost || reply.value("retire", false)) {
       worker.retire();
     }
     return outcome;
@@ -61,17 +61,22 @@ Outcome confirm_loss(Worker& fresh_worker, const Json& message, const std::strin
   return again;
 }
 
+/// Idle OpenMP threads would otherwise spin on the cores that the other workers need.
+Command with_passive_threads(Command command) {
+  command.environment.emplace_back("OMP_WAIT_POLICY=PASSIVE");
+  return command;
+}
+
 }  // namespace
 
 Command worker_command(const SubjectOptions& options) {
-  Command command{.arguments = options.command};
+  Command command{options.command, options.environment};
   command.arguments.push_back(encode(options));
   return command;
 }
 
 WorkerSubject::WorkerSubject(const SubjectOptions& options, Seconds timeout)
-    // Idle OpenMP threads would otherwise spin on the cores that the other workers need.
-    : worker_({worker_command(options).arguments, {"OMP_WAIT_POLICY=PASSIVE"}}, timeout) {}
+    : worker_(with_passive_threads(worker_command(options)), timeout) {}
 
 const Description& WorkerSubject::description() {
   if (!description_) {

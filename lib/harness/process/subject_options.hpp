@@ -13,6 +13,8 @@ namespace assay::harness {
 struct SubjectOptions {
   /// Starts the worker, which gets the other options as one more argument.
   std::vector<std::string> command;
+  /// Its "NAME=value" entries.
+  std::vector<std::string> environment;
   /// For the C worker.
   std::filesystem::path library;
   std::string prefix = "assay_";

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <system_error>
@@ -78,6 +79,14 @@ int checked(int result, const char* call) {
 }
 
 }  // namespace
+
+std::string python_path(std::vector<std::string> folders) {
+  const char* inherited = std::getenv("PYTHONPATH");
+  folders.emplace_back(inherited == nullptr ? "" : inherited);
+  // Python would take an empty entry for the current folder.
+  std::erase(folders, "");
+  return fmt::format("PYTHONPATH={}", fmt::join(folders, ":"));
+}
 
 class Worker::Process {
  public:

@@ -15,6 +15,9 @@ struct Command {
   std::vector<std::string> environment;
 };
 
+/// The entry of an environment with which Python looks in these folders first.
+std::string python_path(std::vector<std::string> folders);
+
 /// A request cost the worker its life.
 struct WorkerLost : std::runtime_error {
   WorkerLost(const std::string& message, bool hung) : std::runtime_error(message), hung(hung) {}

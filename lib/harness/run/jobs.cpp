@@ -15,6 +15,12 @@ Jobs::Jobs(const JobOptions& options, int count) {
   }
 }
 
+void Jobs::follow_conventions() {
+  for (const std::unique_ptr<Job>& job : jobs_) {
+    job->reference.follow(first().subject.description().conventions);
+  }
+}
+
 void Jobs::run_while(const std::function<bool(Job&, std::size_t)>& task) {
   std::atomic<std::size_t> next_index = 0;
   std::atomic<bool> abandoned = false;

@@ -31,6 +31,9 @@ class Jobs {
 
   Job& first() { return *jobs_.front(); }
 
+  /// Starts the first subject, and has every reference answer by its conventions.
+  void follow_conventions();
+
   /// Calls `task(job, index)` for the indices 0, 1, 2... on all jobs, until a call returns false or
   /// the user interrupts. An exception ends all tasks and is thrown on.
   void run_while(const std::function<bool(Job&, std::size_t)>& task);

@@ -104,6 +104,12 @@ bool ErrorLimits::hold_for(const Symptom& symptom) const {
          (!wrong || symptom.wrong <= *wrong) && (!at_edge || symptom.at_edge);
 }
 
+bool KnownFinding::is_dangerous() const {
+  return std::ranges::any_of(causes, [](const std::string& cause) {
+    return cause == "crash" || cause == "timeout" || cause == "damage";
+  });
+}
+
 bool KnownFinding::covers(const Case& test, Direction direction, std::string_view check) const {
   const auto has_argument = [&](const auto& entry) {
     return has_scalar_among(test, entry.first, entry.second);

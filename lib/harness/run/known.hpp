@@ -81,6 +81,8 @@ struct KnownFinding {
   /// The subject passes that case, so the finding covers nothing.
   bool fixed = false;
 
+  /// Whether it names a crash or damaged memory among its causes. Its inputs are then not run.
+  [[nodiscard]] bool is_dangerous() const;
   /// Whether the case is among its inputs.
   [[nodiscard]] bool covers(const Case& test, Direction direction,
                             std::string_view check = "") const;
@@ -95,8 +97,9 @@ struct KnownFinding {
 
 KnownFinding finding_from_json(const Field& field);
 
-/// Reads a file, or the JSON files of a folder.
-std::vector<KnownFinding> read_known_findings(const Path& path);
+/// Reads a file, or the JSON files of a folder. With `pins_faults`, each match of a fault's record
+/// gets a case of the record that it covers.
+std::vector<KnownFinding> read_known_findings(const Path& path, bool pins_faults = false);
 
 /// The first finding that has the case among its inputs, or null.
 const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const Case& test,

@@ -162,6 +162,19 @@ std::vector<KnownFinding> matches_of(const Field& fault, const std::string& id) 
   return findings;
 }
 
+/// An overrun may pass by chance, so a dangerous finding is never seen to be fixed.
+void pin(std::vector<KnownFinding>& findings, const std::vector<TypedCase>& cases) {
+  for (KnownFinding& finding : findings) {
+    const auto covered = std::ranges::find_if(cases, [&](const TypedCase& typed) {
+      return finding.covers(typed.test, Direction::forward, typed.check) ||
+             finding.covers(typed.test, typed.test.direction(), typed.check);
+    });
+    if (covered != cases.end() && !finding.is_dangerous()) {
+      finding.pinned = *covered;
+    }
+  }
+}
+
 }  // namespace
 
 KnownFinding finding_from_json(const Field& field) {
@@ -230,13 +243,17 @@ KnownFinding finding_from_json(const Field& field) {
   return finding;
 }
 
-std::vector<KnownFinding> read_known_findings(const Path& path) {
+std::vector<KnownFinding> read_known_findings(const Path& path, bool pins_faults) {
   std::vector<KnownFinding> findings;
   for (const Path& file : files_in(path, ".json")) {
     read_json_file(file, [&](const Field& document) {
       document.require_format(kKnownFormat);
       if (const std::optional<Field> fault = document.find("fault")) {
-        append(findings, matches_of(*fault, file.stem()));
+        std::vector<KnownFinding> matches = matches_of(*fault, file.stem());
+        if (pins_faults && !matches.empty() && !document["cases"].items().empty()) {
+          pin(matches, read_case_file(file));
+        }
+        append(findings, std::move(matches));
         return;
       }
       document.allow_only({"format", "findings"});

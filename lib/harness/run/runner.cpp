@@ -1,10 +1,39 @@
 #include "harness/run/runner.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "harness/process/interrupt.hpp"
 #include "harness/process/transport.hpp"
 #include "harness/run/device_losses.hpp"
 
 namespace assay::harness {
+namespace {
+
+/// Keeps the inputs of a known crash from the subject. An overrun could fail a later case.
+class WithoutKnownCrashes : public Subject {
+ public:
+  WithoutKnownCrashes(Subject& subject, const std::vector<KnownFinding>& dangerous)
+      : subject_(&subject), dangerous_(&dangerous) {}
+
+  Outcome run(const Case& test) override {
+    for (const Direction direction : {Direction::forward, test.direction()}) {
+      if (const KnownFinding* finding = find_covering(*dangerous_, test, direction)) {
+        return {.problem = Problem{Status::skip, Direction::forward,
+                                   "it would meet the known crash " + finding->id}};
+      }
+    }
+    return subject_->run(test);
+  }
+
+  Outcome request(const Json& message) override { return subject_->request(message); }
+
+ private:
+  Subject* subject_;
+  const std::vector<KnownFinding>* dangerous_;
+};
+
+}  // namespace
 
 void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& settings,
                 std::optional<Seconds> budget, const RunObserver& observer, Ledger& ledger) {
@@ -27,6 +56,8 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
       endless.push_back(&check);
     }
   }
+  std::vector<KnownFinding> dangerous;
+  std::ranges::copy_if(settings.known, std::back_inserter(dangerous), &KnownFinding::is_dangerous);
   DeviceLosses losses;
   jobs.run_while([&](Job& job, std::size_t index) {
     const bool first_round = index < checks.size();
@@ -39,7 +70,8 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
 
     const Session::Context for_losses = context_for(job.subject, job, false);
     LossReporter reporter(job.subject, losses, for_losses, check);
-    SoundTransportOnly subject(reporter, broken);
+    WithoutKnownCrashes safe(reporter, dangerous);
+    SoundTransportOnly subject(safe, broken);
     const Session::Context context = context_for(subject, job, check.endless);
     Session session(context, check, static_cast<std::int64_t>(round));
     if (!session.should_stop()) {

@@ -57,9 +57,11 @@ struct Settings {
   bool shrink = true;
   /// The subject promises every function in every dtype of its row, so `unsupported` is a failure.
   bool complete_subject = false;
+  /// Its `cases_per_op` is cleared where the user has asked for more.
+  Description subject;
   /// The findings that apply to this subject and device.
   std::vector<KnownFinding> known;
-  /// The recorded faults of libtorch. They excuse nothing: a failure that matches one says so.
+  /// Recorded faults that excuse nothing: a failure that matches one says so.
   std::vector<KnownFinding> inherited;
 };
 

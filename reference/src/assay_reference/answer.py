@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from assay_reference import bounds
+from assay_reference import bounds, conventions
 from assay_reference.case import (
     Arguments,
     Message,
@@ -45,7 +45,15 @@ class Question:
         self._case = request["case"]
         if self._case["op"] not in all_ops():
             raise LookupError(f"the reference has no op named {self._case['op']}")
-        self._op: Op = all_ops()[self._case["op"]]
+        op = all_ops()[self._case["op"]]
+        slopes = [
+            slope
+            for convention in request.get("conventions", ())
+            for slope in convention.get("slopes", {}).get(self._case["op"], ())
+        ]
+        self._op: Op = (
+            replace(op, function=conventions.with_slopes(op.function, slopes)) if slopes else op
+        )
         self._gradients = request.get("gradients") or []
         self._tf32 = bool(request.get("tf32"))
         self._seed = seed_of(self._case)
@@ -183,4 +191,10 @@ class Question:
 def answer(request: Message) -> list[Message]:
     """The OUTPUT messages for an "answer" request. Raises Rejected for invalid arguments."""
     with np.errstate(all="ignore"):
-        return Question(request).answer()
+        outputs = Question(request).answer()
+        if not any(entry.get("flushes_subnormals") for entry in request.get("conventions", ())):
+            return outputs
+        case = conventions.flushed(request["case"])
+        twins = [] if case == request["case"] else Question(request | {"case": case}).answer()
+        by_name = {twin["name"]: twin for twin in twins}
+        return [conventions.allow_flushing(each, by_name.get(each["name"])) for each in outputs]

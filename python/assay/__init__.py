@@ -1,0 +1,1 @@
+"""Assay judges the tensor operations of a library against an independent reference."""

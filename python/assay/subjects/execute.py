@@ -1,0 +1,208 @@
+"""Runs one case through an adapter."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from assay.subjects.adapter import Adapter, Array, parameters_of
+from assay.subjects.arrays import Message, Values, dtype_name, is_float, message_of, values_of
+from assay.subjects.catalogue import Param, Signature
+from assay.subjects.operands import Operand
+
+# The dtypes of results that are no tensors.
+NUMBERS = {"flag": np.int32, "f64": np.float64}
+
+
+def _entries(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Those of a list are named like "params[0]"."""
+    if isinstance(value, list | tuple):
+        yield from ((f"{name}[{index}]", item) for index, item in enumerate(value))
+    else:
+        yield name, value
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One use of a tensor. Two uses share the operand if the tensor is passed twice."""
+
+    param: Param
+    operand: Operand
+    is_float: bool
+
+
+class Execution:
+    def __init__(self, adapter: Adapter, op: Signature, case: Message) -> None:
+        self._adapter, self._op, self._case = adapter, op, case
+        self._args: Message = {}
+        self._entries: dict[str, Entry] = {}
+        self._output_names: list[str] = []
+        self._numbers: dict[str, Values] = {}
+        self._place(case["args"])
+
+    def _place(self, args: Message) -> None:
+        self._args |= args
+        for param in self._op.params:
+            for name, tensor in _entries(param.name, args.get(param.name)):
+                if isinstance(tensor, dict):
+                    self._entries[name] = Entry(
+                        param, self._operand(param, tensor), is_float(tensor)
+                    )
+
+    def _operand(self, param: Param, tensor: Message) -> Operand:
+        if source := tensor.get("same_as"):
+            return self._entries[source].operand
+        operand = Operand(self._adapter, tensor)
+        if "grad" in tensor or ("grad_modified" in param.marks and is_float(tensor)):
+            if self._adapter.track is None:
+                raise NotImplementedError("the subject's tensors hold no gradients")
+            grad = (
+                Operand(self._adapter, tensor | tensor["grad"]).array if "grad" in tensor else None
+            )
+            self._adapter.track(operand.array, grad)
+        return operand
+
+    def _argument(self, param: Param, arrays: Mapping[Operand, Array], step: int) -> Any:
+        value = self._args[param.name]
+        if param.type == "dtype":
+            if (dtype := dtype_name(value)) not in self._adapter.DTYPES:
+                raise NotImplementedError(f"the subject does not list {dtype}")
+            return self._adapter.DTYPES[dtype]
+        items = [
+            arrays[self._entries[name].operand] if isinstance(item, dict) else item
+            for name, item in _entries(param.name, value)
+        ]
+        if not isinstance(value, list):
+            return bool(value) if param.type == "flag" else items[0]
+        joins = self._case.get("joins") or [0] * len(items)
+        return [item for item, first in zip(items, joins, strict=True) if first <= step]
+
+    def _call(self, arrays: Mapping[Operand, Array], step: int) -> list[Array]:
+        """The results that are tensors, and then the modified arguments."""
+        arguments = {param.name: self._argument(param, arrays, step) for param in self._op.params}
+        spelling = self._adapter.OPS[self._op.name]
+        value = spelling(*(arguments[name] for name in parameters_of(spelling) or arguments))
+        results = self._op.results
+        outputs: dict[str, Array] = {}
+        for param, result in zip(results, value if len(results) > 1 else [value], strict=False):
+            if param.type in NUMBERS:
+                self._numbers[param.name] = np.array(float(result), NUMBERS[param.type])
+            elif result is not None:
+                outputs.update(_entries(param.name, list(result) if param.is_list else result))
+        for name, entry in self._entries.items():
+            if "modified" in entry.param.marks:
+                outputs[name] = arrays[entry.operand]
+        self._output_names = list(outputs)
+        return list(outputs.values())
+
+    def _operands(self, mark: str | None = None) -> list[Operand]:
+        chosen = (e for e in self._entries.values() if mark is None or mark in e.param.marks)
+        return list(dict.fromkeys(entry.operand for entry in chosen))
+
+    def _wrapped(
+        self, operands: list[Operand], inputs: tuple[Array, ...], step: int
+    ) -> list[Array]:
+        def call(*arrays: Array) -> list[Array]:
+            return self._call(dict(zip(operands, arrays, strict=True)), step)
+
+        return (self._adapter.wrap(call) if self._adapter.wrap else call)(*inputs)
+
+    def _read(self, outputs: list[Array]) -> dict[str, Values]:
+        arrays = dict(zip(self._output_names, outputs, strict=True))
+        for name, entry in self._entries.items():
+            if "grad_modified" in entry.param.marks and entry.operand.array.grad is not None:
+                arrays[f"grad.{name}"] = entry.operand.array.grad
+        return self._numbers | {name: self._adapter.to_numpy(t) for name, t in arrays.items()}
+
+    def forward(self) -> dict[str, Values]:
+        """In a trajectory, the states after each call are stacked along a new first dim."""
+        states: dict[str, list[Values]] = defaultdict(list)
+        for step, args in enumerate([{}, *self._case.get("then", ())]):
+            self._place(args)
+            operands = self._operands()
+            outputs = self._read(self._wrapped(operands, tuple(o.array for o in operands), step))
+            for name, values in outputs.items():
+                if "then" in self._case and name.removeprefix("grad.") in self._entries:
+                    states[name].append(values.copy())
+        return outputs | {name: np.stack(values) for name, values in states.items()}
+
+    def backward(self) -> dict[str, Values]:
+        adapter = self._adapter
+        if adapter.gradients is None:
+            raise NotImplementedError("the subject has no gradients")
+        wanted = {
+            name: entry.operand
+            for name, entry in self._entries.items()
+            if entry.is_float and "differentiable" in entry.param.marks
+        }
+        leaves = list(dict.fromkeys(wanted.values()))
+
+        def function(*inputs: Array) -> list[Array]:
+            arrays = {operand: operand.array for operand in self._operands()}
+            arrays |= zip(leaves, inputs, strict=True)
+            # Autograd does not let a leaf be changed in place.
+            for operand in self._operands("modified"):
+                if operand in leaves and adapter.copy:
+                    arrays[operand] = adapter.copy(arrays[operand])
+            return self._wrapped(list(arrays), tuple(arrays.values()), 0)
+
+        upstream = [Operand(adapter, tensor).array for tensor in self._case["upstream"]]
+        outputs, gradients = adapter.gradients(function, [o.array for o in leaves], upstream)
+        found = dict(zip(leaves, gradients, strict=True))
+        return self._read(outputs) | {
+            f"grad.{name}": adapter.to_numpy(found[operand])
+            for name, operand in wanted.items()
+            if found[operand] is not None
+        }
+
+    def damage(self) -> list[str]:
+        modified = self._operands("modified")
+        return [
+            f"{name} {damage}"
+            for name, entry in self._entries.items()
+            if (damage := entry.operand.damage(modified=entry.operand in modified))
+        ]
+
+
+def _in_numpy(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_in_numpy(item) for item in value]
+    return values_of(value) if isinstance(value, dict) else value
+
+
+def _prepare(adapter: Adapter, case: Message) -> None:
+    for convention in adapter.CONVENTIONS:
+        if convention.leaves_out and convention.leaves_out(
+            case["op"], {name: _in_numpy(value) for name, value in case["args"].items()}
+        ):
+            raise NotImplementedError(f"by convention, {convention.says}")
+    if adapter.set_threads:
+        adapter.set_threads(case.get("threads", 1))
+    if "seed" in case:
+        if adapter.seed is None:
+            raise NotImplementedError("the subject takes no seed")
+        adapter.seed(case["seed"])
+
+
+def problem_of(error: Exception) -> Message:
+    if isinstance(error, NotImplementedError):
+        return {"unsupported": True, "message": f"unsupported: {error}"}
+    return {"message": f"{type(error).__name__}: {error}"}
+
+
+def execute(adapter: Adapter, op: Signature, case: Message) -> Message:
+    """The reply to `run`. Whatever the framework raises is its refusal."""
+    try:
+        _prepare(adapter, case)
+        execution = Execution(adapter, op, case)
+        outputs = execution.backward() if "upstream" in case else execution.forward()
+        messages = [message_of(name, values) for name, values in outputs.items()]
+        return {"outputs": messages, "damage": execution.damage()}
+    except Exception as error:
+        problem = problem_of(error)
+    if "upstream" not in case:
+        return {"problem": problem}
+    reply = execute(adapter, op, {key: value for key, value in case.items() if key != "upstream"})
+    return {"problem": problem | {"in_backward": True}} | reply
