@@ -1,14 +1,11 @@
-find_file(ASSAY_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
-  DOC "Chart.js 3 as one script, which Debian has in libjs-chart.js")
-
 # The page is compiled into the program, so an installation needs no files for it.
 file(GLOB page_files CONFIGURE_DEPENDS page/*)
 set(embedded "${CMAKE_CURRENT_BINARY_DIR}/page_files.cpp")
 add_custom_command(
   OUTPUT "${embedded}"
-  COMMAND "${CMAKE_COMMAND}" "-DFILES=${page_files}" "-DCHART_JS=${ASSAY_CHART_JS}"
+  COMMAND "${CMAKE_COMMAND}" "-DFILES=${page_files}"
     "-DOUTPUT=${embedded}" -P "${CMAKE_CURRENT_SOURCE_DIR}/Embed.cmake"
-  DEPENDS ${page_files} "${ASSAY_CHART_JS}" Embed.cmake
+  DEPENDS ${page_files} Embed.cmake
   VERBATIM)
 add_library(assay_dashboard_page STATIC "${embedded}")
 target_include_directories(assay_dashboard_page PRIVATE "${PROJECT_SOURCE_DIR}")

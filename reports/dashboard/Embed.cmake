@@ -1,15 +1,10 @@
-# Writes OUTPUT, which defines page_files() with the text of FILES and of CHART_JS.
+# Writes OUTPUT, which defines page_files() with the text of FILES.
 set(entries "")
-function(add_entry name path)
-  file(READ "${path}" text)
-  set(entries "${entries}    {\"${name}\", R\"embedded(${text})embedded\"},\n" PARENT_SCOPE)
-endfunction()
-
 foreach(path ${FILES})
   cmake_path(GET path FILENAME name)
-  add_entry("${name}" "${path}")
+  file(READ "${path}" text)
+  set(entries "${entries}    {\"${name}\", R\"embedded(${text})embedded\"},\n")
 endforeach()
-add_entry(chart.min.js "${CHART_JS}")
 
 file(WRITE "${OUTPUT}" "#include \"reports/dashboard/page_files.hpp\"
 

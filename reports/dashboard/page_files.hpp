@@ -10,7 +10,7 @@ struct PageFile {
   std::string_view text;
 };
 
-/// The files of page/, and Chart.js. Embed.cmake defines this.
+/// The files of page/. Embed.cmake defines this.
 std::span<const PageFile> page_files();
 
 }  // namespace assay::reports::dashboard

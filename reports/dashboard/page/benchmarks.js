@@ -28,40 +28,29 @@ function historyOf(trend, run, name) {
 
 function trendChart(name, history) {
   const { started, median, low, high, slower } = history;
-  const band = { ...lineStyle("band", 0), spanGaps: true, pointHoverRadius: 0 };
-  const datasets = [
-    {
-      label: "slower than the run before",
-      data: median.map((time, index) => (slower[index] ? time : null)),
-      ...lineStyle("bad", 0),
-      showLine: false,
-      pointStyle: "triangle",
-      pointRadius: 7,
-      pointHoverRadius: 8,
-    },
-    {
-      label: "median",
-      data: median,
-      ...lineStyle("accent", 1.5),
-      spanGaps: true,
-      pointRadius: median.length > 40 ? 0 : 2.5,
-    },
-    { label: "quartiles", data: high, ...band, fill: "+1", pointStyle: "rect" },
-    { data: low, ...band },
+  const marks = median.length > 40 ? 0 : 2.5;
+  const slowdowns = median.map((time, index) => (slower[index] ? time : null));
+  const series = [
+    { label: "quartiles", look: "band", values: high, lows: low, bridgesGaps: true },
+    { label: "median", look: "main", values: median, marks, bridgesGaps: true },
+    { label: "slower than the run before", look: "marked", values: slowdowns, marks: 6 },
   ];
-  const describe = ({ dataset, dataIndex }) =>
-    dataset.label === "quartiles"
-      ? `quartiles: ${formatSeconds(low[dataIndex])} to ${formatSeconds(high[dataIndex])}`
-      : `${dataset.label}: ${formatSeconds(median[dataIndex])}`;
+  const describe = (index) => [
+    `median: ${formatSeconds(median[index])}`,
+    `quartiles: ${formatSeconds(low[index])} to ${formatSeconds(high[index])}`,
+    slower[index] && "slower than the run before",
+  ];
   const spansDays = Date.parse(started.at(-1)) - Date.parse(started[0]) > 2 * DAY;
-  return lineChart(`The time of ${name} in each run`, started, datasets, {
+  return lineChart(`The time of ${name} in each run`, series, {
     xTick: (index) =>
       formatTime(started[index])
         .split(" ")
         .at(spansDays ? 0 : -1),
     yTick: formatSeconds,
-    tooltip: describe,
-    tooltipTitle: (index) => formatTime(started[index]),
+    readOut: (index) => [
+      formatTime(started[index]),
+      ...(median[index] === null ? ["not timed"] : describe(index)),
+    ],
   });
 }
 

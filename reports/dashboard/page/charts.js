@@ -1,84 +1,108 @@
-// Line charts in the page's colours, drawn by Chart.js.
+// Line charts, as SVG. Positions are in percent of the plot, so a chart follows its frame's size.
 "use strict";
 
-function colour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([key, value]) => element.setAttribute(key, value));
+  return fill(element, children);
 }
 
-function chartOptions({ xTitle, xTick, yTick, tooltip, tooltipTitle }) {
-  const axis = (ticks) => ({
-    grid: { color: colour("line"), drawBorder: false, drawTicks: false },
-    ticks: { color: colour("muted"), padding: 7, ...ticks },
-  });
-  const x = axis({ autoSkipPadding: 28, maxRotation: 0, callback: xTick });
-  x.grid.drawOnChartArea = false;
-  x.title = { display: Boolean(xTitle), text: xTitle, color: colour("muted"), padding: 0 };
-  const isNamed = (label) => Boolean(label);
-  return {
-    animation: false,
-    maintainAspectRatio: false,
-    interaction: { mode: "index", intersect: false },
-    scales: { x, y: { ...axis({ maxTicksLimit: 6, callback: yTick }), grace: "5%" } },
-    plugins: {
-      legend: {
-        align: "end",
-        labels: {
-          color: colour("text"),
-          usePointStyle: true,
-          boxHeight: 7,
-          filter: (item) => isNamed(item.text),
-        },
-      },
-      tooltip: {
-        filter: (item) => isNamed(item.dataset.label) && item.raw !== null,
-        callbacks: {
-          label: tooltip,
-          title: (items) => items.length > 0 && tooltipTitle(items[0].dataIndex),
-        },
-      },
-    },
+/** The [index, value] pairs that have a value. */
+function pointsOf(values) {
+  return [...values.entries()].filter(([, value]) => value !== null);
+}
+
+/** The least of 1, 2, 5, 10, 20... times a power of ten that is no smaller than `least`. */
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * [1, 2, 5, 10].find((factor) => factor * power >= least);
+}
+
+/** A few round numbers at equal distances, which span the values. */
+function ticksOver(values) {
+  const [low, high] = values.length > 0 ? [Math.min(...values), Math.max(...values)] : [0, 1];
+  // Labels have three digits, so finer steps would repeat them.
+  const step = roundStep(Math.max((high - low) / 4, Math.abs(high) / 100) || 1);
+  const first = Math.floor(low / step);
+  const count = Math.max(Math.ceil(high / step) - first, 1) + 1;
+  return Array.from({ length: count }, (_, index) => (first + index) * step);
+}
+
+/** What a series looks like, given its points' places: a line, a band, or marks. */
+function seriesShape({ look, values, lows, marks, bridgesGaps }, place) {
+  const dots = () =>
+    pointsOf(values)
+      .map(place)
+      .map(([x, y]) => svg("circle", { cx: `${x}%`, cy: `${y}%`, r: marks }));
+  const follows = (index) => values[index - 1] !== null || bridgesGaps;
+  const outline = lows ? [...pointsOf(values), ...pointsOf(lows).reverse()] : pointsOf(values);
+  const d = outline
+    .map((point, order) => `${order > 0 && follows(point[0]) ? "L" : "M"}${place(point)}`)
+    .join(" ");
+  return svg(
+    "g",
+    { class: `series ${look}` },
+    look !== "marked" &&
+      svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, svg("path", { d })),
+    marks > 0 && dots(),
+  );
+}
+
+/**
+ * Each of `series`, from the back to the front, has a `label`, a `look` of the style sheet and
+ * `values`, null where there is none. With `lows` it is a band; `marks` is the radius of its dots.
+ * `readOut(index)` gives the lines to show for the place under the pointer.
+ */
+function lineChart(description, series, { xTitle, xTick, yTick, readOut }) {
+  const count = Math.max(...series.map(({ values }) => values.length));
+  const all = series.flatMap(({ values, lows }) => [...values, ...(lows ?? [])]);
+  const ticks = ticksOver(all.filter((value) => value !== null));
+  const xOf = (index) => (count > 1 ? (100 * index) / (count - 1) : 50);
+  const yOf = (value) => (100 * (ticks.at(-1) - value)) / (ticks.at(-1) - ticks[0]);
+  const stride = Math.max(roundStep(count / 4), 1);
+  const labelled = [...Array(count).keys()].filter((index) => (index + 1) % stride === 0);
+  const cursor = svg("line", { class: "cursor", y2: "100%" });
+  const plot = svg(
+    "svg",
+    { class: "plot", role: "img", "aria-label": description },
+    ticks.map((tick) => {
+      const y = `${yOf(tick)}%`;
+      return [
+        svg("line", { x2: "100%", y1: y, y2: y }),
+        svg("text", { class: "y", x: -7, y }, yTick(tick)),
+      ];
+    }),
+    labelled.map((index) => svg("text", { x: `${xOf(index)}%`, y: "100%", dy: 16 }, xTick(index))),
+    xTitle && svg("text", { class: "y", x: -14, y: "100%", dy: 14 }, xTitle),
+    series.map((one) => seriesShape(one, ([index, value]) => [xOf(index), yOf(value)])),
+    cursor,
+  );
+  const note = h("div.read-out");
+  const point = ({ clientX }) => {
+    const { left, width } = plot.getBoundingClientRect();
+    const index = Math.round(Math.min(Math.max((clientX - left) / width, 0), 1) * (count - 1));
+    ["x1", "x2"].forEach((end) => cursor.setAttribute(end, `${xOf(index)}%`));
+    note.classList.toggle("left", xOf(index) > 50);
+    const lines = readOut(index).filter(Boolean);
+    fill(
+      note,
+      lines.map((line) => h("div", line)),
+    );
   };
+  const keys = series.map(({ label, look }) => h("span", h(`i.series.${look}`), label));
+  return h(
+    "div.chart",
+    { pointermove: point, pointerdown: point },
+    h("div.keys", keys.reverse()),
+    plot,
+    note,
+  );
 }
 
-/** A frame that holds the chart. A dataset without a label stays out of legend and tooltip. */
-function lineChart(description, labels, datasets, options) {
-  const canvas = h("canvas", { role: "img", "aria-label": description });
-  const frame = h("div.chart", canvas);
-  // Chart.js measures the frame, so it waits until the caller has put that into the page.
-  queueMicrotask(() => {
-    Object.values(Chart.instances)
-      .filter((old) => !old.canvas.isConnected)
-      .forEach((old) => old.destroy());
-    if (canvas.isConnected) {
-      Chart.defaults.font.family = getComputedStyle(canvas).fontFamily;
-      new Chart(canvas, {
-        type: "line",
-        data: { labels, datasets },
-        options: chartOptions(options),
-      });
-    }
-  });
-  return frame;
-}
-
-function lineStyle(name, width) {
-  return {
-    borderColor: colour(name),
-    backgroundColor: colour(name),
-    borderWidth: width,
-    pointRadius: 0,
-  };
-}
-
-/** A small curve for a table's row, too many of which are needed to make each a chart. */
+/** A small curve for a table's row. */
 function sparkline(values, marked) {
   const [width, height, margin] = [90, 20, 3];
-  const svg = (tag, attributes) => {
-    const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    Object.entries(attributes).forEach(([key, value]) => element.setAttribute(key, value));
-    return element;
-  };
-  const points = [...values.entries()].filter(([, value]) => value !== null);
+  const points = pointsOf(values);
   const low = Math.min(...points.map(([, value]) => value));
   // At least a third of the time, so that noise stays flat.
   const range = Math.max(...points.map(([, value]) => value - low), low / 3, Number.MIN_VALUE);
@@ -86,8 +110,9 @@ function sparkline(values, marked) {
     cx: margin + ((width - 2 * margin) * index) / Math.max(values.length - 1, 1),
     cy: height - margin - ((height - 2 * margin) * (value - low)) / range,
   });
-  return fill(
-    svg("svg", { class: "sparkline", width, height, "aria-hidden": true }),
+  return svg(
+    "svg",
+    { class: "sparkline", width, height, "aria-hidden": true },
     svg("polyline", {
       points: points
         .map(place)

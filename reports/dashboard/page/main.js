@@ -99,5 +99,4 @@ showNavigation();
 fill(document.querySelector("footer"), `${counted(overview.runs.length, "run")}. Times are UTC.`);
 window.addEventListener("hashchange", showPageInTurn);
 window.addEventListener("keydown", focusSearch);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", showPageInTurn);
 showPageInTurn();

@@ -2,32 +2,18 @@
 "use strict";
 
 function lossChart(curve) {
-  const steps = Array.from(
-    { length: Math.max(curve.loss.length, curve.reference.length) },
-    (_, step) => step + 1,
-  );
-  const datasets = [
-    {
-      label: "loss",
-      data: curve.loss,
-      ...lineStyle(isFailure(curve.status) ? "bad" : "accent", 2),
-    },
-  ];
-  if (curve.reference.length > 0) {
+  const series = [
     // Wide and pale, so that it shows on both sides of a loss that follows it.
-    datasets.push({
-      label: "reference",
-      data: curve.reference,
-      ...lineStyle("reference", 8),
-      borderCapStyle: "round",
-    });
-  }
-  return lineChart(`The loss of ${curve.model} at each step`, steps, datasets, {
+    { label: "reference", look: "pale", values: curve.reference },
+    { label: "loss", look: isFailure(curve.status) ? "faulty" : "main", values: curve.loss },
+  ].filter(({ values }) => values.length > 0);
+  const describe = ({ label, values }, index) =>
+    index < values.length && `${label}: ${formatNumber(values[index], 7)}`;
+  return lineChart(`The loss of ${curve.model} at each step`, series, {
     xTitle: "step",
-    xTick: (index) => steps[index],
-    yTick: (loss) => formatNumber(loss),
-    tooltip: (item) => `${item.dataset.label}: ${formatNumber(item.raw, 7)}`,
-    tooltipTitle: (index) => `step ${steps[index]}`,
+    xTick: (index) => String(index + 1),
+    yTick: formatNumber,
+    readOut: (index) => [`step ${index + 1}`, ...series.map((one) => describe(one, index)).reverse()],
   });
 }
 

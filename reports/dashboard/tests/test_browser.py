@@ -88,6 +88,12 @@ def ops(page):
     return page.locator("#matrix tbody .op")
 
 
+def drawn(chart, look, bottom, top):
+    """The values that a series is drawn at, on an axis from `bottom` to `top`."""
+    heights = re.findall(r",(\S+)", chart.locator(f"{look} path").get_attribute("d"))
+    return [top - (top - bottom) * float(height) / 100 for height in heights]
+
+
 def test_the_verdict_and_the_changes_come_first(history, visit):
     page = visit(history)
     order = ["Verdict", "Ops", "Failures", "Accuracy", "Training", "Benchmarks"]
@@ -144,12 +150,19 @@ def test_a_trend_marks_the_slowdown(history, visit):
     expect(page.locator(".benchmarks tbody tr").first).to_contain_text(
         re.compile(r"op/gelu.*\+50% slower.*0\.75")
     )
-    marks, medians, highs, lows = page.locator(".trend canvas").evaluate(
-        "canvas => Chart.getChart(canvas).data.datasets.map(dataset => dataset.data)"
-    )
-    assert medians == pytest.approx([101e-9, 152e-9], rel=0.01)
-    assert marks == [None, medians[1]]
-    assert lows[1] < medians[1] < highs[1]
+    chart = page.locator(".trend .chart")
+    expect(chart.locator(".keys span")).to_contain_text(["slower", "median", "quartiles"])
+    expect(chart.locator("text.y")).to_have_text([f"{time} ns" for time in range(100, 161, 20)])
+    assert drawn(chart, ".main", 100, 160) == pytest.approx([101, 152], rel=0.01)
+    _, high, low, _ = drawn(chart, ".band", 100, 160)
+    assert low < drawn(chart, ".main", 100, 160)[1] < high
+    mark, latest = chart.locator(".marked circle"), chart.locator(".main circle").last
+    assert all(mark.get_attribute(key) == latest.get_attribute(key) for key in ("cx", "cy"))
+    mark.hover()
+    lines = ["2026-03-04 02:00", "median: 152 ns", "quartiles: 151 ns to 152 ns", "slower than"]
+    expect(chart.locator(".read-out div")).to_contain_text(lines)
+    page.mouse.move(0, 0)
+    expect(chart.locator(".read-out")).to_be_hidden()
 
 
 def test_an_earlier_run_is_shown_as_things_stood(history, visit):
@@ -224,10 +237,10 @@ def test_a_real_run_has_a_dashboard_that_replays_its_failure(tmp_path, visit):
 
     expect(page.locator("#accuracy tbody tr").first).to_contain_text("hardswish")
     (trained,) = run.results(op="mlp", check="plain")
-    curves = page.locator(".model canvas").evaluate(
-        "canvas => Chart.getChart(canvas).data.datasets.map(dataset => dataset.data)"
-    )
-    assert curves == [trained["series"]["loss"], trained["series"]["reference_loss"]]
+    chart = page.locator(".model .chart")
+    ticks = [float(text) for text in chart.locator("text.y").all_text_contents()[:-1]]
+    for look, name in [(".main", "loss"), (".pale", "reference_loss")]:
+        assert drawn(chart, look, ticks[0], ticks[-1]) == pytest.approx(trained["series"][name])
     expect(page.locator(".model")).to_contain_text(f"Host transfers{trained['transfers']} in")
 
 
