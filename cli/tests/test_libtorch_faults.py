@@ -20,7 +20,7 @@ def test_the_page_and_the_known_findings_are_current():
 
 def test_every_record_is_whole():
     sections = {path.name for path in (faults.ROOT / faults.RECORDS).iterdir()}
-    assert sections == {*faults.SECTIONS, *faults.TABLES}
+    assert sections - {*faults.FRAMEWORKS} == {*faults.SECTIONS, *faults.TABLES}
     assert len({record.path.stem for record in RECORDS}) == len(RECORDS)
     for record in RECORDS:
         assert record.versions and record.snippet and record.matches, record.path
