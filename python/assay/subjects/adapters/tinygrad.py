@@ -1,0 +1,99 @@
+"""tinygrad, with its default renderer for the device."""
+
+import importlib.metadata
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from tinygrad import Device, Tensor, dtypes
+from tinygrad.device import CompileError
+from tinygrad.helpers import DEV, PARALLEL
+
+from assay.subjects.adapter import AdapterError, Function
+from assay.subjects.adapters.tinygrad_conventions import CONVENTIONS as CONVENTIONS
+from assay.subjects.adapters.tinygrad_ops import OPS as OPS
+from assay.subjects.arrays import DTYPES as NUMPY_DTYPES
+from assay.subjects.arrays import Values
+
+NAME = "tinygrad"
+VERSION = importlib.metadata.version("tinygrad")
+CASES_PER_OP = 6
+DTYPES = {
+    "f16": dtypes.float16,
+    "bf16": dtypes.bfloat16,
+    "f32": dtypes.float32,
+    "f64": dtypes.float64,
+    "i32": dtypes.int32,
+    "i64": dtypes.int64,
+}
+
+# Its pool of compiling processes would import the main module again, and outlive a crash.
+PARALLEL.value = 0
+
+copy = Tensor.clone
+seed = Tensor.manual_seed
+
+
+def _lack(name: str, device: str) -> str | None:
+    """tinygrad lists dtypes that an older compiler rejects, so only a kernel can tell."""
+    try:
+        to_numpy(from_numpy(np.ones(2, NUMPY_DTYPES[name])) + 1)
+    except (CompileError, KeyError, RuntimeError, subprocess.CalledProcessError):
+        return f"the compiler for {device} rejects tinygrad's kernels in this dtype"
+    return None
+
+
+def start(options: Mapping[str, Any]) -> dict[str, str]:
+    device = options["device"]
+    compiler = os.environ.get("CC", "clang")
+    if device.partition(":")[0] == "cpu" and not shutil.which(compiler):
+        raise AdapterError(
+            f"tinygrad compiles its CPU kernels with {compiler}, which was not found: "
+            "install clang, or name it in CC"
+        )
+    try:
+        # DEV would read an index as the name of a renderer.
+        DEV.value = device.upper().removesuffix(":0")
+        Device[Device.DEFAULT]
+        (Tensor([1.0]) + 1).numpy()
+    except Exception as error:
+        raise AdapterError(f"tinygrad cannot use the device {device}: {error}") from error
+    return {name: lack for name in DTYPES if (lack := _lack(name, device))}
+
+
+def from_numpy(values: Values) -> Tensor:
+    if values.dtype == ml_dtypes.bfloat16:
+        return from_numpy(values.view(np.int16)).bitcast(dtypes.bfloat16).contiguous().realize()
+    # A 0-d array would become a constant in the kernel.
+    return Tensor(values.reshape(-1)).realize().reshape(values.shape)
+
+
+def to_numpy(tensor: Tensor) -> Values:
+    if tensor.dtype == dtypes.bfloat16:
+        return to_numpy(tensor.bitcast(dtypes.int16)).view(ml_dtypes.bfloat16)
+    return np.asarray(tensor.numpy())
+
+
+def track(tensor: Tensor, grad: Tensor | None) -> None:
+    tensor.grad = grad
+
+
+def gradients(
+    function: Function, inputs: list[Tensor], upstream: list[Tensor]
+) -> tuple[list[Tensor], Sequence[Tensor | None]]:
+    outputs = function(*inputs)
+    parts = [
+        y.gradient(*inputs, gradient=g)
+        for y, g in zip(outputs, upstream, strict=False)
+        if y.is_floating_point()
+    ]
+    if not parts or not inputs:
+        return outputs, [None] * len(inputs)
+    totals = [sum(terms[1:], terms[0]).contiguous() for terms in zip(*parts, strict=True)]
+    # In one schedule, so that the gradients read what an assignment is about to overwrite.
+    Tensor.realize(*totals, *outputs)
+    return outputs, totals
