@@ -97,12 +97,17 @@ def _rounded_up(bound: Array, dtype: DType) -> Array:
     return np.asarray(bits).view(dtype.storage)
 
 
+def encode_bound(bound: Array, dtype: DType) -> Message:
+    """For an output of that dtype."""
+    bound_type = F64 if dtype is F64 else F32
+    return encode(_rounded_up(bound, bound_type), bound_type)
+
+
 def encode_inexact(
     want: Array, bound: Array, dtype: DType, undefined: Array, any_non_finite: bool
 ) -> Message:
     """With `any_non_finite`, infinities and NaN in `want` may stand for one another."""
     want_type = F32 if dtype.is_half else F64
-    bound_type = F64 if dtype is F64 else F32
     size = np.abs(want)
     in_range = np.count_nonzero(size <= dtype.largest) == want.size
     clipped = want if in_range else np.clip(want, -want_type.largest, want_type.largest)
@@ -114,5 +119,5 @@ def encode_inexact(
         overflows = (size - bound) / dtype.largest > 1 + dtype.eps
         stored = np.where(finite & ~overflows, stored, want * np.inf)
         total = np.where(finite, np.where(overflows, 0, total), np.nan if any_non_finite else 0)
-    rounded_up = _rounded_up(replaced(total, undefined, np.inf), bound_type)
-    return {"want": encode(stored, want_type), "bound": encode(rounded_up, bound_type)}
+    total = replaced(total, undefined, np.inf)
+    return {"want": encode(stored, want_type), "bound": encode_bound(total, dtype)}

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from assay_reference import bounds
 from assay_reference import maths as m
 from assay_reference.case import Message
 from assay_reference.declare import Result
-from assay_reference.dtypes import DTYPES, F32, F64, Array, DType
+from assay_reference.dtypes import DTYPES, Array, DType
 from assay_reference.noise import accumulator_type
 from assay_reference.tensor import Tensor
 
@@ -66,34 +67,33 @@ def _read(output: Message, key: str) -> Array:
     return DTYPES[output[key]["dtype"]].from_bytes(output[key]["data"]).astype(np.longdouble)
 
 
-def allow_flushing(output: Message, other: Message | None) -> Message:
-    """Widens an output's bounds to take in zero for a subnormal, and `other`, its flushed twin."""
+def _reach_of_zero(want: Array, bound: Array, dtype: DType) -> Array:
+    """The distance to zero, where a right value may be subnormal."""
+    return np.where(np.abs(want) - bound < _least_kept(dtype), np.abs(want), 0)
+
+
+def allow_flushing(output: Message, twin: Message | None) -> Message:
+    """Widens the bounds to take in zero for a subnormal, and the output for flushed inputs."""
     dtype = DTYPES[output["dtype"]]
-    if "rule" in output or (other is not None and other["shape"] != output["shape"]):
+    if "rule" in output or (twin is not None and twin["shape"] != output["shape"]):
         return output
     want, bound = _read(output, "want"), _read(output, "bound")
-    extra = np.where(np.abs(want) - np.nan_to_num(bound) < _least_kept(dtype), np.abs(want), 0)
-    if other is not None:
-        twin = _read(other, "want")
-        is_same = (twin == want) | (np.isnan(twin) & np.isnan(want))
-        reach = np.nan_to_num(
-            np.abs(twin - want) + _read(other, "bound"), nan=np.inf, posinf=np.inf
-        )
-        reach = reach + np.where(np.abs(twin) < _least_kept(dtype), np.abs(twin), 0)
-        extra = np.maximum(extra, np.where(is_same, 0, reach))
-    if not extra.any():
-        return output
-    stored = F64 if dtype is F64 else F32
-    widened = np.where(extra > 0, (np.nan_to_num(bound, posinf=np.inf) + extra) * 1.001, bound)
-    changes = {"bound": _encode(widened, stored), "signed_zeros": False}
+    reach = _reach_of_zero(want, bound, dtype)
+    changes: Message = {}
+    if twin is not None:
+        other, other_bound = _read(twin, "want"), _read(twin, "bound")
+        margin = np.maximum(other_bound, _reach_of_zero(other, other_bound, dtype))
+        distance = np.nan_to_num(np.abs(other - want) + margin, nan=np.inf, posinf=np.inf)
+        is_same = (other == want) | (np.isnan(other) & np.isnan(want))
+        reach = np.maximum(reach, np.where(is_same & ~np.isinf(other_bound), 0, distance))
+        if ((other == 0) & (want == 0) & (np.signbit(other) != np.signbit(want))).any():
+            changes["signed_zeros"] = False
+    is_wider = (reach > 0) & ~(reach <= bound)
+    if is_wider.any():
+        changes["bound"] = bounds.encode_bound(np.where(is_wider, reach, bound), dtype)
     if "spread" in output:
-        spread = np.where(extra > 0, np.inf, _read(output, "spread"))
-        changes["spread"] = _encode(spread, DTYPES[output["spread"]["dtype"]])
+        # A flushed value says nothing about bias or precision.
+        is_flushed = is_wider | ((want != 0) & (np.abs(want) < _least_kept(dtype)))
+        spread = np.where(is_flushed, np.inf, _read(output, "spread"))
+        changes["spread"] = bounds.encode_spread(spread, dtype, spread.shape)
     return output | changes
-
-
-def _encode(values: Array, dtype: DType) -> Message:
-    # Rounded up, so that a subnormal bound is not lost.
-    stored = np.nextafter(values.astype(dtype.storage), np.inf, dtype=dtype.storage)
-    data = np.where(values == 0, 0, stored).astype(dtype.storage).tobytes()
-    return {"dtype": dtype.name, "data": data}
