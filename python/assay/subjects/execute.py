@@ -33,13 +33,33 @@ class Entry:
     is_float: bool
 
 
+@dataclass(frozen=True)
+class Slot:
+    """Stands for one of the tensors that a wrapped function is given."""
+
+    index: int
+
+
+def _filled(argument: Any, arrays: tuple[Array, ...]) -> Any:
+    if isinstance(argument, list):
+        return [_filled(item, arrays) for item in argument]
+    return arrays[argument.index] if isinstance(argument, Slot) else argument
+
+
+def _named(results: tuple[Param, ...], value: Any) -> dict[str, Array]:
+    outputs: dict[str, Array] = {}
+    for param, result in zip(results, value if len(results) > 1 else [value], strict=False):
+        if result is not None:
+            outputs.update(_entries(param.name, list(result) if param.is_list else result))
+    return outputs
+
+
 class Execution:
     def __init__(self, adapter: Adapter, op: Signature, case: Message) -> None:
         self._adapter, self._op, self._case = adapter, op, case
         self._args: Message = {}
         self._entries: dict[str, Entry] = {}
         self._output_names: list[str] = []
-        self._numbers: dict[str, Values] = {}
         self._place(case["args"])
 
     def _place(self, args: Message) -> None:
@@ -64,38 +84,20 @@ class Execution:
             self._adapter.track(operand.array, grad)
         return operand
 
-    def _argument(self, param: Param, arrays: Mapping[Operand, Array], step: int) -> Any:
+    def _argument(self, param: Param, slots: Mapping[Operand, Slot], step: int) -> Any:
         value = self._args[param.name]
         if param.type == "dtype":
             if (dtype := dtype_name(value)) not in self._adapter.DTYPES:
                 raise NotImplementedError(f"the subject does not list {dtype}")
             return self._adapter.DTYPES[dtype]
         items = [
-            arrays[self._entries[name].operand] if isinstance(item, dict) else item
+            slots[self._entries[name].operand] if isinstance(item, dict) else item
             for name, item in _entries(param.name, value)
         ]
         if not isinstance(value, list):
             return bool(value) if param.type == "flag" else items[0]
         joins = self._case.get("joins") or [0] * len(items)
         return [item for item, first in zip(items, joins, strict=True) if first <= step]
-
-    def _call(self, arrays: Mapping[Operand, Array], step: int) -> list[Array]:
-        """The results that are tensors, and then the modified arguments."""
-        arguments = {param.name: self._argument(param, arrays, step) for param in self._op.params}
-        spelling = self._adapter.OPS[self._op.name]
-        value = spelling(*(arguments[name] for name in parameters_of(spelling) or arguments))
-        results = self._op.results
-        outputs: dict[str, Array] = {}
-        for param, result in zip(results, value if len(results) > 1 else [value], strict=False):
-            if param.type in NUMBERS:
-                self._numbers[param.name] = np.array(float(result), NUMBERS[param.type])
-            elif result is not None:
-                outputs.update(_entries(param.name, list(result) if param.is_list else result))
-        for name, entry in self._entries.items():
-            if "modified" in entry.param.marks:
-                outputs[name] = arrays[entry.operand]
-        self._output_names = list(outputs)
-        return list(outputs.values())
 
     def _operands(self, mark: str | None = None) -> list[Operand]:
         chosen = (e for e in self._entries.values() if mark is None or mark in e.param.marks)
@@ -104,17 +106,40 @@ class Execution:
     def _wrapped(
         self, operands: list[Operand], inputs: tuple[Array, ...], step: int
     ) -> list[Array]:
-        def call(*arrays: Array) -> list[Array]:
-            return self._call(dict(zip(operands, arrays, strict=True)), step)
+        """The results, and then the modified arguments."""
+        slots = {operand: Slot(index) for index, operand in enumerate(operands)}
+        spelling, results = self._adapter.OPS[self._op.name], self._op.results
+        by_name = {param.name: self._argument(param, slots, step) for param in self._op.params}
+        arguments = [by_name[name] for name in parameters_of(spelling) or by_name]
+        modified = {
+            name: slots[entry.operand]
+            for name, entry in self._entries.items()
+            if "modified" in entry.param.marks
+        }
+        names: list[str] = []
 
-        return (self._adapter.wrap(call) if self._adapter.wrap else call)(*inputs)
+        # A compiler traces this, so it holds as little bookkeeping as it can.
+        def call(*arrays: Array) -> list[Array]:
+            outputs = _named(results, spelling(*_filled(arguments, arrays)))
+            outputs.update({name: arrays[slot.index] for name, slot in modified.items()})
+            names[:] = list(outputs)
+            return list(outputs.values())
+
+        outputs = (self._adapter.wrap(call) if self._adapter.wrap else call)(*inputs)
+        self._output_names = names
+        return outputs
 
     def _read(self, outputs: list[Array]) -> dict[str, Values]:
         arrays = dict(zip(self._output_names, outputs, strict=True))
         for name, entry in self._entries.items():
             if "grad_modified" in entry.param.marks and entry.operand.array.grad is not None:
                 arrays[f"grad.{name}"] = entry.operand.array.grad
-        return self._numbers | {name: self._adapter.to_numpy(t) for name, t in arrays.items()}
+        numbers = {
+            param.name: np.array(float(arrays.pop(param.name)), NUMBERS[param.type])
+            for param in self._op.results
+            if param.type in NUMBERS
+        }
+        return numbers | {name: self._adapter.to_numpy(t) for name, t in arrays.items()}
 
     def forward(self) -> dict[str, Values]:
         """In a trajectory, the states after each call are stacked along a new first dim."""
@@ -172,11 +197,21 @@ def _in_numpy(value: Any) -> Any:
     return values_of(value) if isinstance(value, dict) else value
 
 
+def _arguments_in_numpy(args: Message) -> Message:
+    """A list of tensors also gives the `.grad` of those that have one, as "grad.NAME"."""
+    grads = {
+        f"grad.{name}": [t | t["grad"] for t in value if isinstance(t, dict) and "grad" in t]
+        for name, value in args.items()
+        if isinstance(value, list)
+    }
+    held = {name: tensors for name, tensors in grads.items() if tensors}
+    return {name: _in_numpy(value) for name, value in (args | held).items()}
+
+
 def _prepare(adapter: Adapter, case: Message) -> None:
+    args = _arguments_in_numpy(case["args"])
     for convention in adapter.CONVENTIONS:
-        if convention.leaves_out and convention.leaves_out(
-            case["op"], {name: _in_numpy(value) for name, value in case["args"].items()}
-        ):
+        if convention.leaves_out and convention.leaves_out(case["op"], args):
             raise NotImplementedError(f"by convention, {convention.says}")
     if adapter.set_threads:
         adapter.set_threads(case.get("threads", 1))

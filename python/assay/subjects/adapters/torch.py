@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from assay.subjects.adapter import AdapterError, Function
+from assay.subjects.adapters.torch_conventions import CONVENTIONS as CONVENTIONS
 from assay.subjects.adapters.torch_ops import OPS as OPS
 from assay.subjects.arrays import Values
 

@@ -60,10 +60,9 @@ def capturable_sgd(*args: Any) -> None:
 
 
 def clip_grads(grads: list[Tensor], max_norm: float) -> Tensor:
-    wide = [grad.to(torch.promote_types(grad.dtype, torch.float32)) for grad in grads]
-    norm = torch.nn.utils.get_total_norm(wide)
+    norm = torch.nn.utils.get_total_norm(grads)
     torch._foreach_mul_(grads, torch.where(norm > max_norm, max_norm / (norm + 1e-6), 1))
-    return norm
+    return norm if all(grad.dtype == torch.float64 for grad in grads) else norm.float()
 
 
 def unscale_grads(grads: list[Tensor], scale: Tensor) -> Tensor:

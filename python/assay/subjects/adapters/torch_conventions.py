@@ -1,0 +1,52 @@
+"""Where PyTorch states another choice than the catalogue's."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from assay.subjects.arrays import dtype_name
+from assay.subjects.conventions import Convention
+
+Args = Mapping[str, Any]
+
+# From below this, a few backoffs reach the subnormals of f32.
+LEAST_LOSS_SCALE = 2.0**-100
+
+
+def _has_fractional_i64_end(op: str, args: Args) -> bool:
+    return op == "arange" and dtype_name(args["dtype"]) == "i64" and args["end"] % 1 != 0
+
+
+def _has_vanishing_loss_scale(op: str, args: Args) -> bool:
+    return op == "update_loss_scale_" and bool(args["scale"] < LEAST_LOSS_SCALE)
+
+
+def _scales_without_excess(op: str, args: Args) -> bool:
+    if op != "clip_grad_norm":
+        return False
+    grads = [grad.astype(float) for grad in args.get("grad.params", ())]
+    if any(np.isnan(grad).any() for grad in grads):
+        return True
+    norm = math.hypot(*(np.hypot.reduce(grad, None) for grad in grads))
+    return not (norm > args["max_norm"] or args["max_norm"] / (norm + 1e-6) >= 1)
+
+
+CONVENTIONS = [
+    Convention(
+        "an i64 arange truncates a fractional end before it counts its elements",
+        "the source of torch._refs.arange",
+        leaves_out=_has_fractional_i64_end,
+    ),
+    Convention(
+        "the loss scale has no lower limit",
+        "the warning in torch.amp.GradScaler.update",
+        leaves_out=_has_vanishing_loss_scale,
+    ),
+    Convention(
+        "clip_grad_norm_ also scales by a norm that is NaN, or within 1e-6 below the limit",
+        "the formula in torch.nn.utils.clip_grads_with_norm_",
+        leaves_out=_scales_without_excess,
+    ),
+]
