@@ -43,6 +43,9 @@ endif()
 foreach(part lib/harness reference reports property cases e2e perf cli)
   add_subdirectory(${part})
 endforeach()
+# A check spends next to no time in these, and no benchmark times them.
+assay_optimize_lightly(assay_cli assay_reports assay_perf assay_planted assay_e2e_suite
+  assay_runtime_suite assay_runtime_probes assay_collective_suite assay_collective_probes)
 if(ASSAY_BUILD_TESTS)
   add_subdirectory(cmake/tests)
   add_subdirectory(examples)

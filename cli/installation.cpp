@@ -1,5 +1,6 @@
 #include "cli/installation.hpp"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstdlib>

@@ -20,3 +20,11 @@ function(assay_add_part target)
   add_library(${target} STATIC)
   assay_add_folders(${target} ${ARGN})
 endfunction()
+
+# Compiles these targets at -O1 where the build is optimized further, as it takes less time.
+function(assay_optimize_lightly)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" MATCHES "-O[23]")
+    set_property(TARGET ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O1)
+  endif()
+endfunction()

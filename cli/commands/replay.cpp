@@ -1,5 +1,7 @@
 #include "cli/commands/replay.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "harness/judge/grading.hpp"

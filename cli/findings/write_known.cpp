@@ -1,6 +1,7 @@
 #include "cli/findings/write_known.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>

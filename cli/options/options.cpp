@@ -1,5 +1,6 @@
 #include "cli/options/options.hpp"
 
+#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 #include "cli/options/subject_settings.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>

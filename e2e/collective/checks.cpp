@@ -1,6 +1,7 @@
 #include "e2e/collective/checks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <nlohmann/json.hpp>

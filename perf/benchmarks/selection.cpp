@@ -1,5 +1,7 @@
 #include "perf/benchmarks/selection.hpp"
 
+#include <fmt/ranges.h>
+
 #include <array>
 #include <regex>
 

@@ -1,6 +1,7 @@
 #include "reports/dashboard/track.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
@@ -44,7 +45,8 @@ bool can_compare(const StoredRun& one, const StoredRun& other) {
   const auto is_either = [&](std::string_view command) {
     return one.command == command || other.command == command;
   };
-  if (device_type_of(one.device) != device_type_of(other.device)) {
+  if (one.recorded("name") != other.recorded("name") ||
+      device_type_of(one.device) != device_type_of(other.device)) {
     return false;
   }
   if (one.command == other.command) {
@@ -65,10 +67,22 @@ std::string switches_of(const StoredRun& run) {
                         flag(run, "deterministic"), flag(run, "attention")});
 }
 
+std::string subject_of(const StoredRun& run) {
+  if (std::string name = run.recorded("name"); !name.empty()) {
+    return name;
+  }
+  std::string prefix =
+      run.environment.contains("prefix") ? run.recorded("prefix") : std::string(kOwnPrefix);
+  if (prefix.ends_with('_')) {
+    prefix.pop_back();
+  }
+  return prefix.empty() ? "library" : prefix;
+}
+
 std::string track_of(const StoredRun& run) {
   const bool is_check = run.command == "check";
   const std::string suites = is_check ? setting_of(run, "/suites") : "";
-  return without_empty({run.device, is_check ? "" : run.command,
+  return without_empty({run.recorded("name"), run.device, is_check ? "" : run.command,
                         suites == kDefaultSuites ? "" : suites, switches_of(run),
                         flag(run, "shard")});
 }

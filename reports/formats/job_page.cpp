@@ -1,6 +1,7 @@
 #include "reports/formats/job_page.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -20,6 +21,7 @@ using harness::Json;
 using harness::Status;
 
 constexpr std::size_t kLongestCell = 120;
+constexpr std::size_t kLongestRemark = 1000;
 constexpr std::size_t kMostRows = 40;
 
 std::string cell(std::string_view text) { return markdown_text(clipped(text, kLongestCell)); }
@@ -49,6 +51,9 @@ std::string circumstances(const StoredRun& run) {
     }
   };
   add("on", "/hardware"_json_pointer);
+  if (const std::string versions = run.versions(); !versions.empty()) {
+    parts.push_back("subject " + cell(versions));
+  }
   add("vectors", "/build/cpu_capability"_json_pointer);
   add("libtorch", "/build/libtorch"_json_pointer);
   add("driver", "/build/driver"_json_pointer);
@@ -59,6 +64,14 @@ std::string circumstances(const StoredRun& run) {
     parts.emplace_back("without the workarounds");
   }
   return fmt::format("{}.\n\n", fmt::join(parts, ", "));
+}
+
+std::string remark_table(const StoredRun& run) {
+  std::vector<std::string> rows;
+  for (const std::string& remark : run.remarks()) {
+    rows.push_back(fmt::format("| {} |", markdown_text(clipped(remark, kLongestRemark))));
+  }
+  return table("| The subject's conventions, and what was left out |", std::move(rows));
 }
 
 std::string suite_table(const StoredRun& run) {
@@ -173,8 +186,8 @@ std::string job_page(const StoredRun& run, const StoredRun* baseline) {
     }
   }
   return fmt::format("# assay {}: {}\n\n", cell(run.command), verdict) + circumstances(run) +
-         failures_markdown(run) + as_markdown(broken_stages_of(run)) + suite_table(run) + changes +
-         (changes.empty() ? "" : "## This run\n\n") +
+         failures_markdown(run) + as_markdown(broken_stages_of(run)) + suite_table(run) +
+         remark_table(run) + changes + (changes.empty() ? "" : "## This run\n\n") +
          (run.timings ? benchmark_table(*run.timings) : "") +
          as_markdown(ops_by_explanation("known findings", run, {Status::known})) +
          as_markdown(notes_of(run)) +

@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -134,17 +135,17 @@ void read(element value, StoredFailure& failure) {
 StoredResult read_result(element value) {
   StoredResult result;
   std::optional<Status> status;
-  read_members(value, Slot{"suite", result.suite}, Slot{"family", result.family},
-               Slot{"op", result.op}, Slot{"check", result.check}, Slot{"dtype", result.dtype},
-               Slot{"device", result.device}, Slot{"direction", result.direction},
-               Slot{"switches", result.switches}, Slot{"status", status},
-               Slot{"unfinished", result.unfinished}, Slot{"cases", result.cases},
-               Slot{"known_cases", result.known_cases}, Slot{"not_run", result.not_run},
-               Slot{"rejected", result.rejected}, Slot{"elements", result.elements},
-               Slot{"unjudged", result.unjudged}, Slot{"worst_ratio", result.worst_ratio},
-               Slot{"reason", result.reason}, Slot{"known", result.known},
-               Slot{"notes", result.notes}, Slot{"measured", result.measured},
-               Slot{"series", result.series}, Slot{"failures", result.failures});
+  read_members(
+      value, Slot{"suite", result.suite}, Slot{"family", result.family}, Slot{"op", result.op},
+      Slot{"check", result.check}, Slot{"dtype", result.dtype}, Slot{"device", result.device},
+      Slot{"direction", result.direction}, Slot{"switches", result.switches},
+      Slot{"status", status}, Slot{"unfinished", result.unfinished}, Slot{"cases", result.cases},
+      Slot{"known_cases", result.known_cases}, Slot{"not_run", result.not_run},
+      Slot{"rejected", result.rejected}, Slot{"elements", result.elements},
+      Slot{"unjudged", result.unjudged}, Slot{"worst_ratio", result.worst_ratio},
+      Slot{"reason", result.reason}, Slot{"known", result.known}, Slot{"notes", result.notes},
+      Slot{"measured", result.measured}, Slot{"series", result.series},
+      Slot{"failures", result.failures}, Slot{"known_examples", result.known_examples});
   if (!status || result.op.empty() || result.suite.empty()) {
     throw Error("expected a suite, an op and a status but received {:.200}",
                 simdjson::minify(value));

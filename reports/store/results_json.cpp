@@ -1,9 +1,11 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
 #include <nlohmann/json.hpp>
 
+#include "harness/run/known_examples.hpp"
 #include "harness/tensor/device.hpp"
 #include "reports/formats/snippet.hpp"
 #include "reports/store/run_files.hpp"
@@ -78,6 +80,15 @@ Json failure_to_json(const Run& run, const Failure& failure, std::size_t& illust
   return json;
 }
 
+/// As a failure, but without what would need a case file or tell of other cases.
+Json example_to_json(const Run& run, const KnownExample& example, std::size_t& illustrated) {
+  Json json = failure_to_json(run, example.shown, illustrated);
+  for (const char* key : {"count", "case_file", "replay"}) {
+    json.erase(key);
+  }
+  return json;
+}
+
 Json result_to_json(const Pass& pass, const ResultKey& key, const Result& result,
                     std::size_t& illustrated) {
   const Run& run = pass.run;
@@ -133,9 +144,17 @@ Json results_document(const Json& environment, const std::vector<Pass>& passes) 
   Json document = {
       {"format", kResultsFormat}, {"environment", environment}, {"results", Json::array()}};
   std::size_t illustrated = 0;
+  std::size_t examples_illustrated = 0;
   for (const Pass& pass : passes) {
+    const std::set<const KnownExample*> examples = best_examples(pass.results);
     for (const auto& [key, result] : pass.results) {
       document["results"].push_back(result_to_json(pass, key, result, illustrated));
+      for (const auto& [id, example] : result.known_examples) {
+        if (examples.contains(&example)) {
+          document["results"].back()["known_examples"][id] =
+              example_to_json(pass.run, example, examples_illustrated);
+        }
+      }
     }
   }
   return document;

@@ -2,9 +2,11 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
+#include <ctime>
 
 #include "harness/case/case_file.hpp"
 #include "harness/support/hash.hpp"
@@ -26,8 +28,10 @@ Path make_numbered_folder(const Path& stem) {
 
 Path new_folder_in(const Path& parent) {
   std::filesystem::create_directories(parent);
-  return make_numbered_folder(parent /
-                              fmt::format("{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr))));
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  return make_numbered_folder(parent / fmt::format("{:%Y%m%d-%H%M%S}", local));
 }
 
 Path failure_file(const Case& test, const std::string& law) {

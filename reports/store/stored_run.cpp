@@ -1,6 +1,7 @@
 #include "reports/store/stored_run.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -36,6 +37,27 @@ std::string StoredRun::recorded(std::string_view key) const {
     return "";
   }
   return found->is_string() ? found->get<std::string>() : found->dump();
+}
+
+std::string StoredRun::versions() const {
+  const Json known = environment.value("versions", Json());
+  const std::string own = recorded("name");
+  std::vector<std::string> texts;
+  for (const auto& [name, version] : known.items()) {
+    if (known.is_object() && version.is_string()) {
+      texts.insert(name == own ? texts.begin() : texts.end(),
+                   fmt::format("{} {}", name, version.get<std::string>()));
+    }
+  }
+  return fmt::to_string(fmt::join(texts, ", "));
+}
+
+std::vector<std::string> StoredRun::remarks() const {
+  std::vector<std::string> texts;
+  for (const Json& remark : environment.value("remarks", Json())) {
+    texts.push_back(remark.is_string() ? remark.get<std::string>() : remark.dump());
+  }
+  return texts;
 }
 
 std::string_view device_type_of(std::string_view device) {

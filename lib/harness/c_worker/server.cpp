@@ -1,6 +1,7 @@
 #include "harness/c_worker/server.hpp"
 
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "harness/case/case.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

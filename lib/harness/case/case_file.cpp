@@ -1,5 +1,7 @@
 #include "harness/case/case_file.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>

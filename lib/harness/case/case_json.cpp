@@ -1,5 +1,7 @@
 #include "harness/case/case_json.hpp"
 
+#include <fmt/ranges.h>
+
 #include <limits>
 #include <nlohmann/json.hpp>
 

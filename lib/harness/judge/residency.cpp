@@ -1,6 +1,7 @@
 #include "harness/judge/residency.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,5 +1,6 @@
 #include "harness/process/worker.hpp"
 
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>

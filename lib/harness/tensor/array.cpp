@@ -1,6 +1,7 @@
 #include "harness/tensor/array.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
