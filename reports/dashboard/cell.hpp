@@ -29,6 +29,10 @@ class Cell {
       ratio_ = result.worst_ratio;
       worst_check_ = result.check;
     }
+    if (const auto ulp = result.measured.find("ordinary_ulp");
+        ulp != result.measured.end() && was_run(result.status)) {
+      ulp_ = std::max(ulp_.value_or(0), ulp->second);
+    }
     for (const StoredFailure& failure : result.failures) {
       remark(result, failure.status, failure.cause);
     }
@@ -53,7 +57,8 @@ class Cell {
     }
     return Json::array({pass, dtype, direction, name_of(status_),
                         ratio_ ? Json(rounded(*ratio_)) : Json(), worst_check_, comparisons_,
-                        not_run_, std::move(remarks)});
+                        not_run_, std::move(remarks),
+                        ulp_ ? harness::real_to_json(rounded(*ulp_)) : Json()});
   }
 
  private:
@@ -65,6 +70,7 @@ class Cell {
   std::int64_t comparisons_ = 0;
   std::int64_t not_run_ = 0;
   std::optional<double> ratio_;
+  std::optional<double> ulp_;
   std::string_view worst_check_;
   std::map<std::pair<Status, std::string_view>, std::set<std::string>> remarks_;
 };

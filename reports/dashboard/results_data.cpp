@@ -37,7 +37,12 @@ bool is_stage(const StoredResult& result) { return result.suite == "nightly"; }
 Json ops_of(const StoredRun& run) {
   using Name = std::string_view;
   std::map<std::pair<Name, Name>, std::map<std::tuple<Name, Name, Name>, Cell>> cells;
+  // The others are models and topics of the runtime.
+  std::set<std::pair<Name, Name>> of_catalogue;
   for (const StoredResult& result : run.results) {
+    if (result.suite == "golden" || result.suite == "property") {
+      of_catalogue.emplace(result.family, result.op);
+    }
     if (!is_planted(result) && !is_stage(result) && result.suite != "bench") {
       cells[{result.family, result.op}][{result.switches, result.dtype, result.direction}].add(
           result);
@@ -50,7 +55,10 @@ Json ops_of(const StoredRun& run) {
       const auto& [pass, dtype, direction] = key;
       rows.push_back(cell.row(pass, dtype, direction));
     }
-    ops.push_back({{"family", name.first}, {"op", name.second}, {"rows", std::move(rows)}});
+    ops.push_back({{"family", name.first},
+                   {"op", name.second},
+                   {"isOp", of_catalogue.contains(name)},
+                   {"rows", std::move(rows)}});
   }
   return ops;
 }
@@ -107,6 +115,20 @@ Json failures_of(const StoredRun& run, const std::set<const StoredResult*>& newl
     }
   }
   return failures;
+}
+
+/// Those of the plain pass, with their findings' ids.
+Json known_examples_of(const StoredRun& run) {
+  Json examples = Json::array();
+  for (const StoredResult& result : run.results) {
+    for (const auto& [id, example] : result.known_examples) {
+      if (result.switches.empty()) {
+        examples.push_back(failure_data(run, result, example));
+        examples.back()["finding"] = id;
+      }
+    }
+  }
+  return examples;
 }
 
 Json totals_of(const StoredRun& run) {
@@ -242,7 +264,8 @@ Json training_of(const StoredRun& run) {
 
 /// Adds a [name, text] pair for each value in the environment that has no place of its own.
 void add_settings(Json& pairs, const std::string& name, const Json& value) {
-  constexpr std::array<std::string_view, 2> kShownElsewhere = {"reference.ops", "known_findings"};
+  constexpr std::array<std::string_view, 3> kShownElsewhere = {"reference.ops", "known_findings",
+                                                               "remarks"};
   if (std::ranges::count(kShownElsewhere, name) > 0 || value.empty()) {
     return;
   }
@@ -264,12 +287,15 @@ Json results_data(const StoredRun& run, const std::set<const StoredResult*>& new
   return {{"folder", run.folder.string()},
           {"hardware", setting_of(run, "/hardware")},
           {"libtorch", setting_of(run, "/build/libtorch")},
+          {"versions", run.versions()},
+          {"remarks", run.remarks()},
           {"environment", std::move(environment)},
           {"failOn", name_of(run.fail_on)},
           {"stages", unfinished_stages_of(run)},
           {"totals", totals_of(run)},
           {"ops", ops_of(run)},
           {"failures", failures_of(run, newly_failing)},
+          {"knownExamples", known_examples_of(run)},
           {"ulps", ulps_of(run)},
           {"classes", classes_of(run)},
           {"findings", findings_of(run)},

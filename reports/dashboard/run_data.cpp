@@ -137,6 +137,8 @@ RunData run_data(const RunInContext& context) {
   details["previous"] = previous ? since_data(*previous) : Json();
   details["benchmarks"] = benchmarks_data(run);
   return {.entry = {{"track", track_of(run)},
+                    {"subject", subject_of(run)},
+                    {"switches", switches_of(run)},
                     {"command", run.command},
                     {"deviceType", device_type_of(run.device)},
                     {"started", run.started},

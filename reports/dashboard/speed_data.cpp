@@ -82,6 +82,9 @@ std::optional<TrendPoint> trend_point_of(const StoredRun& run,
   TrendPoint point{.title = fmt::format("{}{}{} · {}", run.device, switches.empty() ? "" : " ",
                                         switches, run.timings->hardware),
                    .started = run.started};
+  if (const std::string name = run.recorded("name"); !name.empty()) {
+    point.title.insert(0, name + ' ');
+  }
   point.setup = point.title + Json(run.timings->settings).dump();
   for (const auto& [name, sides] : run.timings->benchmarks) {
     if (const Timing* subject = subject_among(sides)) {

@@ -35,7 +35,7 @@ struct StoredFailure {
   std::string case_file;
   /// The command, to be run from the run's folder.
   std::string replay;
-  /// The case as a PyTorch program. Only a run's first 500 failures have this and `inputs`.
+  /// The case as a Python program. Only a run's first 500 failures have this and `inputs`.
   std::string snippet;
   /// In a file without it, `crash` or `wrong`, as the status and the cause tell.
   harness::Severity severity = harness::Severity::wrong;
@@ -74,6 +74,8 @@ struct StoredResult {
   std::map<std::string, std::vector<double>> series;
   /// May be empty although the status is a failure, in a file that was typed.
   std::vector<StoredFailure> failures;
+  /// By the finding's id. Only one result of an op has each finding's example.
+  std::map<std::string, StoredFailure> known_examples;
 };
 
 /// A known finding that applied to the run, whether or not a case met it.
@@ -108,6 +110,10 @@ struct StoredRun {
   [[nodiscard]] bool fails() const;
   /// A value of the environment as text. Empty if it has none.
   [[nodiscard]] std::string recorded(std::string_view key) const;
+  /// "torch 2.11.0, libtorch 2.11.0": a worker's own version, then those of what it uses.
+  [[nodiscard]] std::string versions() const;
+  /// The subject's conventions, and what the run left out for its sake.
+  [[nodiscard]] std::vector<std::string> remarks() const;
   /// The failure's replay command for the current directory. Empty if it has none.
   [[nodiscard]] std::string replay_command(const StoredFailure& failure) const;
 };

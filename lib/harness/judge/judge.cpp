@@ -12,6 +12,7 @@
 #include "harness/judge/residency.hpp"
 #include "harness/judge/rules.hpp"
 #include "harness/judge/symptom.hpp"
+#include "harness/judge/ulp_error.hpp"
 #include "harness/support/mapped.hpp"
 
 namespace assay::harness {
@@ -203,6 +204,9 @@ void judge_elements(const Expected& expected, const Array& got, Verdict& verdict
   verdict.elements += size;
   // Equal bits are right whatever they stand for.
   if (!expected.bound && got.dtype == expected.want.dtype && got.bytes == expected.want.bytes) {
+    if (is_float(got.dtype) && size > 0) {
+      verdict.ulp = verdict.ulp.value_or(0);
+    }
     return;
   }
   const double widest_useful = expected.bound ? widest_useful_bound(expected) : 0;
@@ -217,6 +221,10 @@ void judge_elements(const Expected& expected, const Array& got, Verdict& verdict
     const double bound = expected.bound ? expected.bound->real(index) : 0;
     const ElementVerdict element = judge_element(expected, got, index, bound);
     verdict.unjudged += bound > widest_useful ? 1 : 0;
+    if (bound <= widest_useful) {
+      verdict.ulp = std::max(verdict.ulp, error_in_ulp(expected.dtype, got.real(index),
+                                                       expected.want.real(index), bound));
+    }
     if (element.holds) {
       verdict.worst_ratio = std::max(verdict.worst_ratio, element.ratio);
       if (statistics && std::isfinite(bound)) {
@@ -255,14 +263,21 @@ void judge_output(const Expected& expected, const Array& got, Verdict& verdict) 
 }
 
 Verdicts judge(const Case& test, const Answer& answer, const Outcome& outcome) {
+  const bool is_ordinary = has_ordinary_values(test);
   return judge_directions(test, outcome, [&](Verdict& verdict) {
     judge_against_answer(test, answer, outcome, verdict);
+    if (!is_ordinary) {
+      verdict.ulp.reset();
+    }
   });
 }
 
 Verdicts judge(const Case& test, const TypedWant& want, const Outcome& outcome) {
-  Verdicts verdicts = judge_directions(
-      test, outcome, [&](Verdict& verdict) { judge_against_typed(test, want, outcome, verdict); });
+  Verdicts verdicts = judge_directions(test, outcome, [&](Verdict& verdict) {
+    judge_against_typed(test, want, outcome, verdict);
+    // Typed values have too few digits to measure by.
+    verdict.ulp.reset();
+  });
   // A direction for which nothing was typed has not been compared.
   std::erase_if(verdicts, [&](const Verdict& verdict) {
     const auto is_typed = [&](const auto& entry) {

@@ -64,6 +64,9 @@ struct Verdict {
   /// Every failure that `fail` was told of. A verdict that was made failed has none.
   std::vector<Symptom> symptoms;
   std::vector<ErrorSums> errors;
+  /// The largest error of a floating element, right or wrong, as ulp_error.hpp measures it. `judge`
+  /// leaves it only for a case of ordinary values that the reference answered.
+  std::optional<double> ulp;
 
   /// The first failure gives the cause and the message.
   void fail(Symptom symptom, std::string new_message) {

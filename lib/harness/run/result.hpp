@@ -45,6 +45,17 @@ struct Failure {
   std::vector<Symptom> symptoms;
 };
 
+/// What shows a known finding best: the smallest of the gravest cases that met it.
+struct KnownExample {
+  /// Its status is `known`, or `skip` for a known crash, whose inputs are not run. Of a large case,
+  /// it has only the message.
+  Failure shown;
+  /// The finding's pinned case stands in for a large one.
+  bool is_pinned = false;
+  /// Of the case that met it.
+  std::int64_t elements = 0;
+};
+
 struct Result {
   Status status = Status::skip;
   /// Comparisons really made.
@@ -88,6 +99,8 @@ struct Result {
   std::vector<std::string> notes;
   std::vector<Failure> failures;
   Reach reach;
+  /// By the finding's id.
+  std::map<std::string, KnownExample> known_examples;
 };
 
 using Results = std::map<ResultKey, Result>;

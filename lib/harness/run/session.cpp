@@ -8,6 +8,7 @@
 #include "harness/judge/residency.hpp"
 #include "harness/judge/symptom.hpp"
 #include "harness/run/coverage.hpp"
+#include "harness/run/known_examples.hpp"
 #include "harness/support/hash.hpp"
 
 namespace assay::harness {
@@ -191,10 +192,11 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
       is_failure(verdict.status) ? match_in(settings().known, result_key, verdict, test) : Match();
   const Status status =
       known.whole() != nullptr && is_excusable(verdict) ? Status::known : verdict.status;
+  const Occasion occasion{test, check_->is_law ? check_->name : ""};
   std::optional<Failure> failure;
   if (is_failure(status)) {
     failure = failure_of(settings(), result_key, verdict, test);
-    failure->law = check_->is_law ? check_->name : "";
+    failure->law = occasion.law;
     if (is_excusable(verdict)) {
       failure->message += remark_on(known, settings().known, result_key, verdict, test);
     }
@@ -213,9 +215,14 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
     if (!was_run(status)) {
       ++result.not_run;
       result.reason = verdict.message;
+      note_known_crash(result, settings().known, verdict, occasion);
       return;
     }
     count_comparison(result, verdict, regimes);
+    if (verdict.ulp && test != nullptr && !check_->is_law) {
+      double& largest = result.measured["ordinary_ulp"];
+      largest = std::max(largest, *verdict.ulp);
+    }
     if (failure) {
       new_failure = add_failure(result, std::move(*failure), test);
     } else if (known.whole() != nullptr) {
@@ -223,6 +230,7 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
         result.known.insert(finding->id);
       }
       ++result.known_cases;
+      note_known_failure(result, known, verdict, occasion);
     }
   });
   if (new_failure) {
