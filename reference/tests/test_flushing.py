@@ -53,6 +53,16 @@ def test_a_flushed_input_may_give_an_infinity():
     assert accepts(result, [-np.inf, -np.inf]) == [True, False]
 
 
+def test_a_flushed_input_may_be_in_the_domain():
+    result = outputs(call("sqrt", t=tensor([-TINY / 2, -TINY], "f32")))["result"]
+    assert accepts(result, [0, 0]) == [True, False]
+
+
+def test_a_subnormal_input_may_pass_for_zero():
+    result = outputs(call("relu", t=tensor([-TINY / 2, -1], "f32")))["result"]
+    assert accepts(result, [-TINY / 2, -2 * TINY]) == [True, False]
+
+
 def test_gradients_follow_the_flushed_input():
     sample = call("relu", t=tensor([TINY / 2, TINY], "f32"))
     assert accepts(outputs(sample, [tensor([1, 1], "f32")])["grad.t"], [0, 0]) == [True, False]

@@ -1,6 +1,7 @@
 """Answers by what a subject documents, where that differs from the catalogue's choice."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from assay_reference import bounds
 from assay_reference import maths as m
 from assay_reference.case import Message
-from assay_reference.declare import Result
+from assay_reference.declare import Output, Result
 from assay_reference.dtypes import DTYPES, Array, DType
 from assay_reference.noise import accumulator_type
 from assay_reference.tensor import Tensor
@@ -31,12 +32,14 @@ def with_slopes(function: Function, slopes: Slopes) -> Function:
 
     def declared(**arguments: Any) -> Result:
         result = function(**arguments)
-        first = arguments["t" if "t" in arguments else "a"]
+        output = Output(result) if isinstance(result, Tensor) else result
+        if not (isinstance(output, Output) and output.tensor.tracked):
+            return result
+        tensor, first = output.tensor, arguments["t" if "t" in arguments else "a"]
         for point, slope in slopes:
-            if isinstance(result, Tensor) and result.tracked:
-                place = arguments[point] if isinstance(point, str) else point
-                result = _with_slope(result, first, place, slope)
-        return result
+            place = arguments[point] if isinstance(point, str) else point
+            tensor = _with_slope(tensor, first, place, slope)
+        return replace(output, tensor=tensor)
 
     return declared
 
@@ -86,6 +89,9 @@ def allow_flushing(output: Message, twin: Message | None) -> Message:
         distance = np.nan_to_num(np.abs(other - want) + margin, nan=np.inf, posinf=np.inf)
         is_same = (other == want) | (np.isnan(other) & np.isnan(want))
         reach = np.maximum(reach, np.where(is_same & ~np.isinf(other_bound), 0, distance))
+        # A kernel may compare a subnormal input as zero, and then pass it on as it is.
+        least = _least_kept(dtype)
+        reach = np.fmax(reach, np.where(np.abs(other) < least, np.abs(want) + least, 0))
         if ((other == 0) & (want == 0) & (np.signbit(other) != np.signbit(want))).any():
             changes["signed_zeros"] = False
     is_wider = (reach > 0) & ~(reach <= bound)
