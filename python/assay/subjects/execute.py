@@ -197,8 +197,9 @@ def _in_numpy(value: Any) -> Any:
     return values_of(value) if isinstance(value, dict) else value
 
 
-def _arguments_in_numpy(args: Message) -> Message:
-    """A list of tensors also gives the `.grad` of those that have one, as "grad.NAME"."""
+def _arguments_in_numpy(case: Message) -> Message:
+    """With "upstream" if gradients are wanted, and "grad.NAME" for those that a list holds."""
+    args = case["args"] | ({"upstream": case["upstream"]} if "upstream" in case else {})
     grads = {
         f"grad.{name}": [t | t["grad"] for t in value if isinstance(t, dict) and "grad" in t]
         for name, value in args.items()
@@ -209,7 +210,7 @@ def _arguments_in_numpy(args: Message) -> Message:
 
 
 def _prepare(adapter: Adapter, case: Message) -> None:
-    args = _arguments_in_numpy(case["args"])
+    args = _arguments_in_numpy(case)
     for convention in adapter.CONVENTIONS:
         if convention.leaves_out and convention.leaves_out(case["op"], args):
             raise NotImplementedError(f"by convention, {convention.says}")

@@ -33,7 +33,37 @@ def _scales_without_excess(op: str, args: Args) -> bool:
     return not (norm > args["max_norm"] or args["max_norm"] / (norm + 1e-6) >= 1)
 
 
+def _has_empty_list(op: str, args: Args) -> bool:
+    return op.startswith("foreach_") and not args.get("tensors", args.get("a"))
+
+
+def _differentiates_larger_source(op: str, args: Args) -> bool:
+    is_asked = op in ("scatter", "scatter_add") and "upstream" in args
+    return is_asked and args["src"].shape != args["index"].shape
+
+
+def _has_norm_without_identity(op: str, args: Args) -> bool:
+    if op != "normalize" or args["t"].ndim == 0:
+        return False
+    return args["t"].shape[args["dim"]] == 0 and not 0 <= args["p"] < math.inf
+
+
 CONVENTIONS = [
+    Convention(
+        "a foreach op needs at least one tensor",
+        "check_foreach_api_restrictions in ATen/native/ForeachUtils.h",
+        leaves_out=_has_empty_list,
+    ),
+    Convention(
+        "scatter and scatter_add have a gradient only where src has the shape of index",
+        "the notes in torch.Tensor.scatter_ and scatter_add_",
+        leaves_out=_differentiates_larger_source,
+    ),
+    Convention(
+        "an empty dim has no norm of a negative or infinite order",
+        "the source of torch._refs.linalg.vector_norm",
+        leaves_out=_has_norm_without_identity,
+    ),
     Convention(
         "an i64 arange truncates a fractional end before it counts its elements",
         "the source of torch._refs.arange",

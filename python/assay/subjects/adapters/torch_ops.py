@@ -17,6 +17,11 @@ def mask(truths: Tensor, like: Tensor) -> Tensor:
     return truths.to(torch.result_type(like, 1.0))
 
 
+def factor(number: float, *tensors: Tensor) -> float:
+    """Integer tensors take only a Python int as `alpha` or `beta`."""
+    return number if all(t.is_floating_point() for t in tensors) else int(number)
+
+
 def reinterpreted(data: Tensor, shape: list[int], dtype: torch.dtype) -> Tensor:
     raw = data.flatten().view(torch.uint8)[: torch.Size(shape).numel() * dtype.itemsize]
     return raw.view(dtype).reshape(shape).clone()
@@ -129,9 +134,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "foreach_mul_scalar_": torch._foreach_mul_,
     "foreach_zero_": torch._foreach_zero_,
     "foreach_sqrt_": torch._foreach_sqrt_,
-    "foreach_add_list_": lambda a, b, alpha: torch._foreach_add_(
-        a, b, alpha=int(alpha) if float(alpha).is_integer() else alpha
-    ),
+    "foreach_add_list_": lambda a, b, alpha: torch._foreach_add_(a, b, alpha=factor(alpha, *a)),
     "foreach_lerp_scalar_": torch._foreach_lerp_,
     "foreach_norm": torch._foreach_norm,
     # reduce
@@ -256,7 +259,7 @@ OPS: dict[str, Callable[..., Any]] = {
     # linalg
     "matmul": torch.matmul,
     "addmm": lambda bias, mat1, mat2, beta, alpha: torch.addmm(
-        bias, mat1, mat2, beta=beta, alpha=alpha
+        bias, mat1, mat2, beta=factor(beta, bias), alpha=factor(alpha, bias)
     ),
     "linear": F.linear,
     "bilinear": F.bilinear,
