@@ -43,6 +43,11 @@ def operand(number: float, like: mx.array) -> mx.array:
     return mx.array(number, like.dtype)
 
 
+def int32(number: int) -> int:
+    require(-(2**31) <= number < 2**31, "an offset beyond 32 bits")
+    return number
+
+
 def listed(sizes: Sizes) -> list[int]:
     return [sizes] if isinstance(sizes, int) else list(sizes)
 
@@ -98,12 +103,6 @@ def ascending(t: mx.array, descending: bool) -> mx.array:
     return t
 
 
-def topk(t: mx.array, k: int, dim: int, largest: bool, sorted: bool) -> tuple[mx.array, mx.array]:
-    require(largest and k > 0 and (k == 1 or not sorted), "the least, none, or sorted ones")
-    indices = mx.argpartition(mx.stop_gradient(t), -k, dim)[span(t, dim, -k, k)]
-    return mx.topk(t, k, dim), wide(indices)
-
-
 def unique(t: mx.array, sorted: bool, return_inverse: bool) -> tuple[mx.array, mx.array | None]:
     values, inverse, counts = mx.unique(t, t.size, return_inverse=True, return_counts=True)
     return values[: int(mx.count_nonzero(counts))], wide(inverse) if return_inverse else None
@@ -117,6 +116,11 @@ def searchsorted(sorted_seq: mx.array, values: mx.array) -> mx.array:
 def expand(t: mx.array, shape: list[int]) -> mx.array:
     sizes = [t.shape[dim - len(shape)] if n == -1 else n for dim, n in enumerate(shape)]
     return mx.broadcast_to(t, sizes)
+
+
+def cat(tensors: list[mx.array], dim: int) -> mx.array:
+    require(len({t.ndim for t in tensors}) == 1, "joining an empty array of another rank")
+    return mx.concatenate(tensors, dim)
 
 
 def split(t: mx.array, split_size: int, dim: int) -> list[mx.array]:
@@ -159,6 +163,11 @@ def embedding(
 ) -> Any:
     require(padding_idx == -1 and not scale_grad_by_freq, "a padding row or scaled gradients")
     return layer(nn.Embedding(1, 1), weight=weight)(indices)
+
+
+def rand(shape: list[int], dtype: mx.Dtype) -> mx.array:
+    require(dtype != mx.float64, "uniform numbers in f64")
+    return mx.random.uniform(shape=shape, dtype=dtype)
 
 
 def randint(low: int, high: int, shape: list[int], dtype: mx.Dtype) -> mx.array:
@@ -336,6 +345,11 @@ def instance_norm(
     require(running_mean is None and running_var is None, "running statistics of instances")
     module = nn.InstanceNorm(input.shape[1], eps, is_affine(weight, bias, eps))
     return channels_last(layer(module, weight=weight, bias=bias), input, input.ndim)
+
+
+def smooth_l1(pred: mx.array, target: mx.array, reduction: int, beta: float) -> mx.array:
+    require(pred.shape == target.shape, "a broadcast target")
+    return nn.losses.smooth_l1_loss(pred, target, beta, REDUCTIONS[reduction])
 
 
 def labels(target: mx.array, ignore_index: int) -> mx.array:
@@ -542,7 +556,6 @@ OPS: dict[str, Callable[..., Any]] = {
         wide(mx.argsort(t, dim)),
     ),
     "argsort": lambda t, dim, descending: wide(mx.argsort(ascending(t, descending), dim)),
-    "topk": topk,
     "unique": unique,
     "searchsorted": searchsorted,
     # shape
@@ -556,21 +569,21 @@ OPS: dict[str, Callable[..., Any]] = {
     "unsqueeze": mx.expand_dims,
     "expand": expand,
     "movedim": mx.moveaxis,
-    "diagonal": mx.diagonal,
+    "diagonal": lambda t, offset, dim1, dim2: mx.diagonal(t, int32(offset), dim1, dim2),
     "repeat": mx.tile,
     "tile": mx.tile,
     "flip": mx.flip,
-    "roll": mx.roll,
-    "cat2": lambda a, b, dim: mx.concatenate([a, b], dim),
-    "cat": mx.concatenate,
+    "roll": lambda t, shift, dim: mx.roll(t, int32(shift), dim),
+    "cat2": lambda a, b, dim: cat([a, b], dim),
+    "cat": cat,
     "stack": mx.stack,
     "chunk": chunk,
     "split": split,
     "unbind": lambda t, dim: mx.unstack(t, axis=dim),
     "pad": lambda t, padding, value: pad(t, padding, 0, value),
     "pad_mode": pad,
-    "triu": mx.triu,
-    "tril": mx.tril,
+    "triu": lambda t, diagonal: mx.triu(t, int32(diagonal)),
+    "tril": lambda t, diagonal: mx.tril(t, int32(diagonal)),
     "as_strided": mx.as_strided,
     # index
     "index_select": lambda t, dim, index: mx.take(t, index.reshape(-1), dim),
@@ -598,7 +611,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "full_like": mx.full_like,
     "meshgrid": lambda tensors: mx.meshgrid(*tensors, indexing="ij"),
     # random
-    "rand": lambda shape, dtype: mx.random.uniform(shape=shape, dtype=dtype),
+    "rand": rand,
     "randn": lambda shape, dtype: mx.random.normal(shape, dtype),
     "bernoulli": lambda t: mask(mx.random.bernoulli(t), t),
     "randint": randint,
@@ -650,9 +663,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "l1_loss": lambda pred, target, reduction: nn.losses.l1_loss(
         pred, target, REDUCTIONS[reduction]
     ),
-    "smooth_l1_loss": lambda pred, target, reduction, beta: nn.losses.smooth_l1_loss(
-        pred, target, beta, REDUCTIONS[reduction]
-    ),
+    "smooth_l1_loss": smooth_l1,
     "bce_loss": lambda pred, target, reduction: nn.losses.binary_cross_entropy(
         pred, target, with_logits=False, reduction=REDUCTIONS[reduction]
     ),
