@@ -21,7 +21,7 @@ using harness::Json;
 using harness::Status;
 
 constexpr std::size_t kLongestCell = 120;
-constexpr std::size_t kLongestRemark = 1000;
+constexpr std::size_t kLongestRow = 1000;
 constexpr std::size_t kMostRows = 40;
 
 std::string cell(std::string_view text) { return markdown_text(clipped(text, kLongestCell)); }
@@ -69,7 +69,7 @@ std::string circumstances(const StoredRun& run) {
 std::string remark_table(const StoredRun& run) {
   std::vector<std::string> rows;
   for (const std::string& remark : run.remarks()) {
-    rows.push_back(fmt::format("| {} |", markdown_text(clipped(remark, kLongestRemark))));
+    rows.push_back(fmt::format("| {} |", markdown_text(clipped(remark, kLongestRow))));
   }
   return table("| The subject's conventions, and what was left out |", std::move(rows));
 }
