@@ -14,7 +14,7 @@ REDUCTIONS = ("none", "mean", "sum")
 
 
 def mask(truths: Tensor, like: Tensor) -> Tensor:
-    return truths.to(torch.result_type(like, 1.0))
+    return truths.to(like.dtype if like.is_floating_point() else torch.float32)
 
 
 def factor(number: float, *tensors: Tensor) -> float:

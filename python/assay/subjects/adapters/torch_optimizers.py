@@ -37,7 +37,7 @@ def adam_step_batched(*args: Any) -> None:
 
 def capturable_adam(kernel: Callable[..., None], *args: Any) -> None:
     steps, *numbers, found_inf = args[4:]
-    torch._foreach_add_(steps, 1 if found_inf is None else int(found_inf == 0))
+    torch._foreach_add_(steps, 1 if found_inf is None else found_inf.eq(0).float())
     _adam(kernel, list(args[:4]), steps, *numbers, found_inf=_skip_flag(found_inf))
 
 
