@@ -9,6 +9,9 @@ from assay.subjects.conventions import Convention
 
 # The tensors that an op promotes to one dtype.
 PROMOTED = ("a", "b", "t", "other", "x", "y")
+# Longer dims take many seconds each to compile, above all for the gradient.
+LONGEST_UNROLLED = {"sort": 8, "topk": 8, "scatter": 8, "argsort": 64}
+MOST_FOR_NONZERO = 1 << 15
 
 
 def _is_widened_by_zero_dim(_op: str, args: Mapping[str, Any]) -> bool:
@@ -27,6 +30,25 @@ def _scans_i32(op: str, args: Mapping[str, Any]) -> bool:
     return op in ("cumsum", "cumprod") and args["t"].dtype == np.int32
 
 
+def _has_tied_extremes(op: str, args: Mapping[str, Any]) -> bool:
+    if op not in ("min_dim", "max_dim"):
+        return False
+    t, dim = args["t"], args["dim"]
+    if t.dtype.kind == "i" or t.size < 2:
+        return False
+    extreme = (np.max if op == "max_dim" else np.min)(t, dim, keepdims=True)
+    return bool(np.any(np.sum(t == extreme, dim) > 1))
+
+
+def _takes_too_long(op: str, args: Mapping[str, Any]) -> bool:
+    if op == "nonzero":
+        return bool(args["t"].size * args["t"].ndim > MOST_FOR_NONZERO)
+    if op not in LONGEST_UNROLLED:
+        return False
+    unrolled = args["index" if op == "scatter" else "t"]
+    return bool(unrolled.ndim and unrolled.shape[args["dim"]] > LONGEST_UNROLLED[op])
+
+
 CONVENTIONS = [
     Convention(
         "a 0-d tensor takes part in type promotion as any other",
@@ -37,5 +59,16 @@ CONVENTIONS = [
         "running sums and products of i32 stay in i32",
         "sum_acc_dtype in tinygrad/dtype.py, and Tensor.prod",
         leaves_out=_scans_i32,
+    ),
+    Convention(
+        "tied extremes along a dim share the gradient",
+        "reduce_gradient in tinygrad/mixin/gradient.py",
+        leaves_out=_has_tied_extremes,
+    ),
+    Convention(
+        "sorts and scatter are unrolled along their dim and nonzero takes quadratic time, so "
+        "dims over 8 (64 in argsort) and over 32,768 coordinates are left out",
+        "Tensor.sort, _masked_merge and masked_select in tinygrad/mixin/op.py",
+        leaves_out=_takes_too_long,
     ),
 ]

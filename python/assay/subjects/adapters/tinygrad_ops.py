@@ -88,6 +88,23 @@ def narrow(t: Tensor, dim: int, start: int, length: int) -> Tensor:
     return along(t, dim, slice(start, start + length))
 
 
+def cat(tensors: list[Tensor], dim: int) -> Tensor:
+    require(len({t.ndim for t in tensors}) == 1, "skipping of a flat empty tensor")
+    return Tensor.cat(*tensors, dim=dim)
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    require(weight.ndim == 2, "product with a flat weight")
+    return input.linear(weight.T, bias)
+
+
+def arange(start: float, end: float, step: float, dtype: DType) -> Tensor:
+    bounds = [start, end, step]
+    if dtypes.is_int(dtype) and all(float(bound).is_integer() for bound in bounds):
+        bounds = [int(bound) for bound in bounds]
+    return Tensor.arange(*bounds, dtype=dtype)
+
+
 def embedding(weight: Tensor, indices: Tensor, padding_idx: int, *options: bool) -> Tensor:
     require(padding_idx == -1 and not any(options), "options for an embedding")
     return layer(nn.Embedding, weight=weight)(indices)
@@ -351,8 +368,8 @@ OPS: dict[str, Callable[..., Any]] = {
     "repeat": lambda t, repeats: t.repeat(repeats),
     "flip": lambda t, dims: t.flip(dims),
     "roll": lambda t, shift, dim: t.roll(shift, dim),
-    "cat2": lambda a, b, dim: a.cat(b, dim=dim),
-    "cat": lambda tensors, dim: Tensor.cat(*tensors, dim=dim),
+    "cat2": lambda a, b, dim: cat([a, b], dim),
+    "cat": cat,
     "stack": lambda tensors, dim: Tensor.stack(*tensors, dim=dim),
     "chunk": lambda t, chunks, dim: t.chunk(chunks, dim),
     "split": lambda t, split_size, dim: t.split(split_size, dim),
@@ -376,7 +393,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "ones": lambda shape, dtype: Tensor.ones(shape, dtype=dtype),
     "full": lambda shape, value, dtype: Tensor.full(shape, value, dtype=dtype),
     "linspace": lambda start, end, steps, dtype: Tensor.linspace(start, end, steps, dtype=dtype),
-    "arange": lambda start, end, step, dtype: Tensor.arange(start, end, step, dtype=dtype),
+    "arange": arange,
     "eye": lambda n, dtype: Tensor.eye(n, dtype=dtype),
     "zeros_like": lambda t: t.zeros_like(),
     "ones_like": lambda t: t.ones_like(),
@@ -403,7 +420,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "backward_with": lambda t, grad: t.backward(grad),
     # linalg
     "matmul": lambda a, b: a @ b,
-    "linear": lambda input, weight, bias: input.linear(weight.T, bias),
+    "linear": linear,
     "scaled_dot_product_attention": attention,
     # conv
     "conv1d": conv,
