@@ -25,7 +25,9 @@ TYPED_FOLDERS = tuple(
         "perf/peers",
         "perf/calibrate.py",
         "cli/host.py",
+        "cmake/fetch_libraries.py",
         "examples/worker",
+        "python/assay",
     )
 )
 GCC_PCH_FLAGS = ("-Winvalid-pch", "-fpch-preprocess")

@@ -1,16 +1,13 @@
 # The install rules. docs/installing.md shows the layout, and how libtorch and Python are found.
 include(CMakePackageConfigHelpers)
-
-set(staged "${PROJECT_BINARY_DIR}/installed")
+include(cmake/Contents.cmake)
 
 # ---- Programs and headers ----
 
-set_target_properties(assay_cli assay_worker PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/assay")
 install(TARGETS assay_cli EXPORT assay RUNTIME_DEPENDENCY_SET assay_carried DESTINATION bin)
 install(TARGETS assay_worker RUNTIME_DEPENDENCY_SET assay_carried DESTINATION bin)
-# A host has the C and C++ runtimes, but maybe not these.
 install(RUNTIME_DEPENDENCY_SET assay_carried DESTINATION lib/assay
-  PRE_INCLUDE_REGEXES "^libbenchmark" "^libfmt" "^libpugixml" "^libsimdjson" PRE_EXCLUDE_REGEXES ".")
+  PRE_INCLUDE_REGEXES "${carried_libraries}" PRE_EXCLUDE_REGEXES ".")
 
 install(TARGETS assay_api EXPORT assay INCLUDES DESTINATION include)
 install(DIRECTORY lib/api/include/assay "${ASSAY_GENERATED_DIR}/assay" DESTINATION include)
@@ -53,23 +50,11 @@ if(ASSAY_BUILD_OPS)
     VERSION "${torch_version}" VERSION_FILE "${torch_version_file}" LIBTORCH "${torch_prefix}")
 endif()
 
-# ---- Cases and Python ----
+# ---- The manifest and Python ----
 
 assay_write_manifest("${staged}/installation.json" PYTHON "${Python3_EXECUTABLE}" ${libtorch_of_build})
-install(FILES "${staged}/installation.json" "${PROJECT_BINARY_DIR}/${shared}/catalogue.json"
-  DESTINATION ${shared})
-install(DIRECTORY cases DESTINATION ${shared}
-  PATTERN suite EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN tests EXCLUDE
-  PATTERN __pycache__ EXCLUDE)
-
-function(assay_install_python_package folder destination)
-  install(DIRECTORY "${folder}" DESTINATION ${shared}/${destination}
-    FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
-endfunction()
-
 assay_install_python_package(reference/src/assay_reference python)
 assay_install_python_package(python/assay package)
-assay_install_python_package(perf/peers/assay_peer peers)
 install(FILES cli/host.py DESTINATION ${shared}/python RENAME assay_host.py)
 
 # Without its compiled part, msgpack runs under any version of Python.

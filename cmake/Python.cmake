@@ -13,6 +13,11 @@ if(NOT Python3_EXECUTABLE)
 endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
+# pip installs a wheel's dependencies later.
+if(ASSAY_WHEEL)
+  return()
+endif()
+
 # Only a warning, because the library and the goldens do without these.
 execute_process(
   COMMAND "${Python3_EXECUTABLE}" -c [[

@@ -44,14 +44,14 @@ read_settings() {
 
 # ---- System packages ----
 
-# Each Debian package, with a program, header or shared file that shows it is present on any distribution.
+# Each Debian package, with a program or header that shows it is present on any distribution.
 build_packages=(
   g++:g++ cmake:cmake ninja-build:ninja
   libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h librapidcheck-dev:rapidcheck.h
   libbenchmark-dev:benchmark/benchmark.h nlohmann-json3-dev:nlohmann/json.hpp
   libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/format.h libpugixml-dev:pugixml.hpp
   libgloo-dev:gloo/context.h libsimdjson-dev:simdjson.h valgrind:valgrind/callgrind.h
-  libjs-chart.js:javascript/chart.js/chart.min.js libmsgpack-cxx-dev:msgpack.hpp zlib1g-dev:zlib.h
+  libmsgpack-cxx-dev:msgpack.hpp zlib1g-dev:zlib.h
 )
 test_packages=(chromium:chromium git:git pkg-config:pkg-config strace:strace)
 lint_packages=(clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22)
@@ -60,7 +60,7 @@ has_file() {
   local prefix prefixes
   IFS=: read -ra prefixes <<< "/usr:/usr/local:${CMAKE_PREFIX_PATH:-}"
   for prefix in "${prefixes[@]}"; do
-    [[ ! -f $prefix/include/$1 && ! -f $prefix/share/$1 ]] || return 0
+    [[ ! -f $prefix/include/$1 ]] || return 0
   done
   return 1
 }

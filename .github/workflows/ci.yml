@@ -19,7 +19,7 @@ jobs:
     container:
       image: debian:bookworm
       options: --cap-add SYS_PTRACE
-    timeout-minutes: 60
+    timeout-minutes: 70
     env:
       CCACHE_DIR: /tmp/ccache
     steps:
@@ -36,11 +36,12 @@ jobs:
           path: /tmp/ccache
           key: ccache-${{ github.sha }}
           restore-keys: ccache-
-      - run: .ci/run
+      - name: Test, build and try the wheel, and lint
+        run: .ci/run
       - name: Post the summaries of the runs that did not pass
         if: ${{ failure() }}
         run: |
-          for summary in build/test-results/*/summary.md; do
+          for summary in build*/test-results/*/summary.md; do
             if [ -f "$summary" ] && ! grep -q '^# assay [a-z]*: passed$' "$summary"; then
               cat "$summary" >> "$GITHUB_STEP_SUMMARY"
             fi
@@ -52,3 +53,9 @@ jobs:
           path: |
             build/test-results
             build/Testing/Temporary/LastTest.log
+            build-wheel/test-results
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel
+          path: dist/*.whl
+          if-no-files-found: error
