@@ -14,11 +14,12 @@ const CELL_WORDS = {
 
 /** A run's results for each op, dtype, pass and direction. Its file has them as rows, to be small. */
 function partsOf(run) {
-  return run.ops.flatMap(({ op, family, rows }) =>
-    rows.map(([pass, dtype, direction, status, ratio, check, comparisons, notRun, remarks]) => ({
+  return run.ops.flatMap(({ op, family, isOp, rows }) =>
+    rows.map(([pass, dtype, direction, status, ratio, check, comparisons, notRun, remarks, ulp]) => ({
       run,
       op,
       family,
+      isOp,
       pass,
       dtype,
       direction,
@@ -28,6 +29,8 @@ function partsOf(run) {
       comparisons,
       notRun,
       remarks,
+      // JSON has a word for infinity.
+      ulp: typeof ulp === "string" ? Infinity : ulp,
       column: passName(run, pass),
     })),
   );
@@ -121,6 +124,7 @@ function partDetail(part) {
       ["Comparisons", formatCount(part.comparisons)],
       ["Not run", part.notRun > 0 && formatCount(part.notRun)],
       ["Error ÷ bound", error],
+      ["Error in ulp", part.ulp !== null && formatUlp(part.ulp)],
     ]),
     part.remarks.map(remark),
   );

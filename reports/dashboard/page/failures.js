@@ -77,7 +77,7 @@ function failureDetail(failure) {
       failure.replay && codeBlock("Replay", failure.replay, caseDownload(failure)),
       rerun,
     ),
-    failure.snippet && codeBlock("PyTorch snippet for a bug report", failure.snippet),
+    failure.snippet && codeBlock("Snippet", failure.snippet),
   );
 }
 

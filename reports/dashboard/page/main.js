@@ -1,7 +1,9 @@
 // Puts the sections together, and shows them again when the address changes.
 "use strict";
 
+const hasScoreboard = distinct(overview.runs.filter(isCheck).map((run) => run.subject)).length > 1;
 const SECTIONS = {
+  ...(hasScoreboard && { scoreboard: showScoreboard }),
   verdict: showVerdict,
   matrix: showMatrix,
   failures: showFailures,
@@ -87,13 +89,19 @@ function showPageInTurn() {
 }
 
 function focusSearch(event) {
-  const search = document.querySelector("#matrix input");
+  const search = document.querySelector("#scoreboard input, #matrix input");
   if (event.key === "/" && search && !event.target.matches("input, select")) {
     event.preventDefault();
     search.focus();
   }
 }
 
+if (hasScoreboard) {
+  document.getElementById("scoreboard").hidden = false;
+  document.querySelector("#verdict > h2").className = "";
+} else {
+  document.getElementById("scoreboard").remove();
+}
 const updatePicker = makePicker();
 showNavigation();
 fill(document.querySelector("footer"), `${counted(overview.runs.length, "run")}. Times are UTC.`);

@@ -81,6 +81,14 @@ function moveInMatrix(event) {
   next?.querySelector("button").click();
 }
 
+/** Only the chosen cell is a stop for the Tab key. */
+function markChosen(frame, button) {
+  frame
+    .querySelectorAll("[aria-current]")
+    .forEach((old) => Object.assign(old, { ariaCurrent: null, tabIndex: -1 }));
+  Object.assign(button, { ariaCurrent: "true", tabIndex: 0 });
+}
+
 function matrixHead(slots) {
   const columns = [...groupBy(slots, (slot) => slot.column)];
   return h(
@@ -103,11 +111,7 @@ function matrixHead(slots) {
 function drawMatrix(frame, panel, { slots, rows }) {
   const buttons = new Map();
   const choose = (cell) => {
-    // Only the chosen cell is a stop for the Tab key.
-    frame
-      .querySelectorAll("[aria-current]")
-      .forEach((old) => Object.assign(old, { ariaCurrent: null, tabIndex: -1 }));
-    Object.assign(buttons.get(cell), { ariaCurrent: "true", tabIndex: 0 });
+    markChosen(frame, buttons.get(cell));
     fill(panel, cellDetail(cell));
   };
   const makeButton = (cell) => {

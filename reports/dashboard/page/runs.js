@@ -54,7 +54,7 @@ async function loadView() {
   const chosen = overview.runs.find((run) => run.id === state.get("run")) ?? overview.runs.at(-1);
   const past = overview.runs.slice(0, overview.runs.indexOf(chosen) + 1);
   const latest = lastOfEach(past, (run) => run.track);
-  const lastChecks = lastOfEach(past.filter(isCheck), (run) => run.deviceType);
+  const lastChecks = lastOfEach(past.filter(isCheck), (run) => `${run.subject} ${run.deviceType}`);
   const isDormant = (run) => daysBetween(run, chosen) > CURRENT_DAYS && !lastChecks.includes(run);
   const current = await Promise.all(latest.filter((run) => !isDormant(run)).map(loadRun));
   current.sort((a, b) => isCheck(b) - isCheck(a) || a.track.localeCompare(b.track));

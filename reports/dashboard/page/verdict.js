@@ -146,6 +146,12 @@ function unfinishedStages(run) {
   });
 }
 
+function remarksOf({ remarks }) {
+  const list = () => remarks.map((remark) => h("p", remark));
+  const title = h("span.opener", `Conventions and gaps (${remarks.length})`);
+  return remarks.length > 0 && h("div.remarks", disclosure(title, list));
+}
+
 function runCard(view, run) {
   const age = Math.floor(daysBetween(run, view.chosen));
   const environment = () => facts([["folder", run.folder], ...run.environment]);
@@ -160,13 +166,14 @@ function runCard(view, run) {
           " · ",
           formatTime(run.started),
           run.hardware,
-          run.libtorch && `libtorch ${run.libtorch}`,
+          run.versions || (run.libtorch && `libtorch ${run.libtorch}`),
         ),
       ),
       age > CURRENT_DAYS && h("span.badge.incomplete", `not run for ${age} days`),
       historyStrip(view, run.track),
     ),
     disclosure([totalsOf(run), h("span.opener", "Environment")], environment),
+    remarksOf(run),
     unfinishedStages(run),
     comparisonsOf(run),
   );

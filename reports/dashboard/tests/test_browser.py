@@ -6,14 +6,13 @@ import shutil
 
 import pytest
 from driver import assay, check
+from planted_adapters import MARKUP, check_three
 from playwright.sync_api import expect, sync_playwright
 from typed_runs import result, timings, write_run
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 if not CHROMIUM:
     pytest.skip("there is no Chromium on the PATH", allow_module_level=True)
-
-MARKUP = "</script><img src=x onerror=alert(1)><!-- & \"'"
 
 
 @pytest.fixture(scope="module")
@@ -251,3 +250,80 @@ def test_the_planted_fault_score_is_the_one_that_mutate_prints(tmp_path, visit):
     assert len(scores) == 5
     shown = visit(tmp_path).locator("#faults .score .muted").all_inner_texts()
     assert sorted(shown) == sorted(f"{score} {kind}" for kind, score in scores)
+
+
+@pytest.fixture(scope="module")
+def contest(tmp_path_factory):
+    root = tmp_path_factory.mktemp("contest")
+    runs = check_three(root)
+    assert [run.status for run in runs] == [0, 0, 1], runs
+    return build(root / "site", root / "runs")
+
+
+def score(page, op, subject):
+    return page.locator("#scoreboard").get_by_title(f"{op} in {subject}", exact=True)
+
+
+def test_the_scoreboard_counts_each_subjects_ops_and_faults(contest, visit):
+    page = visit(contest)
+    expect(page.locator("section > h2").first).to_have_text("Scoreboard")
+    expect(page.locator(".subject h3")).to_have_text([MARKUP, "numpy", "sloppy"])
+    broken, sound, sloppy = page.locator(".subject").all()
+    expect(sound).to_contain_text("5 clean 5 ops judged0 known faults0 new failures")
+    expect(broken).to_contain_text(re.compile("4 clean 5 ops judged0 known faults[12] new fail"))
+    expect(sloppy).to_contain_text("1 clean 4 ops judged3 known faults")
+    expect(sloppy.locator(".grade")).to_have_text(["1 crash", "1 wrong", "1 inexact"])
+    ops = page.locator("#scoreboard .op")
+    expect(ops).to_have_text(["flip", "neg", "log1p", "exp", "cumsum"])
+    page.get_by_label("Faults").select_option("failing")
+    expect(ops).to_have_text(["flip"])
+
+
+def test_a_score_has_its_status_severity_and_error(contest, visit):
+    page = visit(contest)
+    expect(score(page, "flip", MARKUP)).to_contain_text("NEW wrong")
+    expect(score(page, "flip", "numpy")).to_have_text("pass 0")
+    expect(score(page, "flip", "sloppy")).to_have_text("unsupported")
+    expect(score(page, "neg", "sloppy")).to_contain_text("known crash")
+    planted = score(page, "exp", "sloppy")
+    expect(planted).to_contain_text("known inexact")
+    assert 128 <= float(planted.locator("b").inner_text()) <= 260
+    assert 0.3 <= float(score(page, "exp", "numpy").locator("b").inner_text()) <= 3
+    page.get_by_label("Error shown").select_option("f64 forward")
+    expect(planted.locator("b")).to_have_text(re.compile(r"^(0|1\.0)$"))
+
+
+def test_a_score_leads_to_its_smallest_case_and_snippet(contest, visit):
+    page = visit(contest)
+    panel = page.locator("#scoreboard aside")
+    expect(panel.locator("h3")).to_have_text(f"flip in {MARKUP}")
+    titles = panel.locator("details[open] h4")
+    expect(titles).to_contain_text(["Smallest case", "Snippet", "Replay"])
+    for op, words in [("exp", "got"), ("log1p", "t[2001]"), ("neg", "not run")]:
+        score(page, op, "sloppy").click()
+        expect(titles).to_contain_text(["Smallest case", "Snippet"])
+        expect(panel).to_contain_text(words)
+    page.reload()
+    expect(panel.locator("h3")).to_have_text("neg in sloppy")
+
+
+def test_a_subjects_name_and_remarks_stay_text(contest, visit):
+    page = visit(contest, width=360)
+    page.locator(".subject .remarks summary").click()
+    expect(page.locator(".subject .remarks p")).to_have_text(f"convention: {MARKUP} (its | manual)")
+    score(page, "exp", "sloppy").click()
+    expect(page.locator("#scoreboard aside")).to_contain_text(MARKUP)
+    expect(page.locator("img")).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_scoreboard_takes_the_latest_runs_even_without_examples(tmp_path, visit):
+    old = [result("exp", "known", known=["old-fault"]), result("mlp", suite="e2e")]
+    write_run(tmp_path / "runs/1", 1, old, name="jax")
+    write_run(tmp_path / "runs/2", 20, [result("exp", "fail")])
+    write_run(tmp_path / "runs/3", 21, [result("exp", measured={"ordinary_ulp": "inf"})])
+    page = visit(build(tmp_path / "site", tmp_path / "runs"))
+    expect(page.locator(".subject h3")).to_have_text(["assay", "jax"])
+    expect(page.locator("#scoreboard .cell")).to_have_text(["pass ∞", "known"])
+    expect(page.locator(".grades")).to_have_text("1 ungraded")
+    expect(page.locator("#scoreboard aside")).to_contain_text("kept no case")

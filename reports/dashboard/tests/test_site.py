@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from driver import assay
+from planted_adapters import SLOPPY, SLOPPY_FINDINGS, check_adapter
 from typed_runs import result, timings, write_run
 
 PASSING = [result("exp"), result("log")]
@@ -54,6 +55,38 @@ def test_the_previous_run_is_one_of_the_same_kind(tmp_path):
     assert raw["previous"]["caveat"] == "that run had other switches"
     assert last["previous"]["folder"] == str(first)
     assert last["previous"]["groups"] == []
+
+
+def test_subjects_share_no_history(tmp_path):
+    times = timings({"op/exp/assay": 100})
+    torch = write_run(tmp_path / "runs/1", 1, PASSING, times, name="torch")
+    write_run(tmp_path / "runs/2", 2, FAILING, times, name="jax")
+    write_run(tmp_path / "runs/3", 3, [result("exp", "skip"), result("log")], times)
+    write_run(tmp_path / "runs/4", 4, PASSING, times, name="torch")
+    first, jax, library, last = report(tmp_path / "site", tmp_path / "runs", "--baseline", torch)
+    assert [run["track"] for run in (jax, library, last)] == ["jax cpu", "cpu", "torch cpu"]
+    assert [run[other] for run in (jax, library) for other in ("previous", "baseline")] == [
+        None
+    ] * 4
+    assert library["verdict"] == "passed"
+    assert last["previous"]["folder"] == last["baseline"]["folder"] == str(torch)
+    assert first["trend"] == last["trend"] != jax["trend"]
+
+
+def test_a_run_keeps_one_small_example_of_each_known_finding_and_its_remarks(tmp_path):
+    run = check_adapter(tmp_path, "sloppy", SLOPPY, SLOPPY_FINDINGS)
+    assert run.status == 0, run.output
+    kept = [item for row in run.results() for item in row.get("known_examples", {}).items()]
+    grades = [(name, example["severity"]) for name, example in kept]
+    assert grades == [("exp-scaled", "inexact"), ("long-log1p", "wrong"), ("neg-aborts", "crash")]
+    (_, small), (_, pinned), _ = kept
+    assert "..." not in small["inputs"][0]
+    assert pinned["arguments"] == "t[2001]"
+    assert not (run.folder / "failures").exists()
+    summary = (run.folder / "summary.md").read_text()
+    assert "subject sloppy " in summary
+    assert "| convention: &lt;/script>&lt;img" in summary
+    assert r"(its \| manual) |" in summary
 
 
 def test_each_device_has_its_own_baseline(tmp_path):
