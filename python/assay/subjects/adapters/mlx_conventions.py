@@ -20,6 +20,7 @@ SCALAR_ARITHMETIC = {
     *("add_scalar", "mul_scalar", "div_scalar", "add_scalar_", "mul_scalar_", "div_scalar_"),
     *("remainder_scalar", "pow_scalar", "elu", "leaky_relu"),
 }
+MAGNIFYING = {"add_scalar", "remainder_scalar", "sin", "cos", "tan"}
 SCALARS = ("scalar", "exponent", "min", "max", "alpha", "negative_slope")
 
 
@@ -61,7 +62,7 @@ def promotes_result(op: str, args: Arguments) -> bool:
 @np.errstate(all="ignore")
 def rounds_integers(op: str, args: Arguments) -> bool:
     """Only where the rounding shows in the result."""
-    if op not in (*TENSOR_COMPARISONS, *SCALAR_COMPARISONS, "add_scalar", "sin", "cos", "tan"):
+    if op not in MAGNIFYING and op not in TENSOR_COMPARISONS and op not in SCALAR_COMPARISONS:
         return False
     floats = [t.dtype for t in tensors(args) if not is_integer(t)]
     if op in TENSOR_COMPARISONS and not floats:
@@ -134,7 +135,7 @@ def floors_a_norm(op: str, args: Arguments) -> bool:
         return False
     a, b = np.broadcast_arrays(*np.atleast_1d(doubles(args["a"]), doubles(args["b"])))
     first, second = (np.linalg.norm(t, axis=args["dim"]) for t in (a, b))
-    return bool((np.fmin(np.fmin(first, second), first * second) < args["eps"]).any())
+    return bool((np.fmin(np.fmin(first, second), first * second) <= args["eps"]).any())
 
 
 @np.errstate(all="ignore")
