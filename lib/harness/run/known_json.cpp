@@ -22,7 +22,8 @@ std::vector<std::string> choices(const Field& field, std::string_view key,
   std::vector<std::string> chosen;
   for (const Field& item : optional_items(field, key)) {
     if (std::ranges::find(allowed, item.text()) == allowed.end()) {
-      item.fail_expecting(fmt::format("one of {}", fmt::join(allowed, ", ")));
+      item.fail_expecting(
+          fmt::format("one of {}", fmt::join(allowed.begin(), allowed.end(), ", ")));
     }
     chosen.push_back(item.text());
   }
