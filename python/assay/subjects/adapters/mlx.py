@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from typing import Any
 
 import ml_dtypes
@@ -14,7 +15,7 @@ from assay.subjects.adapters.mlx_ops import OPS as OPS
 from assay.subjects.arrays import Values
 
 NAME = "mlx"
-VERSION = mx.__version__
+VERSION = version("mlx")
 DTYPES = {
     "f16": mx.float16,
     "bf16": mx.bfloat16,
@@ -55,7 +56,7 @@ def to_numpy(array: mx.array) -> Values:
     # An error that first shows in the buffer protocol would end the process.
     mx.eval(array)
     if array.dtype == mx.bfloat16:
-        return np.array(array.view(mx.uint16)).view(ml_dtypes.bfloat16)
+        return np.asarray(to_numpy(array.view(mx.uint16)).view(ml_dtypes.bfloat16))
     return np.array(array)
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from assay.subjects.arrays import DTYPES, Values, dtype_name
@@ -86,7 +85,8 @@ def rounds_number(op: str, args: Arguments) -> bool:
         if op in SCALAR_COMPARISONS:
             shows = (doubles(t) == rounded).any()
         else:
-            is_normal = float(ml_dtypes.finfo(dtype).smallest_normal) <= abs(rounded) < math.inf
+            # Of the others, only f32 rounds a Python number.
+            is_normal = 2.0**-126 <= abs(rounded) < math.inf
             shows = dtype.itemsize == 2 or not is_normal or rounded.is_integer()
         if shows:
             return True

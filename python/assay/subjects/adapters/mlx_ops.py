@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Final
 
 import mlx.core as mx
 from mlx import nn, optimizers
 
-REDUCTIONS = ("none", "mean", "sum")
+REDUCTIONS: Final = ("none", "mean", "sum")
 Sizes = int | Sequence[int]
 
 
@@ -80,17 +80,17 @@ def channels_last(function: Callable[[mx.array], mx.array], t: mx.array, rank: i
     return result if t.ndim == rank else result.squeeze(0)
 
 
-def prelu(t: mx.array, weight: mx.array) -> mx.array:
+def prelu(t: mx.array, weight: mx.array) -> Any:
     shape = [] if weight.size == 1 else [weight.size, *[1] * (t.ndim - 2)]
-    return mx.array(nn.prelu(t, weight.reshape(shape)))
+    return nn.prelu(t, weight.reshape(shape))
 
 
-def softplus(t: mx.array, beta: float, threshold: float) -> mx.array:
+def softplus(t: mx.array, beta: float, threshold: float) -> Any:
     require(beta == 1, "a beta")
     # Beyond 20 the identity is softplus to the last bit, but for f64.
     is_moot = threshold >= (40 if t.dtype == mx.float64 else 20) or not mx.any(t > threshold)
     require(is_moot, "a threshold")
-    return mx.array(nn.softplus(t))
+    return nn.softplus(t)
 
 
 def median(t: mx.array) -> mx.array:
@@ -123,11 +123,11 @@ def cat(tensors: list[mx.array], dim: int) -> mx.array:
     return mx.concatenate(tensors, dim)
 
 
-def split(t: mx.array, split_size: int, dim: int) -> list[mx.array]:
+def split(t: mx.array, split_size: int, dim: int) -> Any:
     return mx.split(t, list(range(split_size, t.shape[dim], split_size or 1)), dim)
 
 
-def chunk(t: mx.array, chunks: int, dim: int) -> list[mx.array]:
+def chunk(t: mx.array, chunks: int, dim: int) -> Any:
     require(t.shape[dim] % chunks == 0, "unequal chunks")
     return mx.split(t, chunks, dim)
 
@@ -184,6 +184,11 @@ def feature_dropout(input: mx.array, p: float, training: bool) -> mx.array:
     require(p < 1 and input.ndim in (4, 5), "dropping everything, or this rank")
     module = (nn.Dropout2d if input.ndim == 4 else nn.Dropout3d)(p)
     return channels_last(module.train(training), input, input.ndim)
+
+
+def cosine_similarity(a: mx.array, b: mx.array, dim: int, eps: float) -> mx.array:
+    a, b = mx.broadcast_arrays(a, b)
+    return nn.losses.cosine_similarity_loss(a, b, dim, eps)
 
 
 def attention(
@@ -361,9 +366,9 @@ def cross_entropy(
     pred: mx.array, target: mx.array, reduction: int, ignore_index: int, label_smoothing: float
 ) -> mx.array:
     require(label_smoothing < 1, "a smoothing of 1")
-    axis, how = min(1, pred.ndim - 1), REDUCTIONS[reduction]
+    axis = min(1, pred.ndim - 1)
     target = labels(target, ignore_index)
-    return nn.losses.cross_entropy(pred, target, None, axis, label_smoothing, how)
+    return nn.losses.cross_entropy(pred, target, None, axis, label_smoothing, REDUCTIONS[reduction])
 
 
 def kl_div(pred: mx.array, target: mx.array, reduction: int, log_target: bool) -> mx.array:
@@ -428,7 +433,8 @@ def adam_step(
 
 
 def clip_grads(grads: list[mx.array], max_norm: float) -> Any:
-    clipped, norm = optimizers.clip_grad_norm(grads, max_norm)
+    clip: Callable[..., Any] = optimizers.clip_grad_norm
+    clipped, norm = clip(grads, max_norm)
     for grad, values in zip(grads, clipped, strict=True):
         assign(grad, values)
     return norm if all(grad.dtype == mx.float64 for grad in grads) else norm.astype(mx.float32)
@@ -633,9 +639,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "bilinear": lambda input1, input2, weight, bias: layer(
         nn.Bilinear(1, 1, 1, bias=False), weight=weight.swapaxes(1, 2), bias=bias
     )(input1, input2),
-    "cosine_similarity": lambda a, b, dim, eps: nn.losses.cosine_similarity_loss(
-        *mx.broadcast_arrays(a, b), axis=dim, eps=eps
-    ),
+    "cosine_similarity": cosine_similarity,
     "scaled_dot_product_attention": attention,
     # conv
     "conv1d": conv,
