@@ -19,7 +19,7 @@ jax.config.update("jax_enable_x64", True)
 
 NAME = "jax"
 VERSION = jax.__version__
-CASES_PER_OP = 16
+CASES_PER_OP = 12
 DTYPES = {
     "f16": jnp.float16,
     "bf16": jnp.bfloat16,

@@ -14,9 +14,8 @@ Arguments = Mapping[str, Any]
 
 # They make floats of integers.
 FLOAT_OPS = frozenset(
-    "exp expm1 log log1p log2 log10 sqrt reciprocal sin cos tan asin acos atan erf erfc sigmoid"
-    " tanh_op logsumexp div atan2".split()
-)
+    ["exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "reciprocal", "erf", "erfc", "div"]
+) | {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sigmoid", "tanh_op", "logsumexp"}
 # They combine an array with Python floats.
 SCALAR_ARITHMETIC = frozenset(
     f"{name}_scalar" for name in ("add", "mul", "div", "fmod", "remainder", "pow")
@@ -116,6 +115,13 @@ def spaces_negative_integers(op: str, args: Arguments) -> bool:
     return bool(min(args["start"], args["end"]) < 0)
 
 
+def draws_from_wide_range(op: str, args: Arguments) -> bool:
+    if op != "randint" or dtype_name(args["dtype"]) != "i32":
+        return False
+    span: int = args["high"] - args["low"]
+    return span > 2**24 and span.bit_count() > 1
+
+
 CONVENTIONS = [
     Convention(
         "subnormals may be flushed to zero",
@@ -156,6 +162,11 @@ CONVENTIONS = [
         "linspace rounds down to integers, not towards zero",
         "_linspace in jax/_src/numpy/array_creation.py",
         leaves_out=spaces_negative_integers,
+    ),
+    Convention(
+        "randint is biased over a range that is wide for its dtype and no power of 2",
+        "jax.random.randint",
+        leaves_out=draws_from_wide_range,
     ),
     Convention(
         "the sign of NaN is NaN",
