@@ -34,6 +34,6 @@ if(ASSAY_BUILD_TESTS AND ASSAY_BUILD_OPS)
   add_dependencies(assay_training_workloads_tests assay_ops)
 
   assay_add_pytest(perf.peer unit "${CMAKE_CURRENT_SOURCE_DIR}/tests/test_peer.py")
-  set_tests_properties(perf.peer PROPERTIES ENVIRONMENT
-    "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/peers:${PROJECT_SOURCE_DIR}/reference/src")
+  set_tests_properties(perf.peer PROPERTIES ENVIRONMENT_MODIFICATION
+    "PYTHONPATH=path_list_append:${CMAKE_CURRENT_SOURCE_DIR}/peers:${PROJECT_SOURCE_DIR}/python")
 endif()

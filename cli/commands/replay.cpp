@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "cli/run/snippets.hpp"
 #include "harness/judge/grading.hpp"
 #include "harness/judge/judge.hpp"
 #include "harness/judge/residency.hpp"
 #include "harness/support/error.hpp"
 #include "property/laws/law.hpp"
-#include "reports/formats/snippet.hpp"
 #include "reports/store/run.hpp"
 
 namespace assay::cli {
@@ -102,16 +102,13 @@ std::string grade_of(const TypedCase& typed, const Verdict& verdict,
 }
 
 /// The snippet in Markdown's fences, as a bug report takes it.
-std::string bug_report(const TypedCase& typed, const Verdicts& verdicts,
-                       const SubjectFlags& subject) {
-  const reports::Run run{.device = subject.device, .replay_flags = subject.as_text()};
+std::string bug_report(const TypedCase& typed, const Verdicts& verdicts, const reports::Run& run) {
   std::string remark;
   for (const Verdict& verdict : verdicts) {
     remark += is_failure(verdict.status) ? verdict.message + '\n' : "";
   }
-  return fmt::format(
-      "\n```python\n{}```\n\n",
-      reports::pytorch_snippet(typed.test, run, remark.empty() ? typed.about : remark));
+  return fmt::format("\n```python\n{}```\n\n",
+                     run.snippet(typed.test, remark.empty() ? typed.about : remark));
 }
 
 }  // namespace
@@ -134,6 +131,7 @@ Exit replay(const ReplayFlags& flags) {
   const std::vector<KnownFinding> known = flags.subject.known_findings(jobs.first().subject);
   const std::vector<KnownFinding> inherited = flags.subject.inherited_faults(jobs.first().subject);
   jobs.follow_conventions();
+  const reports::Run run = reported_run(flags.subject);
   bool any_failed = false;
   bool all_ran = true;
   for (const auto& [file, typed] : cases) {
@@ -160,7 +158,7 @@ Exit replay(const ReplayFlags& flags) {
       all_ran = all_ran && was_run(verdict.status);
     }
     if (first_failure(verdicts) != nullptr || (cases.size() == 1 && !verdicts.empty())) {
-      fmt::print("{}", bug_report(typed, verdicts, flags.subject));
+      fmt::print("{}", bug_report(typed, verdicts, run));
     }
   }
   if (any_failed) {

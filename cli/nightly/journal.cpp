@@ -4,6 +4,7 @@
 
 #include "cli/nightly/regressions.hpp"
 #include "cli/nightly/stage_results.hpp"
+#include "cli/run/snippets.hpp"
 
 namespace assay::cli::nightly {
 namespace {
@@ -69,7 +70,7 @@ Book& Journal::book_for(const SubjectFlags& subject) {
     return *open;
   }
   Book& book = books_.emplace_back();
-  book.run = {folder_, name_of(parse_device(subject.device)), subject.as_text()};
+  book.run = reported_run(subject, folder_);
   book.switches = switches;
   if (subject.raw) {
     book.baseline = books_.front().ledger.snapshot();

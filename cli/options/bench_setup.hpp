@@ -24,8 +24,8 @@ inline perf::TimedSubjectOptions timing_options(const BenchFlags& flags) {
           .cudnn_autotune = flags.cudnn_autotune,
           .with_peers = !flags.no_peers,
           .aten_peer = flags.subject.is_op_library() ? installation::aten_peer() : "",
-          .peers_folder = installation::peers_folder(),
-          .expressions = installation::cases_folder() / "pytorch"};
+          .pytorch_peer = installation::python_module("assay_peer", {}),
+          .peers_folder = installation::peers_folder()};
 }
 
 }  // namespace assay::cli

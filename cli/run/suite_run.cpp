@@ -6,6 +6,7 @@
 
 #include "cli/findings/fixed_findings.hpp"
 #include "cli/installation.hpp"
+#include "cli/run/snippets.hpp"
 #include "cli/run/suites.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/support/hardware.hpp"
@@ -165,8 +166,8 @@ SuiteRun::SuiteRun(const CheckFlags& flags, std::string_view command, std::vecto
   }
   environment_["command"] = command;
   environment_["known_findings"] = describe_findings(settings.known);
-  report = {flags.out.empty() ? reports::new_folder_in("out") : Path(flags.out),
-            name_of(parse_device(flags.subject.device)), flags.subject.as_text()};
+  report = reported_run(flags.subject,
+                        flags.out.empty() ? reports::new_folder_in("out") : Path(flags.out));
   reports::prepare_folder(report.folder);
 }
 

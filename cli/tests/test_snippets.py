@@ -223,7 +223,7 @@ def test_layouts_threads_and_scalars_are_there_to_read(tmp_path):
     assert (rebuilt.stride(), rebuilt.storage_offset()) == ((0, 3), 5)
     assert rebuilt.tolist() == [[1, 2], [1, 2]]
     assert torch.get_num_threads() == 2
-    assert 'result = F.mse_loss(pred, target, reduction="sum")\n' in snippet
+    assert "result = F.mse_loss(pred, target, reduction='sum')\n" in snippet
 
 
 def test_a_large_input_is_cut_and_says_so(tmp_path):

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,16 +11,19 @@ import msgpack
 import numpy as np
 import pytest
 
+from assay.subjects.catalogue import read_catalogue
+from assay.subjects.operands import GUARD_ELEMENTS
 from assay_reference.framing import LENGTH
 
 torch = pytest.importorskip("torch")
 
-from assay_peer import expressions  # noqa: E402
+from assay_peer import calls  # noqa: E402
 from assay_peer.tensors import read_tensor  # noqa: E402
 from assay_peer.worker import Peer  # noqa: E402
 from assay_peer.workload import Context  # noqa: E402
 
-CONTEXT = Context(torch.device("cpu"), Path(__file__).parents[2] / "cases" / "pytorch")
+CATALOGUE = Path(os.environ["ASSAY_BUILD_DIR"]) / "share" / "assay" / "catalogue.json"
+CONTEXT = Context(torch.device("cpu"), read_catalogue(CATALOGUE))
 
 
 def tensor(values, **more):
@@ -112,21 +116,22 @@ def test_threads_last_for_one_workload():
 def test_a_tensor_has_its_layout(strides, offset):
     values = [[1, 2, 3], [1, 2, 3]]
     read = read_tensor(tensor(values, strides=strides, offset=offset))
-    assert (read.tolist(), list(read.stride()), read.storage_offset()) == (values, strides, offset)
+    assert (read.tolist(), list(read.stride())) == (values, strides)
+    assert read.storage_offset() == GUARD_ELEMENTS + offset
 
 
 def test_settings_are_worked_out_before_the_loop():
-    source = "f(t, ('none', 'mean')[code], bool(on), x if x > 0 else None, [t for on in t], on + t)"
-    arguments = {"t": torch.ones(1), "code": 1, "x": 0.0, "on": 1}
-    folded = expressions.with_constants(ast.parse(source, mode="eval").body, arguments)
-    assert ast.unparse(folded) == "f(t, 'mean', bool(on), None, [t for on in t], on + t)"
+    arguments = {"pred": torch.ones(1), "target": torch.ones(1), "reduction": 1, "log_target": 1}
+    call = calls.call_of(CONTEXT.catalogue["kl_div_loss"], arguments)
+    assert ast.unparse(call) == "F.kl_div(_pred, _target, reduction='mean', log_target=True)"
 
 
 def test_new_tensors_are_made_on_the_device():
-    expression = ast.parse(expressions.read_expressions(CONTEXT.expressions)["eye"], mode="eval")
-    expressions.create_on_device(expression.body)
-    names = expressions.MODULES | {"n": 2, "dtype": torch.float32, "device": "meta"}
-    assert eval(ast.unparse(expression), names).is_meta
+    call = calls.call_of(CONTEXT.catalogue["eye"], {"n": 2, "dtype": torch.float32})
+    calls.create_on_device(call)
+    names = {"torch": torch, "_dtype": torch.float32, "_device": "meta"}
+    assert eval(ast.unparse(call), names).is_meta
+    assert read_tensor(PAIR["a"], torch.device("meta")).is_meta
 
 
 def test_what_it_cannot_do_is_unsupported_and_an_error_is_a_failure():
@@ -143,11 +148,10 @@ def test_a_failed_load_leaves_no_older_workload_to_time():
 
 
 def test_the_process_goes_on_after_a_damaged_request():
-    options = {"device": "cpu", "expressions": str(CONTEXT.expressions)}
-    options |= {"tf32": False, "cudnn_autotune": False, "deterministic": False}
+    options = {"device": "cpu", "tf32": False, "cudnn_autotune": False, "deterministic": False}
     frames = [b"\xc1", msgpack.packb({"do": "describe"})]
     replies = subprocess.run(
-        [sys.executable, "-B", "-m", "assay_peer", json.dumps(options)],
+        [sys.executable, "-B", "-m", "assay_peer", "--catalogue", CATALOGUE, json.dumps(options)],
         input=b"".join(LENGTH.pack(len(frame)) + frame for frame in frames),
         capture_output=True,
         check=True,

@@ -25,22 +25,23 @@ bool is_random(const Benchmark& benchmark) {
   return benchmark.test && benchmark.test->signature().kind == Kind::random;
 }
 
-/// The reference's Python, with the peer's package in front of the reference's.
+/// It gets the reference's settings for threads and for the heap.
 Command pytorch_command(const TimedSubjectOptions& options) {
   const SubjectOptions& subject = options.workers.subject;
   const Json settings = {{"device", name_of(subject.device)},
                          {"tf32", subject.tf32},
                          {"cudnn_autotune", options.cudnn_autotune},
-                         {"deterministic", subject.deterministic},
-                         {"expressions", options.expressions.string()}};
-  Command command = options.workers.reference;
-  command.arguments.back() = "assay_peer";
+                         {"deterministic", subject.deterministic}};
+  Command command = options.pytorch_peer;
   command.arguments.push_back(settings.dump());
   for (std::string& entry : command.environment) {
     if (entry.starts_with("PYTHONPATH=")) {
       entry.insert(entry.find('=') + 1, options.peers_folder.string() + ':');
     }
   }
+  std::ranges::copy_if(options.workers.reference.environment,
+                       std::back_inserter(command.environment),
+                       [](const std::string& entry) { return !entry.starts_with("PYTHONPATH="); });
   return command;
 }
 

@@ -16,9 +16,9 @@ struct TimedSubjectOptions {
   /// The plug-in that calls ATen. Empty unless the subject is Assay's own op library, whose
   /// handles it understands.
   Path aten_peer;
-  /// For the PyTorch peer: where its package is, and the table of expressions.
+  /// Starts the PyTorch peer, once Python also looks in the folder.
+  Command pytorch_peer;
   Path peers_folder;
-  Path expressions;
 };
 
 /// How a repetition is timed: after some calls to warm up, the fastest of some batches.

@@ -7,7 +7,6 @@
 
 #include "harness/run/known_examples.hpp"
 #include "harness/tensor/device.hpp"
-#include "reports/formats/snippet.hpp"
 #include "reports/store/run_files.hpp"
 #include "reports/store/stored_run.hpp"
 
@@ -68,7 +67,7 @@ Json failure_to_json(const Run& run, const Failure& failure, std::size_t& illust
     if (illustrated < kMostFailuresIllustrated) {
       ++illustrated;
       json["inputs"] = describe_inputs(*failure.test);
-      json["snippet"] = pytorch_snippet(*failure.test, run, failure.message);
+      json["snippet"] = run.snippet(*failure.test, failure.message);
     }
     const std::string file = failure_file(*failure.test, failure.law);
     json["case_file"] = file;

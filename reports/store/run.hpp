@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "harness/run/result.hpp"
@@ -17,6 +18,8 @@ struct Run {
   std::string device;
   /// The flags that make `assay replay` use this run's subject, each followed by a space.
   std::string replay_flags;
+  /// A program that makes the case's call, for a bug report. The remark becomes a comment in it.
+  std::function<std::string(const Case& test, const std::string& remark)> snippet;
 };
 
 /// Makes the first of stem, stem-2, stem-3... that does not exist yet.

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "harness/process/uninterrupted.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -23,7 +25,9 @@ void catch_interrupts() {
 
 void interrupt_at(Clock::time_point deadline) { last_moment = deadline; }
 
-bool interrupted() { return signalled || Clock::now() >= last_moment.load(); }
+bool interrupted() {
+  return Uninterrupted::count == 0 && (signalled || Clock::now() >= last_moment.load());
+}
 
 bool interrupted_by_signal() { return signalled; }
 

@@ -2,14 +2,17 @@
 
 import ast
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from assay_peer import expressions
-from assay_peer.tensors import read_tensor, torch_dtype
+from assay.snippets.source import Source
+from assay.subjects.adapters.torch import DTYPES, OPS
+from assay.subjects.arrays import dtype_name
+from assay.subjects.catalogue import Signature
+from assay_peer.tensors import read_tensor
 from assay_peer.workload import Context, Message, Unsupported
 
 GRADIENT_PREFIX = "grad."
@@ -39,12 +42,14 @@ def _mean_magnitude(value: Any) -> float:
 class Call:
     """Python source, compiled once into a loop. The digest is that of its first result."""
 
-    def __init__(self, call: str, arguments: Message, clear_gradients: str = "") -> None:
+    def __init__(
+        self, call: str, arguments: Message, clear_gradients: str = "", definitions: str = ""
+    ) -> None:
         source = FUNCTIONS.format(
             arguments=", ".join(arguments), call=call, clear_gradients=clear_gradients
         )
-        scope: Message = dict(expressions.MODULES)
-        exec(source, scope)
+        scope: Message = {}
+        exec(definitions + source, scope)
         self.once: Callable[[], Any] = partial(scope["once"], **arguments)
         self._repeat = partial(scope["repeat"], **arguments)
 
@@ -77,36 +82,70 @@ def _backward(upstream: list[Tensor], result: Any) -> Any:
     return result
 
 
+@cache
+def _source() -> Source:
+    return Source("torch")
+
+
+def call_of(op: Signature, arguments: Message) -> ast.expr:
+    """A user writes `reduction="mean"`, and does not look it up in every call."""
+    texts = {param.name: f"_{param.name}" for param in op.params}
+    for param in op.params:
+        value = arguments[param.name]
+        if value is None or isinstance(value, int | float):
+            texts[param.name] = repr(bool(value) if param.type == "flag" else value)
+    return _source().call(op.name, texts)
+
+
+def create_on_device(call: ast.expr) -> None:
+    """Passes `_device` wherever a dtype is passed by name. A default device would slow calls."""
+    for node in ast.walk(call):
+        if isinstance(node, ast.Call) and any(keyword.arg == "dtype" for keyword in node.keywords):
+            node.keywords.append(ast.keyword("device", ast.Name("_device", ast.Load())))
+
+
+def _clone_destination(call: ast.expr) -> str | None:
+    """Makes `t.add_(other)` work on a clone of `t`, as it must for a leaf. Returns that name."""
+    match call:
+        case ast.Call(ast.Attribute(ast.Name(name), method) as function) if method.endswith(
+            "_"
+        ) and name.startswith("_"):
+            function.value = ast.parse(f"{name}.clone()", mode="eval").body
+            return name[1:]
+    return None
+
+
 class OpCall(Call):
     """A case: forward, and with an upstream gradient backward too."""
 
     def __init__(self, description: Message, context: Context) -> None:
         case, device = description["case"], context.device
-        text = expressions.read_expressions(context.expressions).get(case["op"])
         # An expression that reads a host buffer does not leave the host.
-        if text is None or (description.get("takes_bytes") and device.type != "cpu"):
+        if case["op"] not in OPS or (description.get("takes_bytes") and device.type != "cpu"):
             raise Unsupported(f"{case['op']} has no PyTorch expression for {device}")
         torch.set_num_threads(case.get("threads", 1))
         self._digest_of: str = description.get("digest_of", "result")
         self._arguments = {name: _read_value(value, device) for name, value in case["args"].items()}
         if "dtype" in self._arguments:
-            self._arguments["dtype"] = torch_dtype(self._arguments["dtype"])
+            self._arguments["dtype"] = DTYPES[dtype_name(self._arguments["dtype"])]
         if self._digest_of.startswith(GRADIENT_PREFIX):
             self._track([self._digest_of.removeprefix(GRADIENT_PREFIX)])
 
-        expression = expressions.with_constants(ast.parse(text, mode="eval").body, self._arguments)
+        call = call_of(context.catalogue[case["op"]], self._arguments)
         if device.type != "cpu":
-            expressions.create_on_device(expression)
-        names = self._arguments | {"device": device}
+            create_on_device(call)
+        # With an underscore, so that they hide nothing of the adapter's.
+        names = {f"_{name}": x for name, x in (self._arguments | {"device": device}).items()}
+        definitions = _source().definitions(ast.unparse(call))
         if "upstream" not in case:
-            super().__init__(ast.unparse(expression), names)
+            super().__init__(ast.unparse(call), names, definitions=definitions)
             return
-        if expressions.clone_destination(expression) == self._digest_of:
+        if _clone_destination(call) == self._digest_of:
             self._digest_of = "result"
         names["_leaves"] = self._track(description["differentiable"])
         names["_backward"] = partial(_backward, _flattened(_read_value(case["upstream"], device)))
         clear_gradients = "for _leaf in _leaves: _leaf.grad = None"
-        super().__init__(f"_backward({ast.unparse(expression)})", names, clear_gradients)
+        super().__init__(f"_backward({ast.unparse(call)})", names, clear_gradients, definitions)
 
     def _track(self, names: list[str]) -> list[Tensor]:
         tensors = _flattened([self._arguments[name] for name in names])

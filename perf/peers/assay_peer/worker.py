@@ -1,8 +1,8 @@
 """The long-lived process that answers the benchmark driver, as the subject's worker does."""
 
+import argparse
 import gc
 import json
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 import msgpack
 import torch
 
+from assay.subjects.catalogue import read_catalogue
 from assay_peer import calls, optimizers
 from assay_peer.meters import PeakMemory, time_work
 from assay_peer.training import Training
@@ -106,8 +107,10 @@ class Peer:
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit("expected one argument, the options as JSON: `assay bench` starts this worker")
-    options = json.loads(sys.argv[1])
-    apply_switches(options)
-    serve(Peer(Context(torch.device(options["device"]), Path(options["expressions"]))).respond)
+    parser = argparse.ArgumentParser(description="`assay bench` starts this worker.")
+    parser.add_argument("--catalogue", type=Path, required=True)
+    parser.add_argument("options", type=json.loads)
+    args = parser.parse_args()
+    apply_switches(args.options)
+    context = Context(torch.device(args.options["device"]), read_catalogue(args.catalogue))
+    serve(Peer(context).respond)

@@ -1,10 +1,12 @@
 """What every kind of workload has in common."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol
 
 import torch
+
+from assay.subjects.catalogue import Signature
 
 # A MessagePack map.
 Message = dict[str, Any]
@@ -17,8 +19,7 @@ class Unsupported(Exception):
 @dataclass(frozen=True)
 class Context:
     device: torch.device
-    # The folder of the ops' PyTorch expressions.
-    expressions: Path
+    catalogue: Mapping[str, Signature]
 
 
 class Workload(Protocol):

@@ -1,4 +1,4 @@
-"""Every op of the catalogue has a sample and a PyTorch expression, and fits its C signature."""
+"""Every op of the catalogue has a sample and a PyTorch spelling, and fits its C signature."""
 
 import importlib
 import inspect
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.calls import TABLE
 from support.family import FamilyChecks
-from support.pytorch import EXPRESSIONS
+from support.pytorch import adapter
 
 from assay_reference.declare import all_ops
 
@@ -21,7 +21,7 @@ def sampled_ops():
 
 
 def test_every_op_is_covered():
-    covered = {"sample": sampled_ops(), "expression": EXPRESSIONS}
+    covered = {"sample": sampled_ops(), "spelling": adapter.OPS}
     missing = {part: sorted(OPS.keys() - set(names)) for part, names in covered.items()}
     assert missing == {part: [] for part in covered}
 

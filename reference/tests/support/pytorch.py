@@ -1,6 +1,4 @@
-"""Runs a call in PyTorch, through the expressions in cases/pytorch."""
-
-from pathlib import Path
+"""Runs a call in PyTorch, through the torch adapter."""
 
 import pytest
 
@@ -9,12 +7,12 @@ from support.calls import TABLE, map_data
 
 torch = pytest.importorskip("torch")
 
-from assay_peer.expressions import MODULES, read_expressions  # noqa: E402
-from assay_peer.tensors import TORCH_DTYPES as TORCH_DTYPES  # noqa: E402
-from assay_peer.tensors import read_tensor, torch_dtype  # noqa: E402
+from assay.subjects.adapter import parameters_of  # noqa: E402
+from assay.subjects.adapters import torch as adapter  # noqa: E402
+from assay.subjects.arrays import dtype_name  # noqa: E402
+from assay_peer.tensors import read_tensor  # noqa: E402
 
-FOLDER = Path(__file__).parents[3] / "cases" / "pytorch"
-EXPRESSIONS = read_expressions(FOLDER)
+TORCH_DTYPES = adapter.DTYPES
 torch.set_num_threads(1)
 
 
@@ -60,13 +58,17 @@ def run(sample, track=False):
         tensor.requires_grad_()
     for param in function.params:
         if param.type == "dtype":
-            args[param.name] = torch_dtype(args[param.name])
+            args[param.name] = TORCH_DTYPES[dtype_name(args[param.name])]
+        elif param.type in ("flag", "bool") and param.name in args:
+            args[param.name] = bool(args[param.name])
         elif param.modified:
             args[param.name] = _each(torch.clone, args[param.name])
         elif param.grad_modified and function.family == "autograd":
             _each(torch.Tensor.requires_grad_, args[param.name])
 
-    value = eval(EXPRESSIONS[sample.op], MODULES | args)
+    spelling = adapter.OPS[sample.op]
+    in_order = [param.name for param in function.params if param.name in args]
+    value = spelling(*(args[name] for name in parameters_of(spelling) or in_order))
 
     outputs = _results(function, value)
     outputs |= {param.name: args[param.name] for param in function.params if param.modified}
