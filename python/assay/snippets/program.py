@@ -182,11 +182,17 @@ class Program:
         leaves, copy = self._variables("leaf"), self._source.names.get("copy")
         copied = {*leaves} & {*self._variables("modified")} if copy else ()
         inputs = [f"{copy}({name})" if name in copied else name for name in self._variables()]
+        gradients, forward = self._hook("gradients"), f"{function}({', '.join(inputs)})"
         if inputs != leaves:
-            function = f"lambda {', '.join(leaves)}: {function}({', '.join(inputs)})"
+            function = f"lambda {', '.join(leaves)}: {forward}"
         return [
             f"upstream = {_listed(map(self._tensor, self._case['upstream']))}",
-            f"outputs, grads = {self._hook('gradients')}({function}, {_listed(leaves)}, upstream)",
+            # As in the worker, the values are judged even if the gradients are refused.
+            "try:",
+            f"    outputs, grads = {gradients}({function}, {_listed(leaves)}, upstream)",
+            "except Exception as error:",
+            "    print('no gradients:', repr(error))",
+            f"    outputs, grads = {forward}, [None] * {len(leaves)}",
         ]
 
     def _calls(self) -> None:
@@ -258,6 +264,8 @@ def _settings(source: Source, request: Message) -> str:
 
 def snippet(source: Source, op: Signature, request: Message) -> str:
     """Larger inputs than fit in about 20 kB are cut short, and a comment says so."""
+    if "gradients" not in source.names:
+        request["case"].pop("upstream", None)
     for most_numbers in MOST_NUMBERS_IN_TENSOR:
         program = Program(source, op, request, most_numbers)
         if sum(map(len, program.lines)) <= LONGEST_PROGRAM:
