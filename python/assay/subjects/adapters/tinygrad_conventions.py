@@ -26,6 +26,11 @@ def _is_widened_by_zero_dim(_op: str, args: Mapping[str, Any]) -> bool:
     )
 
 
+def _is_mixed_norm(op: str, args: Mapping[str, Any]) -> bool:
+    dtypes = {value.dtype for value in args.values() if isinstance(value, np.ndarray)}
+    return op.endswith("_norm") and len(dtypes) > 1
+
+
 def _scans_i32(op: str, args: Mapping[str, Any]) -> bool:
     return op in ("cumsum", "cumprod") and args["t"].dtype == np.int32
 
@@ -54,6 +59,11 @@ CONVENTIONS = [
         "a 0-d tensor takes part in type promotion as any other",
         "promo_lattice in tinygrad/dtype.py",
         leaves_out=_is_widened_by_zero_dim,
+    ),
+    Convention(
+        "a norm's result is promoted with its parameters",
+        "Tensor.batchnorm, and the norms in tinygrad/nn/__init__.py",
+        leaves_out=_is_mixed_norm,
     ),
     Convention(
         "running sums and products of i32 stay in i32",

@@ -99,10 +99,9 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def arange(start: float, end: float, step: float, dtype: DType) -> Tensor:
-    bounds = [start, end, step]
-    if dtypes.is_int(dtype) and all(float(bound).is_integer() for bound in bounds):
-        bounds = [int(bound) for bound in bounds]
-    return Tensor.arange(*bounds, dtype=dtype)
+    if dtypes.is_int(dtype):
+        start, end, step = (int(x) if float(x).is_integer() else x for x in (start, end, step))
+    return Tensor.arange(start, end, step, dtype=dtype)
 
 
 def embedding(weight: Tensor, indices: Tensor, padding_idx: int, *options: bool) -> Tensor:
