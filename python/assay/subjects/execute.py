@@ -144,7 +144,8 @@ class Execution:
     def forward(self) -> dict[str, Values]:
         """In a trajectory, the states after each call are stacked along a new first dim."""
         states: dict[str, list[Values]] = defaultdict(list)
-        for step, args in enumerate([{}, *self._case.get("then", ())]):
+        calls: list[Message] = [{}, *self._case.get("then", ())]
+        for step, args in enumerate(calls):
             self._place(args)
             operands = self._operands()
             outputs = self._read(self._wrapped(operands, tuple(o.array for o in operands), step))
