@@ -55,14 +55,17 @@ def start(options: Mapping[str, Any]) -> dict[str, str]:
             f"tinygrad compiles its CPU kernels with {compiler}, which was not found: "
             "install clang, or name it in CC"
         )
+    name, _, index = device.partition(":")
+    # What follows the colon in DEV is a renderer.
+    if index not in ("", "0"):
+        raise AdapterError(f"tinygrad's default device has no index: use {name}, not {device}")
     try:
-        # DEV would read an index as the name of a renderer.
-        DEV.value = device.upper().removesuffix(":0")
+        DEV.value = name.upper()
         Device[Device.DEFAULT]
         (Tensor([1.0]) + 1).numpy()
     except Exception as error:
         raise AdapterError(f"tinygrad cannot use the device {device}: {error}") from error
-    return {name: lack for name in DTYPES if (lack := _lack(name, device))}
+    return {dtype: lack for dtype in DTYPES if (lack := _lack(dtype, device))}
 
 
 def from_numpy(values: Values) -> Tensor:
@@ -74,7 +77,7 @@ def from_numpy(values: Values) -> Tensor:
 
 def to_numpy(tensor: Tensor) -> Values:
     if tensor.dtype == dtypes.bfloat16:
-        return to_numpy(tensor.bitcast(dtypes.int16)).view(ml_dtypes.bfloat16)
+        return np.asarray(to_numpy(tensor.bitcast(dtypes.int16)).view(ml_dtypes.bfloat16))
     return np.asarray(tensor.numpy())
 
 

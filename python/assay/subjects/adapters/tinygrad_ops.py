@@ -56,8 +56,9 @@ def layer(kind: Any, **state: Any) -> Any:
     return module
 
 
-def in_place(update: Callable[[Tensor, Tensor], Tensor], t: Tensor, other: Tensor) -> None:
-    require(least_upper_dtype(t.dtype, other.dtype) == t.dtype, "assignment that narrows")
+def in_place(update: Callable[..., Any], t: Tensor, other: Tensor | float) -> None:
+    if isinstance(other, Tensor):
+        require(least_upper_dtype(t.dtype, other.dtype) == t.dtype, "assignment that narrows")
     update(t, other)
 
 
@@ -320,9 +321,9 @@ OPS: dict[str, Callable[..., Any]] = {
     "sub_": lambda t, other: in_place(operator.isub, t, other),
     "mul_": lambda t, other: in_place(operator.imul, t, other),
     "div_": lambda t, other: in_place(operator.itruediv, t, other),
-    "add_scalar_": lambda t, scalar: operator.iadd(t, scalar),
-    "mul_scalar_": lambda t, scalar: operator.imul(t, scalar),
-    "div_scalar_": lambda t, scalar: operator.itruediv(t, scalar),
+    "add_scalar_": lambda t, scalar: in_place(operator.iadd, t, scalar),
+    "mul_scalar_": lambda t, scalar: in_place(operator.imul, t, scalar),
+    "div_scalar_": lambda t, scalar: in_place(operator.itruediv, t, scalar),
     "zero_": lambda t: t.assign(0),
     "fill_": lambda t, value: t.assign(value),
     "copy_": copy_into,
