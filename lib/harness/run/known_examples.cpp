@@ -17,8 +17,10 @@ constexpr std::int64_t kLargestPinnedExample = 1 << 20;
 
 /// Greater for a better example.
 auto merit_of(const KnownExample& example, bool has_case) {
-  return std::tuple(example.shown.severity, has_case, !example.is_pinned, example.shown.law.empty(),
-                    -example.elements);
+  // A known crash is not run, and empty tensors may never reach the kernel that has it.
+  const bool is_doubtful = example.shown.status == Status::skip && example.elements == 0;
+  return std::tuple(example.shown.severity, has_case, !is_doubtful, !example.is_pinned,
+                    example.shown.law.empty(), -example.elements);
 }
 
 auto merit_of(const KnownExample& example) {
@@ -84,9 +86,6 @@ void note_known_failure(Result& result, const Match& known, const Verdict& verdi
 
 void note_known_crash(Result& result, const std::vector<KnownFinding>& findings,
                       const Verdict& verdict, const Occasion& occasion) {
-  if (verdict.status != Status::skip || occasion.test == nullptr) {
-    return;
-  }
   for (const KnownFinding& finding : findings) {
     if (finding.is_dangerous() && verdict.message.ends_with(' ' + finding.id) &&
         finding.covers(*occasion.test, verdict.direction)) {

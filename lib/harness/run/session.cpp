@@ -215,7 +215,10 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
     if (!was_run(status)) {
       ++result.not_run;
       result.reason = verdict.message;
-      note_known_crash(result, settings().known, verdict, occasion);
+      // A call that the subject does not offer cannot crash it.
+      if (status == Status::skip && test != nullptr && !settings().subject.lack_for(*test)) {
+        note_known_crash(result, settings().known, verdict, occasion);
+      }
       return;
     }
     count_comparison(result, verdict, regimes);

@@ -44,6 +44,32 @@ TEST(Judge, HoldsEachElementToItsOwnBound) {
             "result[0]: got 1.5, want 1 ± 0.01; 1 of 2 elements wrong");
 }
 
+TEST(Judge, MeasuresTheLargestErrorInUlp) {
+  constexpr double kUlp = 0x1p-23;
+  const auto ulp = [](double got, double want, double bound) {
+    return verdict_on(near({1, want}, {kUlp, bound}), flat(DType::f32, {1, got})).ulp;
+  };
+  EXPECT_EQ(ulp(1 + (3 * kUlp), 1, 4 * kUlp), 3);
+  EXPECT_EQ(ulp(1 + (9 * kUlp), 1, 4 * kUlp), 9);
+  EXPECT_EQ(ulp(kNan, 1, 4 * kUlp), kInf);
+  // Terms of the size of 1 have cancelled.
+  EXPECT_EQ(ulp(2 * kUlp, 0, 64 * kUlp), 2);
+  // Unjudged, and beyond the range.
+  EXPECT_EQ(ulp(5, 1, kInf), 0);
+  EXPECT_EQ(ulp(kInf, 1e39, kUlp), 0);
+}
+
+TEST(Judge, MeasuresOnlyOrdinaryCasesThatTheReferenceAnswered) {
+  const Outcome outcome{{{"result", flat(DType::f32, {1})}}};
+  const Answer answer{{near({1}, {1e-6})}};
+  const Case ordinary = call_on("exp", flat(DType::f32, {0.5}));
+  EXPECT_EQ(judge(ordinary, answer, outcome).front().ulp, 0);
+  EXPECT_FALSE(judge(call_on("exp", flat(DType::f32, {1e30})), answer, outcome).front().ulp);
+  TypedWant typed;
+  typed.values["result"] = flat(DType::f64, {1});
+  EXPECT_FALSE(judge(ordinary, typed, outcome).front().ulp);
+}
+
 TEST(Judge, JudgesASampleInTheWholeShape) {
   Expected whole = near({1, 2, 3, 4}, {0.1, 0.1, 0.1, 0.1});
   whole.shape = {2, 2};

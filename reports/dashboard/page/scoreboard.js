@@ -76,8 +76,9 @@ function errorTable({ run, op, parts }) {
 function exampleDetail(example) {
   const input = joined("\n", example.arguments, ...example.inputs);
   return [
+    h("p.muted", `Met in ${example.dtype} ${example.direction}:`),
     h("pre.message", example.message),
-    input && codeBlock(`Smallest case, ${example.dtype} ${example.direction}`, input),
+    input ? codeBlock("Smallest case", input) : h("p.muted", "No small case showed it."),
     example.snippet && codeBlock("Snippet", example.snippet),
     example.replay && codeBlock("Replay", example.replay, caseDownload(example)),
   ];
@@ -150,7 +151,7 @@ function drawScoreboard(frame, panel, columns, rows) {
   const body = rows.map(({ op, family, scores }) =>
     h(
       "tr",
-      h("th", { scope: "row" }, h("span.op", op), muted(family)),
+      h("th", { scope: "row" }, h("span.op", { title: `${op}, ${family}` }, op)),
       scores.map((score) => h("td", score && makeButton(score))),
     ),
   );

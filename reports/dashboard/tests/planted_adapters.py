@@ -13,10 +13,12 @@ SLOPPY = f"""
 from assay.subjects import Convention
 NAME = "sloppy"
 CONVENTIONS = [Convention({MARKUP!r}, "its | manual")]
-OPS["exp"] = lambda t: np.exp(t) * t.dtype.type(1 + 2**-16 if t.dtype == np.float32 else 1)
-OPS["log1p"] = lambda t: np.log1p(t) + t.dtype.type(1) if t.size > 2000 else np.log1p(t)
-OPS["neg"] = lambda t: __import__("os").abort() if t.ndim == 2 else -t
-del OPS["flip"]
+OPS = {{
+    "exp": lambda t: np.exp(t) * t.dtype.type(1 + 2**-16 if t.dtype == np.float32 else 1),
+    "log1p": lambda t: np.log1p(t) + t.dtype.type(1) if t.size > 2000 else np.log1p(t),
+    "neg": lambda t: __import__("os").abort() if t.ndim == 2 else -t,
+    "cumsum": lambda t, dim: np.cumsum(t, dim, np.float64).astype(t.dtype).reshape(t.shape),
+}}
 """
 LARGE = {"op": "log1p", "args": {"t": {"dtype": "f32", "shape": [2001], "data": [0]}}}
 SLOPPY_FINDINGS = [

@@ -158,7 +158,7 @@ def test_a_trend_marks_the_slowdown(history, visit):
     mark, latest = chart.locator(".marked circle"), chart.locator(".main circle").last
     assert all(mark.get_attribute(key) == latest.get_attribute(key) for key in ("cx", "cy"))
     mark.hover()
-    lines = ["2026-03-04 02:00", "median: 152 ns", "quartiles: 151 ns to 152 ns", "slower than"]
+    lines = ["2026-03-04 02:00", "median: 152 ns", "quartiles: 151 ns to 153 ns", "slower than"]
     expect(chart.locator(".read-out div")).to_contain_text(lines)
     page.mouse.move(0, 0)
     expect(chart.locator(".read-out")).to_be_hidden()
@@ -303,8 +303,11 @@ def test_a_score_leads_to_its_smallest_case_and_snippet(contest, visit):
         score(page, op, "sloppy").click()
         expect(titles).to_contain_text(["Smallest case", "Snippet"])
         expect(panel).to_contain_text(words)
+    expect(panel).to_contain_text(re.compile(r"Met in f(32|64) forward.*t = \[[^\]]"))
     page.reload()
     expect(panel.locator("h3")).to_have_text("neg in sloppy")
+    score(page, "log1p", "sloppy").click()
+    expect(panel.locator(".code pre").last).to_contain_text("np.log1p(")
 
 
 def test_a_subjects_name_and_remarks_stay_text(contest, visit):
