@@ -11,6 +11,9 @@ from jax import Array, lax
 
 Sizes = Sequence[int]
 
+# XLA compiles a kernel for each result, so thousands of them would count as a hang.
+MOST_RESULTS = 64
+
 # JAX has no global generator: each random op takes a key.
 SEEDS = random.Random(0)
 
@@ -94,7 +97,14 @@ def cat(tensors: Sequence[Array], dim: int) -> Array:
 
 
 def split(t: Array, split_size: int, dim: int) -> list[Array]:
-    return jnp.split(t, list(range(split_size, t.shape[dim], split_size or 1)), dim)
+    cuts = list(range(split_size, t.shape[dim], split_size or 1))
+    only_if(len(cuts) < MOST_RESULTS, "so many results take too long to compile")
+    return jnp.split(t, cuts, dim)
+
+
+def unbind(t: Array, dim: int) -> Sequence[Array]:
+    only_if(t.shape[dim] <= MOST_RESULTS, "so many results take too long to compile")
+    return jnp.unstack(t, axis=dim)
 
 
 def pad_mode(t: Array, padding: Sizes, mode: int, value: float) -> Array:
@@ -407,7 +417,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "cat": cat,
     "stack": jnp.stack,
     "split": split,
-    "unbind": lambda t, dim: jnp.unstack(t, axis=dim),
+    "unbind": unbind,
     "pad": lambda t, padding, value: pad_mode(t, padding, 0, value),
     "pad_mode": pad_mode,
     "triu": jnp.triu,
