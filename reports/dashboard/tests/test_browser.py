@@ -303,7 +303,7 @@ def test_a_score_leads_to_its_smallest_case_and_snippet(contest, visit):
         score(page, op, "sloppy").click()
         expect(titles).to_contain_text(["Smallest case", "Snippet"])
         expect(panel).to_contain_text(words)
-    expect(panel).to_contain_text(re.compile(r"Met in f(32|64) forward.*t = \[[^\]]"))
+    expect(panel).to_contain_text(re.compile(r"Met in f(32|64) forward.*t = \[[^\]]", re.DOTALL))
     page.reload()
     expect(panel.locator("h3")).to_have_text("neg in sloppy")
     score(page, "log1p", "sloppy").click()
