@@ -8,6 +8,8 @@
 namespace assay::cli {
 namespace {
 
+constexpr std::int64_t kMostThoroughElements = 1024;
+
 Verdicts judge_pinned(Job& job, const TypedCase& pinned) {
   const Case& test = pinned.test;
   if (const property::laws::Law* law = property::laws::find_law(pinned.check)) {
@@ -19,7 +21,9 @@ Verdicts judge_pinned(Job& job, const TypedCase& pinned) {
   if (!pinned.check.empty() || test.signature().kind != Kind::op) {
     return {};
   }
-  const Answer answer = job.reference.answer(test, Effort::thorough);
+  // A bound that is too tight only keeps the finding, and a long case is costly.
+  const Answer answer = job.reference.answer(
+      test, input_elements(test) > kMostThoroughElements ? Effort::quick : Effort::thorough);
   return answer.rejected ? Verdicts() : judge(test, answer, job.subject.run(test));
 }
 
@@ -38,7 +42,8 @@ bool passes_pinned_case(Job& job, const KnownFinding& finding) {
            std::ranges::count(finding.directions, name_of(verdict.direction)) == 0;
   });
   return !verdicts.empty() && std::ranges::all_of(verdicts, [](const Verdict& verdict) {
-    return verdict.status == Status::pass;
+    return verdict.status == Status::pass &&
+           (verdict.unjudged == 0 || verdict.unjudged < verdict.elements);
   });
 }
 

@@ -147,6 +147,9 @@ bool StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& b
   Jobs jobs(flags.subject.job_options(), flags.jobs);
   Settings settings = settings_of(flags);
   adapt_to_subject(flags, jobs, settings, checks);
+  if (const auto remarks = remarks_on_subject(settings.subject); !remarks.empty()) {
+    journal_->environment["remarks"] = remarks;
+  }
   // Hundreds of raw failures are expected, and none is worth the time to shrink it.
   settings.shrink = !flags.subject.raw;
   if (const Json environment = environment_of(flags, jobs.first());

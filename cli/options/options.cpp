@@ -147,8 +147,11 @@ std::vector<KnownFinding> SubjectFlags::inherited_faults(WorkerSubject& subject)
   if (is_op_library() && !raw) {
     return {};
   }
-  return knows_recorded_faults(*this) ? std::vector<KnownFinding>()
-                                      : recorded_faults(subject, /*pinned=*/false);
+  std::vector<KnownFinding> faults = recorded_faults(subject, /*pinned=*/false);
+  std::erase_if(faults, [&](const KnownFinding& fault) {
+    return knows_recorded_faults(*this) || fault.subject != "libtorch";
+  });
+  return faults;
 }
 
 std::vector<KnownFinding> SubjectFlags::recorded_faults(WorkerSubject& subject, bool pinned) const {

@@ -10,6 +10,7 @@
 #include "cli/run/suites.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/support/hardware.hpp"
+#include "harness/support/hash.hpp"
 #include "reports/store/coverage.hpp"
 #include "reports/store/run_files.hpp"
 #include "reports/store/stored_run.hpp"
@@ -40,6 +41,16 @@ CheckFlags for_own_rank(CheckFlags flags) {
 
 std::int64_t generated_share_of(std::int64_t cases_per_op) { return (cases_per_op + 3) / 4; }
 
+void keep_some_ops(std::vector<Check>& checks, std::int64_t count, std::uint64_t seed) {
+  std::vector<Topic> topics = topics_of(checks);
+  std::ranges::sort(topics, {}, [&](const Topic& topic) {
+    return stable_hash(fmt::format("{} {}", topic.name, seed));
+  });
+  const auto kept = std::span(topics).first(std::min(count, std::ssize(topics)));
+  std::erase_if(checks,
+                [&](const Check& check) { return std::ranges::count(kept, check.topic) == 0; });
+}
+
 }  // namespace
 
 Settings settings_of(const CheckFlags& flags) {
@@ -69,6 +80,19 @@ void adapt_to_subject(const CheckFlags& flags, Jobs& jobs, Settings& settings,
       return flags.checks.empty() && (check.is_law || check.name == "sweep");
     });
   }
+  if (flags.thorough || flags.cases || !flags.ops.globs.empty() || !flags.ops.families.empty()) {
+    settings.subject.ops_per_run.reset();
+  }
+  if (const std::optional<std::int64_t> most = settings.subject.ops_per_run) {
+    keep_some_ops(checks, *most, flags.seed);
+  }
+  for (KnownFinding& finding : settings.known) {
+    // Each case would cost a compilation, to learn of another library.
+    if (settings.subject.cases_per_op && flags.subject.known.empty() &&
+        finding.subject != settings.subject.name) {
+      finding.pinned.reset();
+    }
+  }
   mark_fixed_findings(settings.known, jobs, checks);
   settings.inherited = flags.subject.inherited_faults(subject);
 }
@@ -87,6 +111,11 @@ std::vector<std::string> remarks_on_subject(const Description& subject) {
         "left out, because {} compiles for each shape: the laws, the sweep, and all but {} stored "
         "and {} generated cases of each op; --thorough runs them all",
         subject.name, *subject.cases_per_op, generated_share_of(*subject.cases_per_op)));
+  }
+  if (subject.ops_per_run) {
+    remarks.push_back(
+        fmt::format("left out too: all but {} ops, which the seed chose; --op or --family runs any",
+                    *subject.ops_per_run));
   }
   return remarks;
 }

@@ -54,7 +54,8 @@ Verdicts judge_by(const Session& session, const Case& test, const Answer& quick,
   };
   Verdicts verdicts = judge_against(quick);
   const auto is_news = [&](const Verdict& verdict) {
-    return has_wrong_values(verdict) && !session.has_failed_so(test, verdict);
+    return has_wrong_values(verdict) && session.explanation(test, verdict) == nullptr &&
+           !session.has_failed_so(test, verdict);
   };
   if (effort == Effort::thorough && std::ranges::any_of(verdicts, is_news)) {
     return judge_against(session.reference().answer(test, Effort::thorough));

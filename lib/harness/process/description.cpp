@@ -67,6 +67,9 @@ Description read_description(const Field& reply) {
   if (const std::optional<Field> cases = reply.find("cases_per_op")) {
     description.cases_per_op = cases->integer_in(1, std::numeric_limits<std::int32_t>::max());
   }
+  if (const std::optional<Field> ops = reply.find("ops_per_run")) {
+    description.ops_per_run = ops->integer_in(1, std::numeric_limits<std::int32_t>::max());
+  }
   return description;
 }
 

@@ -33,6 +33,7 @@ struct Description {
   std::shared_ptr<const Json> conventions;
   /// A subject that compiles for each shape asks for fewer cases by default.
   std::optional<std::int64_t> cases_per_op;
+  std::optional<std::int64_t> ops_per_run;
 
   /// Why the case is not to be sent, if it is not.
   [[nodiscard]] std::optional<std::string> lack_for(const Case& test) const;

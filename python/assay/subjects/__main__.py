@@ -13,7 +13,7 @@ import msgpack
 from assay.subjects.adapter import Adapter, AdapterError, installed_frameworks, load_adapter
 from assay.subjects.arrays import Message
 from assay.subjects.catalogue import read_catalogue
-from assay.subjects.execute import execute, problem_of
+from assay.subjects.execute import REQUESTS, execute, problem_of
 from assay_reference.framing import serve
 
 # A framework that compiles keeps every program, so a worker that has grown this much is replaced.
@@ -50,10 +50,12 @@ class Worker:
             "ops": list(adapter.OPS),
             "dtypes": [dtype for dtype in adapter.DTYPES if dtype not in lacks],
             "lacks": dict(lacks),
+            "requests": REQUESTS if adapter.fill else (),
             "layouts": adapter.view is not None,
             "conventions": [convention.message() for convention in adapter.CONVENTIONS],
         }
-        return description | ({"cases_per_op": n} if (n := adapter.CASES_PER_OP) else {})
+        limits = {"cases_per_op": adapter.CASES_PER_OP, "ops_per_run": adapter.OPS_PER_RUN}
+        return description | {name: limit for name, limit in limits.items() if limit}
 
     def _describe(self) -> Message:
         try:
@@ -67,9 +69,8 @@ class Worker:
         request = msgpack.unpackb(frame)
         if request["do"] == "describe":
             reply = self._describe()
-        elif request["do"] == "run":
-            case = request["case"]
-            reply = execute(self._adapter, self._catalogue[case["op"]], case)
+        elif request["do"] in ("run", *REQUESTS):
+            reply = execute(self._adapter, self._catalogue[request["case"]["op"]], request)
             reply["retire"] = _peak_memory_kib() - self._memory_at_start > MOST_GROWTH_KIB
         else:
             reply = {"problem": problem_of(NotImplementedError(request["do"]))}

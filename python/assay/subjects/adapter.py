@@ -48,11 +48,13 @@ class Adapter:
     USES: Mapping[str, str] = field(default_factory=dict)
     CONVENTIONS: Sequence[Convention] = ()
     CASES_PER_OP: int | None = None
+    OPS_PER_RUN: int | None = None
     start: Callable[[Mapping[str, Any]], Mapping[str, str] | None] | None = None
     gradients: Gradients | None = None
     wrap: Callable[[Function], Function] | None = None
     view: Callable[[Array, list[int], list[int], int], Array] | None = None
     copy: Callable[[Array], Array] | None = None
+    fill: Callable[[Array, float], object] | None = None
     track: Callable[[Array, Array | None], None] | None = None
     seed: Callable[[int], object] | None = None
     set_threads: Callable[[int], object] | None = None

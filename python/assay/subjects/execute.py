@@ -12,6 +12,8 @@ from assay.subjects.arrays import Message, Values, dtype_name, is_float, message
 from assay.subjects.catalogue import Param, Signature
 from assay.subjects.operands import Operand
 
+# What an adapter with `fill` serves besides `run`: for the law `aliasing`, and a planted fault.
+REQUESTS = ("overwrite", "run_with_input_overwritten")
 # The dtypes of results that are no tensors.
 NUMBERS = {"flag": np.int32, "f64": np.float64}
 
@@ -183,6 +185,28 @@ class Execution:
             if found[operand] is not None
         }
 
+    def fill(self, operands: list[Operand], value: float) -> None:
+        if self._adapter.fill is None:
+            raise NotImplementedError("the subject's arrays cannot be written to")
+        for operand in operands:
+            self._adapter.fill(operand.array, value)
+
+    def forward_and_overwrite(self) -> dict[str, Values]:
+        """A planted fault: the call changes its first input."""
+        outputs = {name: values.copy() for name, values in self.forward().items()}
+        modified = self._operands("modified")
+        self.fill([operand for operand in self._operands() if operand not in modified][:1], 1)
+        return outputs
+
+    def aliasing(self, marker: float) -> dict[str, Values]:
+        """The results before and after every input is overwritten."""
+        operands = self._operands()
+        outputs = self._wrapped(operands, tuple(operand.array for operand in operands), 0)
+        before = {name: values.copy() for name, values in self._read(outputs).items()}
+        self.fill(operands, marker)
+        after = {f"overwritten.{name}": values for name, values in self._read(outputs).items()}
+        return before | after
+
     def damage(self) -> list[str]:
         modified = self._operands("modified")
         return [
@@ -223,23 +247,33 @@ def _prepare(adapter: Adapter, case: Message) -> None:
         adapter.seed(case["seed"])
 
 
+def _messages(outputs: Mapping[str, Values]) -> list[Message]:
+    return [message_of(name, values) for name, values in outputs.items()]
+
+
 def problem_of(error: Exception) -> Message:
     if isinstance(error, NotImplementedError):
         return {"unsupported": True, "message": f"unsupported: {error}"}
     return {"message": f"{type(error).__name__}: {error}"}
 
 
-def execute(adapter: Adapter, op: Signature, case: Message) -> Message:
-    """The reply to `run`. Whatever the framework raises is its refusal."""
+def execute(adapter: Adapter, op: Signature, request: Message) -> Message:
+    """The reply to `run` or one of `REQUESTS`. Whatever the framework raises is its refusal."""
+    case = request["case"]
     try:
         _prepare(adapter, case)
         execution = Execution(adapter, op, case)
-        outputs = execution.backward() if "upstream" in case else execution.forward()
-        messages = [message_of(name, values) for name, values in outputs.items()]
-        return {"outputs": messages, "damage": execution.damage()}
+        if request["do"] == "overwrite":
+            return {"outputs": _messages(execution.aliasing(request["marker"]))}
+        if request["do"] == "run_with_input_overwritten":
+            outputs = execution.forward_and_overwrite()
+        else:
+            outputs = execution.backward() if "upstream" in case else execution.forward()
+        return {"outputs": _messages(outputs), "damage": execution.damage()}
     except Exception as error:
         problem = problem_of(error)
     if "upstream" not in case:
         return {"problem": problem}
-    reply = execute(adapter, op, {key: value for key, value in case.items() if key != "upstream"})
+    forward = {key: value for key, value in case.items() if key != "upstream"}
+    reply = execute(adapter, op, request | {"case": forward})
     return {"problem": problem | {"in_backward": True}} | reply

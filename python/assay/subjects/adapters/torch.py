@@ -75,6 +75,10 @@ def to_numpy(tensor: Tensor) -> Values:
     return tensor.numpy(force=True)
 
 
+def fill(tensor: Tensor, value: float) -> None:
+    tensor.detach().fill_(value)
+
+
 def track(tensor: Tensor, grad: Tensor | None) -> None:
     tensor.requires_grad_().grad = grad
 
