@@ -38,10 +38,14 @@ def operands(args: Arguments) -> list[Values]:
     return [args[name] for name in names if name in args]
 
 
+def _smallest_normal(t: Values) -> float:
+    return float(ml_dtypes.finfo(t.dtype).smallest_normal)  # type: ignore[no-untyped-call]
+
+
 def orders_subnormals(op: str, args: Arguments) -> bool:
     if op not in ORDERING_OPS or is_integer(t := args["t"]) or t.dtype == np.float16:
         return False
-    return bool(((t != 0) & (np.abs(t) < ml_dtypes.finfo(t.dtype).smallest_normal)).any())
+    return bool(((t != 0) & (np.abs(t) < _smallest_normal(t))).any())
 
 
 def makes_f64_of_integers(op: str, args: Arguments) -> bool:
@@ -68,7 +72,7 @@ def compares_rounded_integers(op: str, args: Arguments) -> bool:
 def _rounding_shows(op: str, t: Values, scalar: float) -> bool:
     with np.errstate(over="ignore"):
         rounded = float(np.array(scalar).astype(t.dtype))
-    is_subnormal = 0 < abs(scalar) < ml_dtypes.finfo(t.dtype).smallest_normal
+    is_subnormal = 0 < abs(scalar) < _smallest_normal(t)
     if (rounded == scalar or np.isnan(scalar)) and not is_subnormal:
         return False
     if op in SCALAR_COMPARISONS | SCALAR_LIMITS:

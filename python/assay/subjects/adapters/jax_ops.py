@@ -29,7 +29,7 @@ def only_if(has_form: bool, lack: str) -> None:
 
 def axis(t: Array, dim: int) -> int:
     only_if(t.ndim > 0, "a 0-d array has no axis")
-    return dim % t.ndim
+    return dim % len(t.shape)
 
 
 def at_axis(t: Array, dim: int, index: Any) -> tuple[Any, ...]:
@@ -99,12 +99,12 @@ def cat(tensors: Sequence[Array], dim: int) -> Array:
 def split(t: Array, split_size: int, dim: int) -> list[Array]:
     cuts = list(range(split_size, t.shape[dim], split_size or 1))
     only_if(len(cuts) < MOST_RESULTS, "so many results take too long to compile")
-    return jnp.split(t, cuts, dim)
+    return list(jnp.split(t, cuts, dim))
 
 
 def unbind(t: Array, dim: int) -> Sequence[Array]:
     only_if(t.shape[dim] <= MOST_RESULTS, "so many results take too long to compile")
-    return jnp.unstack(t, axis=dim)
+    return list(jnp.unstack(t, axis=dim))
 
 
 def pad_mode(t: Array, padding: Sizes, mode: int, value: float) -> Array:

@@ -71,7 +71,7 @@ def from_numpy(values: Values) -> Tensor:
 
 def to_numpy(tensor: Tensor) -> Values:
     if tensor.dtype == torch.bfloat16:
-        return tensor.detach().cpu().view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+        return np.asarray(to_numpy(tensor.detach().view(torch.int16)).view(ml_dtypes.bfloat16))
     return tensor.numpy(force=True)
 
 

@@ -265,16 +265,16 @@ OPS: dict[str, Callable[..., Any]] = {
     "bilinear": F.bilinear,
     "cdist": torch.cdist,
     "cosine_similarity": F.cosine_similarity,
-    "scaled_dot_product_attention": lambda *args: F.scaled_dot_product_attention(
+    "scaled_dot_product_attention": lambda *args: F.scaled_dot_product_attention(  # type: ignore[misc]
         *args[:6], scale=args[6] if args[6] > 0 else None
     ),
     # conv
     "conv1d": F.conv1d,
-    "conv_transpose1d": lambda *args: F.conv_transpose1d(*args[:6], args[7], args[6]),
+    "conv_transpose1d": lambda *args: F.conv_transpose1d(*args[:6], args[7], args[6]),  # type: ignore[call-arg]
     "conv2d": F.conv2d,
-    "conv_transpose2d": lambda *args: F.conv_transpose2d(*args[:6], args[7], args[6]),
+    "conv_transpose2d": lambda *args: F.conv_transpose2d(*args[:6], args[7], args[6]),  # type: ignore[call-arg]
     "conv3d": F.conv3d,
-    "conv_transpose3d": lambda *args: F.conv_transpose3d(*args[:6], args[7], args[6]),
+    "conv_transpose3d": lambda *args: F.conv_transpose3d(*args[:6], args[7], args[6]),  # type: ignore[call-arg]
     # pool
     "max_pool1d": F.max_pool1d,
     "avg_pool1d": F.avg_pool1d,
@@ -306,8 +306,8 @@ OPS: dict[str, Callable[..., Any]] = {
     ),
     "rms_norm": lambda t, weight, eps: F.rms_norm(t, t.shape[-1:], weight, eps),
     "group_norm": torch.group_norm,
-    "batch_norm": lambda *args: torch.batch_norm(*args, True),
-    "instance_norm": lambda *args: torch.instance_norm(*args, False),
+    "batch_norm": lambda *args: torch.batch_norm(*args, True),  # type: ignore[call-arg]
+    "instance_norm": lambda *args: torch.instance_norm(*args, False),  # type: ignore[call-arg]
     "normalize": F.normalize,
     # loss
     "mse_loss": lambda pred, target, reduction: F.mse_loss(
