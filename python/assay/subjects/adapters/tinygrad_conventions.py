@@ -8,7 +8,7 @@ import numpy as np
 from assay.subjects.conventions import Convention
 
 # The tensors that an op promotes to one dtype.
-PROMOTED = ("a", "b", "t", "other", "x", "y")
+PROMOTED = ("a", "b", "t", "other", "x", "y", "weight")
 # Longer dims take many seconds each to compile, above all for the gradient.
 LONGEST_UNROLLED = {"sort": 8, "topk": 8, "scatter": 8, "argsort": 64}
 MOST_FOR_NONZERO = 1 << 15
