@@ -306,9 +306,9 @@ void write_known_findings(const CheckFlags& flags, SuiteRun& run) {
 }
 
 std::string summarize_unmet_findings(const SuiteRun& run) {
-  std::vector<std::string_view> fixed;
-  std::vector<std::string_view> unmet;
-  std::vector<std::string_view> unbounded;
+  std::set<std::string_view> fixed;
+  std::set<std::string_view> unmet;
+  std::set<std::string_view> unbounded;
   for (const KnownFinding& finding : run.settings.known) {
     bool ran = false;
     bool op_met = false;
@@ -320,14 +320,14 @@ std::string summarize_unmet_findings(const SuiteRun& run) {
       met = met || result.known.contains(finding.id);
     }
     if (finding.fixed) {
-      fixed.push_back(finding.id);
-    } else if (ran && !op_met && !finding.pinned) {
-      unmet.push_back(finding.id);
+      fixed.insert(finding.id);
+    } else if (ran && !op_met && !finding.pinned && !finding.is_dangerous()) {
+      unmet.insert(finding.id);
     } else if (met && finding.causes.empty()) {
-      unbounded.push_back(finding.id);
+      unbounded.insert(finding.id);
     }
   }
-  const auto line = [](std::string_view text, const std::vector<std::string_view>& ids) {
+  const auto line = [](std::string_view text, const std::set<std::string_view>& ids) {
     return ids.empty() ? "" : fmt::format("known findings {}: {}\n", text, fmt::join(ids, ", "));
   };
   return line("that are fixed, since their case passes, and excuse nothing", fixed) +

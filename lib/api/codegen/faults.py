@@ -65,7 +65,7 @@ division by zero or an invalid operation. Other threads' flags cannot be read, s
 """  # noqa: E501
 
 FRAMEWORKS = {
-    "torch": "PyTorch's Python layer",
+    "torch": "PyTorch, beyond libtorch's records",
     "torch_compile": "torch.compile",
     "jax": "JAX",
     "mlx": "MLX",

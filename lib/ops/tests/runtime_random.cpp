@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "runtime_support.hpp"
@@ -45,7 +46,7 @@ TEST_F(RuntimeRandom, SeedingCudaLeavesTheCpuGeneratorAlone) {
 TEST_F(RuntimeRandom, ACategoryOfWeightZeroIsNotDrawnWhereF16NoiseRoundsToZero) {
   const Tensor weights = from_values({1.0F, 0.0F, 2.0F, 5.0F}).to(DType::f16).expand({16384, 4});
   manual_seed(1827177072);
-  EXPECT_THAT(values(multinomial(weights, 2, false)), ::testing::Each(::testing::Ne(1)));
+  EXPECT_EQ(std::ranges::count(values(multinomial(weights, 2, false)), 1), 0);
 }
 
 }  // namespace
