@@ -39,7 +39,7 @@ std::string check_percent(const std::string& text) {
 }
 
 std::string check_subject(const std::string& text) {
-  if (std::ranges::count(kFrameworks, text) > 0 || is_regular_file(Path(text))) {
+  if (std::ranges::count(kFrameworks, text) > 0 || CLI::ExistingFile(text).empty()) {
     return "";
   }
   return fmt::format("{} is none of {}, and no such file exists", text,

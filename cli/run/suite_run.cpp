@@ -99,6 +99,7 @@ void adapt_to_subject(const CheckFlags& flags, Jobs& jobs, Settings& settings,
 
 std::vector<std::string> remarks_on_subject(const Description& subject) {
   std::vector<std::string> remarks;
+  remarks.reserve(subject.lacks.size());
   for (const auto& [dtype, reason] : subject.lacks) {
     remarks.push_back(fmt::format("unsupported, {}: {}", dtype, reason));
   }

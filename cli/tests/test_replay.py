@@ -109,7 +109,7 @@ def test_one_tensor_given_twice_gets_its_whole_gradient_under_both_names(tmp_pat
     assert assay("replay", case_file(tmp_path, **fields, want=want)).returncode == 0
     done = assay("replay", case_file(tmp_path, **fields))
     assert done.returncode == 0
-    assert "\nb = a\n" in done.stdout
+    assert "a * a" in done.stdout
 
 
 def test_a_destination_that_is_a_source_too_is_no_changed_input(tmp_path):

@@ -202,10 +202,14 @@ class Execution:
         """The results before and after every input is overwritten."""
         operands = self._operands()
         outputs = self._wrapped(operands, tuple(operand.array for operand in operands), 0)
-        before = {name: values.copy() for name, values in self._read(outputs).items()}
+        before = {
+            name: values.copy()
+            for name, values in self._read(outputs).items()
+            if name.removeprefix("grad.") not in self._entries
+        }
         self.fill(operands, marker)
-        after = {f"overwritten.{name}": values for name, values in self._read(outputs).items()}
-        return before | after
+        after = self._read(outputs)
+        return before | {f"overwritten.{name}": after[name] for name in before}
 
     def damage(self) -> list[str]:
         modified = self._operands("modified")
