@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "ops/checks/dtypes.hpp"
 #include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/offset.hpp"
 
