@@ -147,10 +147,12 @@ std::vector<KnownFinding> SubjectFlags::inherited_faults(WorkerSubject& subject)
   if (is_op_library() && !raw) {
     return {};
   }
+  // They are among its known findings already.
+  if (knows_recorded_faults(*this)) {
+    return {};
+  }
   std::vector<KnownFinding> faults = recorded_faults(subject, /*pinned=*/false);
-  std::erase_if(faults, [&](const KnownFinding& fault) {
-    return knows_recorded_faults(*this) || fault.subject != "libtorch";
-  });
+  std::erase_if(faults, [](const KnownFinding& fault) { return fault.subject != "libtorch"; });
   return faults;
 }
 
