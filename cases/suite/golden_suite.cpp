@@ -14,8 +14,6 @@
 namespace assay::cases {
 namespace {
 
-constexpr std::int64_t kMostThoroughElements = 1 << 14;
-
 void replay_pinned(Session& session, const KnownFinding& finding) {
   const Case& test = finding.pinned->test;
   const Verdicts verdicts = judge(test, finding.pinned->want.value(), session.subject().run(test));
@@ -93,10 +91,10 @@ void replay(Session& session, const Case& test, const Replay& stored, bool tf32)
            session.explanation(test, verdict) == nullptr;
   };
   if (may_differ && std::ranges::any_of(verdicts, is_news)) {
-    const Effort effort =
-        !tf32 && input_elements(test) > kMostThoroughElements ? Effort::sampled : Effort::thorough;
-    const Answer live = session.reference().answer(test, effort);
+    const Answer live =
+        session.reference().answer(test, tf32 ? Effort::thorough : affordable_effort(test));
     verdicts = live.rejected ? verdicts : judge(test, live, outcome);
+    session.examine(test, outcome, verdicts);
   }
   session.record(test, verdicts);
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -18,11 +17,21 @@ namespace {
 
 using namespace harness;
 
+using Mark = std::pair<std::string, Condition>;
+
+std::vector<Mark> read_marks() {
+  std::vector<Mark> marks;
+  for (const char* mark : {"nan == 1", "zero == 1", "last_dim == 1", "last_dim > 32",
+                           "longest_dim > 4096", "least_elements == 0", "rank > 2"}) {
+    const Json text = mark;
+    marks.emplace_back(mark, condition_from_json(Field(text)));
+  }
+  return marks;
+}
+
 /// A case with gradients shows the values too, so it has the forward features as well.
 std::vector<std::string> features_of(const Case& test) {
-  constexpr std::array kMarks = {"nan == 1",      "zero == 1",          "last_dim == 1",
-                                 "last_dim > 32", "longest_dim > 4096", "least_elements == 0",
-                                 "rank > 2"};
+  static const std::vector<Mark> kMarks = read_marks();
   std::vector<std::string> features = {std::string(name_of(test.dtype()))};
   for (const Regime regime : regimes_of(test)) {
     features.emplace_back(name_of(regime));
@@ -31,9 +40,7 @@ std::vector<std::string> features_of(const Case& test) {
     }
   }
   Facts facts(test);
-  for (const char* mark : kMarks) {
-    const Json text = mark;
-    const Condition condition = condition_from_json(Field(text));
+  for (const auto& [mark, condition] : kMarks) {
     if (condition.holds_for(facts[condition.fact]) &&
         (facts["elements"] > 2 || condition.value == 0)) {
       features.emplace_back(mark);

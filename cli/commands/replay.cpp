@@ -8,6 +8,7 @@
 #include "harness/judge/grading.hpp"
 #include "harness/judge/judge.hpp"
 #include "harness/judge/residency.hpp"
+#include "harness/run/stepwise.hpp"
 #include "harness/support/error.hpp"
 #include "property/laws/law.hpp"
 #include "reports/store/run.hpp"
@@ -56,7 +57,7 @@ Verdicts judge_by_want(Job& job, const Case& test, const TypedWant& want) {
   return judge(test, want, outcome);
 }
 
-Verdicts judge_typed(Job& job, const TypedCase& typed) {
+Verdicts judge_typed(Job& job, const TypedCase& typed, FindingLists findings) {
   const Case& test = typed.test;
   if (!typed.check.empty()) {
     return hold_to_law(job, typed.check, test);
@@ -67,8 +68,11 @@ Verdicts judge_typed(Job& job, const TypedCase& typed) {
   if (test.signature().kind == Kind::random) {
     throw Error("want: is needed, because {} is random and has no reference", test.op);
   }
-  return judge(test, answer_to_valid_call(job.reference, test, Effort::thorough),
-               job.subject.run(test));
+  const Answer answer = answer_to_valid_call(job.reference, test, Effort::thorough);
+  const Outcome outcome = job.subject.run(test);
+  Verdicts verdicts = judge(test, answer, outcome);
+  mark_stepwise(findings, job.reference, test, outcome, verdicts);
+  return verdicts;
 }
 
 std::string details(const TypedCase& typed, const Verdict& verdict,
@@ -138,7 +142,7 @@ Exit replay(const ReplayFlags& flags) {
     fmt::print("{}\n", file.string());
     Verdicts verdicts;
     try {
-      verdicts = judge_typed(jobs.first(), typed);
+      verdicts = judge_typed(jobs.first(), typed, {known, inherited});
       if (verdicts.empty()) {
         throw Error("want: names no output, so nothing was compared");
       }

@@ -2,15 +2,14 @@
 
 #include <fmt/chrono.h>
 
-#include <algorithm>
-
 #include "cli/findings/fixed_findings.hpp"
 #include "cli/installation.hpp"
+#include "cli/run/rations.hpp"
 #include "cli/run/snippets.hpp"
 #include "cli/run/suites.hpp"
 #include "harness/process/interrupt.hpp"
+#include "harness/support/append.hpp"
 #include "harness/support/hardware.hpp"
-#include "harness/support/hash.hpp"
 #include "reports/store/coverage.hpp"
 #include "reports/store/run_files.hpp"
 #include "reports/store/stored_run.hpp"
@@ -39,18 +38,6 @@ CheckFlags for_own_rank(CheckFlags flags) {
   return flags;
 }
 
-std::int64_t generated_share_of(std::int64_t cases_per_op) { return (cases_per_op + 3) / 4; }
-
-void keep_some_ops(std::vector<Check>& checks, std::int64_t count, std::uint64_t seed) {
-  std::vector<Topic> topics = topics_of(checks);
-  std::ranges::sort(topics, {}, [&](const Topic& topic) {
-    return stable_hash(fmt::format("{} {}", topic.name, seed));
-  });
-  const auto kept = std::span(topics).first(std::min(count, std::ssize(topics)));
-  std::erase_if(checks,
-                [&](const Check& check) { return std::ranges::count(kept, check.topic) == 0; });
-}
-
 }  // namespace
 
 Settings settings_of(const CheckFlags& flags) {
@@ -71,28 +58,7 @@ void adapt_to_subject(const CheckFlags& flags, Jobs& jobs, Settings& settings,
   settings.known = flags.subject.known_findings(subject);
   jobs.follow_conventions();
   settings.subject = subject.description();
-  if (flags.thorough || flags.cases) {
-    settings.subject.cases_per_op.reset();
-  }
-  if (const std::optional<std::int64_t> ration = settings.subject.cases_per_op) {
-    settings.cases = generated_share_of(*ration);
-    std::erase_if(checks, [&](const Check& check) {
-      return flags.checks.empty() && (check.is_law || check.name == "sweep");
-    });
-  }
-  if (flags.thorough || flags.cases || !flags.ops.globs.empty() || !flags.ops.families.empty()) {
-    settings.subject.ops_per_run.reset();
-  }
-  if (const std::optional<std::int64_t> most = settings.subject.ops_per_run) {
-    keep_some_ops(checks, *most, flags.seed);
-  }
-  for (KnownFinding& finding : settings.known) {
-    // Each case would cost a compilation, to learn of another library.
-    if (settings.subject.cases_per_op && flags.subject.known.empty() &&
-        finding.subject != settings.subject.name) {
-      finding.pinned.reset();
-    }
-  }
+  ration(flags, settings, checks);
   mark_fixed_findings(settings.known, jobs, checks);
   settings.inherited = flags.subject.inherited_faults(subject);
 }
@@ -107,17 +73,7 @@ std::vector<std::string> remarks_on_subject(const Description& subject) {
     remarks.push_back(fmt::format("convention: {} ({})", convention.value("says", ""),
                                   convention.value("source", "")));
   }
-  if (subject.cases_per_op) {
-    remarks.push_back(fmt::format(
-        "left out, because {} compiles for each shape: the laws, the sweep, and all but {} stored "
-        "and {} generated cases of each op; --thorough runs them all",
-        subject.name, *subject.cases_per_op, generated_share_of(*subject.cases_per_op)));
-  }
-  if (subject.ops_per_run) {
-    remarks.push_back(
-        fmt::format("left out too: all but {} ops, which the seed chose; --op or --family runs any",
-                    *subject.ops_per_run));
-  }
+  append(remarks, remarks_on_rations(subject));
   return remarks;
 }
 

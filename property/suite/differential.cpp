@@ -48,6 +48,7 @@ Verdicts judge_by(const Session& session, const Case& test, const Answer& quick,
   const auto judge_against = [&](const Answer& answer) {
     Verdicts verdicts = judge(test, answer, outcome);
     if (std::ranges::any_of(verdicts, has_wrong_values)) {
+      session.examine(test, outcome, verdicts);
       blame_layouts(session.subject(), test, answer, verdicts);
     }
     return verdicts;

@@ -29,8 +29,8 @@ Draft shrink_within_budget(const Session& session, const Ticket& ticket, const P
     }
     const Trial trial = property(draft, Effort::quick);
     const bool crashed = std::ranges::count(trial.verdicts, Status::crash, &Verdict::status) > 0;
-    const bool compiles = session.settings().subject.cases_per_op.has_value();
-    spent += input_elements(trial.test) + (crashed || compiles ? kCostOfCrash : 0);
+    spent +=
+        input_elements(trial.test) + (crashed || session.settings().compiles ? kCostOfCrash : 0);
     return trial.test.dtype() == ticket.target.dtype &&
            same_failure(session, trial, failure) != nullptr;
   });
@@ -39,7 +39,10 @@ Draft shrink_within_budget(const Session& session, const Ticket& ticket, const P
 void record_shrunk(Session& session, const Ticket& ticket, const Property& property,
                    const Trial& first, Verdict failure) {
   if (same_failure(session, property(ticket.draft(), Effort::quick), failure) == nullptr) {
-    failure.message += "\nThis did not happen again: an earlier case may have damaged memory.";
+    // A bias may show only against the spread of a thorough answer.
+    if (same_failure(session, property(ticket.draft(), Effort::thorough), failure) == nullptr) {
+      failure.message += "\nThis did not happen again: an earlier case may have damaged memory.";
+    }
     session.record(first.test, failure);
     return;
   }

@@ -160,3 +160,18 @@ def test_only_the_inputs_of_a_known_crash_are_skipped(tmp_path):
     assert done.returncode == 0
     assert "skipped, it would meet the known crash odd: neg" in done.stdout
     assert check(tmp_path, source + "SIZES = [17, 33]", *flags).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("total", "stepwise", "status"),
+    [("t.cumsum()[-1]", False, 1), ("t.cumsum()[-1]", True, 0), ("t.cumsum()[-2]", True, 1)],
+)
+def test_a_stepwise_finding_covers_narrow_steps_and_no_more(tmp_path, total, stepwise, status):
+    source = f"{NUMPY}\nOPS = {{'sum': lambda t: {total} if t.size > 1 else t.sum()}}"
+    source += "\nDTYPES = {'f16': np.float16}"
+    finding = {"id": "half-sum", "reason": "it sums in f16", "ops": ["sum"]}
+    finding |= {"stepwise": True} if stepwise else {"error": 1e-4}
+    (tmp_path / "known.json").write_text(json.dumps({"format": 1, "findings": [finding]}))
+    flags = ("--check", "differential", "--op", "sum", "--dtype", "f16", "--cases", 60)
+    done = check(tmp_path, source, *flags, "--known", tmp_path / "known.json")
+    assert done.returncode == status, done.stdout + done.stderr

@@ -31,6 +31,8 @@ struct Symptom {
   /// How many of them are NaN or infinite, or should be, and the largest difference among the rest.
   std::int64_t non_finite = 0;
   double absolute_error = 0;
+  /// Rounding each step to a narrow dtype explains it. Only `mark_stepwise` finds that out.
+  bool stepwise = false;
   /// Filled by `Verdict::fail`.
   std::string message;
 };

@@ -10,6 +10,7 @@
 namespace assay::harness {
 namespace {
 
+constexpr std::int64_t kMostThoroughElements = 1 << 14;
 constexpr int kLargestKeptBlock = 32 << 20;
 constexpr int kMostKeptBytes = 256 << 20;
 
@@ -32,6 +33,10 @@ Json answer_request(const Case& test, Effort effort,
 
 }  // namespace
 
+Effort affordable_effort(const Case& test) {
+  return input_elements(test) > kMostThoroughElements ? Effort::sampled : Effort::thorough;
+}
+
 Reference::Reference(Command command, Seconds timeout) : worker_(std::move(command), timeout) {}
 
 Command Reference::command(const std::filesystem::path& python,
@@ -47,7 +52,16 @@ Command Reference::command(const std::filesystem::path& python,
 
 Answer Reference::answer(const Case& test, Effort effort,
                          const std::optional<UpstreamPattern>& pattern) {
-  Json request = answer_request(test, effort, pattern);
+  return ask(answer_request(test, effort, pattern));
+}
+
+Answer Reference::stepwise_answer(const Case& test, Effort effort) {
+  Json request = answer_request(test, effort, std::nullopt);
+  request["stepwise"] = true;
+  return ask(std::move(request));
+}
+
+Answer Reference::ask(Json request) {
   if (conventions_) {
     request["conventions"] = *conventions_;
   }

@@ -16,6 +16,9 @@ namespace assay::harness {
 /// are kept: too few to meet a bound that so many runs leave too tight.
 enum class Effort : std::uint8_t { quick = 4, sampled = 12, thorough = 64 };
 
+/// `thorough`, unless the case is so large that this would take long.
+Effort affordable_effort(const Case& test);
+
 /// The reference crashed, hung or raised on one case.
 struct ReferenceFailure : std::runtime_error {
   ReferenceFailure(Status status, const std::string& message)
@@ -37,6 +40,9 @@ class Reference {
   Answer answer(const Case& test, Effort effort,
                 const std::optional<UpstreamPattern>& pattern = std::nullopt);
 
+  /// What a kernel may give that holds every step in the case's narrowest dtype, or f64 in f32.
+  Answer stepwise_answer(const Case& test, Effort effort);
+
   /// Answers by a subject's conventions from now on. Null: the catalogue's own.
   void follow(std::shared_ptr<const Json> conventions) { conventions_ = std::move(conventions); }
 
@@ -44,6 +50,8 @@ class Reference {
   const Json& description() { return worker_.description(); }
 
  private:
+  Answer ask(Json request);
+
   Worker worker_;
   std::shared_ptr<const Json> conventions_;
 };

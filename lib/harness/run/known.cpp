@@ -96,8 +96,11 @@ bool Trigger::is_met_by(const Case& test) const {
 }
 
 bool ErrorLimits::hold_for(const Symptom& symptom) const {
-  if (!relative_error && !absolute_error && !wrong && !at_edge) {
+  if (stepwise && symptom.stepwise) {
     return true;
+  }
+  if (!relative_error && !absolute_error && !wrong && !at_edge) {
+    return !stepwise;
   }
   return is_measured(symptom) && (!relative_error || symptom.relative_error <= *relative_error) &&
          (!absolute_error || symptom.absolute_error <= *absolute_error) &&

@@ -46,6 +46,8 @@ struct ErrorLimits {
   std::optional<double> absolute_error;
   std::optional<std::int64_t> wrong;
   bool at_edge = false;
+  /// Beside other limits, it is an alternative to them.
+  bool stepwise = false;
 
   /// A limit holds only for a symptom that was measured.
   [[nodiscard]] bool hold_for(const Symptom& symptom) const;

@@ -57,17 +57,20 @@ std::optional<double> error_from_json(const std::optional<Field>& field) {
   return field ? std::optional(field->real()) : std::nullopt;
 }
 
+bool flag_from_json(const std::optional<Field>& field) {
+  if (field && !field->json().is_boolean()) {
+    field->fail_expecting("true or false");
+  }
+  return field && field->json().get<bool>();
+}
+
 ErrorLimits limits_from_json(const Field& field) {
   ErrorLimits limits{.relative_error = error_from_json(field.find("error")),
-                     .absolute_error = error_from_json(field.find("absolute_error"))};
+                     .absolute_error = error_from_json(field.find("absolute_error")),
+                     .at_edge = flag_from_json(field.find("at_edge")),
+                     .stepwise = flag_from_json(field.find("stepwise"))};
   if (const auto wrong = field.find("wrong_elements")) {
     limits.wrong = wrong->integer_in(1, std::numeric_limits<std::int64_t>::max());
-  }
-  if (const auto at_edge = field.find("at_edge")) {
-    if (!at_edge->json().is_boolean()) {
-      at_edge->fail_expecting("true or false");
-    }
-    limits.at_edge = at_edge->json().get<bool>();
   }
   return limits;
 }
@@ -180,29 +183,11 @@ void pin(std::vector<KnownFinding>& findings, const std::vector<TypedCase>& case
 }  // namespace
 
 KnownFinding finding_from_json(const Field& field) {
-  field.allow_only({"id",
-                    "reason",
-                    "ops",
-                    "checks",
-                    "dtypes",
-                    "devices",
-                    "directions",
-                    "regimes",
-                    "causes",
-                    "error",
-                    "absolute_error",
-                    "wrong_elements",
-                    "at_edge",
-                    "magnitude",
-                    "tiny",
-                    "holds",
-                    "operands",
-                    "args",
-                    "where",
-                    "libtorch",
-                    "subject",
-                    "since",
-                    "case"});
+  field.allow_only(
+      {"id",         "reason",   "ops",       "checks",  "dtypes",         "devices",
+       "directions", "regimes",  "causes",    "error",   "absolute_error", "wrong_elements",
+       "at_edge",    "stepwise", "magnitude", "tiny",    "holds",          "operands",
+       "args",       "where",    "libtorch",  "subject", "since",          "case"});
   KnownFinding finding{.id = field["id"].text(),
                        .reason = field["reason"].text(),
                        .directions = choices(field, "directions", {"forward", "backward"}),

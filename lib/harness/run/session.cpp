@@ -9,6 +9,7 @@
 #include "harness/judge/symptom.hpp"
 #include "harness/run/coverage.hpp"
 #include "harness/run/known_examples.hpp"
+#include "harness/run/stepwise.hpp"
 #include "harness/support/hash.hpp"
 
 namespace assay::harness {
@@ -120,6 +121,10 @@ const KnownFinding* Session::explanation(const Case& test, const Verdict& verdic
     return nullptr;
   }
   return match(settings().known, verdict, test, check_->name).whole();
+}
+
+void Session::examine(const Case& test, const Outcome& outcome, Verdicts& verdicts) const {
+  mark_stepwise({settings().known, settings().inherited}, reference(), test, outcome, verdicts);
 }
 
 bool Session::has_failed_so(DType dtype, const Verdict& verdict) const {

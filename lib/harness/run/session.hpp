@@ -57,6 +57,8 @@ struct Settings {
   bool shrink = true;
   /// The subject promises every function in every dtype of its row, so `unsupported` is a failure.
   bool complete_subject = false;
+  /// The subject compiles for each shape, which makes shrinking costly.
+  bool compiles = false;
   /// Its `cases_per_op` is cleared where the user has asked for more.
   Description subject;
   /// The findings that apply to this subject and device.
@@ -111,6 +113,8 @@ class Session {
 
   /// The finding that explains a failed verdict, or null.
   [[nodiscard]] const KnownFinding* explanation(const Case& test, const Verdict& verdict) const;
+  /// Finds out what the known and the inherited findings need to know of these verdicts.
+  void examine(const Case& test, const Outcome& outcome, Verdicts& verdicts) const;
   /// Whether a failure with this cause has been recorded, so that shrinking another is wasted.
   [[nodiscard]] bool has_failed_so(DType dtype, const Verdict& verdict) const;
   /// The same, but a failure that is graver than the recorded one, or is not inherited as that is,

@@ -20,7 +20,7 @@ from assay_reference.declare import DERIVED, EXACT, Accuracy, Op, Output, all_op
 from assay_reference.differentiate import gradient_outputs, track
 from assay_reference.dtypes import DTYPES, F32, F64, DType, promote_types
 from assay_reference.errors import require
-from assay_reference.noise import Noise, accumulator_type
+from assay_reference.noise import Noise, accumulator_type, steps_in
 from assay_reference.trajectory import run_trajectory
 
 # Noisy runs go in batches of about this many input elements, which bounds the memory in use.
@@ -188,9 +188,16 @@ class Question:
         return messages
 
 
+def _narrow_type(case: Message) -> DType:
+    """The least precise floating dtype of the case, or f32 where that is f64."""
+    dtypes = [DTYPES[tensor["dtype"]] for tensor in tensor_messages(case)]
+    return max([F32, *(dtype for dtype in dtypes if dtype.is_float)], key=lambda dtype: dtype.eps)
+
+
 def answer(request: Message) -> list[Message]:
     """The OUTPUT messages for an "answer" request. Raises Rejected for invalid arguments."""
-    with np.errstate(all="ignore"):
+    steps = _narrow_type(request["case"]) if request.get("stepwise") else None
+    with np.errstate(all="ignore"), steps_in(steps):
         outputs = Question(request).answer()
         if not any(entry.get("flushes_subnormals") for entry in request.get("conventions", ())):
             return outputs

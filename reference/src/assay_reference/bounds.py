@@ -5,7 +5,7 @@ import numpy as np
 from assay_reference.case import Message
 from assay_reference.declare import Accuracy
 from assay_reference.dtypes import F32, F64, Array, DType, Shape
-from assay_reference.noise import accumulator_type, rounding_noise
+from assay_reference.noise import accumulator_type, rounding_noise, step_type
 from assay_reference.tensor import Tensor
 
 SPREAD_FACTOR = 16
@@ -49,6 +49,8 @@ class Spread:
 
 def noise_type(accuracy: Accuracy, computed_in: DType) -> DType | None:
     """The dtype whose rounding the noise stands for, if this class needs noise."""
+    if accuracy.kind != "exact" and step_type():
+        return step_type()
     if accuracy.kind == "derived":
         return computed_in
     return accumulator_type(computed_in) if accuracy.kind == "accumulated" else None

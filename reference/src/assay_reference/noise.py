@@ -22,6 +22,7 @@ FEWEST_RUN_BY_RUN = 2**13
 # From this many terms, a sound sum of equal ones can drift by more than twice its noise.
 FEWEST_DRIFTING_TERMS = 256
 LARGEST_DRIFT = 4
+STALLED_SUM_IN_DEVIATIONS = 4
 
 # Sums a multiplicative function, such as the square, of the clean run's terms.
 TermSum = Callable[[Callable[[Array], Array]], Array]
@@ -61,8 +62,25 @@ def rounding_noise(dtype: DType) -> float:
     return dtype.eps / 2 if dtype.is_half else dtype.eps
 
 
+_steps: ContextVar[DType | None] = ContextVar("steps", default=None)
+
+
+@contextmanager
+def steps_in(dtype: DType | None) -> Iterator[None]:
+    """Models an unsound kernel, which holds every intermediate, scalar and sum in this dtype."""
+    token = _steps.set(dtype)
+    try:
+        yield
+    finally:
+        _steps.reset(token)
+
+
+def step_type() -> DType | None:
+    return _steps.get()
+
+
 def accumulator_type(dtype: DType) -> DType:
-    return F32 if dtype.is_half else dtype
+    return step_type() or (F32 if dtype.is_half else dtype)
 
 
 class Noise:
@@ -83,6 +101,7 @@ class Noise:
         self._wide = wide or dtype is F64
         self.working_type = working_type(self._wide)
         self._state = seed
+        self._steps = step_type()
 
     def _start(self, count: int) -> int:
         """Where in a pool the next `count` draws begin. Only more than a pool's worth wrap."""
@@ -105,7 +124,16 @@ class Noise:
         """Multiplies the noisy runs by 1 + eps N(0,1)."""
         if self.runs == 0:
             return values
-        eps = eps or self.eps
+        result = self._scale(values, eps or self.eps)
+        return self._keep_to_range(result, self._steps) if self._steps else result
+
+    def _keep_to_range(self, runs: Array, dtype: DType) -> Array:
+        size = np.abs(runs[0])
+        runs = self.add(runs, np.fmin(size, dtype.subnormal_step))
+        runs[1:] = np.where(np.isfinite(size) & (size > dtype.largest), np.nan, runs[1:])
+        return runs
+
+    def _scale(self, values: Array, eps: float) -> Array:
         shape = values.shape[1:]
         size = prod(shape)
         if size >= FEWEST_RUN_BY_RUN:
@@ -161,7 +189,12 @@ class Noise:
         partial_sum = np.hypot(total[0], walk / 2)
         if peak is not None:
             partial_sum = np.fmax(partial_sum, peak - 2 * walk)
-        runs = self.disturb(self.add(total, self.accumulator_eps * root * partial_sum))
+        deviation = self.accumulator_eps * root * partial_sum
+        if self._steps:
+            # Such a sum stalls, so its errors all go one way, but no term loses more than itself.
+            stalled = np.fmin(deviation * root, sum_of(np.abs))
+            deviation = np.fmax(deviation, stalled / STALLED_SUM_IN_DEVIATIONS)
+        runs = self.disturb(self.add(total, deviation))
         if (root * walk > self._accumulator_largest).any():
             runs[1:] = np.where(self._order_decides(total[0], sum_of), np.nan, runs[1:])
         return runs
