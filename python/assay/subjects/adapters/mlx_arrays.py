@@ -1,0 +1,127 @@
+"""The ops of mlx.core that take more than one expression to spell."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mlx.core as mx
+
+
+def require(has_form: object, what: str) -> None:
+    if not has_form:
+        raise NotImplementedError(f"MLX has no form for {what}")
+
+
+def is_float(dtype: mx.Dtype) -> bool:
+    return bool(mx.issubdtype(dtype, mx.floating))
+
+
+def floating(t: mx.array) -> mx.array:
+    require(is_float(t.dtype), "integers here")
+    return t
+
+
+def mask(truths: mx.array, like: mx.array) -> mx.array:
+    return truths.astype(like.dtype if is_float(like.dtype) else mx.float32)
+
+
+def wide(result: mx.array) -> mx.array:
+    """Indices, counts and integer totals are i64 in the catalogue."""
+    return result if is_float(result.dtype) else result.astype(mx.int64)
+
+
+def total_type(t: mx.array) -> mx.Dtype:
+    return t.dtype if is_float(t.dtype) else mx.int64
+
+
+def int32(number: int) -> int:
+    require(-(2**31) <= number < 2**31, "an offset beyond 32 bits")
+    return number
+
+
+def along(t: mx.array, dim: int, index: Any) -> tuple[Any, ...]:
+    return (*[slice(None)] * (dim % t.ndim), index)
+
+
+def span(t: mx.array, dim: int, start: int, length: int) -> tuple[Any, ...]:
+    first = start + t.shape[dim] if start < 0 else start
+    return along(t, dim, slice(first, first + length))
+
+
+def assign(t: mx.array, values: mx.array | float, where: Any = ...) -> mx.array:
+    t[where] = values
+    return t
+
+
+def median(t: mx.array) -> mx.array:
+    require(t.size % 2, "the lower of two middle values")
+    return mx.median(floating(t))
+
+
+def ascending(t: mx.array, descending: bool) -> mx.array:
+    require(not descending, "a descending sort")
+    return t
+
+
+def unique(t: mx.array, sorted: bool, return_inverse: bool) -> tuple[mx.array, mx.array | None]:
+    values, inverse, counts = mx.unique(t, t.size, return_inverse=True, return_counts=True)
+    return values[: int(mx.count_nonzero(counts))], wide(inverse) if return_inverse else None
+
+
+def searchsorted(sorted_seq: mx.array, values: mx.array) -> mx.array:
+    require(sorted_seq.ndim == 1, "a batch of sequences")
+    return wide(mx.searchsorted(sorted_seq, values))
+
+
+def expand(t: mx.array, shape: list[int]) -> mx.array:
+    sizes = [t.shape[dim - len(shape)] if n == -1 else n for dim, n in enumerate(shape)]
+    return mx.broadcast_to(t, sizes)
+
+
+def cat(tensors: list[mx.array], dim: int) -> mx.array:
+    require(len({t.ndim for t in tensors}) == 1, "joining an empty array of another rank")
+    return mx.concatenate(tensors, dim)
+
+
+def split(t: mx.array, split_size: int, dim: int) -> Any:
+    return mx.split(t, list(range(split_size, t.shape[dim], split_size or 1)), dim)
+
+
+def chunk(t: mx.array, chunks: int, dim: int) -> Any:
+    require(t.shape[dim] % chunks == 0, "unequal chunks")
+    return mx.split(t, chunks, dim)
+
+
+def pad(t: mx.array, padding: list[int], mode: int, value: float) -> mx.array:
+    require(mode < 3 and min(padding, default=0) >= 0, "circular or negative padding")
+    pairs = list(zip(padding[::2], padding[1::2], strict=True))
+    widths = [(0, 0)] * (t.ndim - len(pairs)) + pairs[::-1]
+    if mode:
+        return mx.pad(t, widths, "reflect" if mode == 1 else "edge")
+    return mx.pad(t, widths, constant_values=mx.array(value, t.dtype))
+
+
+def corner(shape: Sequence[int], whole: int | None = None) -> tuple[slice, ...]:
+    """The part of an array that an index of this shape reaches."""
+    kept = None if whole is None else whole % len(shape)
+    return tuple(slice(None if dim == kept else size) for dim, size in enumerate(shape))
+
+
+def scatter(t: mx.array, dim: int, index: mx.array, src: mx.array) -> mx.array:
+    require(t[corner(index.shape, dim)].shape == t.shape, "an index of only some lanes")
+    return mx.put_along_axis(t, index, src[corner(index.shape)], dim)
+
+
+def scatter_add(t: mx.array, dim: int, index: mx.array, src: mx.array) -> mx.array:
+    places = list(mx.meshgrid(*map(mx.arange, index.shape), sparse=True, indexing="ij"))
+    places[dim] = index
+    return t.at[tuple(places)].add(src[corner(index.shape)])
+
+
+def rand(shape: list[int], dtype: mx.Dtype) -> mx.array:
+    require(dtype != mx.float64, "uniform numbers in f64")
+    return mx.random.uniform(shape=shape, dtype=dtype)
+
+
+def randint(low: int, high: int, shape: list[int], dtype: mx.Dtype) -> mx.array:
+    require(not is_float(dtype), "random integers in a floating dtype")
+    return mx.random.randint(mx.array(low, mx.int64), mx.array(high, mx.int64), shape, dtype)
