@@ -98,6 +98,8 @@ void add_to_library_path(std::vector<std::string> folders) {
 
 std::string_view version() { return ASSAY_VERSION; }
 
+Path program() { return prefix() / "bin" / "assay"; }
+
 Path worker_program() { return prefix() / "bin" / "assay-worker"; }
 
 Path op_library() { return prefix() / "lib" / "libassay.so"; }

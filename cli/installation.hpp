@@ -10,6 +10,7 @@
 namespace assay::cli::installation {
 
 std::string_view version();
+std::filesystem::path program();
 std::filesystem::path worker_program();
 std::filesystem::path op_library();
 std::filesystem::path simulator();

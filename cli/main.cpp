@@ -16,6 +16,8 @@
 #include "cli/commands/nightly.hpp"
 #include "cli/commands/replay.hpp"
 #include "cli/commands/report.hpp"
+#include "cli/commands/serve.hpp"
+#include "cli/commands/watch.hpp"
 #include "cli/installation.hpp"
 #include "cli/run/suites.hpp"
 
@@ -174,6 +176,11 @@ void add_check(CLI::App& app, Action& action) {
       ->check(check_seconds)
       ->excludes("--cases")
       ->option_text("SECONDS");
+  command.add_option("--workload", flags.workloads, "Judge these calls instead of the suites")
+      ->check(CLI::ExistingPath)
+      ->excludes("--suite", "--time", "--cases")
+      ->each([&suites = flags.suites](const std::string&) { suites = {"workload"}; })
+      ->option_text("CASES.json...");
   add_weights(command, flags.weights);
   add_gate(command, flags.fail_on);
   command.add_flag("--thorough", flags.thorough, "Add the slow cases, such as sums of 2^24 terms");
@@ -184,6 +191,25 @@ void add_check(CLI::App& app, Action& action) {
   assay check --op 'conv*,matmul' --dtype bf16
   assay check --suite property --time 600 --seed 42
   assay check --subject libmine.so --prefix mine_)");
+}
+
+void add_watch(CLI::App& app, Action& action) {
+  auto [command, flags] =
+      add_command(app, "watch", "Judge every op of a PyTorch script as it runs", watch, action);
+  add_out(command, flags.out);
+  add_gate(command, flags.fail_on);
+  CLI::Option* workload =
+      command.add_option("--save-workload", flags.workload, "Save the calls that it makes")
+          ->option_text("CASES.json");
+  command.add_flag("--with-data", flags.with_data, "Save their tensors' values too")
+      ->needs(workload);
+  command.add_option("script", flags.script, "The script. What follows it is its own")
+      ->required()
+      ->check(CLI::ExistingFile)
+      ->option_text("SCRIPT.py");
+  command.add_option("arguments", flags.arguments)->option_text("ARGS...");
+  command.positionals_at_end();
+  command.footer("Example:\n  assay watch --out run train.py --epochs 1");
 }
 
 void add_nightly(CLI::App& app, Action& action) {
@@ -326,6 +352,7 @@ Exit run(int argc, char** argv) {
   app.require_subcommand(1);
   Action action;
   add_check(app, action);
+  add_watch(app, action);
   add_nightly(app, action);
   add_replay(app, action);
   add_bench(app, action);
@@ -334,6 +361,8 @@ Exit run(int argc, char** argv) {
   add_report(app, action);
   add_mutate(app, action);
   add_golden(app, action);
+  // An empty group hides it from the help.
+  add_command(app, "serve", "Judge for the Python package", serve, action).first.group("");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

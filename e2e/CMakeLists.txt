@@ -9,7 +9,7 @@ target_link_libraries(assay_models PUBLIC assay_api)
 assay_add_part(assay_e2e_training worker)
 target_link_libraries(assay_e2e_training
   PUBLIC assay_execution
-  PRIVATE assay_models assay_safetensors_index fmt::fmt-header-only)
+  PRIVATE assay_models assay_execution fmt::fmt-header-only)
 
 assay_add_part(assay_e2e_suite judge)
 target_link_libraries(assay_e2e_suite

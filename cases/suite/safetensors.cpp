@@ -4,8 +4,8 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "cases/suite/safetensors_index.hpp"
 #include "harness/support/error.hpp"
+#include "harness/tensor/safetensors_index.hpp"
 
 namespace assay::cases {
 namespace {

@@ -9,6 +9,8 @@ struct CheckFlags {
   SubjectFlags subject;
   OpFlags ops;
   std::vector<std::string> suites = {"golden", "property", "e2e"};
+  /// Case files for the reference to judge.
+  std::vector<std::string> workloads;
   /// Globs over the names of checks. Empty: all.
   std::vector<std::string> checks;
   std::vector<std::string> dtypes;
@@ -17,6 +19,8 @@ struct CheckFlags {
   std::optional<double> seconds;
   std::string weights;
   bool thorough = false;
+  /// Even a thorough run leaves out what a subject that compiles has no time for.
+  bool always_rationed = false;
   int jobs = default_jobs();
   std::string out;
   /// Where to write the run's failures as known findings. Empty: nowhere.

@@ -35,6 +35,7 @@ CheckFlags check_flags_of(const NightlyFlags& flags) {
           .seed = flags.seed ? *flags.seed : std::random_device()(),
           .weights = flags.weights,
           .thorough = true,
+          .always_rationed = true,
           .jobs = flags.jobs,
           .out = flags.out,
           .fail_on = flags.fail_on};

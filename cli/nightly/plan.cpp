@@ -97,7 +97,9 @@ std::vector<Stage> plan(const CheckFlags& base) {
   }
   stages.push_back(search_stage(base));
   // A new stage goes above this one, which may take all the time that is left.
-  stages.push_back(benchmark_stage(base));
+  if (!base.subject.is_framework()) {
+    stages.push_back(benchmark_stage(base));
+  }
   return stages;
 }
 

@@ -16,7 +16,7 @@ inline perf::Selection selection_of(const BenchFlags& flags) {
           .filter = flags.filter,
           .cases_folder = installation::cases_folder(),
           .device = parse_device(subject.device),
-          .assay_program = is_plain ? installation::worker_program().parent_path() / "assay" : ""};
+          .assay_program = is_plain ? installation::program() : ""};
 }
 
 inline perf::TimedSubjectOptions timing_options(const BenchFlags& flags) {

@@ -40,7 +40,7 @@ void keep_some_ops(std::vector<Check>& checks, std::int64_t count, std::uint64_t
 void ration(const CheckFlags& flags, Settings& settings, std::vector<Check>& checks) {
   Description& subject = settings.subject;
   settings.compiles = subject.cases_per_op.has_value();
-  const bool wants_more = flags.thorough || flags.cases;
+  const bool wants_more = !flags.always_rationed && (flags.thorough || flags.cases);
   if (wants_more) {
     subject.cases_per_op.reset();
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cases/suite/golden_suite.hpp"
+#include "cases/suite/workload_suite.hpp"
 #include "cli/installation.hpp"
 #include "cli/options/globs.hpp"
 #include "cli/options/subject_settings.hpp"
@@ -92,6 +93,7 @@ std::vector<Check> matching_checks(const CheckFlags& flags, const std::vector<DT
     checks = cases::golden_checks(installation::cases_folder(), ops_among(topics),
                                   flags.subject.tf32, /*strict=*/flags.subject.is_op_library());
   }
+  append(checks, cases::workload_checks(flags.workloads, ops_among(topics)));
   append(checks, std::move(others));
   if (has_suite(flags, "property")) {
     append(checks, property::property_checks(ops_among(topics), flags.checks));

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "cases/suite/safetensors_index.hpp"
 #include "e2e/models/pythia.hpp"
+#include "harness/tensor/safetensors_index.hpp"
 
 namespace assay::e2e {
 
@@ -30,7 +30,7 @@ class Checkpoint {
   [[nodiscard]] nn::Recipe recipe(std::vector<std::int64_t> text) const;
 
  private:
-  using File = cases::SafetensorsIndex;
+  using File = harness::SafetensorsIndex;
 
   void open_files(const std::filesystem::path& folder);
   [[nodiscard]] std::pair<const File*, const File::Entry*> find(const nn::Uniform& weight) const;

@@ -97,6 +97,8 @@ Json failure_data(const StoredRun& run, const StoredResult& result, const Stored
           {"arguments", failure.arguments},
           {"inputs", failure.inputs},
           {"regimes", failure.regimes},
+          {"facts", failure.facts},
+          {"picture", failure.picture},
           {"replay", run.replay_command(failure)},
           {"snippet", failure.snippet},
           {"caseFile", failure.case_file},
@@ -172,6 +174,27 @@ Json ulps_of(const StoredRun& run) {
     }
   }
   return ulps;
+}
+
+/// For a watched model, `place` is the path of a module. For a kernel it names the test.
+Json bits_of(const StoredRun& run) {
+  Json rows = Json::array();
+  for (const StoredResult& result : run.results) {
+    if (result.suite == "watch" || result.suite == "kernel") {
+      rows.push_back({{"suite", result.suite},
+                      {"place", result.check},
+                      {"op", result.op},
+                      {"dtype", result.dtype},
+                      {"direction", result.direction},
+                      {"pass", result.switches},
+                      {"status", name_of(result.status)},
+                      {"reason", result.reason},
+                      {"cases", result.cases},
+                      {"bits", or_null(entry_of(result.measured, "bits"))},
+                      {"expected", or_null(entry_of(result.measured, "expected_bits"))}});
+    }
+  }
+  return rows;
 }
 
 Json classes_of(const StoredRun& run) {
@@ -297,6 +320,7 @@ Json results_data(const StoredRun& run, const std::set<const StoredResult*>& new
           {"failures", failures_of(run, newly_failing)},
           {"knownExamples", known_examples_of(run)},
           {"ulps", ulps_of(run)},
+          {"bits", bits_of(run)},
           {"classes", classes_of(run)},
           {"findings", findings_of(run)},
           {"faults", faults_of(run)},

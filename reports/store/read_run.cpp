@@ -126,7 +126,8 @@ void read(element value, StoredFailure& failure) {
                Slot{"regimes", failure.regimes}, Slot{"case_file", failure.case_file},
                Slot{"replay", failure.replay}, Slot{"snippet", failure.snippet},
                Slot{"severity", severity}, Slot{"inherited", failure.inherited},
-               Slot{"symptoms", failure.symptoms});
+               Slot{"symptoms", failure.symptoms}, Slot{"facts", failure.facts},
+               Slot{"picture", failure.picture});
   failure.severity = severity
                          ? *severity
                          : severity_of({.status = failure.status, .cause = failure.cause}, nullptr);

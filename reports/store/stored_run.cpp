@@ -104,10 +104,14 @@ std::string describe_failure(const StoredRun& run, const StoredResult& result,
                              const StoredFailure& failure) {
   const std::string head =
       failure_heading(failure.status, result.op, result.dtype, result.device, result.direction);
-  const std::string message =
-      indented(failure.message) + indented(describe_grade(failure.severity, failure.inherited));
+  std::string message = indented(failure.message);
+  for (const std::string& fact : failure.facts) {
+    message += indented(fact);
+  }
+  message += indented(describe_grade(failure.severity, failure.inherited));
   if (failure.case_file.empty()) {
-    return fmt::format("{}  {}\n{}", head, result.check, message);
+    return fmt::format("{}  {}\n{}{}", head, result.check,
+                       failure.arguments.empty() ? "" : indented(failure.arguments), message);
   }
   return fmt::format("{}  {}\n{}{}{}", head, fmt::join(failure.regimes, ", "),
                      indented(failure.arguments), message, indented(run.replay_command(failure)));

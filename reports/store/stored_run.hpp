@@ -43,6 +43,10 @@ struct StoredFailure {
   std::string inherited;
   /// Without the members that only grading needs. Empty in a file without them.
   std::vector<harness::Symptom> symptoms;
+  /// Lines such as "module: encoder.norm", for a kernel or a watched op.
+  std::vector<std::string> facts;
+  /// Where the errors lie: a digit for each block of the output, row by row.
+  std::vector<std::string> picture;
 };
 
 struct StoredResult {

@@ -8,6 +8,7 @@
 
 #include "harness/case/case_json.hpp"
 #include "harness/case/output_names.hpp"
+#include "harness/case/tensor_files.hpp"
 #include "harness/support/error.hpp"
 
 namespace assay::harness {
@@ -118,8 +119,7 @@ TypedCase typed_case_from_json(const Field& field) {
   return typed;
 }
 
-std::vector<TypedCase> read_case_file(const Path& path) {
-  std::vector<TypedCase> cases;
+void for_each_case(const Path& path, const std::function<void(const CaseEntry&)>& visit) {
   read_json_file(path, [&](const Field& document) {
     document.require_format(kCaseFormat);
     const auto list = document.find("cases");
@@ -127,9 +127,17 @@ std::vector<TypedCase> read_case_file(const Path& path) {
       document.allow_only({"format", "about", "fault", "cases"});
     }
     for (const Field& item : list ? list->items() : std::vector{document}) {
-      cases.push_back(typed_case_from_json(item));
+      visit(
+          {std::make_shared<const Json>(with_tensor_files(item, path.parent_path())), item.path()});
     }
   });
+}
+
+TypedCase CaseEntry::read() const { return typed_case_from_json(Field(*json, place)); }
+
+std::vector<TypedCase> read_case_file(const Path& path) {
+  std::vector<TypedCase> cases;
+  for_each_case(path, [&](const CaseEntry& entry) { cases.push_back(entry.read()); });
   return cases;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,7 +30,17 @@ struct TypedCase {
 
 TypedCase typed_case_from_json(const Field& field);
 
-/// A file holds one case, or several under `cases`.
+/// A case of a file, before its seeded fills take their memory.
+struct CaseEntry {
+  std::shared_ptr<const Json> json;
+  /// Where in its file it is, for messages.
+  std::string place;
+
+  [[nodiscard]] TypedCase read() const;
+};
+
+/// A file holds one case, or several under `cases`. Errors of `visit` start with its path too.
+void for_each_case(const Path& path, const std::function<void(const CaseEntry&)>& visit);
 std::vector<TypedCase> read_case_file(const Path& path);
 
 std::string case_file_text(const Case& test, const std::string& about, const std::string& check);

@@ -31,6 +31,14 @@ struct Rule {
   bool operator==(const Rule&) const = default;
 };
 
+/// As how many independent errors an output's errors count, in their mean and in their RMS.
+struct Independence {
+  double in_mean = 1;
+  double in_rms = 1;
+
+  bool operator==(const Independence&) const = default;
+};
+
 /// What one output should be.
 struct Expected {
   std::string name;
@@ -47,6 +55,8 @@ struct Expected {
   std::optional<Array> spread;
   /// If there are any, `want`, `bound` and `spread` are those of these elements alone.
   std::vector<std::int64_t> sample;
+  /// A reference that knows this lets the errors be held to tighter limits.
+  std::optional<Independence> independence;
 
   bool operator==(const Expected&) const = default;
 };

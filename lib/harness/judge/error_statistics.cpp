@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -29,6 +30,24 @@ struct Limit {
 
 constexpr Limit kBias{1.5, 10};
 constexpr Limit kPrecision{2.5, 12};
+// Where the count is that of the independent errors, little is left for them to share.
+constexpr Limit kIndependentHalfBias{0.35, 5};
+constexpr Limit kIndependentWideBias{1.5, 5};
+constexpr Limit kIndependentPrecision{2, 6};
+
+struct Limits {
+  double bias;
+  double precision;
+};
+
+Limits limits_for(const Expected& expected, double distinct) {
+  if (!expected.independence) {
+    return {kBias.at(distinct), kPrecision.at(distinct)};
+  }
+  const Limit& bias = is_half(expected.dtype) ? kIndependentHalfBias : kIndependentWideBias;
+  return {bias.at(std::min(distinct, expected.independence->in_mean)),
+          kIndependentPrecision.at(std::min(distinct, expected.independence->in_rms))};
+}
 
 /// Of the significand alone, since a power of two changes no rounding.
 std::size_t hash_of_digits(double value, int bits) {
@@ -94,10 +113,11 @@ void ErrorStatistics::conclude(Verdict& verdict) const {
         fmt::format("{}: {} elements are {} by {:.2g}% on average, where rounding explains {:.2g}%",
                     expected_->name, count, text, 100 * found * unit, 100 * limit * unit));
   };
-  if (distinct >= kFewestValues && std::abs(bias) > kBias.at(distinct)) {
-    fail("bias", std::abs(bias), kBias.at(distinct), bias > 0 ? "too large" : "too small");
-  } else if (distinct >= kFewestValues && rms > kPrecision.at(distinct)) {
-    fail("precision", rms, kPrecision.at(distinct), "off");
+  const Limits limits = limits_for(*expected_, distinct);
+  if (distinct >= kFewestValues && std::abs(bias) > limits.bias) {
+    fail("bias", std::abs(bias), limits.bias, bias > 0 ? "too large" : "too small");
+  } else if (distinct >= kFewestValues && rms > limits.precision) {
+    fail("precision", rms, limits.precision, "off");
   } else {
     const double share = distinct / count;
     verdict.errors.push_back({sums_.output, distinct, share * sums_.signed_errors,

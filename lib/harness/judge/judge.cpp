@@ -198,7 +198,8 @@ Verdicts judge_directions(const Case& test, const Outcome& outcome,
   return verdicts;
 }
 
-/// `got` holds the elements that `expected` has values for.
+}  // namespace
+
 void judge_elements(const Expected& expected, const Array& got, Verdict& verdict) {
   const std::int64_t size = got.size();
   verdict.elements += size;
@@ -248,8 +249,6 @@ void judge_elements(const Expected& expected, const Array& got, Verdict& verdict
     statistics->conclude(verdict);
   }
 }
-
-}  // namespace
 
 void judge_output(const Expected& expected, const Array& got, Verdict& verdict) {
   if (!judge_metadata(expected, got, verdict)) {

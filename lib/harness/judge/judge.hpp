@@ -17,6 +17,9 @@ Verdicts judge(const Case& test, const TypedWant& want, const Outcome& outcome);
 /// Judges one output into `verdict`, element by element. Its rule, if any, is not applied.
 void judge_output(const Expected& expected, const Array& got, Verdict& verdict);
 
+/// The same, where `got` holds just the elements that `expected` has values for.
+void judge_elements(const Expected& expected, const Array& got, Verdict& verdict);
+
 /// The first verdict that failed, or null.
 const Verdict* first_failure(const Verdicts& verdicts);
 

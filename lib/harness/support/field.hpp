@@ -23,6 +23,7 @@ class Field {
   [[noreturn]] void fail_expecting(std::string_view what) const;
 
   [[nodiscard]] const Json& json() const { return *value_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
 
   Field operator[](std::string_view key) const;
   /// Empty if the key is missing or null.

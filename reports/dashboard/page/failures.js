@@ -57,10 +57,18 @@ function caseDownload({ caseFile, caseText }) {
   return caseText && h("a", { href, download: caseFile.split("/").at(-1) }, "Download the case");
 }
 
+/** ["Module", "encoder.norm"] for "module: encoder.norm". */
+function nameAndValue(fact) {
+  const [name, ...value] = fact.split(": ");
+  return [name.charAt(0).toUpperCase() + name.slice(1), value.join(": ")];
+}
+
 function failureDetail(failure) {
   const input = joined("\n", failure.arguments, ...failure.inputs);
   const rerun =
-    !failure.replay && h("p.muted", "No single case shows this failure, so it has no replay.");
+    !failure.replay &&
+    !failure.snippet &&
+    h("p.muted", "No single case shows this failure, so it has no replay.");
   return h(
     "div.columns",
     h(
@@ -70,9 +78,11 @@ function failureDetail(failure) {
       facts([
         ["Check", joined(" ", failure.suite, failure.check)],
         ["Severity", failure.severity],
+        ...failure.facts.map(nameAndValue),
         ["Regimes", failure.regimes.join(", ")],
         ["Failed cases", formatCount(failure.count)],
       ]),
+      failure.picture.length > 0 && errorPicture(failure.picture),
       input && codeBlock("Minimal input", input),
       failure.replay && codeBlock("Replay", failure.replay, caseDownload(failure)),
       rerun,

@@ -2,11 +2,13 @@
 "use strict";
 
 const hasScoreboard = distinct(overview.runs.filter(isCheck).map((run) => run.subject)).length > 1;
+const hasBits = overview.runs.some(({ command }) => command === "watch" || command === "kernels");
 const SECTIONS = {
   ...(hasScoreboard && { scoreboard: showScoreboard }),
   verdict: showVerdict,
   matrix: showMatrix,
   failures: showFailures,
+  ...(hasBits && { bits: showBits }),
   accuracy: showAccuracy,
   training: showTraining,
   benchmarks: showBenchmarks,
@@ -101,6 +103,11 @@ if (hasScoreboard) {
   document.querySelector("#verdict > h2").className = "";
 } else {
   document.getElementById("scoreboard").remove();
+}
+if (hasBits) {
+  document.getElementById("bits").hidden = false;
+} else {
+  document.getElementById("bits").remove();
 }
 const updatePicker = makePicker();
 showNavigation();

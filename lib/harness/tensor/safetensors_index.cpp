@@ -1,4 +1,4 @@
-#include "cases/suite/safetensors_index.hpp"
+#include "harness/tensor/safetensors_index.hpp"
 
 #include <cstring>
 #include <fstream>
@@ -7,10 +7,8 @@
 #include "harness/support/error.hpp"
 #include "harness/support/field.hpp"
 
-namespace assay::cases {
+namespace assay::harness {
 namespace {
-
-using namespace harness;
 
 constexpr std::int64_t kLengthSize = sizeof(std::int64_t);
 // The format's own limit.
@@ -79,4 +77,4 @@ Bytes SafetensorsIndex::read(const Entry& entry) const {
   return bytes;
 }
 
-}  // namespace assay::cases
+}  // namespace assay::harness

@@ -7,7 +7,7 @@
 
 #include "harness/tensor/array.hpp"
 
-namespace assay::cases {
+namespace assay::harness {
 
 /// The header of a safetensors file of any size, whose tensors are read one at a time.
 class SafetensorsIndex {
@@ -15,7 +15,7 @@ class SafetensorsIndex {
   struct Entry {
     /// As the format spells it: "F32", "U8".
     std::string dtype;
-    harness::Shape shape;
+    Shape shape;
     /// In bytes, from the start of the file.
     std::int64_t offset = 0;
     std::int64_t size = 0;
@@ -24,7 +24,7 @@ class SafetensorsIndex {
   /// Errors start with the path.
   explicit SafetensorsIndex(std::filesystem::path path);
 
-  [[nodiscard]] harness::Bytes read(const Entry& entry) const;
+  [[nodiscard]] Bytes read(const Entry& entry) const;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const std::map<std::string, std::string>& metadata() const { return metadata_; }
@@ -38,4 +38,4 @@ class SafetensorsIndex {
   std::map<std::string, Entry> entries_;
 };
 
-}  // namespace assay::cases
+}  // namespace assay::harness

@@ -1,0 +1,1 @@
+"""The second kind of reference: PyTorch code, run in f64 with and without rounding noise."""

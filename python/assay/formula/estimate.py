@@ -1,0 +1,105 @@
+"""What one output should be, and how far a sound kernel may be from that."""
+
+from functools import cache
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from assay.formula.tensors import blocks_of, eps_of, is_finite, real
+
+BOUND_IN_SPREADS = 16
+BOUND_IN_EPS = 1.5
+SAMPLE_SIZE = 2**14
+# With fewer runs, some element's spread comes out far too small by chance. It is then raised to a
+# share of the typical one.
+ENOUGH_RUNS = 8
+SHARE_OF_TYPICAL_SPREAD = 0.3
+
+
+@cache
+def _draws() -> Tensor:
+    generator = torch.Generator().manual_seed(0)
+    return torch.rand(SAMPLE_SIZE, generator=generator, dtype=torch.float64, device="cpu")
+
+
+def _sample_of(count: int, device: torch.device) -> Tensor:
+    """One position from each of equal stretches."""
+    if count <= SAMPLE_SIZE:
+        return torch.arange(count, device=device)
+    starts = torch.arange(SAMPLE_SIZE + 1, device="cpu") * count // SAMPLE_SIZE
+    return (starts[:-1] + (_draws() * starts.diff()).long()).to(device)
+
+
+def comparable(values: Tensor) -> Tensor:
+    """Real, and in a dtype that every op takes."""
+    if values.is_floating_point() or values.is_complex():
+        return real(values.float() if values.itemsize == 1 else values)
+    return values.long()
+
+
+class Margins(NamedTuple):
+    want: Tensor
+    spread: Tensor
+    bound: Tensor
+
+
+class Estimate:
+    def __init__(self, want: Tensor, dtype: torch.dtype, exact: bool, nan_is_given: bool) -> None:
+        self.dtype, self.shape = dtype, want.shape
+        self.want = comparable(want)
+        self.exact = exact or not self.want.is_floating_point() or dtype.itemsize == 1
+        self.positions = _sample_of(self.want.numel(), want.device)
+        # The deviations of each noisy run at those positions.
+        self.deviations: list[Tensor] = []
+        # Some noisy run gave another shape.
+        self.is_unstable = False
+        self._squares: Tensor | None = None
+        self._least_spread = 0.0
+        self._is_finite = is_finite(self.want)
+        # A NaN that no input explains is where the mathematics has no answer.
+        self._bound_of_nan = torch.nan if nan_is_given else torch.inf
+
+    def _deviation(self, values: Tensor, want: Tensor) -> Tensor:
+        deviation = values.double() - want
+        if not self._is_finite:
+            deviation.masked_fill_((values == want) | (want.isnan() & ~values.isfinite()), 0)
+        return deviation.nan_to_num_(torch.inf, torch.inf, torch.inf)
+
+    def add_run(self, values: Tensor) -> None:
+        values = comparable(values)
+        if self._squares is None:
+            self._squares = torch.zeros_like(self.want, dtype=torch.float64)
+        for index in blocks_of(values):
+            deviation = self._deviation(values[index], self.want[index])
+            self._squares[index].addcmul_(deviation, deviation)
+        at = self.positions
+        self.deviations.append(self._deviation(values.take(at), self.want.take(at)))
+        self._least_spread = 0.0
+        if len(self.deviations) < ENOUGH_RUNS and len(at) > 0:
+            typical = float(self._squares.take(at).median() / len(self.deviations)) ** 0.5
+            self._least_spread = SHARE_OF_TYPICAL_SPREAD * typical
+
+    def _margins(self, want: Tensor, squares: Tensor | None) -> Margins:
+        if squares is None:
+            spread = torch.zeros_like(want, dtype=torch.float64)
+        else:
+            spread = (squares / len(self.deviations)).sqrt_().clamp_min_(self._least_spread)
+        bound = BOUND_IN_SPREADS * spread
+        if not self.exact:
+            info = torch.finfo(self.dtype)
+            # f16 keeps its subnormals. The others may flush one that is then scaled up.
+            floor = info.tiny * info.eps if info.tiny > 1e-30 else info.tiny / eps_of(torch.float32)
+            bound.add_(want.abs(), alpha=BOUND_IN_EPS * info.eps).add_(BOUND_IN_EPS * floor)
+        if not self._is_finite:
+            bound.masked_fill_(want.isinf(), 0).masked_fill_(want.isnan(), self._bound_of_nan)
+            bound.masked_fill_(spread.isinf(), torch.inf)
+        return Margins(want, spread, bound)
+
+    def margins_in(self, index: tuple[slice, ...]) -> Margins:
+        squares = self._squares
+        return self._margins(self.want[index], None if squares is None else squares[index])
+
+    def margins_at(self, positions: Tensor) -> Margins:
+        squares = None if self._squares is None else self._squares.take(positions)
+        return self._margins(self.want.take(positions), squares)

@@ -1,0 +1,101 @@
+"""Runs a formula: once clean, and then with noise as often as the judge needs."""
+
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from assay.errors import Unjudged
+from assay.formula.escapes import Escapes
+from assay.formula.estimate import Estimate
+from assay.formula.inputs import Inputs
+from assay.formula.rounding import Allowance, Precision, Rounding
+from assay.formula.rules import rule_of
+from assay.formula.run import Run, Trail
+
+# Runs the formula, and names its outputs.
+Compute = Callable[[Run], Mapping[str, Tensor]]
+
+
+class Output(NamedTuple):
+    values: Tensor
+    dtype: torch.dtype
+    exact: bool
+
+
+@contextmanager
+def _plain_pytorch() -> Iterator[None]:
+    with ExitStack() as stack:
+        # Autocast would keep its copies of the weights, which are placeholders.
+        stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
+        torch.set_autocast_cache_enabled(False)
+        # oneDNN has one opaque op for a whole recurrent layer.
+        stack.callback(torch._C._set_mkldnn_enabled, torch._C._get_mkldnn_enabled())
+        torch._C._set_mkldnn_enabled(False)
+        if (
+            "torch._dynamo" in sys.modules
+            and not torch._C._dynamo.eval_frame.get_eval_frame_callback()
+        ):
+            stack.enter_context(torch.compiler.set_stance("force_eager"))  # type: ignore[no-untyped-call]
+        yield
+
+
+class Reference:
+    def __init__(
+        self, compute: Compute, tensors: list[Tensor], precision: Precision = None
+    ) -> None:
+        """`tensors` are the formula's inputs."""
+        self.inputs = Inputs(tensors)
+        self.on_run: Callable[[], object] = lambda: None
+        self._compute = compute
+        self._allowance = Allowance.of(tensors, precision)
+        self._trail: Trail = []
+        self._runs = 0
+        outputs, has_cached = self._run(None)
+        if has_cached and self._trail:
+            # Later runs will find that cache filled, and must take the same steps as this one.
+            self._trail.clear()
+            outputs, _ = self._run(None)
+        if any(output.dtype.to_real() == torch.float64 for output in outputs.values()):
+            self._allowance = replace(self._allowance, needs_f64=True)
+        self.estimates = {
+            name: Estimate(*output, self.inputs.has_nan) for name, output in outputs.items()
+        }
+
+    def _run(self, rounding: Rounding | None) -> tuple[dict[str, Output], bool]:
+        run = Run(rule_of, self._allowance, self._trail, rounding)
+        shadows = run.shadows
+        try:
+            with _plain_pytorch(), Escapes(shadows), run:
+                results = self._compute(run)
+            outputs = {
+                name: Output(shadows.read(t.detach(), keep=True), t.dtype, shadows.grain(t) == 0)
+                for name, t in results.items()
+            }
+            del results
+        finally:
+            has_cached = shadows.close()
+        return outputs, has_cached
+
+    def refine(self, runs: int, names: Collection[str]) -> None:
+        """Makes noisy runs until there have been this many, for the sake of these outputs."""
+        while self._runs < runs:
+            self._runs += 1
+            try:
+                outputs, _ = self._run(Rounding(self._runs, self._allowance))
+            except Unjudged:
+                raise
+            except Exception as error:
+                raise Unjudged(f"with rounding errors, the formula raised {error!r}") from error
+            for name in names:
+                estimate, output = self.estimates[name], outputs.pop(name, None)
+                if output is not None and output.values.shape == estimate.shape:
+                    estimate.add_run(output.values)
+                else:
+                    estimate.is_unstable = True
+                del output
+            self.on_run()

@@ -1,0 +1,119 @@
+"""Dtypes, devices and blocks of tensors."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import product
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Index = tuple[slice, ...]
+
+NAMES = {
+    torch.float16: "f16",
+    torch.bfloat16: "bf16",
+    torch.float32: "f32",
+    torch.float64: "f64",
+    torch.int32: "i32",
+    torch.int64: "i64",
+}
+HALVES = (torch.bfloat16, torch.float16)
+CPU = torch.device("cpu")
+
+
+def name_of(dtype: torch.dtype) -> str:
+    return NAMES.get(dtype) or str(dtype).removeprefix("torch.")
+
+
+def is_inexact(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
+@cache
+def eps_of(dtype: torch.dtype) -> float:
+    return torch.finfo(dtype).eps
+
+
+def real(tensor: Tensor) -> Tensor:
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+
+
+def widened(tensor: Tensor, *, copy: bool = False) -> Tensor:
+    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64, copy=copy)
+
+
+@cache
+def work_device(device: torch.device) -> torch.device:
+    """Where the reference runs for tensors on `device`."""
+    try:
+        torch.ones(1, dtype=torch.float64, device=device).add(1).cpu()
+    except (RuntimeError, TypeError):
+        return CPU
+    return device
+
+
+def block_size(device: torch.device) -> int:
+    """A few f64 blocks fit a core's cache. An accelerator wants fewer launches."""
+    return 2**16 if device.type == "cpu" else 2**20
+
+
+def blocks(shape: Sequence[int], most: int) -> Iterator[Index]:
+    """Cuts a shape into row-major pieces of at most `most` elements."""
+    dim, inner = len(shape), 1
+    while dim > 0 and inner * shape[dim - 1] <= most:
+        dim -= 1
+        inner *= shape[dim]
+    if dim == 0:
+        yield ()
+        return
+    step = most // inner
+    for outer in product(*map(range, shape[: dim - 1])):
+        for start in range(0, shape[dim - 1], step):
+            yield (*(slice(at, at + 1) for at in outer), slice(start, start + step))
+
+
+def blocks_of(tensor: Tensor) -> Iterator[Index]:
+    return blocks(tensor.shape, block_size(tensor.device))
+
+
+def part(tensor: Tensor, index: Index, rank: int) -> Tensor:
+    """What broadcasts to the block `index` of a result of this rank."""
+    own = index[rank - tensor.ndim :]
+    return tensor[
+        tuple(
+            cut if size > 1 else slice(None) for cut, size in zip(own, tensor.shape, strict=False)
+        )
+    ]
+
+
+def map_tensors(change: Callable[[Tensor], Any], value: Any) -> Any:
+    """Over an op's arguments or results. A pytree would cost more than most ops."""
+    if isinstance(value, Tensor):
+        return change(value)
+    if isinstance(value, list):
+        return [map_tensors(change, item) for item in value]
+    if type(value) is dict:
+        return {key: map_tensors(change, item) for key, item in value.items()}
+    if isinstance(value, tuple) and not isinstance(value, torch.Size):
+        return tuple(map_tensors(change, item) for item in value)
+    return value
+
+
+def tensors_in(*values: Any) -> list[Tensor]:
+    found: list[Tensor] = []
+    map_tensors(found.append, values)
+    return found
+
+
+def is_plain(tensor: Tensor) -> bool:
+    is_special = tensor.is_nested or tensor.is_quantized or tensor.is_meta
+    return tensor.layout == torch.strided and not is_special
+
+
+def is_finite(tensor: Tensor) -> bool:
+    """Without a temporary of the tensor's size."""
+    if not is_inexact(tensor.dtype) or tensor.numel() == 0:
+        return True
+    values = tensor.float() if tensor.itemsize == 1 else real(tensor)
+    return all(bool(end.isfinite()) for end in torch.aminmax(values))

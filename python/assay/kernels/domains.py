@@ -1,0 +1,236 @@
+"""Draws values for an argument, and keeps what its example shows a kernel may count on."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor
+
+from assay.formula.tensors import eps_of, is_finite
+from assay.kernels.regimes import EDGES, REGIMES, Draw
+
+# Fewer elements may have any property by chance.
+FEWEST_TO_TELL = 6
+MOST_LOOKED_AT = 2**16
+MASK = -1e4
+
+
+def _resized(example: Tensor, shape: Sequence[int]) -> Tensor:
+    """Cropped, or with its last slices repeated, which keeps a causal or a padding mask one."""
+    for dim, size in enumerate(shape):
+        example = example.index_select(dim, torch.arange(size).clamp_max(example.shape[dim] - 1))
+    return example
+
+
+class Domain:
+    # The sizes that must stay for the argument to make sense.
+    pinned: frozenset[int] = frozenset()
+    takes_regimes = False
+
+    def __init__(self, example: Tensor) -> None:
+        self.example = example
+
+    def draw(
+        self,
+        shape: Sequence[int],
+        regime: str,
+        sizes: Mapping[int, int],
+        generator: torch.Generator,
+    ) -> Tensor:
+        """`sizes` says what each size of the example has become."""
+        return _resized(self.example, shape)
+
+
+class Fixed(Domain):
+    """Such as a table of rotations, whose halves a kernel may take to be equal."""
+
+    def __init__(self, example: Tensor, pinned: Sequence[int]) -> None:
+        super().__init__(example)
+        self.pinned = frozenset(pinned)
+
+
+class Reals(Domain):
+    takes_regimes = True
+
+    def __init__(self, example: Tensor) -> None:
+        super().__init__(example)
+        values = example.flatten()[:MOST_LOOKED_AT].double()
+        self._mean = float(values.mean())
+        deviation = float(values.std()) if len(values) > 1 else 0
+        self._deviation = deviation or abs(self._mean) / 4 or 1
+        low, high = float(values.min()), float(values.max())
+        self._sign = 1 if low >= 0 < high else -1 if high <= 0 > low else 0
+        self._is_never_zero = self._sign != 0 and low * high > 0
+        self._is_share = self._sign == 1 and high <= 1 and deviation > 0.1
+        slack = 8 * eps_of(example.dtype)
+        rows = example.double() if example.ndim and example.shape[-1] > 1 else None
+        self._is_probability = (
+            rows is not None and low >= 0 and bool(((rows.sum(-1) - 1).abs() < slack).all())
+        )
+        self._is_log_probability = (
+            rows is not None and high <= 0 and bool((rows.logsumexp(-1).abs() < 4 * slack).all())
+        )
+        self.is_restricted = self._sign != 0
+
+    def draw(
+        self,
+        shape: Sequence[int],
+        regime: str,
+        sizes: Mapping[int, int],
+        generator: torch.Generator,
+    ) -> Tensor:
+        dtype = self.example.dtype
+        normal = torch.randn(tuple(shape), generator=generator, dtype=torch.float64)
+        draw = Draw(normal, self._mean, self._deviation, dtype, generator)
+        if regime in EDGES:
+            return EDGES[regime](draw).to(dtype)
+        if self._is_probability or self._is_log_probability:
+            logs = (
+                REGIMES[regime](Draw(normal, 0, 1, dtype, generator)) if regime else normal
+            ).clamp(-4, 4)
+            return (logs.softmax(-1) if self._is_probability else logs.log_softmax(-1)).to(dtype)
+        info = torch.finfo(dtype)
+        values = (REGIMES[regime](draw) if regime else draw.usual).clamp(info.min, info.max)
+        if self._sign:
+            values = values.abs()
+            if self._is_share:
+                values = values.where(values < 1, values.frac()).clamp_max(1 - info.eps)
+            if self._is_never_zero:
+                values = values.where(values >= info.tiny, abs(self._mean))
+            values = values * self._sign
+        return values.to(dtype)
+
+
+class Flags(Domain):
+    """A mask that looks random. Its first column stays, which may keep each row alive."""
+
+    def draw(
+        self,
+        shape: Sequence[int],
+        regime: str,
+        sizes: Mapping[int, int],
+        generator: torch.Generator,
+    ) -> Tensor:
+        share = float(self.example.double().mean())
+        flags = torch.rand(tuple(shape), generator=generator) < share
+        first = _resized(self.example, shape)[..., :1]
+        return torch.cat([first.bool(), flags[..., 1:]], -1).to(self.example.dtype)
+
+
+class Integers(Domain):
+    """Indices stay within the dim that they may point into. Negative ones, such as -100, stay."""
+
+    def __init__(self, example: Tensor, dims: Sequence[int]) -> None:
+        super().__init__(example)
+        values = example.flatten().long()
+        self._largest = int(values.max())
+        self._least = int(values[values >= 0].min()) if self._largest >= 0 else 0
+        self._dims = [size for size in dims if size >= self._largest]
+        self._is_unique = len(values.unique()) == len(values) >= FEWEST_TO_TELL
+
+    def draw(
+        self,
+        shape: Sequence[int],
+        regime: str,
+        sizes: Mapping[int, int],
+        generator: torch.Generator,
+    ) -> Tensor:
+        # Lengths may equal their dim, and must not be 0 if the example's are not.
+        tops = [sizes[size] - (size > self._largest) for size in self._dims]
+        top = min(tops, default=self._largest)
+        least = min(self._least, 1, top)
+        count = torch.Size(shape).numel()
+        if self._is_unique and count <= top + 1 - least:
+            values = least + torch.randperm(top + 1 - least, generator=generator)[:count]
+        else:
+            values = torch.randint(least, top + 1, (count,), generator=generator)
+        repeated = self.example.flatten()[torch.arange(count) % self.example.numel()]
+        return (
+            torch.where(repeated < 0, repeated, values).reshape(tuple(shape)).to(self.example.dtype)
+        )
+
+
+def _has_twin_columns(example: Tensor) -> bool:
+    if example.ndim == 0 or example.shape[-1] % 2 or example.shape[-1] < 4:
+        return False
+    pairs = example.chunk(2, -1), (example[..., ::2], example[..., 1::2])
+    return any(torch.equal(*pair) for pair in pairs) and bool(example.min() < example.max())
+
+
+def _is_ordered(example: Tensor) -> bool:
+    """Along each row, like offsets, or a padding or a causal mask."""
+    steps = example.double().diff()
+    is_monotonic = ((steps >= 0).all(-1) | (steps <= 0).all(-1)).all()
+    return bool(is_monotonic and steps.any())
+
+
+def domain_of(tensor: Tensor, dims: Sequence[int]) -> Domain:
+    """`dims` are the sizes of all the example's dims."""
+    example = tensor.detach().cpu()
+    if example.numel() == 0:
+        return Fixed(example, example.shape)
+    if example.ndim == 0 and not tensor.requires_grad:
+        return Domain(example)
+    if example.is_complex() or (example.is_floating_point() and example.itemsize == 1):
+        return Domain(example)
+    is_binary = bool(((example == 0) | (example == 1)).all())
+    has_rows = example.ndim > 0 and example.shape[-1] > 2
+    if example.is_floating_point():
+        if not is_finite(example):
+            return Domain(example)
+        if tensor.requires_grad:
+            return Reals(example)
+        if _has_twin_columns(example):
+            return Fixed(example, example.shape[-1:])
+        if float(example.min()) <= MASK / 2 and len(example.unique()) == 2:
+            return Domain(example)
+        if not is_binary or float(example.min()) == float(example.max()):
+            is_triangular = (
+                example.ndim > 1
+                and has_rows
+                and any(torch.equal(example, t) for t in (example.tril(), example.triu()))
+            )
+            is_rising = has_rows and example.shape[-1] >= FEWEST_TO_TELL and _is_ordered(example)
+            return (
+                Domain(example)
+                if (is_triangular and example.any()) or is_rising
+                else Reals(example)
+            )
+    if is_binary:
+        is_hot = has_rows and bool((example.sum(-1) == 1).all())
+        if is_hot and example.ndim > 1:
+            return Fixed(example, example.shape[-1:])
+        return Flags(example) if has_rows and not _is_ordered(example) else Domain(example)
+    if example.itemsize == 1:
+        return Domain(example) if example.ndim == 0 else Bytes(example)
+    if has_rows and example.ndim == 1 and int(example[0]) == 0 and _is_ordered(example):
+        # Offsets, or positions.
+        last = int(example[-1])
+        if torch.equal(example.long(), torch.arange(len(example))):
+            return Positions(example)
+        return Fixed(example, [len(example), len(example) - 1, *(n for n in dims if n >= last)])
+    return Integers(example, dims)
+
+
+class Bytes(Domain):
+    """Quantized data, which points nowhere."""
+
+    def draw(
+        self,
+        shape: Sequence[int],
+        regime: str,
+        sizes: Mapping[int, int],
+        generator: torch.Generator,
+    ) -> Tensor:
+        picks = torch.randint(self.example.numel(), tuple(shape), generator=generator)
+        return self.example.take(picks)
+
+
+class Positions(Domain):
+    def draw(
+        self,
+        shape: Sequence[int],
+        regime: str,
+        sizes: Mapping[int, int],
+        generator: torch.Generator,
+    ) -> Tensor:
+        return torch.arange(shape[0], dtype=self.example.dtype)

@@ -1,0 +1,256 @@
+"""`assay.search`."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from math import isfinite, prod
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from assay.errors import Unjudged, Unmodelled
+from assay.formula.rounding import Precision
+from assay.judging.verdict import SEVERITIES, Verdict
+from assay.kernels.arguments import Arguments, Function
+from assay.kernels.calls import Refusal
+from assay.kernels.check import arguments_of
+from assay.kernels.dims import Shapes
+from assay.kernels.paste import name_of_function, source_of_test
+from assay.kernels.problem import Problem, Upstream, given_upstream, usual_upstream
+from assay.kernels.report import Report
+from assay.kernels.saved import SavedFailures
+from assay.kernels.state import keeping_random_state
+from assay.kernels.trial import Trial
+from assay.kernels.variations import MOST_WORK, Variation, Variations
+
+USUAL_SECONDS = 10
+# Without a `time`, a search also ends after this many cases.
+USUAL_CASES = 400
+SECONDS_FOR_SHRINKING = 3
+# A case that takes less than this share of the time lets its largest dim grow.
+QUICK_SHARE = 0.02
+SMALL_SIZES = (1, 2, 3, 4, 8, 16, 17, 32, 33, 65, 129, 257, 1025, 4097)
+
+
+@dataclass(frozen=True)
+class Finding:
+    problem: Problem
+    verdicts: list[Verdict]
+    # None for the example and for a saved case.
+    variation: Variation | None = None
+
+    @property
+    def rank(self) -> int:
+        return max((verdict.rank for verdict in self.verdicts), default=0)
+
+    @property
+    def worst(self) -> Verdict:
+        return max(self.verdicts, key=lambda verdict: verdict.rank)
+
+    def __str__(self) -> str:
+        facts = "; ".join(self.worst.facts)
+        return (
+            f"{self.worst.name} failed on {self.problem.arguments}: {facts or self.worst.message}"
+        )
+
+
+class Search:
+    def __init__(
+        self,
+        kernel: Function,
+        formula: Function,
+        example: Arguments,
+        variations: Variations,
+        precision: Precision,
+        report: Report,
+    ) -> None:
+        self._kernel, self._formula, self._example = kernel, formula, example
+        self._variations, self._precision, self.report = variations, precision, report
+
+    def _judged(self, judge: Callable[[], list[Verdict]]) -> list[Verdict]:
+        """Counts the case. Empty if it was not judged."""
+        try:
+            verdicts = judge()
+        except Refusal as refusal:
+            self.report.refusals[str(refusal)] += 1
+            return []
+        except Unjudged:
+            verdicts = []
+        is_judged = any(one.failed for one in verdicts) or any(
+            one.status == "pass" for one in verdicts
+        )
+        self.report.cases += is_judged
+        self.report.unjudged += not is_judged
+        return verdicts
+
+    def of_example(self) -> Finding:
+        problem = Problem(self._formula, self._example, usual_upstream, self._precision)
+        self._variations.written = problem.written
+        self._variations.has_gradients = bool(problem.upstream)
+        trial = Trial(self._kernel, problem)
+        verdicts = self._judged(lambda: trial.thoroughly(self.report.kernel))
+        self.report.notes += trial.notes
+        return Finding(problem, verdicts)
+
+    def of_arguments(self, make: Callable[[], tuple[Arguments, Upstream]]) -> Finding | None:
+        """None if the formula refuses them."""
+        try:
+            problem = Problem(self._formula, *make(), self._precision)
+        except Unmodelled:
+            self.report.unjudged += 1
+            return None
+        except Exception:
+            self.report.invalid += 1
+            return None
+        return Finding(problem, self._judged(Trial(self._kernel, problem).once))
+
+    def of_variation(self, variation: Variation) -> Finding | None:
+        found = self.of_arguments(lambda: self._variations.made(variation))
+        if found is None:
+            other = self._variations.with_multiples(variation)
+            return None if other is None else self.of_variation(other)
+        verdicts = found.verdicts
+        if variation.is_edge:
+            verdicts = [
+                replace(one, severity="edge") if one.rank in (2, 3) else one for one in verdicts
+            ]
+        return Finding(found.problem, verdicts, variation)
+
+    def findings(self, quick_seconds: float) -> Iterator[Finding | None]:
+        variations = self._variations
+        for dim in sorted(variations.base, key=lambda dim: -variations.base[dim]):
+            # A large example makes way for more cases, where the kernel takes smaller ones too.
+            if prod(variations.base.values()) > MOST_WORK // 2 and variations.base[dim] > 32:
+                yield (found := self.of_variation(Variation(variations.base | {dim: 32})))
+                if found and found.variation and found.verdicts:
+                    variations.base = dict(found.variation.sizes)
+        for variation in variations:
+            start = monotonic()
+            yield (found := self.of_variation(variation))
+            for dim, size in variation.sizes.items() if found else ():
+                if size != variations.base[dim]:
+                    variations.free.add(dim)
+                if monotonic() - start < quick_seconds:
+                    variations.ceilings[dim] = max(variations.ceilings[dim], 4 * size + size // 8)
+
+    def shrunk(self, finding: Finding, deadline: float) -> Finding:
+        def try_out(variation: Variation) -> bool:
+            nonlocal finding
+            found = self.of_variation(variation) if monotonic() < deadline else None
+            if found is None or found.rank < finding.rank:
+                return False
+            finding = found
+            return True
+
+        if finding.variation is None and not try_out(Variation(self._variations.dims.sizes)):
+            return finding
+        assert finding.variation is not None
+        for kind in ("layouts", "regimes"):
+            for name in list(getattr(finding.variation, kind)):
+                rest = {
+                    n: choice for n, choice in getattr(finding.variation, kind).items() if n != name
+                }
+                try_out(replace(finding.variation, **{kind: rest}))  # type: ignore[arg-type]
+        for dim in finding.variation.sizes:
+            now = finding.variation
+            any(
+                try_out(replace(now, sizes={**now.sizes, dim: n}))
+                for n in SMALL_SIZES
+                if n < now.sizes[dim]
+            )
+        return finding
+
+
+def _kind_of_search(kernel: Function, formula: Function, example: Arguments, shapes: Shapes) -> str:
+    """Tells searches apart whose cases may not suit each other's kernels."""
+    kinds = [(name, str(leaf.dtype), leaf.ndim) for name, leaf in example.tensors.items()]
+    return repr(
+        (name_of_function(kernel), name_of_function(formula), kinds, list(example.leaves), shapes)
+    )
+
+
+def _require_options(seed: int, time: float | None, fail_on: str) -> None:
+    if type(seed) is not int or seed < 0:
+        raise ValueError(f"seed: expected an integer of 0 or more but received {seed!r}")
+    if time is not None and not (isinstance(time, int | float) and isfinite(time) and time > 0):
+        raise ValueError(f"time: expected a positive number of seconds but received {time!r}")
+    if fail_on not in SEVERITIES:
+        raise ValueError(
+            f"fail_on: expected one of {', '.join(SEVERITIES)} but received {fail_on!r}"
+        )
+
+
+def search(
+    kernel: Function,
+    formula: Function,
+    /,
+    *args: Any,
+    seed: int = 1,
+    time: float | None = None,
+    shapes: Shapes = None,
+    precision: Precision = None,
+    fail_on: str = "inexact",
+) -> Report:
+    """As `check`, and then on other values, sizes and layouts, for `time` seconds.
+
+    `shapes` has a string such as "*batch n" for each tensor. Without it, equal dims vary together.
+    A drawn case that fails less gravely than `fail_on` gives a warning, and the search goes on.
+    """
+    __tracebackhide__ = True
+    _require_options(seed, time, fail_on)
+    seconds, start = time or USUAL_SECONDS, monotonic()
+    example, name = arguments_of(kernel, formula, args), name_of_function(kernel)
+    report = Report(name, str(example.device), str(example), [], cases=0, seed=seed)
+    store = SavedFailures(name, example, _kind_of_search(kernel, formula, example, shapes))
+    run = Search(kernel, formula, example, Variations(example, shapes, seed), precision, report)
+    gate = SEVERITIES.index(fail_on) + 1
+
+    def fail(finding: Finding, saved: Path | None) -> None:
+        report.outputs, report.arguments = finding.verdicts, str(finding.problem.arguments)
+        if finding.variation:
+            report.arguments += f"  ({finding.variation})"
+        try:
+            report.saved = saved or store.save(finding.problem)
+        except (OSError, KeyError) as error:
+            report.notes.append(f"the failure could not be saved: {error}")
+        report.test = source_of_test(kernel, finding.problem, report.saved)
+
+    def first_failure() -> tuple[Finding, Path | None] | None:
+        for path, arguments, upstream in store.load(report.notes):
+            found = run.of_arguments(lambda: (arguments, given_upstream(upstream)))  # noqa: B023
+            if found and found.rank >= gate:
+                return found, path
+        first = run.of_example()
+        report.outputs = first.verdicts
+        if first.rank:
+            return first, None
+        del first
+        for count, found in enumerate(run.findings(QUICK_SHARE * seconds)):
+            if found and found.rank >= gate:
+                return found, None
+            if found and found.rank:
+                worst = found.worst
+                milder.setdefault(
+                    worst.cause, f"{worst.severity}, with {found.variation}: {worst.message}"
+                )
+            if monotonic() - start > seconds or (time is None and count >= USUAL_CASES):
+                break
+        return None
+
+    milder: dict[str, str] = {}
+    with keeping_random_state(example.device):
+        if failure := first_failure():
+            finding, saved = failure
+            counts = replace(report, refusals=report.refusals.copy())
+            if saved is None:
+                first = finding
+                finding = run.shrunk(first, monotonic() + SECONDS_FOR_SHRINKING)
+                if finding is not first:
+                    counts.notes.append(f"before it was shrunk, {first}")
+            report = counts
+            fail(finding, saved)
+    report.notes += milder.values()
+    if milder and not report.failures:
+        hint = f"fail_on={min(milder.values()).partition(',')[0]!r} makes this a failure"
+        warnings.warn(f"{name}: {'; '.join(milder.values())}; {hint}", stacklevel=2)
+    return report.conclude()
