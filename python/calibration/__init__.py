@@ -1,0 +1,1 @@
+"""Sound and faulty kernels, which measure `assay.check` and `assay.search`."""

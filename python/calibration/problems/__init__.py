@@ -1,0 +1,1 @@
+"""The first set. Its kernels are model-labelled, by construction."""
