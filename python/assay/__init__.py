@@ -9,11 +9,17 @@ if TYPE_CHECKING:
     from assay.kernels.check import check
     from assay.kernels.report import Report
     from assay.kernels.search import search
+    from assay.watching.watch import watch
 
-__all__ = ["Mismatch", "Report", "Unjudged", "Unmodelled", "check", "search"]
+__all__ = ["Mismatch", "Report", "Unjudged", "Unmodelled", "check", "search", "watch"]
 
 # These need PyTorch, which `import assay` must not.
-_MODULES = {"check": "kernels.check", "search": "kernels.search", "Report": "kernels.report"}
+_MODULES = {
+    "check": "kernels.check",
+    "search": "kernels.search",
+    "Report": "kernels.report",
+    "watch": "watching.watch",
+}
 
 
 def __getattr__(name: str) -> Any:

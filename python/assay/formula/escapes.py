@@ -1,5 +1,8 @@
-"""Catches the ways in which Python reads a tensor past the dispatcher."""
+"""Keeps a formula's work where the dispatcher sees it, and its placeholders to itself."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -15,7 +18,9 @@ READERS = (Tensor.tolist, Tensor.__repr__)
 BUILDERS = (torch.tensor, torch.as_tensor, Tensor.new_tensor)
 
 
-class Escapes(TorchFunctionMode):
+class _Escapes(TorchFunctionMode):
+    """The ways in which Python reads a tensor past the dispatcher."""
+
     def __init__(self, shadows: Shadows) -> None:
         super().__init__()
         self._shadows = shadows
@@ -38,3 +43,18 @@ class Escapes(TorchFunctionMode):
                 for arg in args
             )
         return func(*args, **(kwargs or {}))
+
+
+@contextmanager
+def without_escapes(shadows: Shadows) -> Iterator[None]:
+    with ExitStack() as stack:
+        # Autocast would keep its copies of the weights, which are placeholders.
+        stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
+        torch.set_autocast_cache_enabled(False)
+        # oneDNN has one opaque op for a whole recurrent layer.
+        stack.callback(torch._C._set_mkldnn_enabled, torch._C._get_mkldnn_enabled())
+        torch._C._set_mkldnn_enabled(False)
+        if "torch._dynamo" in sys.modules:
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
+        stack.enter_context(_Escapes(shadows))
+        yield

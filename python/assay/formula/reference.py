@@ -1,8 +1,6 @@
 """Runs a formula: once clean, and then with noise as often as the judge needs."""
 
-import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +8,6 @@ import torch
 from torch import Tensor
 
 from assay.errors import Unjudged
-from assay.formula.escapes import Escapes
 from assay.formula.estimate import Estimate
 from assay.formula.inputs import Inputs
 from assay.formula.rounding import Allowance, Precision, Rounding
@@ -25,23 +22,6 @@ class Output(NamedTuple):
     values: Tensor
     dtype: torch.dtype
     exact: bool
-
-
-@contextmanager
-def _plain_pytorch() -> Iterator[None]:
-    with ExitStack() as stack:
-        # Autocast would keep its copies of the weights, which are placeholders.
-        stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
-        torch.set_autocast_cache_enabled(False)
-        # oneDNN has one opaque op for a whole recurrent layer.
-        stack.callback(torch._C._set_mkldnn_enabled, torch._C._get_mkldnn_enabled())
-        torch._C._set_mkldnn_enabled(False)
-        if (
-            "torch._dynamo" in sys.modules
-            and not torch._C._dynamo.eval_frame.get_eval_frame_callback()
-        ):
-            stack.enter_context(torch.compiler.set_stance("force_eager"))  # type: ignore[no-untyped-call]
-        yield
 
 
 class Reference:
@@ -70,7 +50,7 @@ class Reference:
         run = Run(rule_of, self._allowance, self._trail, rounding)
         shadows = run.shadows
         try:
-            with _plain_pytorch(), Escapes(shadows), run:
+            with run:
                 results = self._compute(run)
             outputs = {
                 name: Output(shadows.read(t.detach(), keep=True), t.dtype, shadows.grain(t) == 0)

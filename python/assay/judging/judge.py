@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -51,6 +52,25 @@ def _screened(estimate: Estimate, got: Tensor, *, hurry: bool) -> Tensor | None:
         if hurry and block.any():
             return None
     return outside
+
+
+def worst_element(estimate: Estimate, got: Tensor) -> tuple[float, tuple[int, ...]]:
+    """The largest error as a share of its value, or of a larger typical one, and its place."""
+    got = comparable(got.detach().to(estimate.want.device))
+    sizes = estimate.want.take(estimate.positions).double().abs().nan_to_num(0, 0)
+    floor = max(float(sizes.mean()) / 4, 1e-300)
+    worst = (0.0, (0,) * got.ndim)
+    for index in blocks_of(got):
+        own, want = got[index], estimate.want[index].double()
+        shares = (own - want).abs_().div_(want.abs().add_(floor))
+        if (share := float(shares.max())) != share:
+            agree = (own == want) | want.isnan()
+            share = float(shares.nan_to_num_(torch.inf, torch.inf).masked_fill_(agree, 0).max())
+        if share > worst[0]:
+            inner = np.unravel_index(int(shares.argmax()), shares.shape)
+            starts = [cut.start for cut in index] + [0] * (got.ndim - len(index))
+            worst = share, tuple(start + int(at) for start, at in zip(starts, inner, strict=True))
+    return worst
 
 
 def _picture(estimate: Estimate, got: Tensor, outside: Tensor) -> tuple[str, ...]:

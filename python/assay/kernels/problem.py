@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
 
 from assay.errors import Unjudged
+from assay.formula.escapes import without_escapes
 from assay.formula.reference import Reference
 from assay.formula.rounding import Precision
 from assay.formula.run import Run
@@ -94,6 +95,10 @@ class Problem:
             return run.shadows.hold(values, dtype, CPU, eps_of(dtype))
 
     def _compute(self, run: Run) -> dict[str, Tensor]:
+        with without_escapes(run.shadows):
+            return self._outputs_and_gradients(run)
+
+    def _outputs_and_gradients(self, run: Run) -> dict[str, Tensor]:
         tensors = self.arguments.tensors
         # `data` has a version counter of its own, and a write goes to a shadow.
         own = {name: t.data.requires_grad_(t.requires_grad) for name, t in tensors.items()}

@@ -1,0 +1,1 @@
+"""`watch`: judges each op of a running model on the inputs that it received. See docs/watch.md."""

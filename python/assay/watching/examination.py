@@ -1,0 +1,232 @@
+"""Judges one call by what it was given and what it gave."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import _disable_current_modes
+
+from assay.formula import attention
+from assay.formula.call import Call, name_of_op, written_parameters
+from assay.formula.reference import Reference
+from assay.formula.rounding import Precision
+from assay.formula.rules import RULES
+from assay.formula.run import Run
+from assay.formula.tensors import is_inexact, tensors_in
+from assay.judging.judge import THRIFTY, judge, worst_element
+from assay.judging.verdict import Verdict
+from assay.kernels.guards import once_each
+from assay.kernels.saved import in_layout
+from assay.watching.slices import cut_outputs, slicing_of, smaller_batches
+
+STAGES = (0, 8, 40)
+# A call with more elements gets its noisy runs on a slice, around the worst element of all.
+MOST_JUDGED_WHOLE = 2**16
+SLICE = 2**12
+# With more than this, the slice is taken at random.
+MOST_SCREENED = 2**26
+PRODUCTS = ("mm", "conv", "linear", "attention")
+# What follows these many results is a kernel's own business, such as a workspace.
+PUBLIC_RESULTS = {
+    "_embedding_bag": 1,
+    "_embedding_bag_forward_only": 1,
+    "cudnn_batch_norm": 3,
+    "_batch_norm_with_update": 3,
+    "_batch_norm_no_update": 1,
+}
+
+Formula = Callable[..., Any]
+
+
+def outputs_of(call: Call, results: Any) -> dict[str, Tensor]:
+    """What it returned, and then the arguments that it wrote to."""
+    name, written = name_of_op(call.op), call.written
+    returned = list(results) if isinstance(results, list | tuple) else [results]
+    count = 2 if RULES.get(name) is attention.forward else PUBLIC_RESULTS.get(name)
+    outputs = {
+        "result" if len(returned) == 1 else f"result[{at}]": tensor
+        for at, tensor in enumerate(returned[:count])
+        if isinstance(tensor, Tensor) and not any(tensor is one for one in written)
+    }
+    named = call.named if written else {}
+    for parameter in written_parameters(call.op) if written else ():
+        tensors = tensors_in(named[parameter])
+        outputs |= {
+            f"{parameter}[{at}]" if len(tensors) > 1 else parameter: t
+            for at, t in enumerate(tensors)
+        }
+    return outputs
+
+
+def private_copy(tensor: Tensor) -> Tensor:
+    """In the same layout, unless that is mostly gaps."""
+    span = sum(
+        max(n - 1, 0) * stride for n, stride in zip(tensor.shape, tensor.stride(), strict=True)
+    )
+    if span + 1 == tensor.numel() or span > max(4 * once_each(tensor).numel(), 2**22):
+        return tensor.clone()
+    return in_layout(tensor, list(tensor.stride()), 0)
+
+
+def as_it_is_now(call: Call) -> Call:
+    """With copies of the tensors that the call may change."""
+    storages = [tensor.untyped_storage() for tensor in call.written]
+    if not storages:
+        return call
+    copies: dict[int, Tensor] = {}
+
+    def kept(tensor: Tensor) -> Tensor:
+        if tensor.untyped_storage() in storages and id(tensor) not in copies:
+            copies[id(tensor)] = private_copy(tensor)
+        return copies.get(id(tensor), tensor)
+
+    with _disable_current_modes():  # type: ignore[no-untyped-call]
+        return call.changed(kept)
+
+
+def _declared_precision(call: Call) -> Precision:
+    """What PyTorch's own switches allow a product in f32."""
+    name, backends = name_of_op(call.op), torch.backends
+    if call.dtype != torch.float32 or not any(word in name for word in PRODUCTS):
+        return None
+    if call.device.type == "cuda":
+        switch: Any = backends.cudnn.conv if "conv" in name else backends.cuda.matmul  # type: ignore[attr-defined]
+    else:
+        switch = backends.mkldnn.conv if "conv" in name else backends.mkldnn.matmul  # type: ignore[attr-defined]
+    return {"tf32": "tf32", "bf16": torch.bfloat16}.get(switch.fp32_precision)
+
+
+@dataclass(frozen=True)
+class Examined:
+    """The call, or the slice of it, that `verdicts` are about."""
+
+    call: Call
+    outputs: dict[str, Tensor]
+    verdicts: list[Verdict]
+    # Where in the first output the worst element is.
+    centre: tuple[int, ...] = ()
+    # Which slice it is, such as "[0:64, 128:192]".
+    part: str = ""
+
+    @property
+    def worst(self) -> Verdict:
+        return max(self.verdicts, key=lambda verdict: verdict.rank)
+
+    @property
+    def failed(self) -> bool:
+        return any(verdict.failed for verdict in self.verdicts)
+
+
+class CallJudge:
+    def __init__(self, formulas: Mapping[Any, Formula]) -> None:
+        self._formulas, self._random = formulas, Random(0)
+
+    def _reference(self, call: Call, outputs: dict[str, Tensor]) -> Reference:
+        """It drops from `outputs` what a kernel need not give."""
+        formula = self._formulas.get(call.op) or self._formulas.get(call.op.overloadpacket)
+        # Dense, so that a fault of one layout is not the reference's too.
+        dense = call.changed(lambda tensor: tensor.detach().contiguous())
+
+        def compute(run: Run) -> dict[str, Tensor]:
+            results = formula(*dense.args, **dense.kwargs) if formula else dense.run()
+            return outputs_of(dense, results)
+
+        written = (
+            dense.written
+            if "out" in dense.kwargs or name_of_op(call.op) in ("copy_", "fill_", "zero_")
+            else []
+        )
+        read = [tensor for tensor in dense.tensors if not any(tensor is one for one in written)]
+        reference = Reference(compute, read, _declared_precision(call))
+        for position, (name, got) in enumerate(list(outputs.items())):
+            estimate = reference.estimates.get(name)
+            if estimate is None or (position > 0 and estimate.shape != got.shape):
+                del outputs[name]
+            elif position > 0 and is_inexact(got.dtype) and is_inexact(estimate.dtype):
+                # Each device keeps a norm's statistics in the dtype that it likes.
+                estimate.dtype = got.dtype
+        return reference
+
+    def _whole(self, call: Call, outputs: dict[str, Tensor]) -> Examined:
+        reference = self._reference(call, outputs)
+        is_large = _size(call, outputs) > 2**19
+        each = {name: [tensor] for name, tensor in outputs.items()}
+        examined = Examined(call, outputs, judge(reference, each, THRIFTY if is_large else STAGES))
+        if not examined.failed:
+            return examined
+        return replace(
+            examined, centre=_centre(reference, {examined.worst.name: outputs[examined.worst.name]})
+        )
+
+    def _examine(self, call: Call, outputs: dict[str, Tensor]) -> Examined:
+        shape, size = next(iter(outputs.values())).shape, _size(call, outputs)
+        is_complex = any(tensor.is_complex() for tensor in outputs.values())
+        slicing = (
+            slicing_of(call, len(shape)) if size > MOST_JUDGED_WHOLE and not is_complex else None
+        )
+        if slicing is None or shape.numel() == 0:
+            return self._whole(call, outputs)
+        centre = tuple(self._random.randrange(length) for length in shape)
+        if size <= MOST_SCREENED:
+            reference = self._reference(call, outputs)
+            verdicts = judge(reference, {name: [tensor] for name, tensor in outputs.items()}, (0,))
+            if not any(verdict.failed for verdict in verdicts):
+                return Examined(call, outputs, verdicts)
+            if any(verdict.cause.endswith(("dtype", "shape")) for verdict in verdicts):
+                return Examined(call, outputs, verdicts)
+            centre = (*_centre(reference, outputs), *[0] * len(shape))
+            del reference
+        index = slicing.window(shape, centre, SLICE)
+        cuts = ", ".join(":" if cut.start is None else f"{cut.start}:{cut.stop}" for cut in index)
+        return replace(
+            self._whole(slicing.cut(index), cut_outputs(outputs, index)), part=f"[{cuts}]"
+        )
+
+    def examine(self, call: Call, outputs: dict[str, Tensor]) -> Examined:
+        # A mode below the watch is a part of the subject.
+        with _disable_current_modes(), torch.no_grad():  # type: ignore[no-untyped-call]
+            return self._examine(call, dict(outputs))
+
+    def _smaller(self, examined: Examined) -> Iterator[Call]:
+        shape = next(iter(examined.outputs.values())).shape
+        slicing = slicing_of(examined.call, len(shape))
+        if (
+            slicing is None
+            or not examined.centre
+            or any(t.is_complex() for t in examined.call.tensors)
+        ):
+            yield from smaller_batches(examined.call)
+            return
+        centre, tried = (*examined.centre, *[0] * len(shape)), []
+        for most in (1, 4, 32, 256):
+            index = slicing.window(shape, centre, most)
+            if most < shape.numel() and index not in tried:
+                tried.append(index)
+                yield slicing.cut(index)
+        yield examined.call
+
+    def shrunk(self, examined: Examined) -> Examined | None:
+        """The smallest part of the call that fails when it is made again, if any does."""
+        for call in self._smaller(examined):
+            again = as_it_is_now(call)
+            found = self.examine(call, outputs_of(again, again.run()))
+            if found.failed:
+                return found
+        return None
+
+
+def _size(call: Call, outputs: dict[str, Tensor]) -> int:
+    return max(tensor.numel() for tensor in (*call.tensors, *outputs.values()))
+
+
+def _centre(reference: Reference, outputs: dict[str, Tensor]) -> tuple[int, ...]:
+    estimates = reference.estimates
+    worst = [
+        worst_element(estimates[name], tensor)
+        for name, tensor in outputs.items()
+        if tensor.numel() and tensor.shape == estimates[name].shape
+    ]
+    return max(worst, default=(0, ()))[1]
