@@ -49,6 +49,11 @@ def along(t: Tensor, dim: int, index: Any) -> Tensor:
     return t[(slice(None),) * (dim % t.ndim) + (index,)]
 
 
+def of_rank(t: Tensor, operand: Tensor) -> Tensor:
+    require(operand.ndim == t.ndim, "0-d tensor that stands for a flat one")
+    return operand
+
+
 def layer(kind: Any, **state: Any) -> Any:
     """A layer of tinygrad.nn that holds the given tensors, without drawing its own first."""
     module = kind.__new__(kind)
@@ -380,10 +385,12 @@ OPS: dict[str, Callable[..., Any]] = {
     "triu": lambda t, diagonal: t.triu(diagonal),
     "tril": lambda t, diagonal: t.tril(diagonal),
     # index
-    "index_select": lambda t, dim, index: along(t, dim, index),
-    "gather": lambda t, dim, index: t.gather(dim, index),
-    "scatter": lambda t, dim, index, src: t.scatter(dim, index, src),
-    "scatter_add": lambda t, dim, index, src: t.scatter_reduce(dim, index, src, "sum"),
+    "index_select": lambda t, dim, index: along(t, dim, index.flatten()),
+    "gather": lambda t, dim, index: t.gather(dim, of_rank(t, index)),
+    "scatter": lambda t, dim, index, src: t.scatter(dim, of_rank(t, index), of_rank(t, src)),
+    "scatter_add": lambda t, dim, index, src: t.scatter_reduce(
+        dim, of_rank(t, index), of_rank(t, src), "sum"
+    ),
     "masked_fill": lambda t, mask, value: t.masked_fill(mask.bool(), element_of(t, value)),
     "where": lambda condition, x, y: condition.bool().where(x, y),
     "nonzero": lambda t: t.nonzero().cast(dtypes.int64),
