@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
+from assay.kernels.problem import usual_upstream
 from calibration.corpus import ALL
 
 # A fault shows if its error is this many times the worst sound one.
@@ -80,12 +81,8 @@ class Example:
 
     def _upstream_of(self, name, output):
         if name not in self._upstream:
-            # Not an example's seed, or it would equal an argument.
-            generator = torch.Generator().manual_seed(2**31 + len(self._upstream))
-            drawn = torch.randn(output.shape, generator=generator)
-            self._upstream[name] = (drawn if drawn.numel() > 1 else 1.5 + drawn.abs()).to(
-                output.dtype
-            )
+            # The one that `check` draws: a fault may show with one upstream and not with another.
+            self._upstream[name] = usual_upstream(len(self._upstream), output)
         return self._upstream[name].to(output.dtype, copy=True)
 
     def run(self, function, is_wide=False):
