@@ -24,6 +24,7 @@ TYPED_FOLDERS = tuple(
         "reference/src",
         "perf/peers",
         "perf/calibrate.py",
+        "perf/formula_cost.py",
         "cli/host.py",
         "cmake/fetch_libraries.py",
         "examples/worker",

@@ -1,12 +1,13 @@
 """What one output should be, and how far a sound kernel may be from that."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from assay.formula.tensors import blocks_of, eps_of, is_finite, real
+from assay.formula.inputs import Inputs
+from assay.formula.tensors import blocks_of, comparable, eps_of, is_finite
 
 BOUND_IN_SPREADS = 16
 BOUND_IN_EPS = 1.5
@@ -31,13 +32,6 @@ def _sample_of(count: int, device: torch.device) -> Tensor:
     return (starts[:-1] + (_draws() * starts.diff()).long()).to(device)
 
 
-def comparable(values: Tensor) -> Tensor:
-    """Real, and in a dtype that every op takes."""
-    if values.is_floating_point() or values.is_complex():
-        return real(values.float() if values.itemsize == 1 else values)
-    return values.long()
-
-
 class Margins(NamedTuple):
     want: Tensor
     spread: Tensor
@@ -45,7 +39,7 @@ class Margins(NamedTuple):
 
 
 class Estimate:
-    def __init__(self, want: Tensor, dtype: torch.dtype, exact: bool, nan_is_given: bool) -> None:
+    def __init__(self, want: Tensor, dtype: torch.dtype, exact: bool, inputs: Inputs) -> None:
         self.dtype, self.shape = dtype, want.shape
         self.want = comparable(want)
         self.exact = exact or not self.want.is_floating_point() or dtype.itemsize == 1
@@ -56,9 +50,11 @@ class Estimate:
         self.is_unstable = False
         self._squares: Tensor | None = None
         self._least_spread = 0.0
-        self._is_finite = is_finite(self.want)
-        # A NaN that no input explains is where the mathematics has no answer.
-        self._bound_of_nan = torch.nan if nan_is_given else torch.inf
+        self._inputs = inputs
+
+    @cached_property
+    def _is_finite(self) -> bool:
+        return is_finite(self.want)
 
     def _deviation(self, values: Tensor, want: Tensor) -> Tensor:
         deviation = values.double() - want
@@ -92,7 +88,9 @@ class Estimate:
             floor = info.tiny * info.eps if info.tiny > 1e-30 else info.tiny / eps_of(torch.float32)
             bound.add_(want.abs(), alpha=BOUND_IN_EPS * info.eps).add_(BOUND_IN_EPS * floor)
         if not self._is_finite:
-            bound.masked_fill_(want.isinf(), 0).masked_fill_(want.isnan(), self._bound_of_nan)
+            # A NaN that no input explains is where the mathematics has no answer.
+            of_nan = torch.nan if self._inputs.has_nan else torch.inf
+            bound.masked_fill_(want.isinf(), 0).masked_fill_(want.isnan(), of_nan)
             bound.masked_fill_(spread.isinf(), torch.inf)
         return Margins(want, spread, bound)
 

@@ -5,8 +5,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from assay.formula.estimate import comparable
-from assay.formula.tensors import is_finite, is_inexact
+from assay.formula.tensors import comparable, is_inexact
 
 # The limit of docs/failures.md. A mask is ordinary whatever its size.
 HUGE = 2.0**60
@@ -19,8 +18,10 @@ class Inputs:
         self._floats = [
             comparable(t.detach()) for t in tensors if is_inexact(t.dtype) and t.numel()
         ]
-        self.are_finite = all(map(is_finite, self._floats))
-        self.has_nan = not self.are_finite and any(bool(t.isnan().any()) for t in self._floats)
+
+    @cached_property
+    def has_nan(self) -> bool:
+        return any(bool(tensor.isnan().any()) for tensor in self._floats)
 
     @cached_property
     def are_extreme(self) -> bool:

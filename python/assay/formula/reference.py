@@ -42,9 +42,7 @@ class Reference:
             outputs, _ = self._run(None)
         if any(output.dtype.to_real() == torch.float64 for output in outputs.values()):
             self._allowance = replace(self._allowance, needs_f64=True)
-        self.estimates = {
-            name: Estimate(*output, self.inputs.has_nan) for name, output in outputs.items()
-        }
+        self.estimates = {name: Estimate(*output, self.inputs) for name, output in outputs.items()}
 
     def _run(self, rounding: Rounding | None) -> tuple[dict[str, Output], bool]:
         run = Run(rule_of, self._allowance, self._trail, rounding)

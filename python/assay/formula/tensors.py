@@ -39,6 +39,13 @@ def real(tensor: Tensor) -> Tensor:
     return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
 
 
+def comparable(values: Tensor) -> Tensor:
+    """Real, and in a dtype that every op takes."""
+    if values.is_floating_point() or values.is_complex():
+        return real(values.float() if values.itemsize == 1 else values)
+    return values.long()
+
+
 def widened(tensor: Tensor, *, copy: bool = False) -> Tensor:
     return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64, copy=copy)
 

@@ -1,5 +1,6 @@
 """Asks the judge about outputs, with more noisy runs before a failure counts."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,10 +10,10 @@ from torch import Tensor
 
 from assay import driver
 from assay.driver import Message
-from assay.formula.estimate import SAMPLE_SIZE, Estimate, Margins, comparable
+from assay.formula.estimate import SAMPLE_SIZE, Estimate, Margins
 from assay.formula.inputs import Inputs
 from assay.formula.reference import Reference
-from assay.formula.tensors import NAMES, blocks_of, name_of
+from assay.formula.tensors import NAMES, Index, blocks_of, comparable, name_of
 from assay.judging.pattern import describe_place, levels_of, picture_of
 from assay.judging.sample import Sample
 from assay.judging.verdict import Verdict
@@ -57,20 +58,24 @@ def _screened(estimate: Estimate, got: Tensor, *, hurry: bool) -> Tensor | None:
 def worst_element(estimate: Estimate, got: Tensor) -> tuple[float, tuple[int, ...]]:
     """The largest error as a share of its value, or of a larger typical one, and its place."""
     got = comparable(got.detach().to(estimate.want.device))
+    if estimate.exact and got.dtype == estimate.want.dtype and torch.equal(got, estimate.want):
+        return 0, ()
     sizes = estimate.want.take(estimate.positions).double().abs().nan_to_num(0, 0)
     floor = max(float(sizes.mean()) / 4, 1e-300)
-    worst = (0.0, (0,) * got.ndim)
-    for index in blocks_of(got):
+
+    def shares_in(index: Index) -> Tensor:
         own, want = got[index], estimate.want[index].double()
-        shares = (own - want).abs_().div_(want.abs().add_(floor))
-        if (share := float(shares.max())) != share:
+        shares = own.to(torch.float64, copy=True).sub_(want).div_(want.abs().add_(floor)).abs_()
+        if math.isnan(shares.sum()):
             agree = (own == want) | want.isnan()
-            share = float(shares.nan_to_num_(torch.inf, torch.inf).masked_fill_(agree, 0).max())
-        if share > worst[0]:
-            inner = np.unravel_index(int(shares.argmax()), shares.shape)
-            starts = [cut.start for cut in index] + [0] * (got.ndim - len(index))
-            worst = share, tuple(start + int(at) for start, at in zip(starts, inner, strict=True))
-    return worst
+            shares.nan_to_num_(torch.inf, torch.inf).masked_fill_(agree, 0)
+        return shares
+
+    index = max(blocks_of(got), key=lambda index: float(shares_in(index).max()))
+    shares = shares_in(index)
+    inner = np.unravel_index(int(shares.argmax()), shares.shape)
+    starts = [cut.start for cut in index] + [0] * (got.ndim - len(index))
+    return float(shares.max()), tuple(a + int(b) for a, b in zip(starts, inner, strict=True))
 
 
 def _picture(estimate: Estimate, got: Tensor, outside: Tensor) -> tuple[str, ...]:

@@ -82,8 +82,8 @@ class Sample:
         if (vanishes or count < FEW) and typical <= max(WIDEST_USEFUL_BOUND * inputs.size, 1e-6):
             return ""
         return (
-            f"the formula's own rounding allows errors of {typical:.2g} in values of up to "
-            f"{largest:.2g}; write it so that less cancels, or so that it computes in f32"
+            f"the formula's own rounding swamps it: errors of {typical:.2g} are sound, in values "
+            f"of up to {largest:.2g}. Write it so that less cancels, or so that it computes in f32"
         )
 
     def kind_of_error(self, cause: str, wrong_share: float) -> str:

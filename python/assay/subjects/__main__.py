@@ -10,6 +10,7 @@ from typing import Any
 
 import msgpack
 
+from assay.subjects import timing
 from assay.subjects.adapter import Adapter, AdapterError, installed_frameworks, load_adapter
 from assay.subjects.arrays import Message
 from assay.subjects.catalogue import read_catalogue
@@ -29,6 +30,7 @@ class Worker:
         self._args = args
         self._catalogue = read_catalogue(args.catalogue)
         self._adapter: Adapter
+        self._bench: timing.Bench
         self._memory_at_start = 0
 
     def _start(self) -> Message:
@@ -65,6 +67,15 @@ class Worker:
         except Exception:
             return {"error": f"{self._args.subject} did not start:\n{traceback.format_exc(-3)}"}
 
+    def _time(self, request: Message) -> Message:
+        try:
+            if request["do"] != "bench_load":
+                return self._bench.answer(request)
+            self._bench = timing.Bench(self._adapter, self._catalogue, request["workload"])
+        except Exception as error:
+            return {"problem": problem_of(error)}
+        return {"outputs": []}
+
     def respond(self, frame: bytes) -> bytes:
         request = msgpack.unpackb(frame)
         if request["do"] == "describe":
@@ -72,6 +83,8 @@ class Worker:
         elif request["do"] in ("run", *REQUESTS):
             reply = execute(self._adapter, self._catalogue[request["case"]["op"]], request)
             reply["retire"] = _peak_memory_kib() - self._memory_at_start > MOST_GROWTH_KIB
+        elif request["do"] in timing.REQUESTS:
+            reply = self._time(request)
         else:
             reply = {"problem": problem_of(NotImplementedError(request["do"]))}
         return bytes(msgpack.packb(reply))

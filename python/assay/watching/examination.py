@@ -20,14 +20,15 @@ from assay.judging.judge import THRIFTY, judge, worst_element
 from assay.judging.verdict import Verdict
 from assay.kernels.guards import once_each
 from assay.kernels.saved import in_layout
-from assay.watching.slices import cut_outputs, slicing_of, smaller_batches
+from assay.watching.slices import Slicing, cut_outputs, slicing_of, smaller_batches
 
-STAGES = (0, 8, 40)
 # A call with more elements gets its noisy runs on a slice, around the worst element of all.
 MOST_JUDGED_WHOLE = 2**16
 SLICE = 2**12
+# The clean run takes so many elements at a time, which bounds its memory.
+PIECE = 2**19
 # With more than this, the slice is taken at random.
-MOST_SCREENED = 2**26
+MOST_SCREENED = 2**27
 PRODUCTS = ("mm", "conv", "linear", "attention")
 # What follows these many results is a kernel's own business, such as a workspace.
 PUBLIC_RESULTS = {
@@ -127,19 +128,17 @@ class CallJudge:
     def _reference(self, call: Call, outputs: dict[str, Tensor]) -> Reference:
         """It drops from `outputs` what a kernel need not give."""
         formula = self._formulas.get(call.op) or self._formulas.get(call.op.overloadpacket)
-        # Dense, so that a fault of one layout is not the reference's too.
-        dense = call.changed(lambda tensor: tensor.detach().contiguous())
 
         def compute(run: Run) -> dict[str, Tensor]:
-            results = formula(*dense.args, **dense.kwargs) if formula else dense.run()
-            return outputs_of(dense, results)
+            results = formula(*call.args, **call.kwargs) if formula else call.run()
+            return outputs_of(call, results)
 
         written = (
-            dense.written
-            if "out" in dense.kwargs or name_of_op(call.op) in ("copy_", "fill_", "zero_")
+            call.written
+            if "out" in call.kwargs or name_of_op(call.op) in ("copy_", "fill_", "zero_")
             else []
         )
-        read = [tensor for tensor in dense.tensors if not any(tensor is one for one in written)]
+        read = [tensor for tensor in call.tensors if not any(tensor is one for one in written)]
         reference = Reference(compute, read, _declared_precision(call))
         for position, (name, got) in enumerate(list(outputs.items())):
             estimate = reference.estimates.get(name)
@@ -151,15 +150,31 @@ class CallJudge:
         return reference
 
     def _whole(self, call: Call, outputs: dict[str, Tensor]) -> Examined:
-        reference = self._reference(call, outputs)
-        is_large = _size(call, outputs) > 2**19
+        # Dense, so that a fault of one layout is not the reference's too.
+        reference = self._reference(call.changed(Tensor.contiguous), outputs)
         each = {name: [tensor] for name, tensor in outputs.items()}
-        examined = Examined(call, outputs, judge(reference, each, THRIFTY if is_large else STAGES))
+        examined = Examined(call, outputs, judge(reference, each, THRIFTY))
         if not examined.failed:
             return examined
-        return replace(
-            examined, centre=_centre(reference, {examined.worst.name: outputs[examined.worst.name]})
-        )
+        name = examined.worst.name
+        return replace(examined, centre=_worst(reference, {name: outputs[name]})[1])
+
+    def _screen(
+        self, call: Call, outputs: dict[str, Tensor], slicing: Slicing
+    ) -> tuple[int, ...] | None:
+        """Where the worst element of all is, by a clean run. None if a shape is wrong."""
+        shape = next(iter(outputs.values())).shape
+        worst: tuple[float, tuple[int, ...]] = 0, ()
+        for index in slicing.pieces(shape, PIECE):
+            own = cut_outputs(outputs, index)
+            reference = self._reference(slicing.cut(index), own)
+            if any(reference.estimates[name].shape != t.shape for name, t in own.items()):
+                return None
+            share, inner = _worst(reference, own)
+            if share > worst[0]:
+                offsets = zip(index, (*inner, *[0] * len(shape)), strict=False)
+                worst = share, tuple((cut.start or 0) + at for cut, at in offsets)
+        return worst[1]
 
     def _examine(self, call: Call, outputs: dict[str, Tensor]) -> Examined:
         shape, size = next(iter(outputs.values())).shape, _size(call, outputs)
@@ -169,16 +184,10 @@ class CallJudge:
         )
         if slicing is None or shape.numel() == 0:
             return self._whole(call, outputs)
-        centre = tuple(self._random.randrange(length) for length in shape)
-        if size <= MOST_SCREENED:
-            reference = self._reference(call, outputs)
-            verdicts = judge(reference, {name: [tensor] for name, tensor in outputs.items()}, (0,))
-            if not any(verdict.failed for verdict in verdicts):
-                return Examined(call, outputs, verdicts)
-            if any(verdict.cause.endswith(("dtype", "shape")) for verdict in verdicts):
-                return Examined(call, outputs, verdicts)
-            centre = (*_centre(reference, outputs), *[0] * len(shape))
-            del reference
+        centre = self._screen(call, outputs, slicing) if size <= MOST_SCREENED else ()
+        if centre is None:
+            return self._whole(call, outputs)
+        centre = centre or tuple(self._random.randrange(length) for length in shape)
         index = slicing.window(shape, centre, SLICE)
         cuts = ", ".join(":" if cut.start is None else f"{cut.start}:{cut.stop}" for cut in index)
         return replace(
@@ -222,11 +231,11 @@ def _size(call: Call, outputs: dict[str, Tensor]) -> int:
     return max(tensor.numel() for tensor in (*call.tensors, *outputs.values()))
 
 
-def _centre(reference: Reference, outputs: dict[str, Tensor]) -> tuple[int, ...]:
+def _worst(reference: Reference, outputs: dict[str, Tensor]) -> tuple[float, tuple[int, ...]]:
     estimates = reference.estimates
     worst = [
         worst_element(estimates[name], tensor)
         for name, tensor in outputs.items()
         if tensor.numel() and tensor.shape == estimates[name].shape
     ]
-    return max(worst, default=(0, ()))[1]
+    return max(worst, default=(0, ()))

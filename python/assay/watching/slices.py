@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -50,12 +51,26 @@ class Slicing:
     # Those of the first result that may be cut.
     dims: Sequence[int]
     cut: Callable[[Index], Call]
+    # Every slice reads nearly all of some operand, as in a matrix product.
+    shares_operands: bool = False
+
+    def pieces(self, shape: Sequence[int], most: int) -> Iterator[Index]:
+        """Windows that cover the result."""
+        tile = self.window(shape, [0] * len(shape), prod(shape) if self.shares_operands else most)
+        cuts = (
+            [cut]
+            if cut.stop is None
+            else [slice(at, at + cut.stop) for at in range(0, size, cut.stop)]
+            for cut, size in zip(tile, shape, strict=True)
+        )
+        return product(*cuts)
 
     def window(self, shape: Sequence[int], centre: Sequence[int], most: int) -> Index:
         """Of about `most` elements, if the dims allow it, and aligned as a tile would be."""
         sizes = list(shape)
         while prod(sizes) > most and (dims := [dim for dim in self.dims if sizes[dim] > 1]):
-            longest = max(dims, key=sizes.__getitem__)
+            # Otherwise the outer dims go first, which keeps whole rows together in memory.
+            longest = max(dims, key=sizes.__getitem__) if self.shares_operands else dims[0]
             sizes[longest] = 1 << ((sizes[longest] - 1).bit_length() - 1)
         starts = [
             min(centre[dim] // size * size, shape[dim] - size) if size < shape[dim] else 0
@@ -94,7 +109,7 @@ def slicing_of(call: Call, rank: int) -> Slicing | None:
     if is_pointwise and all(tensor.ndim <= rank for tensor in call.tensors):
         return Slicing(range(rank), broadcast)
     if name in PRODUCTS and "out" not in call.kwargs:
-        return Slicing(range(rank), lambda index: _of_product(call, index))
+        return Slicing(range(rank), lambda index: _of_product(call, index), True)
     if name in SOFTMAXES and rank:
         return Slicing([dim for dim in range(rank) if dim != named["dim"] % rank], broadcast)
     if name == "native_layer_norm":
@@ -104,7 +119,7 @@ def slicing_of(call: Call, rank: int) -> Slicing | None:
         return Slicing([0], lambda index: _with_cut(call, ["input"], lambda t: t[index[0]]))
     if name == "embedding_dense_backward":
         return Slicing(
-            [1], lambda index: _with_cut(call, ["grad_output"], lambda t: t[..., index[1]])
+            [1], lambda index: _with_cut(call, ["grad_output"], lambda t: t[..., index[1]]), True
         )
     if name.startswith("_scaled_dot_product") and "attention" in name and rank == 4:
         dims = range(2 if named["query"].shape[1] == named["key"].shape[1] else 1)

@@ -204,7 +204,7 @@ class Watcher(TorchDispatchMode):
                 self._save(failure, examined)
                 self.findings.on_failure(failure)
             return examined, ""
-        skipped = (one.message.partition(" of ")[0] for one in verdicts if one.status == "skip")
+        skipped = (one.message.partition(":")[0] for one in verdicts if one.status == "skip")
         return examined, next(skipped, "") if examined else verdicts[0].message
 
     def _save(self, failure: Failure, examined: Examined) -> None:
