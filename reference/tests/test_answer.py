@@ -6,7 +6,7 @@ import pytest
 from support.calls import ask, call, normal, read_answer, request, tensor
 
 from assay_reference.answer import answer
-from assay_reference.dtypes import F32, F64
+from assay_reference.dtypes import BF16, F32, F64
 from assay_reference.errors import Rejected
 
 
@@ -28,6 +28,15 @@ def test_a_stalled_half_sum_is_out_of_bounds():
     result = ask(sum_of([1] * 300, "bf16"))["result"]
     assert result.want == 300
     assert 4 <= result.bound < 5
+
+
+def test_a_range_without_tensors_is_stepped_in_the_dtype_that_it_makes():
+    sample = call("linspace", start=-100.0, end=100.0, steps=7, dtype=BF16.code)
+    plain, stepwise = (
+        read_answer(answer(request(sample) | {"stepwise": flag})[0]) for flag in (False, True)
+    )
+    assert plain.want[3] == stepwise.want[3] == pytest.approx(0)
+    assert plain.bound[3] < 0.01 < 100 * BF16.eps < stepwise.bound[3]
 
 
 def test_overflow_is_demanded_only_when_it_is_sure():

@@ -191,6 +191,7 @@ class Question:
 def _narrow_type(case: Message) -> DType:
     """The least precise floating dtype of the case, or f32 where that is f64."""
     dtypes = [DTYPES[tensor["dtype"]] for tensor in tensor_messages(case)]
+    dtypes += [dtype for dtype in DTYPES.values() if dtype.code == case["args"].get("dtype")]
     return max([F32, *(dtype for dtype in dtypes if dtype.is_float)], key=lambda dtype: dtype.eps)
 
 
