@@ -60,7 +60,7 @@ jobs:
   gpu:
     needs: bundle
     runs-on: [self-hosted, linux, gpu]
-    timeout-minutes: 15
+    timeout-minutes: 25
     env:
       ASSAY_PYTHON: ${{ vars.ASSAY_PYTHON }}
     steps:
@@ -81,6 +81,18 @@ jobs:
             echo "::warning::No nightly run is pinned, so regressions go unnoticed. See docs/ci.md."
           fi
           assay-bundle/bin/assay nightly --out night "${baseline[@]}"
+      # Inside the nightly run's folder, the planted mistakes are kept but stay off the dashboard.
+      - name: Judge the Triton kernels of the examples
+        if: ${{ !cancelled() }}
+        timeout-minutes: 10
+        working-directory: ${{ runner.temp }}
+        env:
+          TRITON_INTERPRET: "0"
+          PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1"
+        run: |
+          share=$PWD/assay-bundle/share
+          PYTHONPATH=$share/assay/package:$share/assay/python "${ASSAY_PYTHON:-python3}" -m pytest \
+            -q -rs -p assay.pytest_plugin --assay-out night/kernels "$share/doc/assay/examples/kernels"
       - name: Post the summary, keep the nightly run and build the dashboard over all nightly runs
         if: ${{ always() }}
         working-directory: ${{ runner.temp }}
