@@ -69,6 +69,12 @@ def compares_rounded_integers(op: str, args: Arguments) -> bool:
         )
 
 
+def rounds_integer_angle(op: str, args: Arguments) -> bool:
+    if op not in ("sin", "cos", "tan") or args["t"].dtype != np.int32:
+        return False
+    return bool((args["t"].astype(np.float32) != args["t"].astype(np.float64)).any())
+
+
 def _rounding_shows(op: str, t: Values, scalar: float) -> bool:
     with np.errstate(over="ignore"):
         rounded = float(np.array(scalar).astype(t.dtype))
@@ -156,6 +162,11 @@ CONVENTIONS = [
         "integers are promoted to floats before they are compared with floats",
         "Type promotion semantics",
         leaves_out=compares_rounded_integers,
+    ),
+    Convention(
+        "sin, cos and tan first promote i32 to f32, which rounds an angle beyond 2^24",
+        "jax.numpy.sin, cos and tan",
+        leaves_out=rounds_integer_angle,
     ),
     Convention(
         "ties share the gradient of min and max along an axis, and one of them has the median's",

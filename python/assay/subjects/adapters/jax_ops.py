@@ -163,14 +163,22 @@ def multinomial(probs: Array, num_samples: int, replacement: bool) -> Array:
     return jax.vmap(draw)(jax.random.split(fresh_key(), len(probs)), probs)
 
 
+def affine(t: Array, weight: Array | None, bias: Array | None, later_axes: int = 0) -> Array:
+    """JAX's functions take no bias and no scale, so a program applies them to the result."""
+    if weight is None and bias is None:
+        return t
+    only_if(t.dtype.itemsize > 2, "a bias or scale is a second step, which rounds a half again")
+    if weight is not None:
+        t = t * weight.reshape((*weight.shape, *[1] * later_axes))
+    return t if bias is None else t + bias.reshape((*bias.shape, *[1] * later_axes))
+
+
 def linear(input: Array, weight: Array, bias: Array | None) -> Array:
-    only_if(bias is None, "inner has no bias")
-    return jnp.inner(input, weight)
+    return affine(jnp.inner(input, weight), None, bias)
 
 
 def bilinear(input1: Array, input2: Array, weight: Array, bias: Array | None) -> Array:
-    only_if(bias is None, "einsum has no bias")
-    return jnp.einsum("...i,oij,...j->...o", input1, weight, input2)
+    return affine(jnp.einsum("...i,oij,...j->...o", input1, weight, input2), None, bias)
 
 
 def attention(
@@ -203,29 +211,30 @@ def listed(*options: int | Sizes) -> list[Sizes]:
 
 
 def conv(input: Array, weight: Array, bias: Array | None, *options: Any) -> Array:
-    only_if(bias is None, "a convolution has no bias")
     stride, padding, dilation, (groups,) = listed(*options)
     widths = [(p, p) for p in padding]
-    return batched(
+    result = batched(
         lambda x: lax.conv_general_dilated(x, weight, stride, widths, None, dilation, None, groups),
         input,
         weight.ndim,
     )
+    return affine(result, None, bias, len(stride))
 
 
 def conv_transpose(input: Array, weight: Array, bias: Array | None, *options: Any) -> Array:
     stride, padding, output_padding, dilation, (groups,) = listed(*options)
-    only_if(bias is None and groups == 1, "conv_transpose has no bias and no groups")
+    only_if(groups == 1, "conv_transpose has no groups")
     widths = [(p, p - extra) for p, extra in zip(padding, output_padding, strict=True)]
     dims = "DHW"[-len(stride) :]
     layouts = ("NC" + dims, "OI" + dims, "NC" + dims)
-    return batched(
+    result = batched(
         lambda x: lax.conv_transpose(
             x, weight, stride, widths, dilation, layouts, True, use_consistent_padding=True
         ),
         input,
         weight.ndim,
     )
+    return affine(result, None, bias, len(stride))
 
 
 def max_pool(input: Array, *options: Any) -> Array:
@@ -257,9 +266,8 @@ def interpolate(input: Array, output_size: Sizes, mode: int, align_corners: bool
     return result
 
 
-def standardized(t: Array, axes: Sizes, eps: float, *extras: Array | None) -> Array:
-    only_if(all(extra is None for extra in extras), "standardize has no weight, bias or state")
-    result: Array = jax.nn.standardize(t, tuple(axes), epsilon=eps, algorithm="stable")
+def standardized(t: Array, axes: Sizes, eps: float, *statistics: Array) -> Array:
+    result: Array = jax.nn.standardize(t, tuple(axes), *statistics, epsilon=eps, algorithm="stable")
     return result
 
 
@@ -267,7 +275,29 @@ def group_norm(
     input: Array, num_groups: int, weight: Array | None, bias: Array | None, eps: float
 ) -> Array:
     groups = input.reshape(len(input), num_groups, input.shape[1] // num_groups, *input.shape[2:])
-    return standardized(groups, range(2, groups.ndim), eps, weight, bias).reshape(input.shape)
+    standard = standardized(groups, range(2, groups.ndim), eps).reshape(input.shape)
+    return affine(standard, weight, bias, input.ndim - 2)
+
+
+def running_norm(
+    batch_axes: Sizes, input: Array, weight: Array | None, bias: Array | None, *options: Any
+) -> Array:
+    mean, variance, uses_input, _, eps = options
+    later_axes = range(2, input.ndim)
+    given = [] if mean is None else [mean, variance]
+    only_if(not (uses_input and given), "standardize updates no running statistics")
+    only_if(all(t.dtype == input.dtype for t in given), "standardize promotes to its statistics")
+    statistics = (t.reshape(len(t), *[1] * len(later_axes)) for t in given)
+    standard = standardized(input, [*batch_axes, *later_axes], eps, *statistics)
+    return affine(standard, weight, bias, len(later_axes))
+
+
+def batch_norm(*arguments: Any) -> Array:
+    return running_norm([0], *arguments)
+
+
+def instance_norm(*arguments: Any) -> Array:
+    return running_norm([], *arguments)
 
 
 OPS: dict[str, Callable[..., Any]] = {
@@ -482,10 +512,6 @@ OPS: dict[str, Callable[..., Any]] = {
     "interpolate": interpolate,
     # norm
     "group_norm": group_norm,
-    "batch_norm": lambda input, weight, bias, running_mean, eps: standardized(
-        input, [0, *range(2, input.ndim)], eps, weight, bias, running_mean
-    ),
-    "instance_norm": lambda input, weight, bias, running_mean, eps: standardized(
-        input, range(2, input.ndim), eps, weight, bias, running_mean
-    ),
+    "batch_norm": batch_norm,
+    "instance_norm": instance_norm,
 }
