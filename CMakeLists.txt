@@ -54,6 +54,7 @@ assay_optimize_lightly(assay_cli assay_reports assay_perf assay_planted assay_e2
 if(ASSAY_BUILD_TESTS)
   add_subdirectory(cmake/tests)
   add_subdirectory(examples)
+  add_subdirectory(python)
 endif()
 
 include(cmake/Interface.cmake)

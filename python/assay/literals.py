@@ -39,12 +39,12 @@ def tensor_statements(name: str, tensor: Tensor, values: str) -> list[str]:
     shape, strides = list(tensor.shape), list(tensor.stride())
     offset = int(tensor.storage_offset()) % 1024
     size = offset + 1 + sum((n - 1) * stride for n, stride in zip(shape, strides, strict=True))
-    return [
-        f"{name} = {values}",
-        f"{name} = {name}.new_zeros({size}).index_put(",
-        f"    (torch.arange({size}).as_strided({shape}, {strides}, {offset}),), {name}",
-        f").as_strided({shape}, {strides}, {offset})",
-    ]
+    once = [1 if stride == 0 else n for n, stride in zip(shape, strides, strict=True)]
+    place = f"{name}.new_zeros({size}).as_strided({once}, {strides}, {offset})"
+    if once == shape:
+        return [f"{name} = {values}", f"{name} = {place}.copy_({name})"]
+    cuts = ", ".join(f":{n}" for n in once)
+    return [f"{name} = {values}", f"{name} = {place}.copy_({name}[{cuts}]).expand({shape})"]
 
 
 def value_source(value: Any, of_tensor: Callable[[Tensor], str]) -> str:

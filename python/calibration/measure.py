@@ -2,6 +2,7 @@
 
 The unit is a kernel in one dtype. Each outcome is appended to a JSON-lines file, and one that is
 already there is not measured again, so delete the file after a change to Assay or to a kernel.
+Seconds are those of the processor, so that a busy machine gives the same figures.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import warnings
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import monotonic
+from time import process_time
 from unittest.mock import patch
 
 from tqdm import tqdm
@@ -29,7 +30,7 @@ RETRY = 1000
 
 def outcome_of(judge, *args, **options):
     """Its "outcome" is "pass", "mismatch", "unjudged", or "error" for any other exception."""
-    start, report, message = monotonic(), None, ""
+    start, report, message = process_time(), None, ""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
@@ -44,7 +45,7 @@ def outcome_of(judge, *args, **options):
             outcome, message = "error", f"{type(error).__name__}: {error}"
     return {
         "outcome": outcome,
-        "seconds": round(monotonic() - start, 3),
+        "seconds": round(process_time() - start, 3),
         "cases": report.cases if report else 0,
         "refused": report.refused if report else 0,
         "message": message,
@@ -98,7 +99,11 @@ class Measurement:
     def _search_once(self, kernel, seed):
         options = {"seed": seed, "time": self._time, "shapes": self._problem.shapes}
         # A failure saved by an earlier search would be found at once.
-        with TemporaryDirectory() as folder, patch.dict(os.environ, ASSAY_FAILURES=folder):
+        with (
+            TemporaryDirectory() as folder,
+            patch.dict(os.environ, ASSAY_FAILURES=folder),
+            patch("assay.kernels.search.monotonic", process_time),
+        ):
             return outcome_of(
                 assay.search, kernel.function, self._problem.formula, *self._args, **options
             )

@@ -55,6 +55,7 @@ def copy_into(run: Run, target: Tensor, source: Any) -> Tensor:
         shadows.before_overwriting(target)
         return target.copy_(run.magnified(source, run.clean_values(COPY, source)))
     values, fresh = shadows.read(source, keep=True), False
+    unrounded = shadows.unrounded(source) if dtype == source.dtype else None
     if source.is_complex() and not target.is_complex():
         values = torch.view_as_real(values)[..., 0]
     if not is_inexact(source.dtype):
@@ -67,9 +68,11 @@ def copy_into(run: Run, target: Tensor, source: Any) -> Tensor:
             shadow.narrowed_to = dtype
         grain = eps_of(dtype)
         if run.rounding:
-            values, fresh = run.rounding.round_(widened(values, copy=True), dtype), True
+            values, fresh = widened(values, copy=True), True
+            unrounded = run.before_rounding(values, dtype)
+            run.rounding.round_(values, dtype)
     shadows.write(target, values, grain, fresh=fresh)
-    return target
+    return shadows.note_unrounded(target, unrounded)
 
 
 def copy(run: Run, call: Call) -> Tensor:

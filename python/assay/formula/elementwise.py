@@ -76,9 +76,11 @@ def arithmetic(
         values = call.run_on(lambda tensor: widened(shadows.read(tensor)))
         if not values.is_complex() and torch.equal(values.to(dtype).double(), values):
             return shadows.adopt(values.to(call.device, dtype))
-    round_block = rounding.rounder(held_in or dtype, error) if rounding else None
+    round_block = rounding.rounder(dtype, error, held_in) if rounding else None
     declared = isinstance(run.allowance.precision, torch.dtype)
     narrowed = _narrowed_scalars(run, call) if adds else call
+
+    unrounded: Tensor | None = None
 
     def operand(tensor: Tensor, block: Tensor) -> Tensor:
         if rounding is None:
@@ -94,12 +96,16 @@ def arithmetic(
         return rounding.disturbed(block, dtype) if magnifies else block
 
     def compute(read: Callable[[Tensor], Tensor]) -> Tensor:
+        nonlocal unrounded
         block: Tensor = narrowed.run_on(lambda tensor: operand(tensor, read(tensor)))
         if round_block:
+            unrounded = run.before_rounding(block, dtype)
             round_block(block)
         return block
 
-    return shadows.hold(_in_blocks(call, run, compute), dtype, call.device, eps_of(dtype))
+    result = shadows.hold(_in_blocks(call, run, compute), dtype, call.device, eps_of(dtype))
+    is_whole = unrounded is not None and unrounded.shape == result.shape
+    return shadows.note_unrounded(result, unrounded if is_whole else None)
 
 
 def _held(run: Run, call: Call, results: Any, grain: float) -> Any:

@@ -10,7 +10,10 @@ from assay.formula.inputs import Inputs
 from assay.formula.tensors import blocks_of, comparable, eps_of, is_finite
 
 BOUND_IN_SPREADS = 16
-BOUND_IN_EPS = 1.5
+BOUND_IN_EPS = 2.0
+# So few elements have no unlucky one among them, and no averages to test.
+FEW = 16
+BOUND_OF_FEW = 8, 1.5
 SAMPLE_SIZE = 2**14
 # With fewer runs, some element's spread comes out far too small by chance. It is then raised to a
 # share of the typical one.
@@ -72,7 +75,7 @@ class Estimate:
         at = self.positions
         self.deviations.append(self._deviation(values.take(at), self.want.take(at)))
         self._least_spread = 0.0
-        if len(self.deviations) < ENOUGH_RUNS and len(at) > 0:
+        if len(self.deviations) < ENOUGH_RUNS and len(at) >= FEW:
             typical = float(self._squares.take(at).median() / len(self.deviations)) ** 0.5
             self._least_spread = SHARE_OF_TYPICAL_SPREAD * typical
 
@@ -81,12 +84,15 @@ class Estimate:
             spread = torch.zeros_like(want, dtype=torch.float64)
         else:
             spread = (squares / len(self.deviations)).sqrt_().clamp_min_(self._least_spread)
-        bound = BOUND_IN_SPREADS * spread
+        in_spreads, in_eps = (
+            BOUND_OF_FEW if self.want.numel() < FEW else (BOUND_IN_SPREADS, BOUND_IN_EPS)
+        )
+        bound = in_spreads * spread
         if not self.exact:
             info = torch.finfo(self.dtype)
             # f16 keeps its subnormals. The others may flush one that is then scaled up.
             floor = info.tiny * info.eps if info.tiny > 1e-30 else info.tiny / eps_of(torch.float32)
-            bound.add_(want.abs(), alpha=BOUND_IN_EPS * info.eps).add_(BOUND_IN_EPS * floor)
+            bound.add_(want.abs(), alpha=in_eps * info.eps).add_(in_eps * floor)
         if not self._is_finite:
             # A NaN that no input explains is where the mathematics has no answer.
             of_nan = torch.nan if self._inputs.has_nan else torch.inf

@@ -13,6 +13,7 @@ from assay.formula.inputs import Inputs
 from assay.formula.rounding import Allowance, Precision, Rounding
 from assay.formula.rules import rule_of
 from assay.formula.run import Run, Trail
+from assay.formula.shadows import Shadows
 
 # Runs the formula, and names its outputs.
 Compute = Callable[[Run], Mapping[str, Tensor]]
@@ -22,6 +23,12 @@ class Output(NamedTuple):
     values: Tensor
     dtype: torch.dtype
     exact: bool
+
+
+def _output(shadows: Shadows, tensor: Tensor) -> Output:
+    values = shadows.unrounded(tensor)
+    values = shadows.read(tensor, keep=True) if values is None else values
+    return Output(values, tensor.dtype, shadows.grain(tensor) == 0)
 
 
 class Reference:
@@ -35,6 +42,8 @@ class Reference:
         self._allowance = Allowance.of(tensors, precision)
         self._trail: Trail = []
         self._runs = 0
+        # The elements that a run computes.
+        self.work = 0
         outputs, has_cached = self._run(None)
         if has_cached and self._trail:
             # Later runs will find that cache filled, and must take the same steps as this one.
@@ -50,10 +59,8 @@ class Reference:
         try:
             with run:
                 results = self._compute(run)
-            outputs = {
-                name: Output(shadows.read(t.detach(), keep=True), t.dtype, shadows.grain(t) == 0)
-                for name, t in results.items()
-            }
+            outputs = {name: _output(shadows, t.detach()) for name, t in results.items()}
+            self.work = shadows.elements
             del results
         finally:
             has_cached = shadows.close()

@@ -86,13 +86,18 @@ class Rounding:
         """An operand of an op that cancels or magnifies."""
         return block * self._draw(_factors(block.device, OPERAND_ERROR * self.eps(dtype)), block)
 
-    def rounder(self, dtype: torch.dtype, error: float) -> Callable[[Tensor], None]:
+    def rounder(
+        self, dtype: torch.dtype, error: float, held_in: torch.dtype | None = None
+    ) -> Callable[[Tensor], None]:
         """Rounds the blocks of one f64 result in place, and adds up to `error` eps in f32 or f64.
 
         It really rounds, but on a grid that is stretched at random. So equal values get equal
-        errors, and a value that leaves the dtype's range does so here too.
+        errors, and a value that leaves the dtype's range does so here too. A kernel may
+        hold the result in `held_in`, but only where it fits.
         """
         eps, dtype = self.eps(dtype), dtype.to_real()
+        must_fit = held_in == torch.float16 != dtype
+        dtype = held_in or dtype
         declared = self._allowance.precision
         if isinstance(declared, torch.dtype) and eps_of(declared) > eps_of(dtype):
             dtype = declared
@@ -101,7 +106,10 @@ class Rounding:
 
         def round_block(block: Tensor) -> None:
             parts = real(block)
-            if dtype != torch.float64:
+            if must_fit:
+                rounded = parts.mul_(stretch).to(dtype)
+                parts.copy_(parts.where(rounded.isinf(), rounded))
+            elif dtype != torch.float64:
                 parts.copy_(parts.mul_(stretch).to(dtype))
             parts.mul_(back)
             if block.is_complex():

@@ -132,7 +132,7 @@ _NAMES: dict[Rule, str] = {
         upsample_nearest1d_backward upsample_nearest2d_backward upsample_nearest3d_backward
         _upsample_nearest_exact1d_backward _upsample_nearest_exact2d_backward
         _upsample_nearest_exact3d_backward _embedding_bag_dense_backward _embedding_bag_backward
-        _embedding_bag_per_sample_weights_backward bincount trace""",
+        _embedding_bag_per_sample_weights_backward bincount trace _trilinear""",
     _embedding_bag: "_embedding_bag _embedding_bag_forward_only",
     sums.POOL: """avg_pool2d avg_pool3d avg_pool2d_backward avg_pool3d_backward _adaptive_avg_pool2d
         _adaptive_avg_pool3d _adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward""",

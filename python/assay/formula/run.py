@@ -12,7 +12,7 @@ from assay.errors import Unmodelled
 from assay.formula.call import Call
 from assay.formula.rounding import Allowance, Rounding
 from assay.formula.shadows import Shadows
-from assay.formula.tensors import is_inexact, is_plain, widened
+from assay.formula.tensors import HALVES, is_inexact, is_plain, widened
 
 Rule = Callable[["Run", Call], Any]
 # The clean run's computed operands of comparisons and other steps, in order.
@@ -20,6 +20,9 @@ Trail = list[tuple[OpOverload, Tensor]]
 
 # At a step, deviations count this many times, so that few runs find every element that may flip.
 MAGNIFICATION = 4
+# Few elements have wide limits already, and gradients may round their products.
+MOST_UNROUNDED = 256
+MOST_UNROUNDED_GRADIENTS = 2**15
 
 
 class Run(TorchDispatchMode):
@@ -85,6 +88,15 @@ class Run(TorchDispatchMode):
         if clean is None:
             return values
         return values + (MAGNIFICATION - 1) * (values - clean).nan_to_num_(0, 0, 0)
+
+    def before_rounding(self, values: Tensor, dtype: torch.dtype) -> Tensor | None:
+        """A copy, if these values are to be judged without this rounding should it be their last.
+
+        The judge allows for one, so any other output is allowed one more than its formula has.
+        """
+        most = MOST_UNROUNDED_GRADIENTS if self.is_backward else MOST_UNROUNDED
+        is_kept = self.rounding is not None and dtype in HALVES and values.numel() <= most
+        return values.clone() if is_kept else None
 
     def begin_backward(self) -> None:
         self.is_backward = True

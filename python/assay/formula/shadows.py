@@ -25,6 +25,8 @@ class Shadow:
     shared: bool
     # The formula made a copy of it in this half type.
     narrowed_to: torch.dtype | None = None
+    # What `values` were before they were rounded to a half type, if that was kept.
+    unrounded: Tensor | None = None
 
 
 def _flat(dense: Tensor) -> Tensor:
@@ -53,6 +55,8 @@ def finest(*grains: float) -> float:
 class Shadows:
     def __init__(self) -> None:
         self.table: WeakKeyDictionary[UntypedStorage, Shadow] = WeakKeyDictionary()
+        # Of all placeholders, as a measure of the formula's work.
+        self.elements = 0
         self._own: WeakSet[UntypedStorage] = WeakSet()
         self._written: WeakSet[UntypedStorage] = WeakSet()
         # Integers have no shadows, since PyTorch reads some of them without a dispatch.
@@ -89,6 +93,18 @@ class Shadows:
             )
         return -values if tensor.is_neg() else values
 
+    def unrounded(self, tensor: Tensor) -> Tensor | None:
+        shadow = self.of(tensor)
+        return _view(shadow.unrounded, tensor) if shadow and shadow.unrounded is not None else None
+
+    def note_unrounded(self, tensor: Tensor, values: Tensor | None) -> Tensor:
+        """For a tensor that has just been written."""
+        shadow = self.of(tensor)
+        if shadow and values is not None and len(shadow.values) == tensor.numel():
+            dense = values.new_empty_strided(tensor.shape, tensor.stride())
+            shadow.unrounded = _flat(dense.copy_(values))
+        return tensor
+
     def adopt(self, tensor: Tensor) -> Tensor:
         """For a tensor that the formula made, and that holds its own values."""
         self._own.add(tensor.untyped_storage())
@@ -106,6 +122,7 @@ class Shadows:
         return placeholder
 
     def placeholder(self, empty: Tensor) -> Tensor:
+        self.elements += empty.numel()
         # What reads it past the dispatcher then gets no number. A large one takes no pages.
         if empty.numel() <= block_size(empty.device):
             empty.fill_(torch.nan)
@@ -133,7 +150,7 @@ class Shadows:
         if shadow.shared or shadow.values.dtype != torch.float64:
             shadow.values, shadow.shared = widened(shadow.values.to(device), copy=True), False
         _view(shadow.values, tensor).copy_(values)
-        shadow.grain = finest(shadow.grain, grain)
+        shadow.grain, shadow.unrounded = finest(shadow.grain, grain), None
         self.table[storage] = shadow
 
     def before_overwriting(self, integers: Tensor) -> None:

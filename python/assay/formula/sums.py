@@ -93,7 +93,6 @@ class Sum:
             rounding.blur_(
                 total, rounding.sum_deviation_(total, squares, terms, dtype), self.shared
             )
-            rounding.round_(total, dtype)
 
     def __call__(self, run: Run, call: Call) -> Any:
         dtype = call.dtype
@@ -106,7 +105,16 @@ class Sum:
         totals = wide.run_on(lambda tensor: tensor)
         if run.rounding:
             self._add_errors(run.rounding, wide, totals, dtype)
-        return map_tensors(lambda t: run.shadows.hold(t, dtype, call.device, eps_of(dtype)), totals)
+
+        def held(total: Tensor) -> Tensor:
+            unrounded = None
+            if run.rounding and total.is_floating_point():
+                unrounded = run.before_rounding(total, dtype)
+                run.rounding.round_(total, dtype)
+            result = run.shadows.hold(total, dtype, call.device, eps_of(dtype))
+            return run.shadows.note_unrounded(result, unrounded)
+
+        return map_tensors(held, totals)
 
 
 def _complex_sum(run: Run, call: Call) -> Any:

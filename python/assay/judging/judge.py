@@ -128,7 +128,7 @@ def judge_output(
         positions = torch.cat([positions, suspects[:: wrong // SAMPLE_SIZE + 1]]).unique()
     sample = Sample(estimate, got)
     reply = _ask(name, estimate, got, positions, sample.independence(inputs))
-    bits, expected_bits = sample.bits()
+    bits, expected_bits = sample.bits(failed="cause" in reply)
     verdict = Verdict(
         name,
         dtype,

@@ -5,7 +5,7 @@ from math import log2
 import torch
 from torch import Tensor
 
-from assay.formula.estimate import BOUND_IN_SPREADS, Estimate
+from assay.formula.estimate import BOUND_IN_SPREADS, FEW, Estimate
 from assay.formula.inputs import Inputs
 
 # The standard deviation of one rounding, in eps of a value of average digits.
@@ -15,7 +15,6 @@ WIDEST_USEFUL_BOUND = 0.1
 # Among this many elements, the tests of bias and precision bite long before the bounds do.
 MANY = 256
 WIDEST_USEFUL_BOUND_OF_MANY = 0.5
-FEW = 16
 FEWEST_BITS_OF_A_RIGHT_IDEA = 3
 
 
@@ -47,7 +46,7 @@ class Sample:
         mean, rms = (min(max(float(1 / variance), 1), most) for variance in variances)
         return {"mean": mean, "rms": rms}
 
-    def bits(self) -> tuple[float | None, float | None]:
+    def bits(self, *, failed: bool) -> tuple[float | None, float | None]:
         """Delivered and expected, by the RMS of the errors against that of the values."""
         usable = self._known & self._got.isfinite()
         size = _rms(self._want[usable])
@@ -59,6 +58,10 @@ class Sample:
         delivered, expected = (
             round(max(log2(size / max(_rms(error[usable]), least)), 0), 1) for error in errors
         )
+        if failed:
+            # The wrong elements may be small ones, which the RMS of all would hide.
+            excess = _rms((errors[0] / errors[1])[usable].nan_to_num(0, 0, 0))
+            delivered = min(delivered, round(max(expected - log2(max(excess, 1)), 0), 1))
         return delivered, expected
 
     def lack_of_evidence(self, inputs: Inputs) -> str:

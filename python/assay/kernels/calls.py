@@ -88,7 +88,7 @@ class Caller:
         own = dict(named_leaves(RESULT, returned))
         wanted = [name for name in self._estimates if name.partition("[")[0] == RESULT]
         for name in wanted:
-            if name not in own:
+            if name not in own and name not in self._problem.returned_in_place:
                 message = f"{name} is missing; the kernel gave {', '.join(own) or 'nothing'}"
                 outcome.faults.append(self._fault(name, "missing", message))
         # A formula that only updates its arguments says nothing of what is returned.
@@ -138,6 +138,8 @@ class Caller:
         outcome, allocations = Outcome(), GuardedAllocations()
         mode = allocations if guarded else nullcontext()
         upstream = {_upstream_name(name): tensor for name, tensor in upstream.items()}
+        # Its copies would be those of the last call's values.
+        torch.clear_autocast_cache()
         self._hold_back()
         self._arguments.fill(values)
         self._upstream.fill(upstream)
@@ -148,6 +150,9 @@ class Caller:
                     returned = self._kernel(*self._problem.arguments.with_values(given))
                 results = self._results(returned, outcome)
                 results |= {name: given[name] for name in self._problem.written}
+                results = {
+                    n: given[x] for n, x in self._problem.returned_in_place.items()
+                } | results
                 # At once, and on the current stream, as the next op of a program would read them.
                 outcome.outputs = {name: t.detach().clone() for name, t in results.items()}
                 with mode:

@@ -119,12 +119,13 @@ class Flags(Domain):
 class Integers(Domain):
     """Indices stay within the dim that they may point into. Negative ones, such as -100, stay."""
 
-    def __init__(self, example: Tensor, dims: Sequence[int]) -> None:
+    def __init__(self, example: Tensor, dims: Sequence[int], *, is_checked: bool) -> None:
         super().__init__(example)
         values = example.flatten().long()
         self._largest = int(values.max())
         self._least = int(values[values >= 0].min()) if self._largest >= 0 else 0
-        self._dims = [size for size in dims if size >= self._largest]
+        # Where a wrong guess would not just be refused, they must fit every dim that they did.
+        self._dims = [size for size in dims if size >= self._largest][: 1 if is_checked else None]
         self._is_unique = len(values.unique()) == len(values) >= FEWEST_TO_TELL
 
     def draw(
@@ -164,7 +165,7 @@ def _is_ordered(example: Tensor) -> bool:
 
 
 def domain_of(tensor: Tensor, dims: Sequence[int]) -> Domain:
-    """`dims` are the sizes of all the example's dims."""
+    """`dims` are the sizes of all the example's dims, in ascending order."""
     example = tensor.detach().cpu()
     if example.numel() == 0:
         return Fixed(example, example.shape)
@@ -208,7 +209,7 @@ def domain_of(tensor: Tensor, dims: Sequence[int]) -> Domain:
         if torch.equal(example.long(), torch.arange(len(example))):
             return Positions(example)
         return Fixed(example, [len(example), len(example) - 1, *(n for n in dims if n >= last)])
-    return Integers(example, dims)
+    return Integers(example, dims, is_checked=tensor.is_cpu)
 
 
 class Bytes(Domain):

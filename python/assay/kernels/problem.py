@@ -67,6 +67,8 @@ class Problem:
         # The first run fills these in: the arguments that it changes, and by output, the upstream.
         self.written: list[str] = []
         self.upstream: dict[str, Tensor] = {}
+        # The results that are such an argument, as that of `mul_`. A kernel need not return them.
+        self.returned_in_place: dict[str, str] = {}
         self._make_upstream, self._is_first_run = upstream, True
         self._inputs = [*arguments.tensors.values(), *self.held.values()]
         self.reference = Reference(self._compute, self._inputs, precision)
@@ -110,6 +112,12 @@ class Problem:
         outputs = {name: self._as_output(run, name, x) for name, x in named_leaves(RESULT, results)}
         if self._is_first_run:
             self.written = [n for n, t in given.items() if run.shadows.was_written(t)]
+            self.returned_in_place = {
+                result: name
+                for result, t in outputs.items()
+                for name in self.written
+                if t is given[name]
+            }
         outputs |= {name: given[name] for name in self.written}
         differentiable = {
             name: t

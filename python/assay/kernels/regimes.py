@@ -69,6 +69,7 @@ REGIMES: dict[str, Regime] = {
     "unequal rows": lambda draw: draw.usual * 10 ** (4 * draw.uniform(by_row=True) - 2.5),
     "slight offset": lambda draw: draw.usual + 30,
     "masked": lambda draw: draw.with_some(0.3, -1e4),
+    "far below zero": lambda draw: draw.usual - 3e4,
     "huge": lambda draw: draw.usual * draw.within_f16(1e8, 8000),
     "zeros": lambda draw: torch.zeros_like(draw.normal),
 }

@@ -23,8 +23,11 @@ class Report:
     notes: list[str] = field(default_factory=list)
     # The rest is for a search. The cases that were judged:
     cases: int = 1
+    # Those whose errors were no larger than the example's, and so were looked at no further.
+    screened: int = 0
     # How often the kernel raised each error.
     refusals: Counter[str] = field(default_factory=Counter)
+    first_error: Exception | None = None
     # The cases that the formula refused, or left mostly unjudged.
     invalid: int = 0
     unjudged: int = 0
@@ -54,8 +57,9 @@ class Report:
         if self.seed is None:
             return []
         return [
-            f"seed {self.seed}: {self.cases} cases judged, {self.refused} refused by the kernel, "
-            f"{self.invalid} by the formula, {self.unjudged} unjudged",
+            f"seed {self.seed}: {self.cases} cases judged, {self.screened} more screened, "
+            f"{self.refused} refused by the kernel, {self.invalid} by the formula, "
+            f"{self.unjudged} unjudged",
             *(
                 f"  refused {count}: {error}"
                 for error, count in self.refusals.most_common(MOST_REFUSALS_SHOWN)
@@ -115,5 +119,5 @@ class Report:
         if self.failures:
             raise Mismatch(self)
         if self.skipped or not self.cases:
-            raise Unjudged(str(self))
+            raise Unjudged(str(self)) from self.first_error
         return self

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from math import isfinite, prod
 from pathlib import Path
 from time import monotonic
@@ -10,6 +11,7 @@ from typing import Any
 
 from assay.errors import Unjudged, Unmodelled
 from assay.formula.rounding import Precision
+from assay.formula.tensors import eps_of
 from assay.judging.verdict import SEVERITIES, Verdict
 from assay.kernels.arguments import Arguments, Function
 from assay.kernels.calls import Refusal
@@ -27,8 +29,10 @@ USUAL_SECONDS = 10
 # Without a `time`, a search also ends after this many cases.
 USUAL_CASES = 400
 SECONDS_FOR_SHRINKING = 3
-# A case that takes less than this share of the time lets its largest dim grow.
-QUICK_SHARE = 0.02
+SHARE_FOR_SCREENING = 0.6
+# A case lets its dims grow if it takes less than this share of the time, and computes so little.
+QUICK_SHARE = 0.05
+LITTLE_WORK = 2**22
 SMALL_SIZES = (1, 2, 3, 4, 8, 16, 17, 32, 33, 65, 129, 257, 1025, 4097)
 
 
@@ -66,16 +70,22 @@ class Search:
     ) -> None:
         self._kernel, self._formula, self._example = kernel, formula, example
         self._variations, self._precision, self.report = variations, precision, report
+        self._usual_errors: dict[str, float] = {}
+        self._is_screening = False
 
-    def _judged(self, judge: Callable[[], list[Verdict]]) -> list[Verdict]:
+    def _judged(self, judge: Callable[[], list[Verdict] | None]) -> list[Verdict]:
         """Counts the case. Empty if it was not judged."""
         try:
             verdicts = judge()
         except Refusal as refusal:
             self.report.refusals[str(refusal)] += 1
+            self.report.first_error = self.report.first_error or refusal.error
             return []
         except Unjudged:
             verdicts = []
+        if verdicts is None:
+            self.report.screened += 1
+            return []
         is_judged = any(one.failed for one in verdicts) or any(
             one.status == "pass" for one in verdicts
         )
@@ -90,6 +100,13 @@ class Search:
         trial = Trial(self._kernel, problem)
         verdicts = self._judged(lambda: trial.thoroughly(self.report.kernel))
         self.report.notes += trial.notes
+        estimates = problem.reference.estimates
+        self._usual_errors = {
+            name: 0 if estimates[name].exact else max(error, eps_of(estimates[name].dtype))
+            for name, error in trial.errors().items()
+        }
+        if self.report.refused and not verdicts:
+            self.report.notes.append("the kernel refused the example itself")
         return Finding(problem, verdicts)
 
     def of_arguments(self, make: Callable[[], tuple[Arguments, Upstream]]) -> Finding | None:
@@ -102,7 +119,8 @@ class Search:
         except Exception:
             self.report.invalid += 1
             return None
-        return Finding(problem, self._judged(Trial(self._kernel, problem).once))
+        usual = self._usual_errors if self._is_screening else None
+        return Finding(problem, self._judged(lambda: Trial(self._kernel, problem).once(usual)))
 
     def of_variation(self, variation: Variation) -> Finding | None:
         found = self.of_arguments(lambda: self._variations.made(variation))
@@ -116,7 +134,7 @@ class Search:
             ]
         return Finding(found.problem, verdicts, variation)
 
-    def findings(self, quick_seconds: float) -> Iterator[Finding | None]:
+    def findings(self, seconds: float) -> Iterator[Finding | None]:
         variations = self._variations
         for dim in sorted(variations.base, key=lambda dim: -variations.base[dim]):
             # A large example makes way for more cases, where the kernel takes smaller ones too.
@@ -124,14 +142,28 @@ class Search:
                 yield (found := self.of_variation(Variation(variations.base | {dim: 32})))
                 if found and found.variation and found.verdicts:
                     variations.base = dict(found.variation.sizes)
-        for variation in variations:
-            start = monotonic()
-            yield (found := self.of_variation(variation))
-            for dim, size in variation.sizes.items() if found else ():
+        # Most hidden faults are gross, so the first round judges only what looks worse than usual.
+        end = monotonic() + SHARE_FOR_SCREENING * seconds
+        for variation in takewhile(lambda _: monotonic() < end, variations.one_at_a_time()):
+            self._is_screening = True
+            found = self._timed(variation, seconds)
+            self._is_screening = False
+            yield found
+        for variation in variations.endless():
+            yield self._timed(variation, seconds)
+
+    def _timed(self, variation: Variation, seconds: float) -> Finding | None:
+        """Learns which dims may vary, and how far."""
+        variations, start = self._variations, monotonic()
+        found = self.of_variation(variation)
+        if found:
+            is_quick = monotonic() - start < QUICK_SHARE * seconds
+            for dim, size in variation.sizes.items():
                 if size != variations.base[dim]:
                     variations.free.add(dim)
-                if monotonic() - start < quick_seconds:
+                if is_quick and found.problem.reference.work <= LITTLE_WORK:
                     variations.ceilings[dim] = max(variations.ceilings[dim], 4 * size + size // 8)
+        return found
 
     def shrunk(self, finding: Finding, deadline: float) -> Finding:
         def try_out(variation: Variation) -> bool:
@@ -225,7 +257,7 @@ def search(
         if first.rank:
             return first, None
         del first
-        for count, found in enumerate(run.findings(QUICK_SHARE * seconds)):
+        for count, found in enumerate(run.findings(seconds)):
             if found and found.rank >= gate:
                 return found, None
             if found and found.rank:

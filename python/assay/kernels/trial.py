@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from tqdm.auto import tqdm
 
 from assay.errors import Unjudged
 from assay.formula.tensors import is_inexact
-from assay.judging.judge import CAREFUL, THRIFTY, judge, stages_for
+from assay.judging.judge import CAREFUL, THRIFTY, judge, stages_for, worst_element
 from assay.judging.verdict import Verdict
 from assay.kernels.arguments import Function
 from assay.kernels.calls import Caller, Outcome, Refusal
@@ -21,6 +22,7 @@ from assay.kernels.problem import Problem
 # Calls without a dispatch mode, for a small problem and for a large one.
 REPEATS: dict[tuple[int, ...], int] = {CAREFUL: 4, THRIFTY: 1}
 SECONDS_BEFORE_PROGRESS = 2
+SUSPECT_FACTOR = 4
 
 
 def _decoys(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -85,8 +87,27 @@ class Trial:
         judged = judge(self._problem.reference, self._outputs, self._stages)
         return [*self._faults.values(), *judged]
 
-    def once(self) -> list[Verdict]:
+    def _share_of_error(self, name: str, got: Tensor) -> float:
+        estimate = self._problem.reference.estimates[name]
+        if (got.shape, got.dtype) != (estimate.shape, estimate.dtype):
+            return inf
+        return worst_element(estimate, got)[0] if got.numel() else 0
+
+    def errors(self) -> dict[str, float]:
+        """Of each output, the largest as a share of its value. This takes no noisy run."""
+        outputs = self._outputs.items()
+        return {
+            name: max(self._share_of_error(name, t) for t in each) for name, each in outputs if each
+        }
+
+    def once(self, usual_errors: Mapping[str, float] | None = None) -> list[Verdict] | None:
+        """With `usual_errors`, None unless some error is far above them."""
         self._call_guarded(Caller(self._kernel, self._problem), self._problem.arguments.tensors)
+        if usual_errors is not None and not self._faults:
+            errors = self.errors().items()
+            if all(error <= SUSPECT_FACTOR * usual_errors.get(name, 0) for name, error in errors):
+                return None
+        self._stages = THRIFTY
         return self._verdicts()
 
     def _stale(self, decoy: Outcome) -> list[Verdict]:

@@ -16,7 +16,8 @@ from assay.kernels.problem import Upstream, tracked_like, usual_upstream
 from assay.kernels.regimes import EDGES, LAYOUTS, REGIMES, laid_out
 
 UPSTREAM = "upstream"
-UPSTREAM_REGIMES = {"large": 256, "small": 2**-10}
+# The largest is that of a loss scale.
+UPSTREAM_REGIMES = {"large": 256, "small": 2**-10, "scaled": 2**13}
 # Just past and just short of tiles come first. Multiples are for kernels that refuse the rest.
 SIZES = (33, 1, 129, 7, 257, 64, 1025, 48, 2, 127, 200, 4097, 17, 65, 16385, 3, 528, 66000, 513, 31)
 MORE_SIZES = (
@@ -147,12 +148,14 @@ class Variations:
 
     def _of_values(self) -> Iterator[Variation]:
         reals = self._reals
-        groups = [reals[:1], *[reals] * (len(reals) > 1), *([name] for name in reals[1:])]
-        for group in filter(None, groups):
-            for regime in REGIMES:
+        for regime in REGIMES if reals else ():
+            for group in {1: reals[:1], len(reals): reals}.values():
                 yield self._new(regimes=dict.fromkeys(group, regime))
         for regime in UPSTREAM_REGIMES if self.has_gradients else ():
-            yield self._new(regimes={UPSTREAM: regime})
+            yield self._new(regimes=dict.fromkeys(reals[:1], "spread") | {UPSTREAM: regime})
+        for regime in REGIMES:
+            for name in reals[1:]:
+                yield self._new(regimes={name: regime})
 
     def _of_sizes(self) -> Iterator[Variation]:
         for size in SIZES:
@@ -185,20 +188,21 @@ class Variations:
             for name in self._reals
             if random.random() < 0.5
         }
+        if self.has_gradients and random.random() < 0.3:
+            regimes[UPSTREAM] = random.choice(list(UPSTREAM_REGIMES))
         layouts = {
             n: random.choice(self._layouts_of(n)) for n in self._strided if random.random() < 0.1
         }
         return replace(self.resized(changes), regimes=regimes, layouts=layouts)
 
-    def __iter__(self) -> Iterator[Variation]:
-        """One thing at a time, in turns, and then any mixture, without end."""
-        kinds = [self._of_values(), self._of_sizes(), self._of_layouts()]
-        edges = self._of_edges()
-        for turn, variations in enumerate(zip_longest(*kinds)):
-            yield from filter(None, variations)
-            if turn >= len(REGIMES):
-                yield from islice(edges, 1)
-                yield self._at_random()
-        yield from edges
+    def one_at_a_time(self) -> Iterator[Variation]:
+        """Values, sizes and layouts take turns."""
+        turns = zip_longest(self._of_values(), self._of_sizes(), self._of_layouts())
+        return filter(None, chain.from_iterable(turns))
+
+    def endless(self) -> Iterator[Variation]:
+        """Those again, with new values, in turns with the edges and with mixtures."""
+        planned = chain(islice(self.one_at_a_time(), 12), self._of_edges(), self.one_at_a_time())
         while True:
+            yield from islice(planned, 2)
             yield self._at_random()

@@ -76,7 +76,7 @@ class Block:
         }
         verdicts = judge(problem.reference, given, stages_for(problem.reference))
         if problem.upstream and not any(verdict.failed for verdict in verdicts):
-            again = Trial(kernel, Problem(formula, arguments, usual_upstream, None)).once()
+            again = Trial(kernel, Problem(formula, arguments, usual_upstream, None)).once() or []
             verdicts += [
                 verdict for verdict in again if verdict.name not in given or verdict.failed
             ]
