@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "harness/case/output_names.hpp"
 
@@ -33,7 +34,8 @@ constexpr Limit kPrecision{2.5, 12};
 // Where the count is that of the independent errors, little is left for them to share.
 constexpr Limit kIndependentHalfBias{0.35, 5};
 constexpr Limit kIndependentWideBias{1.5, 5};
-constexpr Limit kIndependentPrecision{2, 6};
+constexpr Limit kIndependentHalfPrecision{1.7, 5};
+constexpr Limit kIndependentWidePrecision{2, 6};
 
 struct Limits {
   double bias;
@@ -44,9 +46,11 @@ Limits limits_for(const Expected& expected, double distinct) {
   if (!expected.independence) {
     return {kBias.at(distinct), kPrecision.at(distinct)};
   }
-  const Limit& bias = is_half(expected.dtype) ? kIndependentHalfBias : kIndependentWideBias;
+  const auto [bias, precision] = is_half(expected.dtype)
+                                     ? std::pair(kIndependentHalfBias, kIndependentHalfPrecision)
+                                     : std::pair(kIndependentWideBias, kIndependentWidePrecision);
   return {bias.at(std::min(distinct, expected.independence->in_mean)),
-          kIndependentPrecision.at(std::min(distinct, expected.independence->in_rms))};
+          precision.at(std::min(distinct, expected.independence->in_rms))};
 }
 
 /// Of the significand alone, since a power of two changes no rounding.

@@ -63,7 +63,11 @@ def copy_into(run: Run, target: Tensor, source: Any) -> Tensor:
     elif dtype.itemsize == 1:
         # Nobody casts to 8 bits by accident, so this rounding is a part of the mathematics.
         values = run.magnified(source, run.clean_values(COPY, source)).to(dtype).float()
-    elif not (_holds(dtype, source.dtype) or _holds(dtype, values.dtype) or grain == eps_of(dtype)):
+    elif not (
+        _holds(dtype, source.dtype)
+        or _holds(dtype, values.dtype)
+        or (grain == eps_of(dtype) and not run.is_backward)
+    ):
         if grain and dtype in HALVES and (shadow := shadows.of(source)):
             shadow.narrowed_to = dtype
         grain = eps_of(dtype)

@@ -103,7 +103,8 @@ def arithmetic(
             round_block(block)
         return block
 
-    result = shadows.hold(_in_blocks(call, run, compute), dtype, call.device, eps_of(dtype))
+    grain = max(eps_of(dtype), eps_of(held_in or dtype))
+    result = shadows.hold(_in_blocks(call, run, compute), dtype, call.device, grain)
     is_whole = unrounded is not None and unrounded.shape == result.shape
     return shadows.note_unrounded(result, unrounded if is_whole else None)
 

@@ -122,8 +122,10 @@ class Rounding:
 
         return round_block
 
-    def round_(self, values: Tensor, dtype: torch.dtype, error: float = OPERAND_ERROR) -> Tensor:
-        round_block = self.rounder(dtype, error)
+    def round_(
+        self, values: Tensor, dtype: torch.dtype, held_in: torch.dtype | None = None
+    ) -> Tensor:
+        round_block = self.rounder(dtype, OPERAND_ERROR, held_in)
         for index in blocks_of(values):
             round_block(values[index])
         return values

@@ -31,7 +31,8 @@ _wrap = partial(elementwise.step, rounds=True)
 
 def _multiply(run: Run, call: Call) -> Any:
     """As in the catalogue, a half kernel may round the products that make up a gradient."""
-    return _product(run, call, held_in=run.allowance.half if run.is_backward else None)
+    may_round = run.is_backward and not run.is_in_elementwise_op
+    return _product(run, call, held_in=run.allowance.half if may_round else None)
 
 
 def _divide(run: Run, call: Call) -> Any:
@@ -160,11 +161,15 @@ def _define(run: Run, call: Call) -> Any:
 
 
 def _decompose(run: Run, call: Call, body: Callable[..., Any]) -> Any:
+    outer = run.is_in_elementwise_op
+    run.is_in_elementwise_op |= torch.Tag.pointwise in call.op.tags
     try:
         return _inside(run, call, body)
     except Unmodelled as error:
         # The user knows the outer op.
         raise Unmodelled(str(call.op), f"it needs {error.op}: {error.reason}") from None
+    finally:
+        run.is_in_elementwise_op = outer
 
 
 def _refuse(run: Run, call: Call, reason: str) -> Any:

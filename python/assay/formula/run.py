@@ -20,8 +20,8 @@ Trail = list[tuple[OpOverload, Tensor]]
 
 # At a step, deviations count this many times, so that few runs find every element that may flip.
 MAGNIFICATION = 4
-# Few elements have wide limits already, and gradients may round their products.
-MOST_UNROUNDED = 256
+# Few elements have no averages to test, and gradients may round their products already.
+MOST_UNROUNDED = 15
 MOST_UNROUNDED_GRADIENTS = 2**15
 
 
@@ -42,6 +42,7 @@ class Run(TorchDispatchMode):
         self.rounding = rounding
         self.has_multiplied_matrices = False
         self.is_backward = False
+        self.is_in_elementwise_op = False
         self._rule_of, self._trail, self._steps = rule_of, trail, 0
 
     @classmethod

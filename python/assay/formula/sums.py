@@ -63,8 +63,13 @@ class Sum:
         if rounding is None or not tensor.is_floating_point():
             return run.wide(tensor)
         values, grain = run.shadows.read(tensor), run.shadows.grain(tensor)
-        if self.is_product and allowance.half and 0 < grain < eps_of(allowance.half):
-            return rounding.round_(widened(values, copy=True), allowance.half)
+        if allowance.half and 0 < grain < eps_of(allowance.half):
+            if self.is_product:
+                return rounding.round_(widened(values, copy=True), allowance.half)
+            if run.is_backward:
+                return rounding.round_(
+                    widened(values, copy=True), tensor.dtype, held_in=allowance.half
+                )
         if isinstance(allowance.precision, torch.dtype) and grain == 0:
             return rounding.round_(widened(values, copy=True), tensor.dtype)
         if self.is_product and allowance.precision == "tf32" and tensor.dtype == torch.float32:
