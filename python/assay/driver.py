@@ -37,8 +37,8 @@ class _Server:
         with theirs:
             # In a session of its own, Ctrl-C leaves it alive to write the results.
             self._process = subprocess.Popen(
-                [program(), "serve"],
-                stdin=theirs,
+                [str(program()), "serve"],
+                stdin=theirs.fileno(),
                 env={"ASSAY_PYTHON": sys.executable, **os.environ},
                 start_new_session=True,
             )

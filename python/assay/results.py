@@ -67,7 +67,7 @@ class RunFolder:
     def write(self, folder: Path, results: list[Message]) -> str:
         """Returns the failures as text."""
         devices = [result["device"] for result in results if result["device"] != "cpu"]
-        environment = self.environment | {
+        environment: Message = self.environment | {
             "seconds": monotonic() - self._start,
             "device": devices[0] if devices else "cpu",
         }

@@ -40,7 +40,7 @@ def _time_by_clocks(work: Callable[[], None]) -> Duration:
 
 
 def _timing_event() -> torch.cuda.Event:
-    return torch.cuda.Event(enable_timing=True)  # type: ignore[no-untyped-call]
+    return torch.cuda.Event(enable_timing=True)
 
 
 def _time_by_events(work: Callable[[], None]) -> Duration:

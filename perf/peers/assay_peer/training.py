@@ -59,7 +59,7 @@ class Training:
     def _captured_step(self) -> torch.cuda.CUDAGraph:
         # A capture cannot use the default stream, so the warm-up must not tie anything to it.
         torch.cuda.synchronize()
-        with torch.cuda.stream(torch.cuda.Stream()):  # type: ignore[no-untyped-call]
+        with torch.cuda.stream(torch.cuda.Stream()):
             for _ in range(WARM_UP_STEPS):
                 self._step()
         torch.cuda.synchronize()

@@ -66,7 +66,7 @@ class Call:
     def changed(self, change: Callable[[Tensor], Any]) -> "Call":
         return Call(self.op, map_tensors(change, self.args), map_tensors(change, self.kwargs))
 
-    def replaced(self, **arguments: Any) -> "Call":
+    def replaced(self, /, **arguments: Any) -> "Call":
         """With these arguments, by their names in the schema."""
         names = list(_defaults(self.op))
         args = tuple(

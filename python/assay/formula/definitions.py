@@ -3,7 +3,7 @@
 These run inside a run, on placeholders. `run` is their first argument.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -37,7 +37,7 @@ def blur(run: Run, tensor: Tensor, deviation: Callable[..., Tensor], *operands: 
             run.shadows.write(tensor, values, run.shadows.grain(tensor), fresh=True)
 
 
-def _count(tensor: Tensor, dim: Sequence[int] | None) -> int:
+def _count(tensor: Tensor, dim: list[int] | None) -> int:
     if not dim or tensor.ndim == 0:
         return tensor.numel()
     return torch.Size(tensor.shape[one] for one in dim).numel()
@@ -47,7 +47,7 @@ def _count(tensor: Tensor, dim: Sequence[int] | None) -> int:
 def mean(
     run: Run,
     t: Tensor,
-    dim: Sequence[int] | None = None,
+    dim: list[int] | None = None,
     keepdim: bool = False,
     *,
     dtype: torch.dtype | None = None,
@@ -59,7 +59,7 @@ def mean(
 def _moments(
     run: Run,
     t: Tensor,
-    dim: Sequence[int] | None = None,
+    dim: list[int] | None = None,
     *,
     correction: float | None = None,
     keepdim: bool = False,

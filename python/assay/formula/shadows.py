@@ -157,7 +157,7 @@ class Shadows:
         storage = integers.untyped_storage()
         self._written.add(storage)
         if storage not in self._own and storage not in self._overwritten:
-            self._overwritten[storage] = storage.clone()  # type: ignore[no-untyped-call]
+            self._overwritten[storage] = storage.clone()
 
     def close(self) -> bool:
         """Puts integers back, and fills the placeholders that the formula kept, as in a cache.

@@ -12,7 +12,7 @@ from assay.errors import Unmodelled
 from assay.formula.call import Call
 from assay.formula.rounding import Rounding
 from assay.formula.run import Run
-from assay.formula.tensors import eps_of, map_tensors, tensors_in, widened
+from assay.formula.tensors import HALVES, eps_of, map_tensors, tensors_in, widened
 
 # The number of terms in each element of the result with this position among the results.
 Terms = Callable[[Call, Tensor, int], float]
@@ -57,6 +57,8 @@ class Sum:
     is_product: bool = False
     # The part of the error that neighbouring results have in common.
     shared: float = 0.25
+    # In a half gradient, its few terms may be added in place, as by atomics.
+    adds_in_place: bool = False
 
     def _operand(self, run: Run, tensor: Tensor) -> Tensor:
         rounding, allowance = run.rounding, run.allowance
@@ -76,7 +78,9 @@ class Sum:
             return rounding.in_tf32(values)
         return widened(values)
 
-    def _add_errors(self, rounding: Rounding, wide: Call, totals: Any, dtype: torch.dtype) -> None:
+    def _add_errors(
+        self, rounding: Rounding, wide: Call, totals: Any, dtype: torch.dtype, is_backward: bool
+    ) -> None:
         def on_floats(change: Callable[[Tensor], Tensor]) -> list[Tensor]:
             return tensors_in(wide.run_on(lambda t: change(t) if t.is_floating_point() else t))
 
@@ -95,6 +99,9 @@ class Sum:
                 terms: Tensor | float = self.terms(wide, total, place)
             elif counts:
                 terms = counts[position].abs()
+            if self.adds_in_place and is_backward and dtype in HALVES:
+                several = torch.as_tensor(terms > 1, device=total.device)
+                rounding.blur_(total, squares.abs().sqrt_().mul_(several * (eps_of(dtype) / 4)))
             rounding.blur_(
                 total, rounding.sum_deviation_(total, squares, terms, dtype), self.shared
             )
@@ -109,7 +116,7 @@ class Sum:
             wide = wide.changed(widened)
         totals = wide.run_on(lambda tensor: tensor)
         if run.rounding:
-            self._add_errors(run.rounding, wide, totals, dtype)
+            self._add_errors(run.rounding, wide, totals, dtype, run.is_backward)
 
         def held(total: Tensor) -> Tensor:
             unrounded = None
@@ -135,10 +142,10 @@ def _complex_sum(run: Run, call: Call) -> Any:
 REDUCTION = Sum(_reduced)
 MATRIX_PRODUCT = Sum(_inner, is_product=True)
 CONVOLUTION = Sum(_window, is_product=True)
-SCATTERED = Sum()
+SCATTERED = Sum(adds_in_place=True)
 SCAN = Sum(shared=1)
-POOL = Sum(_pooled)
-RESAMPLING = Sum(_resampled)
+POOL = Sum(_pooled, adds_in_place=True)
+RESAMPLING = Sum(_resampled, adds_in_place=True)
 
 
 def long_product(run: Run, call: Call) -> Any:

@@ -68,7 +68,7 @@ class Caller:
         """Keeps the current stream busy, so that work on another one is sure to be out of order."""
         if self._device.type == "cuda":
             with torch.cuda.device(self._device):
-                torch.cuda._sleep(HELD_BACK_CYCLES)  # type: ignore[no-untyped-call]
+                torch.cuda._sleep(HELD_BACK_CYCLES)
 
     def _tracked(self, values: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """What the kernel is given, and the leaves to differentiate by."""

@@ -92,7 +92,7 @@ class Problem:
         # A number is as precise as the least precise input.
         dtypes = [t.dtype.to_real() for t in self._inputs if is_inexact(t.dtype) and t.itemsize > 1]
         dtype = max(dtypes, key=eps_of, default=torch.float32)
-        with _disable_current_modes():  # type: ignore[no-untyped-call]
+        with _disable_current_modes():
             values = torch.tensor(value, dtype=torch.float64, device=CPU)
             return run.shadows.hold(values, dtype, CPU, eps_of(dtype))
 
@@ -125,7 +125,7 @@ class Problem:
             if t.grad_fn or (t.requires_grad and name not in given)
         }
         if self._is_first_run and torch.is_grad_enabled():
-            with _disable_current_modes():  # type: ignore[no-untyped-call]
+            with _disable_current_modes():
                 for position, (name, output) in enumerate(differentiable.items()):
                     self.upstream[name] = self._make_upstream(position, output)
         self._is_first_run = False
@@ -146,5 +146,5 @@ class Problem:
 def tracked_like(example: Tensor, values: Tensor) -> Tensor:
     """It requires a gradient if the example does, and is a leaf if that is."""
     tensor = values.detach().requires_grad_(example.requires_grad)
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         return tensor if example.is_leaf else tensor.as_strided(tensor.shape, tensor.stride())

@@ -69,7 +69,7 @@ class SavedFailures:
 
     def _load(self, path: Path) -> tuple[Arguments, list[Tensor]]:
         example = self._example
-        with safe_open(path, "pt") as file:  # type: ignore[no-untyped-call]
+        with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
                 raise ValueError(f"its format is {metadata.get('format')}, not {FORMAT}")

@@ -176,7 +176,7 @@ class Variations:
                     yield self._new(regimes={name: regime})
 
     def _at_random(self) -> Variation:
-        random, changes = self._random, {}
+        random, changes = self._random, dict[str, int]()
         for dim in random.sample(sorted(self.free), len(self.free)):
             room = MOST_WORK // prod(changes.values()) // 2 ** (len(self.base) - len(changes) - 1)
             if random.random() < 0.6 and room:

@@ -85,7 +85,7 @@ def main() -> int:
             f"assay: {failure.severity}: {failure.op} in {failure.module or 'no submodule'}",
             file=sys.stderr,
         )
-        workload = workload_path and Workload(workload_path, with_data=args.with_data)
+        workload = Workload(workload_path, with_data=args.with_data) if workload_path else None
         stack.enter_context(watching(findings, {}, workload))
         started.append(findings)
 

@@ -84,7 +84,7 @@ def as_it_is_now(call: Call) -> Call:
             copies[id(tensor)] = private_copy(tensor)
         return copies.get(id(tensor), tensor)
 
-    with _disable_current_modes():  # type: ignore[no-untyped-call]
+    with _disable_current_modes():
         return call.changed(kept)
 
 
@@ -97,7 +97,8 @@ def _declared_precision(call: Call) -> Precision:
         switch: Any = backends.cudnn.conv if "conv" in name else backends.cuda.matmul  # type: ignore[attr-defined]
     else:
         switch = backends.mkldnn.conv if "conv" in name else backends.mkldnn.matmul  # type: ignore[attr-defined]
-    return {"tf32": "tf32", "bf16": torch.bfloat16}.get(switch.fp32_precision)
+    precisions: dict[str, Precision] = {"tf32": "tf32", "bf16": torch.bfloat16}
+    return precisions.get(switch.fp32_precision)
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,7 @@ class CallJudge:
         formula = self._formulas.get(call.op) or self._formulas.get(call.op.overloadpacket)
 
         def compute(run: Run) -> dict[str, Tensor]:
+            run.is_backward = "backward" in name_of_op(call.op)
             results = formula(*call.args, **call.kwargs) if formula else call.run()
             return outputs_of(call, results)
 
@@ -196,7 +198,7 @@ class CallJudge:
 
     def examine(self, call: Call, outputs: dict[str, Tensor]) -> Examined:
         # A mode below the watch is a part of the subject.
-        with _disable_current_modes(), torch.no_grad():  # type: ignore[no-untyped-call]
+        with _disable_current_modes(), torch.no_grad():
             return self._examine(call, dict(outputs))
 
     def _smaller(self, examined: Examined) -> Iterator[Call]:

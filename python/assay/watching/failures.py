@@ -88,7 +88,7 @@ class Failure:
 
 
 def _named_tensors(call: Call) -> dict[str, Tensor]:
-    named = {}
+    named: dict[str, Tensor] = {}
     for name, value in call.named.items():
         tensors = tensors_in(value)
         named |= {
@@ -180,7 +180,7 @@ def save_failure(failure: Failure, candidates: list[Examined], folder: Path) -> 
     for examined in candidates:
         failure.snippet = write_snippet(examined, program)
         case = _case_file(examined, failure.location.eps, case_file)
-        failure.case_file = case and case_file
+        failure.case_file = case_file if case else None
         try:
             opinion = case and _second_opinion(examined, case, case_file)
         except Unjudged as error:

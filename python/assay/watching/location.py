@@ -138,7 +138,7 @@ class Locator:
 
     def _remember(self, location: Location) -> None:
         """For the nodes that autograd has made since the last call, which include this call's."""
-        thread, end = threading.get_ident(), torch.autograd._get_sequence_nr()
+        thread, end = threading.get_ident(), torch._C._autograd._get_sequence_nr()
         nodes = self._nodes[thread]
         for number in range(max(self._next_node.get(thread, 0), end - 64), end):
             nodes[number] = location

@@ -26,7 +26,7 @@ def signature_of(value: Any) -> Hashable:
         return value.shape, value.stride(), value.dtype, value.device
     if isinstance(value, list | tuple):
         return tuple(map(signature_of, value))
-    return value if isinstance(value, int | str) else type(value)
+    return value if isinstance(value, int | str) else type(value).__name__
 
 
 class Sampler:

@@ -181,7 +181,7 @@ BY_NAME: dict[str, Callable[[Named], Case | None]] = {
     **{
         name: lambda a, name=name: _indexed(name, a)
         for name in ("gather", "index_select", "index_add", "scatter_add")
-    },  # type: ignore[misc]
+    },
 }
 
 
