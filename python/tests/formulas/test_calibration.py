@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 # Last, so that an installed Assay is still the one that is tested.
-sys.path.append(str(Path(__file__).parents[1]))
+sys.path.append(str(Path(__file__).parents[2]))
 
 import assay
 from calibration import measure
-from calibration.corpus import ALL, DTYPES, load
+from calibration.corpus import ALL, DTYPES, SETS, load
 from calibration.direct import Example
 
 SEED = 1
@@ -46,11 +46,18 @@ def function_of(problem, name):
     return next(kernel.function for kernel in problem.kernels if kernel.name == name)
 
 
-def test_the_first_set_has_its_size():
-    faults = [kernel.fault for problem in PROBLEMS.values() for kernel in problem.kernels]
-    assert len(PROBLEMS) >= 18
-    assert faults.count(None) >= 104
-    assert len(faults) - faults.count(None) >= 136
+def sizes_of(name):
+    problems = load(name)
+    faults = [kernel.fault for problem in problems for kernel in problem.kernels]
+    sound = faults.count(None)
+    return {"problems": len(problems), "sound": sound, "faulty": len(faults) - sound}
+
+
+@pytest.mark.parametrize(("kind", "least"), [("problems", 25), ("sound", 150), ("faulty", 200)])
+def test_the_corpus_has_its_size_and_a_third_is_held_out(kind, least):
+    count = sum(sizes_of(name)[kind] for name in SETS)
+    assert count >= least
+    assert 3 * sizes_of("held_out")[kind] >= count
 
 
 @pytest.mark.parametrize(("name", "dtype", "sound", "faulty"), SLICE)
