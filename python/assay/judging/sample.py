@@ -62,7 +62,8 @@ class Sample:
             # The wrong elements may be small ones, which the RMS of all would hide.
             excess = _rms((errors[0] / errors[1])[usable].nan_to_num(0, 0, 0))
             delivered = min(delivered, round(max(expected - log2(max(excess, 1)), 0), 1))
-        return delivered, expected
+        # Without a noisy run, all that is known is that a sound kernel may have as few.
+        return delivered, expected if self._estimate.deviations else min(expected, delivered)
 
     def lack_of_evidence(self, inputs: Inputs) -> str:
         """Why passing the bounds would mean nothing. Empty if it does mean something."""

@@ -330,3 +330,27 @@ def test_the_scoreboard_takes_the_latest_runs_even_without_examples(tmp_path, vi
     expect(page.locator("#scoreboard .cell")).to_have_text(["pass ∞", "known"])
     expect(page.locator(".grades")).to_have_text("1 ungraded")
     expect(page.locator("#scoreboard aside")).to_contain_text("kept no case")
+
+
+def test_a_watch_shows_its_module_tree_and_where_the_errors_lie(tmp_path, visit):
+    def watched(op, module, status, bits, **more):
+        measured = {"bits": bits, "expected_bits": 22.0}
+        return result(op, status, suite="watch", check=module, measured=measured, **more)
+
+    failure = {
+        "cause": "result values",
+        "message": "result[1,2]: got 1, want 2",
+        "facts": [f"module: {MARKUP}", "where: row 1"],
+        "picture": ["000", "059"],
+    }
+    results = [
+        watched("aten.mm.default", "blocks.0.mlp", "pass", 23.5),
+        watched("aten.gelu.default", "blocks.1.mlp", "fail", 5.6, failures=[failure]),
+    ]
+    page = visit(build(tmp_path / "site", write_run(tmp_path / "run", 1, results, command="watch")))
+    second = page.locator("#bits details details", has_text="aten.gelu.default").first
+    expect(second.locator("summary").first).to_contain_text("5.6 bits, 22.0 expected")
+    expect(page.locator("#bits meter")).to_have_count(2)
+    expect(page.locator("#failures .facts")).to_contain_text(MARKUP)
+    expect(page.locator(".error-picture td")).to_have_count(6)
+    expect(page.locator(".error-picture tr:last-child td.outside")).to_have_count(1)
