@@ -11,16 +11,38 @@ from torch import Tensor
 from assay.subjects.adapter import Function
 from assay.subjects.adapters import torch as eager
 from assay.subjects.adapters.torch import *  # noqa: F403
+from assay.subjects.conventions import Convention
 
 NAME = "torch.compile"
+# What inductor does not lower runs in the eager kernels, with their faults.
+USES = eager.USES | {eager.NAME: str(eager.VERSION)}
 CASES_PER_OP = 2
 OPS_PER_RUN = 40
+# With its gradient, each takes seconds to compile, so that a long sequence would pass for a hang.
+MOST_UNROLLED_CELLS = 6
 
 # A pool of compilers gains nothing on one kernel, and each worker would start its own.
 torch._inductor.config.compile_threads = 1
 # Without these, backward() and ctc_loss would break the graph.
 torch._dynamo.config.trace_autograd_ops = True
 torch._dynamo.config.capture_dynamic_output_shape_ops = True
+
+
+def _unrolls_many_cells(op: str, args: Mapping[str, Any]) -> bool:
+    if op.removesuffix("_cached") not in ("gru", "lstm") or args["input"].ndim != 3:
+        return False
+    length = args["input"].shape[1 if args["batch_first"] else 0]
+    return bool(length * args["num_layers"] > MOST_UNROLLED_CELLS)
+
+
+CONVENTIONS = [
+    *eager.CONVENTIONS,
+    Convention(
+        f"recurrent layers are unrolled, so only up to {MOST_UNROLLED_CELLS} cells are compiled",
+        "one_layer_rnn and one_layer_lstm in torch._decomp.decompositions",
+        leaves_out=_unrolls_many_cells,
+    ),
+]
 
 
 def wrap(function: Function) -> Function:
