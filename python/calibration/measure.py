@@ -103,6 +103,7 @@ class Measurement:
             TemporaryDirectory() as folder,
             patch.dict(os.environ, ASSAY_FAILURES=folder),
             patch("assay.kernels.search.monotonic", process_time),
+            patch("assay.kernels.explorer.monotonic", process_time),
         ):
             return outcome_of(
                 assay.search, kernel.function, self._problem.formula, *self._args, **options

@@ -1,11 +1,11 @@
 """Draws values for an argument, and keeps what its example shows a kernel may count on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor
 
-from assay.formula.tensors import eps_of, is_finite
+from assay.formula.tensors import eps_of
 from assay.kernels.regimes import EDGES, REGIMES, Draw
 
 # Fewer elements may have any property by chance.
@@ -53,7 +53,7 @@ class Reals(Domain):
 
     def __init__(self, example: Tensor) -> None:
         super().__init__(example)
-        values = example.flatten()[:MOST_LOOKED_AT].double()
+        values = example[example.isfinite()][:MOST_LOOKED_AT].double()
         self._mean = float(values.mean())
         deviation = float(values.std()) if len(values) > 1 else 0
         self._deviation = deviation or abs(self._mean) / 4 or 1
@@ -150,68 +150,6 @@ class Integers(Domain):
         )
 
 
-def _has_twin_columns(example: Tensor) -> bool:
-    if example.ndim == 0 or example.shape[-1] % 2 or example.shape[-1] < 4:
-        return False
-    pairs = example.chunk(2, -1), (example[..., ::2], example[..., 1::2])
-    return any(torch.equal(*pair) for pair in pairs) and bool(example.min() < example.max())
-
-
-def _is_ordered(example: Tensor) -> bool:
-    """Along each row, like offsets, or a padding or a causal mask."""
-    steps = example.double().diff()
-    is_monotonic = ((steps >= 0).all(-1) | (steps <= 0).all(-1)).all()
-    return bool(is_monotonic and steps.any())
-
-
-def domain_of(tensor: Tensor, dims: Sequence[int]) -> Domain:
-    """`dims` are the sizes of all the example's dims, in ascending order."""
-    example = tensor.detach().cpu()
-    if example.numel() == 0:
-        return Fixed(example, example.shape)
-    if example.ndim == 0 and not tensor.requires_grad:
-        return Domain(example)
-    if example.is_complex() or (example.is_floating_point() and example.itemsize == 1):
-        return Domain(example)
-    is_binary = bool(((example == 0) | (example == 1)).all())
-    has_rows = example.ndim > 0 and example.shape[-1] > 2
-    if example.is_floating_point():
-        if not is_finite(example):
-            return Domain(example)
-        if tensor.requires_grad:
-            return Reals(example)
-        if _has_twin_columns(example):
-            return Fixed(example, example.shape[-1:])
-        if float(example.min()) <= MASK / 2 and len(example.unique()) == 2:
-            return Domain(example)
-        if not is_binary or float(example.min()) == float(example.max()):
-            is_triangular = (
-                example.ndim > 1
-                and has_rows
-                and any(torch.equal(example, t) for t in (example.tril(), example.triu()))
-            )
-            is_rising = has_rows and example.shape[-1] >= FEWEST_TO_TELL and _is_ordered(example)
-            return (
-                Domain(example)
-                if (is_triangular and example.any()) or is_rising
-                else Reals(example)
-            )
-    if is_binary:
-        is_hot = has_rows and bool((example.sum(-1) == 1).all())
-        if is_hot and example.ndim > 1:
-            return Fixed(example, example.shape[-1:])
-        return Flags(example) if has_rows and not _is_ordered(example) else Domain(example)
-    if example.itemsize == 1:
-        return Domain(example) if example.ndim == 0 else Bytes(example)
-    if has_rows and example.ndim == 1 and int(example[0]) == 0 and _is_ordered(example):
-        # Offsets, or positions.
-        last = int(example[-1])
-        if torch.equal(example.long(), torch.arange(len(example))):
-            return Positions(example)
-        return Fixed(example, [len(example), len(example) - 1, *(n for n in dims if n >= last)])
-    return Integers(example, dims, is_checked=tensor.is_cpu)
-
-
 class Bytes(Domain):
     """Quantized data, which points nowhere."""
 
@@ -235,3 +173,91 @@ class Positions(Domain):
         generator: torch.Generator,
     ) -> Tensor:
         return torch.arange(shape[0], dtype=self.example.dtype)
+
+
+def _has_twin_columns(example: Tensor) -> bool:
+    if example.ndim == 0 or example.shape[-1] % 2 or example.shape[-1] < 4:
+        return False
+    pairs = example.chunk(2, -1), (example[..., ::2], example[..., 1::2])
+    return any(torch.equal(*pair) for pair in pairs) and bool(example.min() < example.max())
+
+
+def _is_ordered(example: Tensor) -> bool:
+    """Along each row, like offsets, or a padding or a causal mask."""
+    steps = example.double().diff()
+    is_monotonic = ((steps >= 0).all(-1) | (steps <= 0).all(-1)).all()
+    return bool(is_monotonic and steps.any())
+
+
+class Patterned(Reals):
+    """It keeps the example's infinities, its triangle of zeros, or its order."""
+
+    def __init__(self, example: Tensor, keep: Callable[[Tensor], Tensor]) -> None:
+        super().__init__(example)
+        self._keep = keep
+
+    def draw(
+        self,
+        shape: Sequence[int],
+        regime: str,
+        sizes: Mapping[int, int],
+        generator: torch.Generator,
+    ) -> Tensor:
+        return self._keep(super().draw(shape, regime, sizes, generator))
+
+
+def _domain_of_reals(example: Tensor) -> Domain:
+    finite = example[example.isfinite()]
+    is_masked = len(finite) < example.numel() or float(example.min()) <= MASK / 2
+    if is_masked and len(finite.unique()) <= 2:
+        return Domain(example)
+    if len(finite) < example.numel():
+
+        def with_infinities(values: Tensor) -> Tensor:
+            like = _resized(example, values.shape)
+            return values.where(like.isfinite(), like)
+
+        return Patterned(example, with_infinities)
+    if _has_twin_columns(example):
+        return Fixed(example, example.shape[-1:])
+    for triangle in (
+        (torch.tril, torch.triu) if example.ndim > 1 and min(example.shape[-2:]) > 2 else ()
+    ):
+        if example.any() and torch.equal(example, triangle(example)):
+            return Patterned(example, triangle)
+    if example.ndim and example.shape[-1] >= FEWEST_TO_TELL and _is_ordered(example):
+        falls = bool((example[..., 0] > example[..., -1]).any())
+        return Patterned(example, lambda values: values.sort(descending=falls).values)
+    return Reals(example)
+
+
+def _domain_of_integers(example: Tensor, dims: Sequence[int], *, is_checked: bool) -> Domain:
+    if example.itemsize == 1:
+        return Bytes(example)
+    if example.ndim > 1 or len(example) < 3 or int(example[0]) != 0 or not _is_ordered(example):
+        return Integers(example, dims, is_checked=is_checked)
+    if torch.equal(example.long(), torch.arange(len(example))):
+        return Positions(example)
+    # Offsets, which tie their own number to the size of what they cut.
+    cut = (size for size in dims if size >= int(example[-1]))
+    return Fixed(example, [len(example), len(example) - 1, *cut])
+
+
+def domain_of(tensor: Tensor, dims: Sequence[int]) -> Domain:
+    """`dims` are the sizes of all the example's dims, in ascending order."""
+    example = tensor.detach().cpu()
+    if example.numel() == 0:
+        return Fixed(example, example.shape)
+    is_special = example.is_complex() or (example.is_floating_point() and example.itemsize == 1)
+    if is_special or (example.ndim == 0 and not tensor.requires_grad):
+        return Domain(example)
+    is_binary = bool(((example == 0) | (example == 1)).all())
+    is_mixed = bool(example.any() and not example.all())
+    if example.is_floating_point() and (tensor.requires_grad or not (is_binary and is_mixed)):
+        return _domain_of_reals(example)
+    if not is_binary:
+        return _domain_of_integers(example, dims, is_checked=tensor.is_cpu)
+    if example.shape[-1] < 3 or _is_ordered(example):
+        return Domain(example)
+    is_one_hot = example.ndim > 1 and bool((example.sum(-1) == 1).all())
+    return Fixed(example, example.shape[-1:]) if is_one_hot else Flags(example)

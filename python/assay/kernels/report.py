@@ -32,6 +32,8 @@ class Report:
     invalid: int = 0
     unjudged: int = 0
     seed: int | None = None
+    # By cause, the failures that were below its `fail_on`.
+    milder: dict[str, str] = field(default_factory=dict)
     # The source of a test that fails the same way, and the file with its tensors.
     test: str = ""
     saved: Path | None = None
@@ -85,7 +87,7 @@ class Report:
                     one.unjudged
                 )
                 lines.append(f"  {one.name} holds: {one.precision or 'exact'}{unjudged}")
-        lines += [*self.notes, *self._counts()]
+        lines += [*self.notes, *self.milder.values(), *self._counts()]
         if self.saved:
             lines.append(f"saved as {self.saved}, which the next search tries first")
         if self.test:
@@ -108,7 +110,8 @@ class Report:
             ]
             result["cases"] = result["cases"] and self.cases
             result["not_run"] += self.refused + self.unjudged
-            results.append(result | {"rejected": self.invalid, "notes": self.notes})
+            notes = [*self.notes, *self.milder.values()]
+            results.append(result | {"rejected": self.invalid, "notes": notes})
         return results
 
     def conclude(self) -> "Report":

@@ -1,204 +1,36 @@
 """`assay.search`."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import takewhile
-from math import isfinite, prod
+from dataclasses import replace
+from math import isfinite
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from assay.errors import Unjudged, Unmodelled
 from assay.formula.rounding import Precision
-from assay.formula.tensors import eps_of
-from assay.judging.verdict import SEVERITIES, Verdict
+from assay.judging.verdict import SEVERITIES
 from assay.kernels.arguments import Arguments, Function
-from assay.kernels.calls import Refusal
 from assay.kernels.check import arguments_of
 from assay.kernels.dims import Shapes
+from assay.kernels.explorer import Explorer, Finding
 from assay.kernels.paste import name_of_function, source_of_test
-from assay.kernels.problem import Problem, Upstream, given_upstream, usual_upstream
+from assay.kernels.problem import given_upstream
 from assay.kernels.report import Report
 from assay.kernels.saved import SavedFailures
 from assay.kernels.state import keeping_random_state
-from assay.kernels.trial import Trial
-from assay.kernels.variations import MOST_WORK, Variation, Variations
+from assay.kernels.variations import Variations
 
 USUAL_SECONDS = 10
 # Without a `time`, a search also ends after this many cases.
 USUAL_CASES = 400
 SECONDS_FOR_SHRINKING = 3
-SHARE_FOR_SCREENING = 0.6
-# A case lets its dims grow if it takes less than this share of the time, and computes so little.
-QUICK_SHARE = 0.05
-LITTLE_WORK = 2**22
-SMALL_SIZES = (1, 2, 3, 4, 8, 16, 17, 32, 33, 65, 129, 257, 1025, 4097)
-
-
-@dataclass(frozen=True)
-class Finding:
-    problem: Problem
-    verdicts: list[Verdict]
-    # None for the example and for a saved case.
-    variation: Variation | None = None
-
-    @property
-    def rank(self) -> int:
-        return max((verdict.rank for verdict in self.verdicts), default=0)
-
-    @property
-    def worst(self) -> Verdict:
-        return max(self.verdicts, key=lambda verdict: verdict.rank)
-
-    def __str__(self) -> str:
-        facts = "; ".join(self.worst.facts)
-        return (
-            f"{self.worst.name} failed on {self.problem.arguments}: {facts or self.worst.message}"
-        )
-
-
-class Search:
-    def __init__(
-        self,
-        kernel: Function,
-        formula: Function,
-        example: Arguments,
-        variations: Variations,
-        precision: Precision,
-        report: Report,
-    ) -> None:
-        self._kernel, self._formula, self._example = kernel, formula, example
-        self._variations, self._precision, self.report = variations, precision, report
-        self._usual_errors: dict[str, float] = {}
-        self._is_screening = False
-
-    def _judged(self, judge: Callable[[], list[Verdict] | None]) -> list[Verdict]:
-        """Counts the case. Empty if it was not judged."""
-        try:
-            verdicts = judge()
-        except Refusal as refusal:
-            self.report.refusals[str(refusal)] += 1
-            self.report.first_error = self.report.first_error or refusal.error
-            return []
-        except Unjudged:
-            verdicts = []
-        if verdicts is None:
-            self.report.screened += 1
-            return []
-        is_judged = any(one.failed for one in verdicts) or any(
-            one.status == "pass" for one in verdicts
-        )
-        self.report.cases += is_judged
-        self.report.unjudged += not is_judged
-        return verdicts
-
-    def of_example(self) -> Finding:
-        problem = Problem(self._formula, self._example, usual_upstream, self._precision)
-        self._variations.written = problem.written
-        self._variations.has_gradients = bool(problem.upstream)
-        trial = Trial(self._kernel, problem)
-        verdicts = self._judged(lambda: trial.thoroughly(self.report.kernel))
-        self.report.notes += trial.notes
-        estimates = problem.reference.estimates
-        self._usual_errors = {
-            name: 0 if estimates[name].exact else max(error, eps_of(estimates[name].dtype))
-            for name, error in trial.errors().items()
-        }
-        if self.report.refused and not verdicts:
-            self.report.notes.append("the kernel refused the example itself")
-        return Finding(problem, verdicts)
-
-    def of_arguments(self, make: Callable[[], tuple[Arguments, Upstream]]) -> Finding | None:
-        """None if the formula refuses them."""
-        try:
-            problem = Problem(self._formula, *make(), self._precision)
-        except Unmodelled:
-            self.report.unjudged += 1
-            return None
-        except Exception:
-            self.report.invalid += 1
-            return None
-        usual = self._usual_errors if self._is_screening else None
-        return Finding(problem, self._judged(lambda: Trial(self._kernel, problem).once(usual)))
-
-    def of_variation(self, variation: Variation) -> Finding | None:
-        found = self.of_arguments(lambda: self._variations.made(variation))
-        if found is None:
-            other = self._variations.with_multiples(variation)
-            return None if other is None else self.of_variation(other)
-        verdicts = found.verdicts
-        if variation.is_edge:
-            verdicts = [
-                replace(one, severity="edge") if one.rank in (2, 3) else one for one in verdicts
-            ]
-        return Finding(found.problem, verdicts, variation)
-
-    def findings(self, seconds: float) -> Iterator[Finding | None]:
-        variations = self._variations
-        for dim in sorted(variations.base, key=lambda dim: -variations.base[dim]):
-            # A large example makes way for more cases, where the kernel takes smaller ones too.
-            if prod(variations.base.values()) > MOST_WORK // 2 and variations.base[dim] > 32:
-                yield (found := self.of_variation(Variation(variations.base | {dim: 32})))
-                if found and found.variation and found.verdicts:
-                    variations.base = dict(found.variation.sizes)
-        # Most hidden faults are gross, so the first round judges only what looks worse than usual.
-        end = monotonic() + SHARE_FOR_SCREENING * seconds
-        for variation in takewhile(lambda _: monotonic() < end, variations.one_at_a_time()):
-            self._is_screening = True
-            found = self._timed(variation, seconds)
-            self._is_screening = False
-            yield found
-        for variation in variations.endless():
-            yield self._timed(variation, seconds)
-
-    def _timed(self, variation: Variation, seconds: float) -> Finding | None:
-        """Learns which dims may vary, and how far."""
-        variations, start = self._variations, monotonic()
-        found = self.of_variation(variation)
-        if found:
-            is_quick = monotonic() - start < QUICK_SHARE * seconds
-            for dim, size in variation.sizes.items():
-                if size != variations.base[dim]:
-                    variations.free.add(dim)
-                if is_quick and found.problem.reference.work <= LITTLE_WORK:
-                    variations.ceilings[dim] = max(variations.ceilings[dim], 4 * size + size // 8)
-        return found
-
-    def shrunk(self, finding: Finding, deadline: float) -> Finding:
-        def try_out(variation: Variation) -> bool:
-            nonlocal finding
-            found = self.of_variation(variation) if monotonic() < deadline else None
-            if found is None or found.rank < finding.rank:
-                return False
-            finding = found
-            return True
-
-        if finding.variation is None and not try_out(Variation(self._variations.dims.sizes)):
-            return finding
-        assert finding.variation is not None
-        for kind in ("layouts", "regimes"):
-            for name in list(getattr(finding.variation, kind)):
-                rest = {
-                    n: choice for n, choice in getattr(finding.variation, kind).items() if n != name
-                }
-                try_out(replace(finding.variation, **{kind: rest}))  # type: ignore[arg-type]
-        for dim in finding.variation.sizes:
-            now = finding.variation
-            any(
-                try_out(replace(now, sizes={**now.sizes, dim: n}))
-                for n in SMALL_SIZES
-                if n < now.sizes[dim]
-            )
-        return finding
 
 
 def _kind_of_search(kernel: Function, formula: Function, example: Arguments, shapes: Shapes) -> str:
     """Tells searches apart whose cases may not suit each other's kernels."""
+    names = [getattr(one, "__qualname__", name_of_function(one)) for one in (kernel, formula)]
     kinds = [(name, str(leaf.dtype), leaf.ndim) for name, leaf in example.tensors.items()]
-    return repr(
-        (name_of_function(kernel), name_of_function(formula), kinds, list(example.leaves), shapes)
-    )
+    return repr((names, kinds, list(example.leaves), shapes))
 
 
 def _require_options(seed: int, time: float | None, fail_on: str) -> None:
@@ -210,6 +42,51 @@ def _require_options(seed: int, time: float | None, fail_on: str) -> None:
         raise ValueError(
             f"fail_on: expected one of {', '.join(SEVERITIES)} but received {fail_on!r}"
         )
+
+
+def _first_failure(
+    explorer: Explorer, store: SavedFailures, gate: int, time: float | None
+) -> tuple[Finding, Path | None] | None:
+    """With its file, if it was saved before."""
+    report = explorer.report
+    for path, arguments, upstream in store.load(report.notes):
+        found = explorer.of_arguments(lambda: (arguments, given_upstream(upstream)))  # noqa: B023
+        if found and found.rank >= gate:
+            return found, path
+    found = explorer.of_example()
+    report.outputs = found.verdicts
+    if found.rank:
+        return found, None
+    seconds, start = time or USUAL_SECONDS, monotonic()
+    for count, found in enumerate(explorer.findings(seconds)):
+        if found and found.rank >= gate:
+            return found, None
+        if found and found.rank:
+            worst = found.worst
+            text = f"{worst.severity}, with {found.variation}: {worst.message}"
+            report.milder.setdefault(worst.cause, text)
+        if monotonic() - start > seconds or (time is None and count >= USUAL_CASES):
+            break
+    return None
+
+
+def _report_on(
+    explorer: Explorer, store: SavedFailures, first: Finding, saved: Path | None
+) -> Report:
+    # The cases of the shrinking are not counted.
+    report = replace(explorer.report, refusals=explorer.report.refusals.copy())
+    finding = first if saved else explorer.shrunk(first, monotonic() + SECONDS_FOR_SHRINKING)
+    if finding is not first:
+        report.notes.append(f"before it was shrunk, {first}")
+    report.outputs, report.arguments = finding.verdicts, str(finding.problem.arguments)
+    if finding.variation:
+        report.arguments += f"  ({finding.variation})"
+    try:
+        report.saved = saved or store.save(finding.problem)
+    except (OSError, KeyError) as error:
+        report.notes.append(f"the failure could not be saved: {error}")
+    report.test = source_of_test(explorer.kernel, finding.problem, report.saved)
+    return report
 
 
 def search(
@@ -230,59 +107,16 @@ def search(
     """
     __tracebackhide__ = True
     _require_options(seed, time, fail_on)
-    seconds, start = time or USUAL_SECONDS, monotonic()
     example, name = arguments_of(kernel, formula, args), name_of_function(kernel)
     report = Report(name, str(example.device), str(example), [], cases=0, seed=seed)
     store = SavedFailures(name, example, _kind_of_search(kernel, formula, example, shapes))
-    run = Search(kernel, formula, example, Variations(example, shapes, seed), precision, report)
-    gate = SEVERITIES.index(fail_on) + 1
-
-    def fail(finding: Finding, saved: Path | None) -> None:
-        report.outputs, report.arguments = finding.verdicts, str(finding.problem.arguments)
-        if finding.variation:
-            report.arguments += f"  ({finding.variation})"
-        try:
-            report.saved = saved or store.save(finding.problem)
-        except (OSError, KeyError) as error:
-            report.notes.append(f"the failure could not be saved: {error}")
-        report.test = source_of_test(kernel, finding.problem, report.saved)
-
-    def first_failure() -> tuple[Finding, Path | None] | None:
-        for path, arguments, upstream in store.load(report.notes):
-            found = run.of_arguments(lambda: (arguments, given_upstream(upstream)))  # noqa: B023
-            if found and found.rank >= gate:
-                return found, path
-        first = run.of_example()
-        report.outputs = first.verdicts
-        if first.rank:
-            return first, None
-        del first
-        for count, found in enumerate(run.findings(seconds)):
-            if found and found.rank >= gate:
-                return found, None
-            if found and found.rank:
-                worst = found.worst
-                milder.setdefault(
-                    worst.cause, f"{worst.severity}, with {found.variation}: {worst.message}"
-                )
-            if monotonic() - start > seconds or (time is None and count >= USUAL_CASES):
-                break
-        return None
-
-    milder: dict[str, str] = {}
+    explorer = Explorer(
+        kernel, formula, example, Variations(example, shapes, seed), precision, report
+    )
     with keeping_random_state(example.device):
-        if failure := first_failure():
-            finding, saved = failure
-            counts = replace(report, refusals=report.refusals.copy())
-            if saved is None:
-                first = finding
-                finding = run.shrunk(first, monotonic() + SECONDS_FOR_SHRINKING)
-                if finding is not first:
-                    counts.notes.append(f"before it was shrunk, {first}")
-            report = counts
-            fail(finding, saved)
-    report.notes += milder.values()
-    if milder and not report.failures:
-        hint = f"fail_on={min(milder.values()).partition(',')[0]!r} makes this a failure"
-        warnings.warn(f"{name}: {'; '.join(milder.values())}; {hint}", stacklevel=2)
+        if failure := _first_failure(explorer, store, SEVERITIES.index(fail_on) + 1, time):
+            report = _report_on(explorer, store, *failure)
+    if report.milder and not report.failures:
+        found = "; ".join(report.milder.values())
+        warnings.warn(f"{name} fails below fail_on={fail_on!r}: {found}", stacklevel=2)
     return report.conclude()
