@@ -1,7 +1,7 @@
 from itertools import product
 from math import inf, nan
 
-from support.calls import call, normal, tensor, uniform
+from support.calls import ask, call, normal, tensor, uniform
 from support.family import FamilyChecks
 
 PATCHES = {"kernel_size": [2, 3], "dilation": [2, 1], "padding": [1, 0], "stride": [1, 2]}
@@ -90,3 +90,9 @@ class TestSpatial(FamilyChecks):
         resize(normal(1, 1, 3), [4], 1),
         resize(normal(1, 1, 3), [0], 0),
     )
+
+
+def test_the_cubic_slopes_of_a_far_point_cancel_only_within_rounding():
+    sample = sample_row([2, 4, 8], [-1e9], mode=2, padding_mode=1)
+    gradient = ask(sample, [tensor([[[[1]]]])])["grad.grid"]
+    assert abs(gradient.want.flat[0]) < 1e-16 < gradient.bound.flat[0] < 1e-12

@@ -247,7 +247,10 @@ def grid_sample(
     points = grid.reshape(shape[0], prod(shape[2:]), grid.shape[-1])
     if padding_mode != Padding.REFLECTION:
         far = np.isfinite(points.value) & (np.abs(points.value) > FAR_OUTSIDE)
-        points = m.where(far, m.sign(points) * FAR_OUTSIDE, points)
+        nearer = m.where(far, m.sign(points) * FAR_OUTSIDE, points)
+        # The cubic's slopes all meet the border's pixel there, and cancel only within rounding.
+        cancels = mode == Sampling.BICUBIC and padding_mode == Padding.BORDER
+        points = m.with_gradient(nearer, (points, lambda g, _: g)) if cancels else nearer
     # The grid lists the last dim first.
     dims = [GridAxis(size, padding_mode, align_corners) for size in reversed(input.shape[2:])]
     # A point is lost if it is not finite, or so far out that rounding picks among its reflections.
