@@ -70,15 +70,29 @@ def start(options: Mapping[str, Any]) -> dict[str, str]:
 
 def from_numpy(values: Values) -> Tensor:
     if values.dtype == ml_dtypes.bfloat16:
-        return from_numpy(values.view(np.int16)).bitcast(dtypes.bfloat16).contiguous().realize()
+        return Tensor(values.tobytes(), dtype=dtypes.bfloat16).realize().reshape(values.shape)
     # A 0-d array would become a constant in the kernel.
     return Tensor(values.reshape(-1)).realize().reshape(values.shape)
 
 
+def realize(*tensors: Tensor) -> None:
+    try:
+        Tensor.realize(*tensors)
+    except RuntimeError as error:
+        # clang calls this in some kernels, and libgcc has it only from GCC 13 on.
+        if "undefined symbol __truncsfbf2" in str(error):
+            raise NotImplementedError("this machine's libgcc_s cannot round to bf16") from error
+        raise
+
+
 def to_numpy(tensor: Tensor) -> Values:
-    if tensor.dtype == dtypes.bfloat16:
-        return np.asarray(to_numpy(tensor.bitcast(dtypes.int16)).view(ml_dtypes.bfloat16))
-    return np.asarray(tensor.numpy())
+    if tensor.dtype != dtypes.bfloat16:
+        return np.asarray(tensor.numpy())
+    if tensor.numel() == 0:
+        return np.empty(tensor.shape, ml_dtypes.bfloat16)
+    # `numpy` would fuse a cast to f32 into the kernel, and `bitcast` refuses some views.
+    realize(stored := tensor.contiguous())
+    return np.frombuffer(bytes(stored._data()), ml_dtypes.bfloat16).reshape(tensor.shape)
 
 
 def track(tensor: Tensor, grad: Tensor | None) -> None:
@@ -98,5 +112,5 @@ def gradients(
         return outputs, [None] * len(inputs)
     totals = [sum(terms[1:], terms[0]).contiguous() for terms in zip(*parts, strict=True)]
     # In one schedule, so that the gradients read what an assignment is about to overwrite.
-    Tensor.realize(*totals, *outputs)
+    realize(*totals, *outputs)
     return outputs, totals

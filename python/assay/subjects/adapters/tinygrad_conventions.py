@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from assay.subjects.conventions import Convention
@@ -29,6 +30,17 @@ def _is_widened_by_zero_dim(_op: str, args: Mapping[str, Any]) -> bool:
 def _is_mixed_norm(op: str, args: Mapping[str, Any]) -> bool:
     dtypes = {value.dtype for value in args.values() if isinstance(value, np.ndarray)}
     return op.endswith("_norm") and len(dtypes) > 1
+
+
+def _has_wider_logits(op: str, args: Mapping[str, Any]) -> bool:
+    if op != "bce_with_logits_loss":
+        return False
+    pred, target = args["pred"], args["target"]
+    return bool(pred.dtype != target.dtype and pred.itemsize >= target.itemsize)
+
+
+def _is_bf16_cell_gradient(op: str, args: Mapping[str, Any]) -> bool:
+    return op == "lstm_cell" and "upstream" in args and args["input"].dtype == ml_dtypes.bfloat16
 
 
 def _scans_i32(op: str, args: Mapping[str, Any]) -> bool:
@@ -66,6 +78,11 @@ CONVENTIONS = [
         leaves_out=_is_mixed_norm,
     ),
     Convention(
+        "the loss on logits is promoted with them, and not cast to its target's dtype",
+        "Tensor.binary_crossentropy_logits",
+        leaves_out=_has_wider_logits,
+    ),
+    Convention(
         "running sums and products of i32 stay in i32",
         "sum_acc_dtype in tinygrad/dtype.py, and Tensor.prod",
         leaves_out=_scans_i32,
@@ -80,5 +97,11 @@ CONVENTIONS = [
         "dims over 8 (64 in argsort) and over 32,768 coordinates are left out",
         "Tensor.sort, _masked_merge and masked_select in tinygrad/mixin/op.py",
         leaves_out=_takes_too_long,
+    ),
+    Convention(
+        "every step in bf16 is rounded by integer code, so the gradient of an LSTM cell can take "
+        "too long to compile and is left out",
+        "pm_manual_bf16_cast in tinygrad/renderer/cstyle.py",
+        leaves_out=_is_bf16_cell_gradient,
     ),
 ]
