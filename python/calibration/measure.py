@@ -104,6 +104,7 @@ class Measurement:
             patch.dict(os.environ, ASSAY_FAILURES=folder),
             patch("assay.kernels.search.monotonic", process_time),
             patch("assay.kernels.explorer.monotonic", process_time),
+            patch("assay.kernels.search.SECONDS_FOR_SHRINKING", 0),
         ):
             return outcome_of(
                 assay.search, kernel.function, self._problem.formula, *self._args, **options
