@@ -95,7 +95,8 @@ def backward(run: Run, call: Call) -> tuple[Tensor | None, ...]:
         of_keys, of_values = torch.zeros_like(attention.keys), torch.zeros_like(attention.values)
         wants_mask = attention.mask is not None and (named.get("grad_input_mask") or [False])[-1]
         for rows, weights, _ in attention.weights():
-            of_values = of_values + weights.mT @ upstream[:, :, rows]
+            # As a product, it may be rounded. That stands for partial sums that are kept in half.
+            of_values = of_values + weights.mT @ (upstream[:, :, rows] * 1)
             of_scores = weights * (upstream[:, :, rows] @ attention.values.mT - inner[:, :, rows])
             of_queries.append(of_scores @ attention.keys * attention.scale)
             of_keys = of_keys + of_scores.mT @ (

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 
+from assay.formula.in_numpy import computed
 from assay.formula.tensors import CPU, is_inexact, map_tensors, tensors_in
 
 
@@ -82,4 +83,4 @@ class Call:
         kwargs = map_tensors(change, self.kwargs)
         if kwargs.get("dtype") is not None and kwargs["dtype"].is_floating_point:
             kwargs["dtype"] = torch.float64
-        return self.op(*map_tensors(change, self.args), **kwargs)
+        return computed(self.op, map_tensors(change, self.args), kwargs)

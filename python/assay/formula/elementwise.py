@@ -16,6 +16,7 @@ from assay.formula.tensors import (
     is_inexact,
     map_tensors,
     part,
+    tensors_in,
     widened,
 )
 
@@ -194,5 +195,7 @@ def ranking(run: Run, call: Call) -> Any:
             values = values.clone()
             run.rounding.blur_(values, values.abs() * TIE_BREAK + torch.finfo(values.dtype).tiny)
         ranked = call.run_on(lambda tensor: values if tensor is operand else run.wide(tensor))
+        if run.shadows.grain(operand) == 0:
+            run.has_ties |= not torch.equal(tensors_in(ranked)[-1], tensors_in(results)[-1])
         results = ranked if isinstance(results, Tensor) else (results[0], ranked[1])
     return _held(run, call, results, _grain_of(run, call))

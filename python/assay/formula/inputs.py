@@ -24,8 +24,12 @@ class Inputs:
         return any(bool(tensor.isnan().any()) for tensor in self._floats)
 
     @cached_property
-    def are_extreme(self) -> bool:
-        return self.has_nan or any(float(t.max()) > HUGE for t in self._floats)
+    def has_infinity(self) -> bool:
+        return any(bool(tensor.isposinf().any()) for tensor in self._floats)
+
+    @cached_property
+    def are_huge(self) -> bool:
+        return any(float(tensor.nan_to_num(0, 0).max()) > HUGE for tensor in self._floats)
 
     @cached_property
     def size(self) -> float:

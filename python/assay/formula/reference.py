@@ -35,8 +35,7 @@ class Reference:
     def __init__(
         self, compute: Compute, tensors: list[Tensor], precision: Precision = None
     ) -> None:
-        """`tensors` are the formula's inputs."""
-        self.inputs = Inputs(tensors)
+        """`tensors` are the formula's inputs. Its first run may add to them."""
         self.on_run: Callable[[], object] = lambda: None
         self._compute = compute
         self._allowance = Allowance.of(tensors, precision)
@@ -44,11 +43,13 @@ class Reference:
         self._runs = 0
         # The elements that a run computes.
         self.work = 0
+        self.has_ties = False
         outputs, has_cached = self._run(None)
-        if has_cached and self._trail:
-            # Later runs will find that cache filled, and must take the same steps as this one.
+        if has_cached:
+            # Later runs will find that cache filled, and must have the same inputs as this one.
             self._trail.clear()
             outputs, _ = self._run(None)
+        self.inputs, self._allowance = Inputs(tensors), Allowance.of(tensors, precision)
         if any(output.dtype.to_real() == torch.float64 for output in outputs.values()):
             self._allowance = replace(self._allowance, needs_f64=True)
         self.estimates = {name: Estimate(*output, self.inputs) for name, output in outputs.items()}
@@ -61,6 +62,7 @@ class Reference:
                 results = self._compute(run)
             outputs = {name: _output(shadows, t.detach()) for name, t in results.items()}
             self.work = shadows.elements
+            self.has_ties |= run.has_ties
             del results
         finally:
             has_cached = shadows.close()

@@ -12,7 +12,7 @@ from assay.errors import Unmodelled
 from assay.formula.call import Call
 from assay.formula.rounding import Allowance, Rounding
 from assay.formula.shadows import Shadows
-from assay.formula.tensors import HALVES, is_inexact, is_plain, widened
+from assay.formula.tensors import HALVES, has_subclass, is_inexact, is_plain, widened
 
 Rule = Callable[["Run", Call], Any]
 # The clean run's computed operands of comparisons and other steps, in order.
@@ -42,6 +42,9 @@ class Run(TorchDispatchMode):
         self.rounding = rounding
         self.has_multiplied_matrices = False
         self.is_backward = False
+        # Some op has had to choose among equal elements.
+        self.has_ties = False
+        self._depth = 0
         self.is_in_elementwise_op = False
         self._rule_of, self._trail, self._steps = rule_of, trail, 0
 
@@ -59,9 +62,23 @@ class Run(TorchDispatchMode):
     ) -> Any:
         with torch._C.DisableTorchFunction():
             call = Call(func, args, kwargs or {})
-            if any(kind is not Tensor for kind in types) or not all(map(is_plain, call.tensors)):
+            if has_subclass(types) or not all(map(is_plain, call.tensors)):
                 raise Unmodelled(str(func), "it is given a tensor that is not plain and dense")
-            return self._rule_of(func)(self, call)
+            self._depth += 1
+            try:
+                results = self._rule_of(func)(self, call)
+            finally:
+                self._depth -= 1
+            if self._depth == 0 and self.rounding is None:
+                self._keep_native(call, results)
+            return results
+
+    def _keep_native(self, call: Call, result: Any) -> None:
+        """A table that the formula computes and caches must hold what it would without Assay."""
+        shadows = self.shadows
+        is_new = isinstance(result, Tensor) and not call.op.is_view and not call.written
+        if is_new and shadows.of(result) and all(map(shadows.is_native, call.floats)):
+            shadows.note_native(result, call.run())
 
     def wide(self, tensor: Tensor) -> Tensor:
         """Its values, in f64 if they are floating."""

@@ -58,6 +58,9 @@ class Shadows:
         # Of all placeholders, as a measure of the formula's work.
         self.elements = 0
         self._own: WeakSet[UntypedStorage] = WeakSet()
+        # The placeholders that hold PyTorch's own values too, since they depend on no input.
+        self._native: WeakSet[UntypedStorage] = WeakSet()
+        self._read: WeakSet[UntypedStorage] = WeakSet()
         self._written: WeakSet[UntypedStorage] = WeakSet()
         # Integers have no shadows, since PyTorch reads some of them without a dispatch.
         self._overwritten: dict[UntypedStorage, UntypedStorage] = {}
@@ -74,6 +77,16 @@ class Shadows:
         storage = tensor.untyped_storage()
         return storage in self._own and storage not in self.table
 
+    def is_native(self, tensor: Tensor) -> bool:
+        return self.is_constant(tensor) or tensor.untyped_storage() in self._native
+
+    def note_native(self, placeholder: Tensor, values: Tensor) -> None:
+        if self.of(placeholder) and placeholder.shape == values.shape:
+            self._native.add(placeholder.copy_(values).untyped_storage())
+
+    def was_read(self, tensor: Tensor) -> bool:
+        return tensor.untyped_storage() in self._read
+
     def was_written(self, argument: Tensor) -> bool:
         return argument.untyped_storage() in self._written
 
@@ -81,6 +94,7 @@ class Shadows:
         """Its values, which must not be changed. With `keep`, later writes leave them alone."""
         shadow = self.of(tensor)
         if shadow is None:
+            self._read.add(tensor.untyped_storage())
             values = tensor.to(
                 work_device(tensor.device), copy=keep and not is_inexact(tensor.dtype)
             )
@@ -134,6 +148,7 @@ class Shadows:
         device = work_device(tensor.device)
         if storage in self.table or storage not in self._own:
             self._written.add(storage)
+            self._native.discard(storage)
         if tensor.numel() * tensor.itemsize == storage.nbytes():
             if values.is_complex() != tensor.is_complex():
                 values = widened(tensor.new_zeros((), device=device)) + values
@@ -169,7 +184,8 @@ class Shadows:
                 storage.copy_(earlier)
         kept = [(storage, shadow) for storage, shadow in self.table.items() if storage in self._own]
         for storage, shadow in kept:
-            _whole(storage, shadow.dtype)[: len(shadow.values)] = shadow.values
+            if storage not in self._native:
+                _whole(storage, shadow.dtype)[: len(shadow.values)] = shadow.values
         self.table.clear()
         return bool(kept)
 

@@ -113,6 +113,11 @@ def tensors_in(*values: Any) -> list[Tensor]:
     return found
 
 
+def has_subclass(types: Sequence[type[Tensor]]) -> bool:
+    """Whether a dispatch mode is given a tensor that dispatches by itself. A Parameter does not."""
+    return any(kind.__torch_dispatch__ is not Tensor.__torch_dispatch__ for kind in types)
+
+
 def is_plain(tensor: Tensor) -> bool:
     is_special = tensor.is_nested or tensor.is_quantized or tensor.is_meta
     return tensor.layout == torch.strided and not is_special

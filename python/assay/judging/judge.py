@@ -151,15 +151,23 @@ def judge_output(
     return replace(
         verdict,
         message=f"{first}; {wrong} of {count} elements wrong" if wrong else reply["message"],
-        severity=_severity(verdict.severity, inputs),
+        severity=_severity(verdict, inputs, got.take(positions), estimate.want.take(positions)),
         kind=sample.kind_of_error(verdict.cause, wrong / count),
         where=describe_place(outside),
         picture=_picture(estimate, got, outside),
     )
 
 
-def _severity(by_size: str, inputs: Inputs) -> str:
-    return "edge" if inputs.are_extreme else by_size
+def _severity(verdict: Verdict, inputs: Inputs, got: Tensor, want: Tensor) -> str:
+    """The judge has graded it by the output alone."""
+    if inputs.are_huge:
+        return "edge"
+    if not verdict.cause.endswith("non-finite"):
+        return verdict.severity
+    if inputs.has_nan or inputs.has_infinity:
+        return "edge"
+    # No underflow explains a NaN.
+    return "wrong" if (~got.isfinite() & (want.abs() < 1)).any() else verdict.severity
 
 
 def stages_for(reference: Reference) -> tuple[int, ...]:

@@ -106,6 +106,8 @@ class Sample:
         slope = float((error * want).sum() / want.square().sum())
         rest = _rms(error - slope * want)
         if cause.endswith("bias") or rest < _rms(error) / 2:
+            if abs(slope) > 2**-FEWEST_BITS_OF_A_RIGHT_IDEA:
+                return f"a wrong scale: the values are multiplied by {round(1 + slope, 3) + 0:g}"
             way = "large" if slope > 0 else "small"
             return f"bias: the values are {100 * abs(slope):.3g}% too {way}"
         is_close = _rms(error) < _rms(want) / 2**FEWEST_BITS_OF_A_RIGHT_IDEA

@@ -39,6 +39,16 @@ class Finding:
     def worst(self) -> Verdict:
         return max(self.verdicts, key=lambda verdict: verdict.rank)
 
+    def as_edge(self, direction: str | None = None) -> "Finding":
+        """Damage stays what it is."""
+        verdicts = [
+            replace(one, severity="edge")
+            if one.rank in (2, 3) and direction in (None, one.direction)
+            else one
+            for one in self.verdicts
+        ]
+        return replace(self, verdicts=verdicts)
+
     def __str__(self) -> str:
         facts = "; ".join(self.worst.facts)
         return (
@@ -106,19 +116,16 @@ class Explorer:
             self.report.invalid += 1
             return None
         usual = self._usual_errors if self._is_screening else None
-        return Finding(problem, self._judged(lambda: Trial(self.kernel, problem).once(usual)))
+        found = Finding(problem, self._judged(lambda: Trial(self.kernel, problem).once(usual)))
+        # Among many ties, the noisy runs do not send the gradient every way that is right.
+        return found.as_edge("backward") if problem.reference.has_ties else found
 
     def of_variation(self, variation: Variation) -> Finding | None:
         found = self.of_arguments(lambda: self._variations.made(variation))
         if found is None:
             other = self._variations.with_multiples(variation)
             return None if other is None else self.of_variation(other)
-        verdicts = found.verdicts
-        if variation.is_edge:
-            verdicts = [
-                replace(one, severity="edge") if one.rank in (2, 3) else one for one in verdicts
-            ]
-        return Finding(found.problem, verdicts, variation)
+        return replace(found.as_edge() if variation.is_edge else found, variation=variation)
 
     def findings(self, seconds: float) -> Iterator[Finding | None]:
         variations = self._variations

@@ -71,7 +71,7 @@ class Buffer:
 
     def has_intact_ends(self) -> bool:
         ends = self.memory[:FRONT], self.memory[FRONT + self.size :]
-        return all(_holds_only(end, self.guard) for end in ends)
+        return all(_holds_only(end, self.guard) for end in ends if len(end))
 
 
 class Placement:
@@ -130,7 +130,7 @@ class GuardedAllocations(TorchDispatchMode):
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._buffers: list[tuple[Buffer, str]] = []
+        self._buffers: dict[UntypedStorage, tuple[Buffer, str]] = {}
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -146,18 +146,20 @@ class GuardedAllocations(TorchDispatchMode):
     ) -> Any:
         made = func(*args, **(kwargs or {}))
         name = name_of_op(func) if getattr(func, "namespace", "") == "aten" else ""
+        may_grow = isinstance(made, Tensor) and (name == "resize_" or "out" in (kwargs or {}))
+        if may_grow and (known := self._buffers.get(made.untyped_storage())):
+            known[0].size = max(known[0].size, _extent(made)[1])
         if name not in EMPTIES + ZEROS or type(made) is not Tensor or "out" in (kwargs or {}):
             return made
         if made.layout != torch.strided or made.is_meta or made.numel() == 0:
             return made
         if len(self._buffers) < MOST_ALLOCATIONS and not (kwargs or {}).get("pin_memory"):
             buffer = Buffer(_extent(made)[1], made.device, MARK)
-            self._buffers.append(
-                (buffer, f"{name_of(made.dtype)} tensor of shape {list(made.shape)}")
-            )
             made.set_(buffer.whole(made.dtype).untyped_storage(), 0, made.shape, made.stride())
+            what = f"a new {name_of(made.dtype)} tensor of shape {list(made.shape)}"
+            self._buffers[made.untyped_storage()] = buffer, what
         fill_bytes(made, 0 if name in ZEROS else POISON if is_inexact(made.dtype) else MARK)
         return made
 
     def strays(self) -> list[str]:
-        return [f"a new {what}" for buffer, what in self._buffers if not buffer.has_intact_ends()]
+        return [what for buffer, what in self._buffers.values() if not buffer.has_intact_ends()]

@@ -29,6 +29,12 @@ def named_leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
+def results_of(returned: Any) -> dict[str, Any]:
+    """Its arrays and numbers. Anything else, such as a cache, is no result."""
+    leaves = named_leaves(RESULT, returned)
+    return {name: x for name, x in leaves if isinstance(x, int | float) or hasattr(x, "dtype")}
+
+
 def as_tensor(name: str, value: Any, wanted: torch.dtype) -> Tensor:
     """A kernel's result, which may be a number or an array of NumPy, JAX or MLX."""
     if isinstance(value, Tensor):
@@ -36,8 +42,6 @@ def as_tensor(name: str, value: Any, wanted: torch.dtype) -> Tensor:
     if isinstance(value, bool | int | float) and not isinstance(value, np.generic):
         own = torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
         return own.to(wanted) if own.is_floating_point() == wanted.is_floating_point else own
-    if not hasattr(value, "dtype"):
-        raise TypeError(f"{name}: expected an array but the kernel gave {type(value).__name__}")
     if str(value.dtype) == "mlx.core.bfloat16":
         # NumPy cannot read it.
         namespace = value.__array_namespace__()

@@ -14,8 +14,8 @@ from assay.formula.rounding import Precision
 from assay.formula.run import Run
 from assay.formula.tensors import CPU, eps_of, is_inexact
 from assay.kernels.arguments import Arguments, Function
-from assay.kernels.outputs import RESULT, gradients_of, named_leaves
-from assay.kernels.state import held_by
+from assay.kernels.outputs import gradients_of, named_leaves, results_of
+from assay.kernels.state import Holdings, rebinding
 
 # Gives the upstream gradient of the differentiable output at this position, which is like this.
 Upstream = Callable[[int, Tensor], Tensor]
@@ -50,27 +50,24 @@ def given_upstream(given: Any) -> Upstream:
     return upstream
 
 
-def holdings(function: Function, arguments: Arguments) -> dict[str, Tensor]:
-    held = held_by(function)
-    for name, leaf in arguments.leaves.items():
-        if not isinstance(leaf, Tensor):
-            held |= {f"{name}.{inner}": tensor for inner, tensor in held_by(leaf).items()}
-    return {f"self.{name}" if name in arguments.leaves else name: t for name, t in held.items()}
-
-
 class Problem:
     def __init__(
         self, formula: Function, arguments: Arguments, upstream: Upstream, precision: Precision
     ) -> None:
         self.formula, self.arguments, self.precision = formula, arguments, precision
-        self.held = holdings(formula, arguments)
-        # The first run fills these in: the arguments that it changes, and by output, the upstream.
+        self.holdings = Holdings(formula, arguments.leaves)
+        # The first run fills in the rest. What it uses of those, and what it changes of that:
+        self.held: dict[str, Tensor] = {}
+        self.held_and_written: list[str] = []
+        # The arguments that it changes, and those whose `.grad` it does.
         self.written: list[str] = []
-        self.upstream: dict[str, Tensor] = {}
+        self.written_grads: list[str] = []
         # The results that are such an argument, as that of `mul_`. A kernel need not return them.
         self.returned_in_place: dict[str, str] = {}
+        # By the name of an output.
+        self.upstream: dict[str, Tensor] = {}
         self._make_upstream, self._is_first_run = upstream, True
-        self._inputs = [*arguments.tensors.values(), *self.held.values()]
+        self._inputs = list(arguments.tensors.values())
         self.reference = Reference(self._compute, self._inputs, precision)
         if not self.reference.estimates:
             raise Unjudged("the formula returns nothing, and changes none of its arguments")
@@ -97,8 +94,37 @@ class Problem:
             return run.shadows.hold(values, dtype, CPU, eps_of(dtype))
 
     def _compute(self, run: Run) -> dict[str, Tensor]:
-        with without_escapes(run.shadows):
+        # What it stores in a module, such as a cached table, is a placeholder.
+        tables = [table for one in self.holdings.modules for table in (vars(one), one._buffers)]
+        with rebinding(tables), without_escapes(run.shadows):
             return self._outputs_and_gradients(run)
+
+    def _note_effects(self, run: Run, given: dict[str, Tensor], results: dict[str, Any]) -> None:
+        shadows, examples = run.shadows, self.arguments.tensors
+
+        def is_changed(tensor: Tensor, example: Tensor) -> bool:
+            # As by `p.data = ...`.
+            is_rebound = (
+                example.is_leaf and tensor.untyped_storage() is not example.untyped_storage()
+            )
+            return is_rebound or shadows.was_written(tensor)
+
+        self.written = [name for name, t in given.items() if is_changed(t, examples[name])]
+        self.written_grads = [
+            name
+            for name, t in examples.items()
+            if t.is_leaf and t.grad is not None and is_changed(given[name].grad, t.grad)  # type: ignore[arg-type]
+        ]
+        self.returned_in_place = {
+            result: name
+            for result, t in results.items()
+            for name in self.written
+            if t is given[name]
+        }
+        held = self.holdings.tensors.items()
+        self.held = {n: t for n, t in held if shadows.was_read(t) or shadows.was_written(t)}
+        self.held_and_written = [name for name, t in self.held.items() if shadows.was_written(t)]
+        self._inputs += self.held.values()
 
     def _outputs_and_gradients(self, run: Run) -> dict[str, Tensor]:
         tensors = self.arguments.tensors
@@ -108,29 +134,25 @@ class Problem:
         for name, tensor in tensors.items():
             if tensor.is_leaf and tensor.grad is not None:
                 own[name].grad = tensor.grad.data
-        results = self.formula(*self.arguments.with_values(given))
-        outputs = {name: self._as_output(run, name, x) for name, x in named_leaves(RESULT, results)}
+        results = results_of(self.formula(*self.arguments.with_values(given)))
         if self._is_first_run:
-            self.written = [n for n, t in given.items() if run.shadows.was_written(t)]
-            self.returned_in_place = {
-                result: name
-                for result, t in outputs.items()
-                for name in self.written
-                if t is given[name]
-            }
+            self._note_effects(run, given, results)
+        outputs = {name: self._as_output(run, name, value) for name, value in results.items()}
         outputs |= {name: given[name] for name in self.written}
         differentiable = {
             name: t
             for name, t in outputs.items()
             if t.grad_fn or (t.requires_grad and name not in given)
         }
-        if self._is_first_run and torch.is_grad_enabled():
+        outputs |= {name: self.held[name].detach() for name in self.held_and_written}
+        outputs |= {f"{name}.grad": given[name].grad for name in self.written_grads}  # type: ignore[misc]
+        leaves = {name: t for name, t in (own | self.held).items() if t.requires_grad and t.is_leaf}
+        if self._is_first_run and leaves and torch.is_grad_enabled():
             with _disable_current_modes():
                 for position, (name, output) in enumerate(differentiable.items()):
                     self.upstream[name] = self._make_upstream(position, output)
         self._is_first_run = False
-        leaves = {name: t for name, t in (own | self.held).items() if t.requires_grad}
-        if not self.upstream or not leaves:
+        if not self.upstream:
             return outputs
         # A copy, which shares the values until the backward pass rounds or changes them.
         kept = {name: output.detach().clone() for name, output in outputs.items()}
@@ -146,5 +168,8 @@ class Problem:
 def tracked_like(example: Tensor, values: Tensor) -> Tensor:
     """It requires a gradient if the example does, and is a leaf if that is."""
     tensor = values.detach().requires_grad_(example.requires_grad)
+    if example.is_leaf and example.grad is not None:
+        repeated = torch.arange(values.numel(), device=values.device) % max(example.numel(), 1)
+        tensor.grad = example.grad.take(repeated).view(values.shape)
     with torch.enable_grad():
         return tensor if example.is_leaf else tensor.as_strided(tensor.shape, tensor.stride())

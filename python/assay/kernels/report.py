@@ -86,7 +86,7 @@ class Report:
                 unjudged = f"; {one.unjudged} of {one.elements} elements unjudged" * bool(
                     one.unjudged
                 )
-                lines.append(f"  {one.name} holds: {one.precision or 'exact'}{unjudged}")
+                lines.append(f"  {one.name} holds: {one.precision or 'no error'}{unjudged}")
         lines += [*self.notes, *self.milder.values(), *self._counts()]
         if self.saved:
             lines.append(f"saved as {self.saved}, which the next search tries first")

@@ -45,10 +45,11 @@ class SavedFailures:
         self._folder = root / f"{kernel:.60}-{_digest(kind.encode())}"
         self._example = example
 
-    def save(self, problem: Problem) -> Path:
+    def save(self, problem: Problem, *, is_edge: bool) -> Path:
         upstream = {upstream_key(at): t for at, t in enumerate(problem.upstream.values())}
         tensors = problem.arguments.tensors | upstream
         case = {
+            "edge": is_edge,
             "layouts": {
                 name: [t.stride(), t.storage_offset() % 1024] for name, t in tensors.items()
             },
@@ -67,7 +68,7 @@ class SavedFailures:
         draft.write_bytes(save(dense, {"format": FORMAT, "case": text}))
         return draft.replace(path)
 
-    def _load(self, path: Path) -> tuple[Arguments, list[Tensor]]:
+    def _load(self, path: Path) -> tuple[Arguments, list[Tensor], bool]:
         example = self._example
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -84,14 +85,14 @@ class SavedFailures:
                     upstream.append(tensor)
                 else:
                     values[name] = tracked_like(like, tensor)
-        return example.replaced(values), upstream
+        return example.replaced(values), upstream, case["edge"]
 
-    def load(self, notes: list[str]) -> Iterator[tuple[Path, Arguments, list[Tensor]]]:
+    def load(self, notes: list[str]) -> Iterator[tuple[Path, Arguments, list[Tensor], bool]]:
         """The newest first. A file that cannot be read is left as it is, with a note."""
         paths = self._folder.glob("*.safetensors")
         for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns):
             try:
-                arguments, upstream = self._load(path)
+                loaded = self._load(path)
             except (
                 SafetensorError,
                 OSError,
@@ -102,4 +103,4 @@ class SavedFailures:
             ) as error:
                 notes.append(f"skipped the saved failure {path}: {error}")
             else:
-                yield path, arguments, upstream
+                yield path, *loaded

@@ -19,6 +19,7 @@ from assay.kernels.report import Report
 from assay.kernels.saved import SavedFailures
 from assay.kernels.state import keeping_random_state
 from assay.kernels.variations import Variations
+from assay.literals import value_source
 
 USUAL_SECONDS = 10
 # Without a `time`, a search also ends after this many cases.
@@ -30,7 +31,8 @@ def _kind_of_search(kernel: Function, formula: Function, example: Arguments, sha
     """Tells searches apart whose cases may not suit each other's kernels."""
     names = [getattr(one, "__qualname__", name_of_function(one)) for one in (kernel, formula)]
     kinds = [(name, str(leaf.dtype), leaf.ndim) for name, leaf in example.tensors.items()]
-    return repr((names, kinds, list(example.leaves), shapes))
+    others = {name: value_source(leaf, lambda _: "") for name, leaf in example.leaves.items()}
+    return repr((names, kinds, others, shapes))
 
 
 def _require_options(seed: int, time: float | None, fail_on: str) -> None:
@@ -49,8 +51,9 @@ def _first_failure(
 ) -> tuple[Finding, Path | None] | None:
     """With its file, if it was saved before."""
     report = explorer.report
-    for path, arguments, upstream in store.load(report.notes):
+    for path, arguments, upstream, is_edge in store.load(report.notes):
         found = explorer.of_arguments(lambda: (arguments, given_upstream(upstream)))  # noqa: B023
+        found = found.as_edge() if found and is_edge else found
         if found and found.rank >= gate:
             return found, path
     found = explorer.of_example()
@@ -82,7 +85,7 @@ def _report_on(
     if finding.variation:
         report.arguments += f"  ({finding.variation})"
     try:
-        report.saved = saved or store.save(finding.problem)
+        report.saved = saved or store.save(finding.problem, is_edge=finding.rank == 1)
     except (OSError, KeyError) as error:
         report.notes.append(f"the failure could not be saved: {error}")
     report.test = source_of_test(explorer.kernel, finding.problem, report.saved)

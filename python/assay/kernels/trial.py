@@ -26,14 +26,17 @@ SUSPECT_FACTOR = 4
 
 
 def _decoys(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Other values, with the same signs, zeros and masks."""
+    """Other values, with the same zeros and masks, and the same sign or order if they have one."""
     generator = torch.Generator().manual_seed(0)
-    has_floats = any(is_inexact(tensor.dtype) for tensor in tensors.values())
 
     def decoy(tensor: Tensor) -> Tensor:
         if not is_inexact(tensor.dtype):
-            return tensor if has_floats else tensor.roll(1)
+            flat = tensor.flatten()
+            return tensor if (flat[1:] >= flat[:-1]).all() else tensor.roll(1)
         factors = 0.5 + 0.4 * torch.rand(tensor.shape[-1:], generator=generator, device="cpu")
+        if tensor.is_floating_point() and tensor.itemsize > 1 and tensor.numel():
+            low, high = torch.aminmax(tensor)
+            factors *= -1 if -inf < low < 0 < high < inf else 1
         if tensor.itemsize == 1:
             return (tensor.float() * factors.to(tensor.device)).to(tensor.dtype)
         return tensor * factors.to(tensor.device, tensor.dtype)
@@ -72,7 +75,7 @@ class Trial:
         self._faults |= {fault.message: fault for fault in outcome.faults}
         if outcome.unreached and not self.notes:
             names = ", ".join(outcome.unreached)
-            self.notes.append(f"skipped {names}: the kernel has no such parameters")
+            self.notes.append(f"skipped {names}: the kernel does not seem to have them")
 
     def _call_guarded(self, caller: Caller, values: Mapping[str, Tensor]) -> None:
         try:
@@ -123,7 +126,11 @@ class Trial:
         problem = self._problem
         try:
             other = problem.on(_decoys(problem.arguments.tensors), _decoys(problem.upstream))
-            verdicts = judge(other.reference, same, THRIFTY)
+            verdicts = judge(
+                other.reference,
+                {n: t for n, t in same.items() if n in other.reference.estimates},
+                THRIFTY,
+            )
         except (Unjudged, RuntimeError, ValueError, AssertionError, IndexError):
             # They were no valid arguments.
             return []

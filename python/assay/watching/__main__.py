@@ -2,6 +2,7 @@
 
 import argparse
 import runpy
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -46,6 +47,8 @@ class OnImportOfTorch:
 
 
 def _ran_well(script: str, arguments: list[str]) -> bool:
+    # A scheduler ends a run so, and its results are still wanted.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.argv = [script, *arguments]
     sys.path.insert(0, str(Path(script).resolve().parent))
     try:
@@ -82,7 +85,7 @@ def main() -> int:
         findings = Findings(out, parent)
         findings.prepared_folder()
         findings.on_failure = lambda failure: print(
-            f"assay: {failure.severity}: {failure.op} in {failure.module or 'no submodule'}",
+            f"assay: {failure.severity}: {failure.op} in {failure.location.place}",
             file=sys.stderr,
         )
         workload = Workload(workload_path, with_data=args.with_data) if workload_path else None

@@ -9,13 +9,14 @@ from torch import Tensor
 from torch.nn import Module
 from torch.utils._pytree import tree_map_only
 
+from assay.errors import Unjudged
 from assay.formula.tensors import tensors_in
 from assay.judging.judge import judge, stages_for
 from assay.judging.verdict import Verdict
 from assay.kernels.arguments import Arguments, Function, parameter_names
-from assay.kernels.outputs import RESULT, named_leaves
+from assay.kernels.outputs import results_of
 from assay.kernels.problem import Problem, tracked_like, usual_upstream
-from assay.kernels.state import keeping_random_state
+from assay.kernels.state import keeping_random_state, restoring
 from assay.kernels.trial import Trial
 from assay.watching.examination import private_copy
 from assay.watching.failures import Failure
@@ -24,10 +25,16 @@ from assay.watching.sampling import signature_of
 from assay.watching.watcher import Watcher
 
 
-def _with_keywords(function: Function, keywords: list[str], module: Module, *args: Any) -> Any:
-    """As a partial of this, a function is known to hold the module's parameters."""
+def _with_keywords(function: Function, keywords: list[str], *args: Any) -> Any:
+    # A module may work in place.
+    args = tree_map_only(Tensor, Tensor.clone, args)
     count = len(args) - len(keywords)
     return function(*args[:count], **dict(zip(keywords, args[count:], strict=True)))
+
+
+def _is_value(leaf: Any) -> bool:
+    """Anything else, such as a cache, might be changed by one more call."""
+    return leaf is None or isinstance(leaf, Tensor | int | float | str | torch.dtype | torch.Size)
 
 
 class Block:
@@ -38,6 +45,8 @@ class Block:
         self._name = type(getattr(module, "_orig_mod", module)).__name__
         # For each call that has begun: its signature, and its arguments if it is to be judged.
         self._pending: list[tuple[Any, tuple[Any, ...] | None]] = []
+        # A call may update what it has just used.
+        self._buffers: list[Tensor] = []
         self.hooks = (
             module.register_forward_pre_hook(
                 torch.compiler.disable(self._before), with_kwargs=True
@@ -56,6 +65,7 @@ class Block:
         watcher.is_paused = True
         with watcher.sparing_the_model(self._name, counts=False):
             if watcher.sampler.wants(key, watcher.locator.step, tensors_in(given)):
+                self._buffers = [buffer.clone() for buffer in module.buffers()]
                 copies = tree_map_only(
                     Tensor, lambda t: tracked_like(t, private_copy(t.detach())), given
                 )
@@ -64,22 +74,27 @@ class Block:
         self._pending.append((key, copies))
 
     def _verdicts(self, arguments: Arguments, keywords: list[str], result: Any) -> list[Verdict]:
-        kernel, formula = (
-            partial(_with_keywords, f, keywords, self._module)
-            for f in (self._module, self._formula)
-        )
-        problem = Problem(formula, arguments, usual_upstream, None)
-        given = {
-            name: [t.detach()]
-            for name, t in named_leaves(RESULT, result)
-            if name in problem.reference.estimates and isinstance(t, Tensor)
-        }
-        verdicts = judge(problem.reference, given, stages_for(problem.reference))
-        if problem.upstream and not any(verdict.failed for verdict in verdicts):
-            again = Trial(kernel, Problem(formula, arguments, usual_upstream, None)).once() or []
-            verdicts += [
-                verdict for verdict in again if verdict.name not in given or verdict.failed
-            ]
+        module = self._module
+        kernel, formula = (partial(_with_keywords, f, keywords) for f in (module, self._formula))
+        with restoring(list(module.buffers())):
+            for buffer, earlier in zip(module.buffers(), self._buffers, strict=True):
+                buffer.data.copy_(earlier)
+            problem = Problem(formula, arguments, usual_upstream, None)
+            results, wanted = results_of(result), problem.reference.estimates
+            given = {
+                n: [t.detach()] for n, t in results.items() if n in wanted and isinstance(t, Tensor)
+            }
+            if not given:
+                raise Unjudged(
+                    f"its formula gives {', '.join(wanted)}, but it {', '.join(results)}"
+                )
+            verdicts = judge(problem.reference, given, stages_for(problem.reference))
+            may_repeat = all(map(_is_value, arguments.leaves.values()))
+            if may_repeat and problem.upstream and not any(one.failed for one in verdicts):
+                again = (
+                    Trial(kernel, Problem(formula, arguments, usual_upstream, None)).once() or []
+                )
+                verdicts += [one for one in again if one.direction == "backward"]
         return verdicts
 
     def _record(self, arguments: Arguments, verdicts: list[Verdict]) -> None:

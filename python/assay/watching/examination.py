@@ -15,10 +15,10 @@ from assay.formula.reference import Reference
 from assay.formula.rounding import Precision
 from assay.formula.rules import RULES
 from assay.formula.run import Run
-from assay.formula.tensors import is_inexact, tensors_in
+from assay.formula.tensors import is_inexact, name_of, tensors_in
 from assay.judging.judge import THRIFTY, judge, worst_element
 from assay.judging.verdict import Verdict
-from assay.kernels.guards import once_each
+from assay.kernels.guards import once_each, same_bits
 from assay.kernels.saved import in_layout
 from assay.watching.slices import Slicing, cut_outputs, slicing_of, smaller_batches
 
@@ -73,19 +73,30 @@ def private_copy(tensor: Tensor) -> Tensor:
 
 
 def as_it_is_now(call: Call) -> Call:
-    """With copies of the tensors that the call may change."""
+    """With copies of the tensors that the call may change, and of small ones that it must not."""
     storages = [tensor.untyped_storage() for tensor in call.written]
-    if not storages:
-        return call
     copies: dict[int, Tensor] = {}
 
     def kept(tensor: Tensor) -> Tensor:
-        if tensor.untyped_storage() in storages and id(tensor) not in copies:
+        is_wanted = tensor.numel() <= MOST_JUDGED_WHOLE or tensor.untyped_storage() in storages
+        if is_wanted and id(tensor) not in copies:
             copies[id(tensor)] = private_copy(tensor)
         return copies.get(id(tensor), tensor)
 
     with _disable_current_modes():
         return call.changed(kept)
+
+
+def changed_inputs(call: Call, earlier: Call) -> list[Verdict]:
+    storages = [tensor.untyped_storage() for tensor in call.written]
+    with _disable_current_modes():
+        return [
+            Verdict.failure("input", name_of(now.dtype), "damage", f"it changed its tensor {at}")
+            for at, (now, before) in enumerate(zip(call.tensors, earlier.tensors, strict=True))
+            if now is not before
+            and now.untyped_storage() not in storages
+            and not same_bits(now, before)
+        ]
 
 
 def _declared_precision(call: Call) -> Precision:

@@ -86,8 +86,7 @@ class Findings:
         for result, failure in self._failures.values():
             result["failures"].append(failure.entry(result["device"]))
         first = [
-            f"the first failure: {one.op} in {one.module or 'no submodule'}"
-            for one in self.failures[:1]
+            f"the first failure: {one.op} in {one.location.place}" for one in self.failures[:1]
         ]
         self._run.environment |= {
             "complete": complete,

@@ -18,6 +18,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, UntypedStorage
 from torch.nn import Module
+from torch.optim import Optimizer
 
 from assay.formula.call import Call
 
@@ -41,6 +42,10 @@ class Location:
     caller: str = ""
     # A norm's backward op is not told.
     eps: float | None = None
+
+    @property
+    def place(self) -> str:
+        return f"the module {self.module}" if self.module else "no submodule"
 
 
 @cache
@@ -69,7 +74,7 @@ class Locator:
         self._next_node: dict[int, int] = {}
         self._thread = threading.get_ident()
         self._called: list[int] = []
-        self._has_optimizer = self._in_optimizer = self._has_ended_step = self._was_backward = False
+        self._has_optimizer = self._in_optimizer = self._has_ended_step = False
 
     def _learn(self, outermost: Module) -> None:
         """Names come from the largest module in sight that holds it, as for `model.encoder(x)`."""
@@ -77,7 +82,11 @@ class Locator:
         for frame in _frames():
             if _kind_of_file(frame.f_code.co_filename) != "plumbing":
                 variables = [*frame.f_locals.values(), *frame.f_globals.values()]
+                variables += [item for v in variables if type(v) is dict for item in v.values()]
                 trees += [value for value in variables if issubclass(type(value), Module)]
+                self._has_optimizer |= any(
+                    issubclass(type(value), Optimizer) for value in variables
+                )
         root = max(
             (t for t in trees if outermost in t.modules()), key=lambda t: len([*t.modules()])
         )
@@ -99,14 +108,13 @@ class Locator:
             return
         frame.f_locals[SEEN] = True
         module = id(frame.f_locals["self"])
-        is_repeat = module in self._called and (self._was_backward or not torch.is_grad_enabled())
-        if is_repeat and not self._has_optimizer:
+        if module in self._called and not self._has_optimizer:
             self._begin_step()
         self._called = [*self._called[-64:], module]
 
     def _begin_step(self) -> None:
         self.step += 1
-        self._called, self._has_ended_step, self._was_backward = [], False, False
+        self._called, self._has_ended_step = [], False
 
     def on_stack(self, *, is_recomputed: bool = False) -> tuple[Location, bool]:
         """Also returns whether a module is being called."""
@@ -120,13 +128,19 @@ class Locator:
             ):
                 lines[kind] = f"{frame.f_code.co_filename}:{frame.f_lineno}"
         path = ""
+        if self._has_ended_step and not self._in_optimizer:
+            self._begin_step()
         if calls:
             self.path_of(calls[-1].f_locals["self"])
             modules = (frame.f_locals["self"] for frame in calls)
-            path = next(self._paths[module] for module in modules if module in self._paths)
+            inner, *outer = (module for module in modules if module in self._paths)
+            path = self._paths[inner]
+            # A module that several hold goes by the one that calls it.
+            for name, child in outer[0]._modules.items() if outer else ():
+                if child is inner and name != "_orig_mod":
+                    path = f"{self._paths[outer[0]]}.{name}".lstrip(".")
+                    break
             if not is_recomputed:
-                if self._has_ended_step:
-                    self._begin_step()
                 self._count_call(calls[-1])
         own, phase = (
             lines.get("own", ""),
@@ -147,7 +161,6 @@ class Locator:
             self._nodes[thread] = {n: at for n, at in nodes.items() if n > end - MOST_REMEMBERED}
 
     def _of_node(self, node: Any) -> Location:
-        self._was_backward = True
         if hasattr(node, "variable"):
             return Location("backward", self.owner_of([node.variable]) or "")
         number = node._sequence_nr()
@@ -185,7 +198,7 @@ class Locator:
             self._owners.setdefault(tensor.untyped_storage(), owner)
         return replace(location, module=owner)
 
-    def before_optimizer(self, optimizer: torch.optim.Optimizer, *_: Any) -> None:
+    def before_optimizer(self, optimizer: Optimizer, *_: Any) -> None:
         self._in_optimizer = self._has_optimizer = True
         for parameter in (one for group in optimizer.param_groups for one in group["params"]):
             if (

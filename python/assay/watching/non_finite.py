@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, UntypedStorage
 
 from assay.formula.call import Call
-from assay.formula.tensors import is_finite, is_inexact
+from assay.formula.tensors import is_finite, is_inexact, is_plain
 from assay.watching.location import Location
 
 
@@ -31,7 +31,7 @@ class Origin:
             "the kernel": "the kernel is the cause: the right result has none there",
             "the mathematics": "the mathematics is the cause: a sound kernel gives it too",
         }
-        place = f"{self.module or 'no submodule'}, {self.location.phase}, step {self.step}"
+        place = f"{self.location.place}, {self.location.phase}, step {self.step}"
         return (
             f"the first {self.value} comes from {self.op} in {place}, at {self.location.source}; "
             + causes.get(self.cause, "the call could not be judged, so its cause is unknown")
@@ -40,7 +40,7 @@ class Origin:
 
 def _worst_value(tensor: Tensor) -> str:
     """ "NaN", "infinity" or nothing."""
-    if not is_inexact(tensor.dtype) or tensor.itemsize == 1:
+    if not is_inexact(tensor.dtype) or tensor.itemsize == 1 or not is_plain(tensor):
         return ""
     # A sum is the quickest pass, but may itself overflow.
     if (not tensor.is_complex() and math.isfinite(tensor.sum())) or is_finite(tensor):
@@ -54,7 +54,7 @@ class Lookout:
         # An op in place has overwritten what would say so.
         self._spoiled: WeakSet[UntypedStorage] = WeakSet()
 
-    def made_by(self, call: Call, outputs: list[Tensor]) -> str:
+    def made_by(self, call: Call, earlier: Call, outputs: list[Tensor]) -> str:
         """What the call is the first to make. A NaN may come from infinities, as in inf - inf."""
         if "NaN" in self.origins:
             return ""
@@ -67,7 +67,7 @@ class Lookout:
             self._spoiled.update(tensor.untyped_storage() for tensor in outputs)
             if made in self.origins:
                 return ""
-            given = {_worst_value(t) for t in call.floats if t.untyped_storage() not in written}
+            given = {_worst_value(t) for t in earlier.floats if t.untyped_storage() not in written}
         for number in (*call.args, *call.kwargs.values()):
             if isinstance(number, float) and not math.isfinite(number):
                 given.add("NaN" if math.isnan(number) else "infinity")

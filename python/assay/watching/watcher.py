@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from time import perf_counter
 from typing import Any
@@ -14,13 +15,20 @@ from torch import Tensor
 from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from assay.errors import Unmodelled
+from assay.errors import Unjudged, Unmodelled
 from assay.formula import copies
 from assay.formula.call import Call, name_of_op
 from assay.formula.rules import RULES, is_view
-from assay.formula.tensors import is_plain, name_of, tensors_in
+from assay.formula.tensors import has_subclass, is_plain, name_of, tensors_in
 from assay.judging.verdict import Verdict
-from assay.watching.examination import CallJudge, Examined, Formula, as_it_is_now, outputs_of
+from assay.watching.examination import (
+    CallJudge,
+    Examined,
+    Formula,
+    as_it_is_now,
+    changed_inputs,
+    outputs_of,
+)
 from assay.watching.failures import Failure, describe_call, save_failure
 from assay.watching.findings import Findings
 from assay.watching.location import Location, Locator
@@ -48,8 +56,8 @@ def _computes(op: Any) -> bool:
 
 
 def _reason_of(error: Exception) -> str:
-    if isinstance(error, Unmodelled):
-        return error.reason
+    if isinstance(error, Unjudged):
+        return error.reason if isinstance(error, Unmodelled) else str(error)
     return f"Assay failed with {type(error).__name__}: {str(error).partition(chr(10))[0]:.200}"
 
 
@@ -84,7 +92,7 @@ class Watcher(TorchDispatchMode):
         kwargs = kwargs or {}
         if self.is_paused or os.getpid() != self._process:
             return func(*args, **kwargs)
-        if any(kind is not Tensor for kind in types):
+        if has_subclass(types):
             # A tensor subclass comes back with the calls on its plain parts.
             return NotImplemented
         if not isinstance(func, OpOverload):
@@ -152,9 +160,11 @@ class Watcher(TorchDispatchMode):
             public = list(outputs.values())[
                 : 1 if "attention" in op and "backward" not in op else None
             ]
-            made, examined = self._lookout.made_by(piece, public), None
+            made, examined = self._lookout.made_by(piece, earlier, public), None
             if outputs and (before is not None or (made and not piece.written)):
-                examined, lack = self._examined(earlier, outputs, place)
+                examined, lack = self._examined(
+                    earlier, outputs, place, changed_inputs(piece, earlier)
+                )
                 lacks.append(lack)
             if made:
                 self._note_origin(made, op, place, examined)
@@ -170,7 +180,7 @@ class Watcher(TorchDispatchMode):
             findings.unjudged[op, lack] += 1
 
     def _examined(
-        self, call: Call, outputs: dict[str, Tensor], location: Location
+        self, call: Call, outputs: dict[str, Tensor], location: Location, damage: list[Verdict]
     ) -> tuple[Examined | None, str]:
         """Also returns why it could not be judged, if so."""
         op, (name, first) = str(call.op), next(iter(outputs.items()))
@@ -179,6 +189,7 @@ class Watcher(TorchDispatchMode):
                 self._workload.add(call, location.eps)
         try:
             examined = self._judge.examine(call, outputs)
+            examined = replace(examined, verdicts=examined.verdicts + damage)
             verdicts = examined.verdicts or [
                 Verdict(name, name_of(first.dtype), "skip", "it has no result to judge")
             ]
@@ -209,7 +220,7 @@ class Watcher(TorchDispatchMode):
 
     def _save(self, failure: Failure, examined: Examined) -> None:
         self._saved[failure.op] += 1
-        if self._saved[failure.op] > MOST_SAVED_OF_AN_OP:
+        if self._saved[failure.op] > MOST_SAVED_OF_AN_OP or failure.verdict.cause == "damage":
             return
         smaller = None
         with self.sparing_the_model(failure.op, counts=False):

@@ -229,7 +229,7 @@ def test_a_table_that_the_formula_caches_holds_its_values():
         return torch.arange(size).float().div(7).cos()
 
     assay.check(lambda x: x * table(30), lambda x: x * table(30), r(30))
-    torch.testing.assert_close(table(30), table.__wrapped__(30))
+    assert torch.equal(table(30), table.__wrapped__(30))
 
 
 def test_the_gradients_of_a_modules_parameters_are_judged():
@@ -259,3 +259,49 @@ def test_a_result_of_another_form_fails(kernel, cause):
 def test_the_kernels_own_error_comes_through():
     with pytest.raises(ZeroDivisionError):
         assay.check(lambda x: 1 / 0, torch.exp, r(5))
+
+
+def test_a_parameter_in_a_closure_is_judged_under_any_name():
+    module, own = nn.Linear(8, 8), nn.Linear(8, 8)
+    own.load_state_dict(module.state_dict())
+
+    def formula(x):
+        return x @ module.weight.T + module.bias
+
+    x = nn.Parameter(torch.randn(20, 8))
+    assay.check(own, formula, x)
+    own.weight.register_hook(lambda gradient: 2 * gradient)
+    with pytest.raises(assay.Mismatch, match=r"grad\.module\.weight"):
+        assay.check(own, formula, x)
+
+
+def test_a_kernel_without_autograd_skips_the_gradients_of_the_formulas_parameters():
+    module = nn.Linear(8, 8)
+    report = assay.check(lambda x: module(x).detach().numpy(), module, r(20, 8, grad=False))
+    assert "skipped grad.weight, grad.bias" in str(report)
+
+
+def test_buffers_and_bound_tensors_are_judged_and_put_back():
+    formula, kernel = nn.BatchNorm1d(8), nn.BatchNorm1d(8, momentum=0.9)
+    with pytest.raises(assay.Mismatch, match="running_mean"):
+        assay.check(kernel, formula, r(20, 8))
+    assay.check(lambda x: kernel(x), lambda x: kernel(x), r(20, 8))
+    assert (kernel.num_batches_tracked, formula.num_batches_tracked) == (0, 0)
+
+    def scale(x, w, spoil):
+        y = x * w
+        return (w.zero_() if spoil else w, y)[1]
+
+    w = torch.ones(8)
+    spoiling, sound = (functools.partial(scale, w=w, spoil=flag) for flag in (True, False))
+    with pytest.raises(assay.Mismatch, match="the kernel changed w"):
+        assay.check(spoiling, sound, r(20, 8, grad=False))
+    assert w.all()
+
+
+def test_an_infinity_elsewhere_does_not_make_a_failure_an_edge():
+    x = torch.randn(50)
+    x[0] = torch.inf
+    with pytest.raises(assay.Mismatch) as caught:
+        assay.check(lambda x: (2 * x).tanh(), torch.tanh, x)
+    assert caught.value.report.severity == "wrong"

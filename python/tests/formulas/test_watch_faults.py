@@ -1,5 +1,7 @@
 """Faults that are planted under a model are reported first, with their op and module."""
 
+import warnings
+
 import pytest
 import torch
 from planting import Planted, biased, in_half, one_element, trainer
@@ -84,3 +86,22 @@ def test_one_element_of_a_large_output(op):
         model(torch.randn(1000, 16))
     (failure,) = watched.failures
     assert op in failure.op and "slice: [" in str(failure)
+
+
+def test_a_kernel_that_is_wrong_in_every_dtype():
+    with torch.library._scoped_library("aten", "IMPL") as library, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        library.impl("tanh", lambda x: 1.02 * (2 * (2 * x).sigmoid() - 1), "CPU")
+        with assay.watch() as watched:
+            torch.randn(50).tanh()
+    assert [failure.op for failure in watched.failures] == ["aten.tanh.default"]
+
+
+def test_an_op_that_changes_its_input():
+    def spoil_input(x):
+        x.zero_()
+        return False
+
+    with Planted("tanh", None, when=spoil_input), assay.watch() as watched:
+        torch.randn(50).tanh()
+    assert [failure.severity for failure in watched.failures] == ["crash"]

@@ -1,5 +1,6 @@
 """A watch leaves the model alone, and says all that a bug report needs."""
 
+import copy
 import json
 import random
 import subprocess
@@ -76,6 +77,12 @@ def test_a_submodule_that_is_called_alone_keeps_its_path():
     with Planted("gelu", biased), assay.watch() as watched, torch.inference_mode():
         model.mlp(torch.randn(5, 12))
     assert [failure.module for failure in watched.failures] == ["mlp.1"]
+
+
+def test_a_model_can_be_copied_and_its_data_read():
+    with assay.watch():
+        model = copy.deepcopy(Model())
+        assert model.head.weight.data.shape == (30, 20)
 
 
 def test_it_raises_only_when_asked():
