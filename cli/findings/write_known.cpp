@@ -308,6 +308,8 @@ void write_known_findings(const CheckFlags& flags, SuiteRun& run) {
 std::string summarize_unmet_findings(const SuiteRun& run) {
   std::set<std::string_view> fixed;
   std::set<std::string_view> unmet;
+  // The matches of one record share its id.
+  std::set<std::string_view> alive;
   std::set<std::string_view> unbounded;
   for (const KnownFinding& finding : run.settings.known) {
     bool ran = false;
@@ -319,14 +321,21 @@ std::string summarize_unmet_findings(const SuiteRun& run) {
       op_met = op_met || (result.known_cases > 0 && is_among(key.op, finding.ops));
       met = met || result.known.contains(finding.id);
     }
+    if (op_met || finding.pinned || finding.is_dangerous()) {
+      alive.insert(finding.id);
+    }
     if (finding.fixed) {
       fixed.insert(finding.id);
-    } else if (ran && !op_met && !finding.pinned && !finding.is_dangerous()) {
+    } else if (ran && !op_met) {
       unmet.insert(finding.id);
     } else if (met && finding.causes.empty()) {
       unbounded.insert(finding.id);
     }
   }
+  // A run with a few cases of each op misses many a finding.
+  std::erase_if(unmet, [&](std::string_view id) {
+    return alive.contains(id) || run.settings.subject.cases_per_op;
+  });
   const auto line = [](std::string_view text, const std::set<std::string_view>& ids) {
     return ids.empty() ? "" : fmt::format("known findings {}: {}\n", text, fmt::join(ids, ", "));
   };

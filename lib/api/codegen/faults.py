@@ -32,9 +32,10 @@ These come from libtorch's source and from reports. Neither the faults nor their
 not counted above. [gpu.md](gpu.md#faults-of-libtorchs-graphs) has those of CUDA graphs.
 """,  # noqa: E501
     "avx512": """\
-## AVX-512, from reading only
+## AVX-512
 
-These come from oneDNN's source and from reports, because no processor with AVX-512 has run the suite.
+These need a processor with AVX-512, so they have no stored case. Those of bf16 were met by the suite. The
+others come from oneDNN's source and from reports.
 """,  # noqa: E501
 }
 INTRODUCTION = """\

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <functional>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <set>
 #include <sstream>
@@ -26,13 +27,32 @@ constexpr std::string_view kRegime = "regime";
 // In the order of Condition::Relation.
 constexpr std::array<std::string_view, 5> kRelations = {"<", "<=", "==", ">=", ">"};
 
-constexpr std::array<std::string_view, 7> kOfOneGeometry = {
-    "elements", "rank", "shortest_dim", "longest_dim", "last_dim", "sizes", "strided"};
+constexpr std::array<std::string_view, 8> kOfOneGeometry = {
+    "elements", "rank",  "shortest_dim", "longest_dim",
+    "last_dim", "sizes", "strided",      "overlapping"};
 constexpr std::array<std::string_view, 7> kOfSeveral = {
     "least_elements", "least_rank", "tensors", "shapes", "dtypes", "repeated", "broadcast"};
 constexpr std::array<std::string_view, 9> kOfValues = {
     "non_finite",      "nan",     "inf",  "zero", "negative_zero", "magnitude",
     "least_magnitude", "largest", "least"};
+
+/// Whether a dim steps into the stretch of those inside it, as a sliding window does.
+bool overlaps(const Shape& shape, const Layout& layout) {
+  std::multimap<std::int64_t, std::int64_t> sizes_by_stride;
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    if (shape[dim] > 1 && layout.strides[dim] > 0) {
+      sizes_by_stride.emplace(layout.strides[dim], shape[dim]);
+    }
+  }
+  std::int64_t reach = 0;
+  for (const auto& [stride, size] : sizes_by_stride) {
+    if (stride <= reach) {
+      return true;
+    }
+    reach += stride * (size - 1);
+  }
+  return false;
+}
 
 /// The tensors that one parameter holds in any call, or with an empty name those of all parameters.
 Tensors tensors_of(const Case& test, std::string_view param) {
@@ -83,6 +103,7 @@ Found geometry_facts(const Tensors& tensors) {
   std::set<DType> dtypes;
   std::int64_t last_dim = 0;
   bool strided = false;
+  bool overlapping = false;
   bool repeated = false;
   for (const Operand* tensor : tensors) {
     elements.add(static_cast<double>(tensor->size()));
@@ -92,6 +113,7 @@ Found geometry_facts(const Tensors& tensors) {
     dtypes.insert(tensor->dtype);
     last_dim = std::max(last_dim, tensor->shape.empty() ? 1 : tensor->shape.back());
     strided = strided || (tensor->layout && !is_row_major(tensor->shape, *tensor->layout));
+    overlapping = overlapping || (tensor->layout && overlaps(tensor->shape, *tensor->layout));
     repeated = repeated || !tensor->same_as.empty();
   }
   return {{"elements", std::max(0.0, elements.largest)},
@@ -101,6 +123,7 @@ Found geometry_facts(const Tensors& tensors) {
           {"last_dim", last_dim},
           {"sizes", sizes.size()},
           {"strided", strided},
+          {"overlapping", overlapping},
           {"least_elements", tensors.empty() ? 0 : elements.least},
           {"least_rank", tensors.empty() ? 0 : ranks.least},
           {"tensors", tensors.size()},

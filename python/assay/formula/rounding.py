@@ -67,6 +67,8 @@ class Rounding:
         self._allowance = allowance
         # Where kernels have two ways to do a thing, the runs take turns.
         self.takes_other_way = run % 2 == 1
+        # A stretched grid reaches further, so some runs keep the dtype's own, and its overflows.
+        self._is_plain = run % 4 == 0
 
     def _draw(self, pool: Tensor, block: Tensor) -> Tensor:
         start = self._random.randrange(len(pool) - block.numel())
@@ -101,7 +103,7 @@ class Rounding:
         declared = self._allowance.precision
         if isinstance(declared, torch.dtype) and eps_of(declared) > eps_of(dtype):
             dtype = declared
-        stretch = 1.0 if dtype == torch.float64 else self._random.uniform(0.5, 1)
+        stretch = 1.0 if dtype == torch.float64 or self._is_plain else self._random.uniform(0.5, 1)
         back = (1 + SHARED_ERROR * eps * self._either_way()) / stretch
 
         def round_block(block: Tensor) -> None:

@@ -305,3 +305,11 @@ def test_an_infinity_elsewhere_does_not_make_a_failure_an_edge():
     with pytest.raises(assay.Mismatch) as caught:
         assay.check(lambda x: (2 * x).tanh(), torch.tanh, x)
     assert caught.value.report.severity == "wrong"
+
+
+def test_an_intermediate_just_past_the_range_leaves_its_result_unjudged():
+    def formula(x):
+        return x * 2 / 4
+
+    with pytest.raises(assay.Unjudged):
+        assay.check(formula, formula, torch.full((20,), 32800.0).half())
