@@ -173,7 +173,7 @@ def test_the_snippets_of_every_op_compute_what_the_raw_subject_does(tmp_path):
 
 # MKL and oneDNN order these sums by the processor, so another one may be spared their faults.
 SUMMED_BY_THE_PROCESSORS_LIBRARY = {
-    *("matmul", "linear", "addmm", "bilinear", "gru_cell"),
+    *("matmul", "linear", "addmm", "bilinear", "gru_cell", "scaled_dot_product_attention"),
     *("conv1d", "conv2d", "conv_transpose1d"),
 }
 
@@ -181,13 +181,14 @@ SUMMED_BY_THE_PROCESSORS_LIBRARY = {
 @pytest.mark.parametrize("folder", ["regressions", "regressions/strict"])
 def test_the_regression_snippets_show_their_faults(folder):
     cases = list(typed_cases(folder))
-    snippets = snippets_in(assay("replay", "--raw", CASES / folder).stdout)
-    assert len(snippets) == len(cases)
-    for case, snippet in zip(cases, snippets, strict=True):
-        fails = re.search(r"^# .*: got .*, want ", snippet, re.MULTILINE)
-        if not fails and case["op"] in SUMMED_BY_THE_PROCESSORS_LIBRARY:
+    output = assay("replay", "--raw", CASES / folder).stdout
+    _, *parts = re.split(rf"^{re.escape(str(CASES / folder))}/.*$", output, flags=re.MULTILINE)
+    for case, part in zip(cases, parts, strict=True):
+        # A case that passes has no snippet.
+        if not snippets_in(part) and case["op"] in SUMMED_BY_THE_PROCESSORS_LIBRARY:
             continue
-        assert fails
+        (snippet,) = snippets_in(part)
+        assert re.search(r"^# .*: got .*, want ", snippet, re.MULTILINE)
         assert len(snippet.splitlines()) < 40
         _, printed = run(snippet)
         assert any(

@@ -21,6 +21,10 @@ def _resized(example: Tensor, shape: Sequence[int]) -> Tensor:
     return example
 
 
+def _tosses_heads(generator: torch.Generator) -> bool:
+    return bool(torch.rand((), generator=generator) < 0.5)
+
+
 class Domain:
     # The sizes that must stay for the argument to make sense.
     pinned: frozenset[int] = frozenset()
@@ -126,6 +130,9 @@ class Integers(Domain):
         self._least = int(values[values >= 0].min()) if self._largest >= 0 else 0
         # Where a wrong guess would not just be refused, they must fit every dim that they did.
         self._dims = [size for size in dims if size >= self._largest][: 1 if is_checked else None]
+        self._is_sorted = (
+            example.ndim == 1 and len(values) >= FEWEST_TO_TELL and bool((values.diff() >= 0).all())
+        )
         self._is_unique = len(values.unique()) == len(values) >= FEWEST_TO_TELL
 
     def draw(
@@ -138,12 +145,15 @@ class Integers(Domain):
         # Lengths may equal their dim, and must not be 0 if the example's are not.
         tops = [sizes[size] - (size > self._largest) for size in self._dims]
         top = min(tops, default=self._largest)
+        # Or their limit is no dim at all.
+        top = min(top, self._largest) if _tosses_heads(generator) else top
         least = min(self._least, 1, top)
         count = torch.Size(shape).numel()
         if self._is_unique and count <= top + 1 - least:
             values = least + torch.randperm(top + 1 - least, generator=generator)[:count]
         else:
             values = torch.randint(least, top + 1, (count,), generator=generator)
+        values = values.sort().values if self._is_sorted else values
         repeated = self.example.flatten()[torch.arange(count) % self.example.numel()]
         return (
             torch.where(repeated < 0, repeated, values).reshape(tuple(shape)).to(self.example.dtype)
@@ -165,6 +175,8 @@ class Bytes(Domain):
 
 
 class Positions(Domain):
+    """0, 1, 2... A kernel that is given them should read them."""
+
     def draw(
         self,
         shape: Sequence[int],
@@ -172,6 +184,8 @@ class Positions(Domain):
         sizes: Mapping[int, int],
         generator: torch.Generator,
     ) -> Tensor:
+        if _tosses_heads(generator):
+            return torch.randperm(shape[0], generator=generator).to(self.example.dtype)
         return torch.arange(shape[0], dtype=self.example.dtype)
 
 
@@ -238,6 +252,8 @@ def _domain_of_integers(example: Tensor, dims: Sequence[int], *, is_checked: boo
         return Integers(example, dims, is_checked=is_checked)
     if torch.equal(example.long(), torch.arange(len(example))):
         return Positions(example)
+    if int(example[-1]) not in dims and len(example.unique()) < len(example):
+        return Integers(example, dims, is_checked=is_checked)
     # Offsets, which tie their own number to the size of what they cut.
     cut = (size for size in dims if size >= int(example[-1]))
     return Fixed(example, [len(example), len(example) - 1, *cut])

@@ -78,19 +78,23 @@ Tensor hardswish_without_overflow(const Tensor& t) {
 
 Tensor gelu_without_overflow(const Tensor& t) {
   constexpr double kLargestSafe = 0x1p126;
-  if (!may_inspect(t) || t.scalar_type() == at::kDouble) {
+  if (!workarounds_enabled() || t.is_cuda() || t.scalar_type() == at::kDouble) {
     return at::gelu(t);
   }
-  const auto checked = [](const Tensor& x) {
+  const auto passing_large = [](const Tensor& x) {
+    const Tensor saturated = x > kSaturation;
+    return at::where(saturated, x, at::gelu(at::where(saturated, 0, x)));
+  };
+  // A plug-in may fall back to that kernel.
+  if (works_blind(t)) {
+    return widen_half(passing_large, t);
+  }
+  const auto checked = [&](const Tensor& x) {
     const OverflowWatch watch;
     Tensor result = at::gelu(x);
     // An infinite input raises no flag here, but has a gradient of NaN.
     const bool needs_look = is_differentiated(x) || watch.may_have_overflowed();
-    if (!needs_look || magnitudes_within(x, 0, kLargestSafe)) {
-      return result;
-    }
-    const Tensor saturated = x > kSaturation;
-    return at::where(saturated, x, at::gelu(at::where(saturated, 0, x)));
+    return !needs_look || magnitudes_within(x, 0, kLargestSafe) ? result : passing_large(x);
   };
   return widen_half(checked, t);
 }
