@@ -1,7 +1,7 @@
 """Small functions and products in NumPy, which does not share a kernel's fault in every dtype."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 
-MOST_ELEMENTS = 2**16
+MOST_ELEMENTS = 2**14
+MOST_PRODUCTS = 2**19
 SAME_NAME = "exp exp2 expm1 log log2 log10 log1p sqrt reciprocal sin cos tan sinh cosh tanh"
 
 
@@ -28,8 +29,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "rsqrt": lambda values: 1 / np.sqrt(values),
     "sigmoid": lambda values: 1 / (1 + np.exp(-values)),
     "erf": _special("erf"),
-    "mm": np.matmul,
-    "bmm": np.matmul,
+    # Not matmul, whose threads would fight PyTorch's for the cores.
+    "mm": partial(np.einsum, "ik,kj->ij"),
+    "bmm": partial(np.einsum, "bik,bkj->bij"),
 }
 
 
@@ -46,6 +48,8 @@ def _suits(value: Any) -> bool:
 def computed(op: OpOverload, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     function = _function_of(op)
     if function is None or not all(map(_suits, args)):
+        return op(*args, **kwargs)
+    if len(args) == 2 and args[0].numel() * args[1].shape[-1] > MOST_PRODUCTS:
         return op(*args, **kwargs)
     with np.errstate(all="ignore"):
         return torch.from_numpy(np.asarray(function(*(t.numpy(force=True) for t in args))))

@@ -21,7 +21,7 @@ from assay.judging.verdict import Verdict
 # The numbers of noisy runs after which an output is judged. Fewer runs mean tighter bounds, or
 # less certain ones, so only the last stage can fail an output narrowly.
 CAREFUL = (8, 40)
-THRIFTY = (0, 4, 12, 40)
+THRIFTY = (0, 4, 6, 12, 40)
 MOST_FOR_CARE = 2**19
 # No further run would excuse this many wrong elements, if they are most of the output.
 BLATANT = 1000

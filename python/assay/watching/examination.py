@@ -141,6 +141,10 @@ class CallJudge:
         """It drops from `outputs` what a kernel need not give."""
         formula = self._formulas.get(call.op) or self._formulas.get(call.op.overloadpacket)
 
+        # A write to a slice would give its whole storage a shadow.
+        compact = {id(tensor): tensor.detach().clone() for tensor in call.written}
+        call = call.changed(lambda tensor: compact.get(id(tensor), tensor))
+
         def compute(run: Run) -> dict[str, Tensor]:
             run.is_backward = "backward" in name_of_op(call.op)
             results = formula(*call.args, **call.kwargs) if formula else call.run()

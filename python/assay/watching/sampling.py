@@ -17,7 +17,7 @@ MOST_AT_FIRST = 64
 FREE_CALLS = 2000
 FREE_ELEMENTS = 2**25
 # After that, repeats get this share of the time that the model takes.
-SHARE_FOR_REPEATS = 0.2
+SHARE_FOR_REPEATS = 0.1
 
 
 def signature_of(value: Any) -> Hashable:
