@@ -121,7 +121,7 @@ def tables(records, time):
                     "Found",
                     "By `check`",
                     "By `search`",
-                    "Median seconds, with shrinking",
+                    "Median seconds",
                     "Most seconds",
                     "Not yet searched",
                 ],
