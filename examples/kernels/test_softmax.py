@@ -19,7 +19,7 @@ def test_sound_on_other_inputs(randn):
 
 
 @pytest.mark.parametrize(
-    ("mistake", "said"), [("pads with zero", "too small"), ("rounds log2(e)", "lost precision")]
+    ("mistake", "said"), [("pads with zero", "a wrong scale"), ("rounds log2(e)", "lost precision")]
 )
 def test_check_finds(randn, mistake, said):
     with pytest.raises(assay.Mismatch, match=said):
