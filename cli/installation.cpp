@@ -6,7 +6,9 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "harness/process/heap.hpp"
 #include "harness/process/worker.hpp"
+#include "harness/support/append.hpp"
 #include "harness/support/error.hpp"
 #include "harness/support/files.hpp"
 
@@ -128,6 +130,7 @@ Command python_module(const std::string& module, const std::vector<std::string>&
   Command command{{python(), "-P", "-m", module, "--catalogue", shared("catalogue.json")},
                   {python_path({exists(package) ? package : Path(), reference_folder()})}};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+  append(command.environment, keeping_freed_memory());
   return command;
 }
 

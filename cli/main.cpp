@@ -20,6 +20,7 @@
 #include "cli/commands/watch.hpp"
 #include "cli/installation.hpp"
 #include "cli/run/suites.hpp"
+#include "harness/process/heap.hpp"
 
 namespace assay::cli {
 namespace {
@@ -375,6 +376,7 @@ Exit run(int argc, char** argv) {
 }  // namespace assay::cli
 
 int main(int argc, char** argv) {
+  assay::harness::keep_freed_memory();
   try {
     return static_cast<int>(assay::cli::run(argc, argv));
   } catch (const std::exception& error) {

@@ -47,7 +47,9 @@ class WatchedSubject : public Subject {
     const KnownFinding* found = nullptr;
     for (const auto& [test, outcome] : calls_) {
       const Answer answer = session_->reference().answer(test, Effort::thorough);
-      for (const Verdict& verdict : answer.rejected ? Verdicts() : judge(test, answer, outcome)) {
+      Verdicts verdicts = answer.rejected ? Verdicts() : judge(test, answer, outcome);
+      session_->examine(test, outcome, verdicts);
+      for (const Verdict& verdict : verdicts) {
         if (is_failure(verdict.status)) {
           found = is_excusable(verdict) ? match(known, verdict, test).whole() : nullptr;
           if (found == nullptr) {

@@ -14,6 +14,7 @@
 #include <sstream>
 
 #include "harness/case/regime.hpp"
+#include "harness/support/mapped.hpp"
 
 namespace assay::harness {
 namespace {
@@ -116,21 +117,25 @@ Found geometry_facts(const Tensors& tensors) {
     overlapping = overlapping || (tensor->layout && overlaps(tensor->shape, *tensor->layout));
     repeated = repeated || !tensor->same_as.empty();
   }
-  return {{"elements", std::max(0.0, elements.largest)},
-          {"rank", std::max(0.0, ranks.largest)},
-          {"shortest_dim", sizes.empty() ? 1 : *sizes.begin()},
-          {"longest_dim", sizes.empty() ? 1 : *sizes.rbegin()},
-          {"last_dim", last_dim},
-          {"sizes", sizes.size()},
-          {"strided", strided},
-          {"overlapping", overlapping},
-          {"least_elements", tensors.empty() ? 0 : elements.least},
-          {"least_rank", tensors.empty() ? 0 : ranks.least},
-          {"tensors", tensors.size()},
-          {"shapes", shapes.size()},
-          {"dtypes", dtypes.size()},
-          {"repeated", repeated},
-          {"broadcast", broadcast_elements(shapes)}};
+  Found found = {{"elements", std::max(0.0, elements.largest)},
+                 {"rank", std::max(0.0, ranks.largest)},
+                 {"shortest_dim", sizes.empty() ? 1 : *sizes.begin()},
+                 {"longest_dim", sizes.empty() ? 1 : *sizes.rbegin()},
+                 {"last_dim", last_dim},
+                 {"sizes", sizes.size()},
+                 {"strided", strided},
+                 {"overlapping", overlapping},
+                 {"least_elements", tensors.empty() ? 0 : elements.least},
+                 {"least_rank", tensors.empty() ? 0 : ranks.least},
+                 {"tensors", tensors.size()},
+                 {"shapes", shapes.size()},
+                 {"dtypes", dtypes.size()},
+                 {"repeated", repeated},
+                 {"broadcast", broadcast_elements(shapes)}};
+  for (const DType dtype : kAllDTypes) {
+    found.emplace(name_of(dtype), dtypes.contains(dtype));
+  }
+  return found;
 }
 
 Found value_facts(const Tensors& tensors) {
@@ -193,7 +198,11 @@ Found number_facts(const Value& value) {
   } else if (const auto* reals = std::get_if<Reals>(&value)) {
     std::ranges::for_each(*reals, add);
   }
-  return {{"", span.largest}, {"count", count}, {"least", span.least}, {"largest", span.largest}};
+  return {{"", span.largest},
+          {"count", count},
+          {"least", span.least},
+          {"largest", span.largest},
+          {"magnitude", std::max({0.0, span.largest, -span.least})}};
 }
 
 /// Of the dim that `dim` picks in the op's leading tensor.
@@ -224,9 +233,11 @@ std::vector<std::string> fact_names(const Signature& op) {
     }
   };
   using List = std::vector<std::string_view>;
+  const List dtypes = mapped(kAllDTypes, [](DType dtype) { return name_of(dtype); });
   add("", kOfOneGeometry);
   add("", kOfSeveral);
   add("", kOfValues);
+  add("", dtypes);
   add("", List{"threads", "calls"});
   for (const Param& param : op.params) {
     if (!param.in_case) {
@@ -236,10 +247,11 @@ std::vector<std::string> fact_names(const Signature& op) {
       add(param.name, kOfOneGeometry);
       add(param.name, kOfSeveral);
       add(param.name, kOfValues);
+      add(param.name, dtypes);
     } else if (param.is_list()) {
       add(param.name, List{"count", "least", "largest"});
     } else {
-      add(param.name, param.name == "dim" ? List{"", "size", "from_end"} : List{""});
+      add(param.name, param.name == "dim" ? List{"", "size", "from_end"} : List{"", "magnitude"});
     }
   }
   for (const Regime regime : kAllRegimes) {

@@ -6,13 +6,13 @@
 
 #include "harness/case/case_json.hpp"
 #include "harness/judge/answer_json.hpp"
+#include "harness/process/heap.hpp"
+#include "harness/support/append.hpp"
 
 namespace assay::harness {
 namespace {
 
 constexpr std::int64_t kMostThoroughElements = 1 << 14;
-constexpr int kLargestKeptBlock = 32 << 20;
-constexpr int kMostKeptBytes = 256 << 20;
 
 Json answer_request(const Case& test, Effort effort,
                     const std::optional<UpstreamPattern>& pattern) {
@@ -41,13 +41,12 @@ Reference::Reference(Command command, Seconds timeout) : worker_(std::move(comma
 
 Command Reference::command(const std::filesystem::path& python,
                            const std::filesystem::path& source_folder) {
-  return {{python, "-P", "-m", "assay_reference"},
-          {python_path({source_folder}),
-           // The driver already runs one reference a core.
-           "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1",
-           // Freed arrays stay in the heap, so that the next ones need no new pages.
-           fmt::format("MALLOC_MMAP_THRESHOLD_={}", kLargestKeptBlock),
-           fmt::format("MALLOC_TRIM_THRESHOLD_={}", kMostKeptBytes)}};
+  Command command{{python, "-P", "-m", "assay_reference"},
+                  {python_path({source_folder}),
+                   // The driver already runs one reference a core.
+                   "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"}};
+  append(command.environment, keeping_freed_memory());
+  return command;
 }
 
 Answer Reference::answer(const Case& test, Effort effort,

@@ -142,6 +142,10 @@ TEST(Facts, DescribeShapesValuesAndScalars) {
   for (const auto& [name, value] : wanted) {
     EXPECT_EQ(facts[name], value) << name;
   }
+  EXPECT_EQ(facts["t.f32"], 1);
+  EXPECT_EQ(facts["f16"], 0);
+  const Case scaled{"mul_scalar", {{"t", tensor({1}, {1})}, {"scalar", -3.0}}};
+  EXPECT_EQ(Facts(scaled)["scalar.magnitude"], 3);
   for (const std::string& name : fact_names(test.signature())) {
     EXPECT_FALSE(std::isnan(facts[name])) << name;
   }

@@ -1,6 +1,7 @@
 """The worker for Python frameworks, which the driver starts. See docs/protocol.md."""
 
 import argparse
+import gc
 import importlib
 import json
 import resource
@@ -43,6 +44,8 @@ class Worker:
         if adapter.start is None and options["device"] != "cpu":
             raise AdapterError(f"{adapter.NAME} has no device {options['device']}")
         lacks = (adapter.start(options) if adapter.start else None) or {}
+        # Or each full collection would walk the whole framework.
+        gc.freeze()
         self._memory_at_start = _peak_memory_kib()
         description = {
             "protocol": 1,

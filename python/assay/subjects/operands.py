@@ -42,6 +42,8 @@ class Operand:
         if now.shape != before.shape:
             return None if modified else "was changed"
         changed = now != before
+        if not np.count_nonzero(changed):
+            return None
         if not modified and changed[self._places].any():
             return "was changed"
         changed[self._places] = False

@@ -28,5 +28,5 @@ def serve(respond: Callable[[bytes], bytes]) -> None:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         for frame in _frames(sys.stdin.buffer):
             reply = respond(frame)
-            replies.write(LENGTH.pack(len(reply)) + reply)
+            replies.writelines((LENGTH.pack(len(reply)), reply))
             replies.flush()
