@@ -12,6 +12,7 @@ from assay.formula.shadows import finest
 from assay.formula.tensors import (
     block_size,
     blocks,
+    empty_like,
     eps_of,
     is_inexact,
     map_tensors,
@@ -36,7 +37,7 @@ def _in_blocks(call: Call, run: Run, compute: Callable[[Callable[[Tensor], Tenso
         block = compute(lambda tensor: part(values[id(tensor)], index, len(shape)))  # noqa: B023
         if result is None:
             like = next((t for t in values.values() if t.shape == shape), spread[0])
-            result = torch.empty_like(like, dtype=block.dtype, device=device)
+            result = empty_like(like, block.dtype, device)
         result[index] = block
     return result
 
@@ -70,7 +71,9 @@ def arithmetic(
     magnifies: bool,
     adds: bool = False,
     held_in: torch.dtype | None = None,
+    cancelling: Callable[..., Tensor] | None = None,
 ) -> Any:
+    """`cancelling` is given the operands, and gives the error in eps of terms that cancel."""
     dtype, rounding, shadows = call.dtype, run.rounding, run.shadows
     if all(map(shadows.is_constant, call.floats)):
         # Such as positions, which may be cut to indices later.
@@ -98,7 +101,10 @@ def arithmetic(
 
     def compute(read: Callable[[Tensor], Tensor]) -> Tensor:
         nonlocal unrounded
-        block: Tensor = narrowed.run_on(lambda tensor: operand(tensor, read(tensor)))
+        wide = narrowed.changed(lambda tensor: operand(tensor, read(tensor)))
+        block: Tensor = wide.run_on(lambda tensor: tensor)
+        if rounding and cancelling:
+            rounding.blur_(block, cancelling(*wide.args).mul_(rounding.eps(dtype)))
         if round_block:
             unrounded = run.before_rounding(block, dtype)
             round_block(block)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from assay.formula.inputs import Inputs
-from assay.formula.tensors import blocks_of, comparable, eps_of, is_finite
+from assay.formula.tensors import blocks_of, comparable, empty_like, eps_of, is_finite
 
 BOUND_IN_SPREADS = 16
 BOUND_IN_EPS = 2.0
@@ -19,6 +19,10 @@ SAMPLE_SIZE = 2**14
 # share of the typical one.
 ENOUGH_RUNS = 8
 SHARE_OF_TYPICAL_SPREAD = 0.3
+# One run's deviation may as well be large by chance, so it counts for less.
+SHARE_OF_ONE_RUN = 0.6
+# With one run, nor is a spread a smaller part of its value than in so many of the elements.
+LOW_QUANTILE = 0.2
 
 
 @cache
@@ -52,7 +56,7 @@ class Estimate:
         # Some noisy run gave another shape.
         self.is_unstable = False
         self._squares: Tensor | None = None
-        self._least_spread = 0.0
+        self._least_spread = self._least_share = 0.0
         self._inputs = inputs
 
     @cached_property
@@ -68,22 +72,30 @@ class Estimate:
     def add_run(self, values: Tensor) -> None:
         values = comparable(values)
         if self._squares is None:
-            self._squares = torch.zeros_like(self.want, dtype=torch.float64)
+            self._squares = empty_like(self.want, torch.float64, self.want.device).zero_()
         for index in blocks_of(values):
             deviation = self._deviation(values[index], self.want[index])
             self._squares[index].addcmul_(deviation, deviation)
         at = self.positions
         self.deviations.append(self._deviation(values.take(at), self.want.take(at)))
-        self._least_spread = 0.0
+        self._least_spread = self._least_share = 0.0
         if len(self.deviations) < ENOUGH_RUNS and len(at) >= FEW:
             typical = float(self._squares.take(at).median() / len(self.deviations)) ** 0.5
             self._least_spread = SHARE_OF_TYPICAL_SPREAD * typical
+        if len(self.deviations) == 1 and len(at) >= FEW:
+            shares = (self.deviations[0] / self.want.take(at)).abs_().nan_to_num_(0, 0)
+            self._least_share = SHARE_OF_ONE_RUN * float(shares.quantile(LOW_QUANTILE))
+
+    def _spread(self, want: Tensor, squares: Tensor | None) -> Tensor:
+        if squares is None:
+            return torch.zeros_like(want, dtype=torch.float64)
+        if len(self.deviations) > 1:
+            return (squares / len(self.deviations)).sqrt_().clamp_min_(self._least_spread)
+        least = want.abs().mul(self._least_share).clamp_min_(self._least_spread)
+        return squares.sqrt().mul_(SHARE_OF_ONE_RUN).fmax(least.nan_to_num_(0, 0))
 
     def _margins(self, want: Tensor, squares: Tensor | None) -> Margins:
-        if squares is None:
-            spread = torch.zeros_like(want, dtype=torch.float64)
-        else:
-            spread = (squares / len(self.deviations)).sqrt_().clamp_min_(self._least_spread)
+        spread = self._spread(want, squares)
         in_spreads, in_eps = (
             BOUND_OF_FEW if self.want.numel() < FEW else (BOUND_IN_SPREADS, BOUND_IN_EPS)
         )

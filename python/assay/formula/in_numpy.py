@@ -24,11 +24,17 @@ def _special(name: str) -> Callable[..., Any]:
     return function
 
 
+def _gelu_backward(grad: Any, x: Any) -> Any:
+    return grad * (_special("ndtr")(x) + x * np.exp(-x * x / 2) / np.sqrt(2 * np.pi))
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in SAME_NAME.split()},
     "rsqrt": lambda values: 1 / np.sqrt(values),
     "sigmoid": lambda values: 1 / (1 + np.exp(-values)),
     "erf": _special("erf"),
+    "gelu": lambda values: values * _special("ndtr")(values),
+    "gelu_backward": _gelu_backward,
     # Not matmul, whose threads would fight PyTorch's for the cores.
     "mm": partial(np.einsum, "ik,kj->ij"),
     "bmm": partial(np.einsum, "bik,bkj->bij"),
@@ -49,7 +55,7 @@ def computed(op: OpOverload, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
     function = _function_of(op)
     if function is None or not all(map(_suits, args)):
         return op(*args, **kwargs)
-    if len(args) == 2 and args[0].numel() * args[1].shape[-1] > MOST_PRODUCTS:
+    if op.name().endswith("mm") and args[0].numel() * args[1].shape[-1] > MOST_PRODUCTS:
         return op(*args, **kwargs)
     with np.errstate(all="ignore"):
         return torch.from_numpy(np.asarray(function(*(t.numpy(force=True) for t in args))))

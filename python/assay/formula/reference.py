@@ -41,6 +41,8 @@ class Reference:
         self._allowance = Allowance.of(tensors, precision)
         self._trail: Trail = []
         self._runs = 0
+        # Two references with one seed have the same noise.
+        self.seed = 0
         # The elements that a run computes.
         self.work = 0
         self.has_ties = False
@@ -73,7 +75,7 @@ class Reference:
         while self._runs < runs:
             self._runs += 1
             try:
-                outputs, _ = self._run(Rounding(self._runs, self._allowance))
+                outputs, _ = self._run(Rounding(self._runs + (self.seed << 32), self._allowance))
             except Unjudged:
                 raise
             except Exception as error:

@@ -9,11 +9,11 @@ from random import Random
 import torch
 from torch import Tensor
 
-from assay.formula.tensors import HALVES, block_size, blocks_of, eps_of, real, widened
+from assay.formula.tensors import HALVES, blocks_of, eps_of, most_in_block, real, widened
 
 Precision = torch.dtype | str | None
 
-POOL_IN_BLOCKS = 4
+POOL_IN_BLOCKS = 2
 TF32_DROPPED_BITS = 42
 # In eps: what all the results of an op may share, as from a rounded constant or a polynomial.
 SHARED_ERROR = 0.5
@@ -51,7 +51,7 @@ class Allowance:
 def _uniform(device: torch.device) -> Tensor:
     """From -1 to 1."""
     generator = torch.Generator().manual_seed(0)
-    count = POOL_IN_BLOCKS * block_size(device)
+    count = POOL_IN_BLOCKS * most_in_block(device)
     pool = torch.rand(count, generator=generator, dtype=torch.float64, device="cpu")
     return (2 * pool - 1).to(device)
 

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch._decomp import decomposition_table
 from torch._ops import OpOverload
 
@@ -21,6 +22,8 @@ COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 # In eps, beyond one rounding: a few ulp are usual for a function, above all on a GPU.
 ARITHMETIC_ERROR = 0.75
 FUNCTION_ERROR = 2.0
+# The standard deviation of half a sum with an erf near 1, by those errors.
+CANCELLED_ERF_ERROR = 0.7
 
 _product = partial(elementwise.arithmetic, error=ARITHMETIC_ERROR, magnifies=False)
 _root = partial(elementwise.arithmetic, error=FUNCTION_ERROR, magnifies=False)
@@ -33,6 +36,17 @@ def _multiply(run: Run, call: Call) -> Any:
     """As in the catalogue, a half kernel may round the products that make up a gradient."""
     may_round = run.is_backward and not run.is_in_elementwise_op
     return _product(run, call, held_in=run.allowance.half if may_round else None)
+
+
+def _gelu(run: Run, call: Call) -> Any:
+    """In one step, since it is so common. A sound kernel's 1 + erf cancels in the tail."""
+    if call.named["approximate"] != "none":
+        return _decompose(run, call, decomposition_table[call.op])
+
+    def cancelling(factor: Tensor, x: Tensor | None = None) -> Tensor:
+        return factor * (factor if x is None else x).clamp(-1, 1).mul_(CANCELLED_ERF_ERROR)
+
+    return _function(run, call, cancelling=cancelling)
 
 
 def _divide(run: Run, call: Call) -> Any:
@@ -94,6 +108,7 @@ _NAMES: dict[Rule, str] = {
     _multiply: "mul",
     _product: "conj_physical _conj_physical",
     _divide: "div",
+    _gelu: "gelu gelu_backward",
     _root: "sqrt rsqrt reciprocal hypot",
     _sum: "add sub rsub lerp addcmul addcdiv",
     _function: """exp exp2 expm1 log log2 log10 log1p pow sin cos tan asin acos atan atan2 sinh cosh

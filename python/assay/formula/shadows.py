@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary, WeakSet
 import torch
 from torch import Tensor, UntypedStorage
 
-from assay.formula.tensors import block_size, is_inexact, real, widened, work_device
+from assay.formula.tensors import is_inexact, most_in_block, real, widened, work_device
 
 
 @dataclass(slots=True)
@@ -138,7 +138,7 @@ class Shadows:
     def placeholder(self, empty: Tensor) -> Tensor:
         self.elements += empty.numel()
         # What reads it past the dispatcher then gets no number. A large one takes no pages.
-        if empty.numel() <= block_size(empty.device):
+        if empty.numel() <= most_in_block(empty.device):
             empty.fill_(torch.nan)
         return self.adopt(empty)
 

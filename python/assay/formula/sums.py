@@ -12,7 +12,7 @@ from assay.errors import Unmodelled
 from assay.formula.call import Call
 from assay.formula.rounding import Rounding
 from assay.formula.run import Run
-from assay.formula.tensors import HALVES, eps_of, map_tensors, tensors_in, widened
+from assay.formula.tensors import HALVES, empty_like, eps_of, map_tensors, tensors_in, widened
 
 # The number of terms in each element of the result with this position among the results.
 Terms = Callable[[Call, Tensor, int], float]
@@ -45,6 +45,10 @@ def _resampled(call: Call, result: Tensor, position: int) -> float:
 
 def _pooled(call: Call, result: Tensor, position: int) -> float:
     return max(_reduced(call, result, position), 4)
+
+
+def _squared(values: Tensor) -> Tensor:
+    return torch.square(values, out=empty_like(values, values.dtype, values.device))
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ class Sum:
             return tensors_in(wide.run_on(lambda t: change(t) if t.is_floating_point() else t))
 
         counts = None if self.terms else on_floats(torch.ones_like)
-        pairs = zip(tensors_in(totals), on_floats(torch.square), strict=True)
+        pairs = zip(tensors_in(totals), on_floats(_squared), strict=True)
         for position, (total, squares) in enumerate(pairs):
             if not total.is_floating_point():
                 continue

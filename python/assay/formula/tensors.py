@@ -5,6 +5,7 @@ from functools import cache
 from itertools import product
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,6 +21,7 @@ NAMES = {
 }
 HALVES = (torch.bfloat16, torch.float16)
 CPU = torch.device("cpu")
+FEWEST_IN_HUGE_PAGES = 2**20
 
 
 def name_of(dtype: torch.dtype) -> str:
@@ -46,8 +48,19 @@ def comparable(values: Tensor) -> Tensor:
     return values.long()
 
 
+def empty_like(like: Tensor, dtype: torch.dtype, device: torch.device) -> Tensor:
+    """NumPy asks for huge pages, which take less than half the time to fill."""
+    empty = torch.empty_like(like, dtype=dtype, device=device)
+    if dtype != torch.float64 or device != CPU or like.numel() < FEWEST_IN_HUGE_PAGES:
+        return empty
+    return torch.from_numpy(np.empty(like.numel())).as_strided(empty.shape, empty.stride())
+
+
 def widened(tensor: Tensor, *, copy: bool = False) -> Tensor:
-    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64, copy=copy)
+    dtype = torch.complex128 if tensor.is_complex() else torch.float64
+    if tensor.numel() >= FEWEST_IN_HUGE_PAGES and (copy or tensor.dtype != dtype):
+        return empty_like(tensor, dtype, tensor.device).copy_(tensor)
+    return tensor.to(dtype, copy=copy)
 
 
 @cache
@@ -60,9 +73,15 @@ def work_device(device: torch.device) -> torch.device:
     return device
 
 
+def most_in_block(device: torch.device) -> int:
+    """An accelerator wants fewer launches."""
+    return 2**18 if device.type == "cpu" else 2**20
+
+
 def block_size(device: torch.device) -> int:
-    """A few f64 blocks fit a core's cache. An accelerator wants fewer launches."""
-    return 2**16 if device.type == "cpu" else 2**20
+    """Each thread's share of a few f64 blocks fits its core's cache."""
+    most = most_in_block(device)
+    return min(2**16 * torch.get_num_threads(), most) if device.type == "cpu" else most
 
 
 def blocks(shape: Sequence[int], most: int) -> Iterator[Index]:

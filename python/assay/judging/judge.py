@@ -16,15 +16,21 @@ from assay.formula.reference import Reference
 from assay.formula.tensors import NAMES, Index, blocks_of, comparable, name_of
 from assay.judging.pattern import describe_place, levels_of, picture_of
 from assay.judging.sample import Sample
+from assay.judging.ties import total_at_ties
 from assay.judging.verdict import Verdict
 
 # The numbers of noisy runs after which an output is judged. Fewer runs mean tighter bounds, or
 # less certain ones, so only the last stage can fail an output narrowly.
 CAREFUL = (8, 40)
 THRIFTY = (0, 4, 6, 12, 40)
+LARGE = (0, 1, 2, 4, 6, 12, 40)
+# Up to this stage, a failure only asks for more runs, so it needs no description.
+LAST_HURRIED = 2
 MOST_FOR_CARE = 2**19
 # No further run would excuse this many wrong elements, if they are most of the output.
 BLATANT = 1000
+# The end of the cause of a gradient that is wrong however ties are broken.
+TOTAL = " total"
 
 
 def encoded(values: Tensor) -> Message:
@@ -170,9 +176,28 @@ def _severity(verdict: Verdict, inputs: Inputs, got: Tensor, want: Tensor) -> st
     return "wrong" if (~got.isfinite() & (want.abs() < 1)).any() else verdict.severity
 
 
+def _judged(name: str, reference: Reference, got: Tensor, runs: int) -> Verdict:
+    estimate, inputs = reference.estimates[name], reference.inputs
+    verdict = judge_output(name, estimate, got, inputs, hurry=runs <= LAST_HURRIED)
+    if not (reference.has_ties and verdict.direction == "backward" and verdict.elements):
+        return verdict
+    totals = total_at_ties(estimate, comparable(got.detach().to(estimate.want.device)), inputs)
+    if totals is None or not judge_output(name, *totals, inputs).failed:
+        return verdict
+    total, own = totals
+    return replace(
+        verdict,
+        status="fail",
+        cause=name.partition("[")[0] + TOTAL,
+        severity="edge" if inputs.are_huge else "wrong",
+        message=f"{name}: where there are ties, it sums to {own:.6g}, want {total.want:.6g}",
+        kind="a gradient that is counted twice, or lost, at a tie",
+    )
+
+
 def stages_for(reference: Reference) -> tuple[int, ...]:
     elements = sum(estimate.want.numel() for estimate in reference.estimates.values())
-    return CAREFUL if elements <= MOST_FOR_CARE else THRIFTY
+    return CAREFUL if elements <= MOST_FOR_CARE else LARGE
 
 
 def judge(
@@ -186,11 +211,7 @@ def judge(
             break
         reference.refine(runs, pending)
         for name in pending:
-            estimate = reference.estimates[name]
-            each = [
-                judge_output(name, estimate, got, reference.inputs, hurry=runs == 0)
-                for got in outputs[name]
-            ]
+            each = [_judged(name, reference, got, runs) for got in outputs[name]]
             worst = max(each, key=lambda verdict: verdict.rank)
             if worst.failed and not all(verdict.failed for verdict in each):
                 remark = "; another call on the same arguments was right"

@@ -33,6 +33,11 @@ class Domain:
     def __init__(self, example: Tensor) -> None:
         self.example = example
 
+    @property
+    def is_free(self) -> bool:
+        """Whether each element may change a little by itself."""
+        return False
+
     def draw(
         self,
         shape: Sequence[int],
@@ -74,6 +79,10 @@ class Reals(Domain):
             rows is not None and high <= 0 and bool((rows.logsumexp(-1).abs() < 4 * slack).all())
         )
         self.is_restricted = self._sign != 0
+
+    @property
+    def is_free(self) -> bool:
+        return not (self._is_probability or self._is_log_probability)
 
     def draw(
         self,
@@ -209,6 +218,10 @@ class Patterned(Reals):
     def __init__(self, example: Tensor, keep: Callable[[Tensor], Tensor]) -> None:
         super().__init__(example)
         self._keep = keep
+
+    @property
+    def is_free(self) -> bool:
+        return False
 
     def draw(
         self,

@@ -9,6 +9,7 @@ from time import monotonic
 from assay.errors import Unjudged, Unmodelled
 from assay.formula.rounding import Precision
 from assay.formula.tensors import eps_of
+from assay.judging.judge import TOTAL
 from assay.judging.verdict import Verdict
 from assay.kernels.arguments import Arguments, Function
 from assay.kernels.calls import Refusal
@@ -39,12 +40,10 @@ class Finding:
     def worst(self) -> Verdict:
         return max(self.verdicts, key=lambda verdict: verdict.rank)
 
-    def as_edge(self, direction: str | None = None) -> "Finding":
+    def as_edge(self, is_meant: Callable[[Verdict], bool] = lambda _: True) -> "Finding":
         """Damage stays what it is."""
         verdicts = [
-            replace(one, severity="edge")
-            if one.rank in (2, 3) and direction in (None, one.direction)
-            else one
+            replace(one, severity="edge") if one.rank in (2, 3) and is_meant(one) else one
             for one in self.verdicts
         ]
         return replace(self, verdicts=verdicts)
@@ -54,6 +53,11 @@ class Finding:
         return (
             f"{self.worst.name} failed on {self.problem.arguments}: {facts or self.worst.message}"
         )
+
+
+def _may_be_a_tie(verdict: Verdict) -> bool:
+    """Among many ties, the noisy runs do not send the gradient every way that is right."""
+    return verdict.direction == "backward" and not verdict.cause.endswith(TOTAL)
 
 
 class Explorer:
@@ -117,8 +121,7 @@ class Explorer:
             return None
         usual = self._usual_errors if self._is_screening else None
         found = Finding(problem, self._judged(lambda: Trial(self.kernel, problem).once(usual)))
-        # Among many ties, the noisy runs do not send the gradient every way that is right.
-        return found.as_edge("backward") if problem.reference.has_ties else found
+        return found.as_edge(_may_be_a_tie) if problem.reference.has_ties else found
 
     def of_variation(self, variation: Variation) -> Finding | None:
         found = self.of_arguments(lambda: self._variations.made(variation))

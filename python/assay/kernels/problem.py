@@ -64,6 +64,8 @@ class Problem:
         self.written_grads: list[str] = []
         # The results that are such an argument, as that of `mul_`. A kernel need not return them.
         self.returned_in_place: dict[str, str] = {}
+        # The gradients of what the outputs do not depend on.
+        self.unused: set[str] = set()
         # By the name of an output.
         self.upstream: dict[str, Tensor] = {}
         self._make_upstream, self._is_first_run = upstream, True
@@ -159,6 +161,7 @@ class Problem:
         run.begin_backward()
         seeds = [(outputs[name], upstream.data) for name, upstream in self.upstream.items()]
         gradients = gradients_of(seeds, leaves).items()
+        self.unused = {name for name, gradient in gradients if gradient is None}
         return kept | {
             name: torch.zeros_like(leaf) if gradient is None else gradient
             for (name, gradient), leaf in zip(gradients, leaves.values(), strict=True)

@@ -12,15 +12,16 @@ from tqdm.auto import tqdm
 
 from assay.errors import Unjudged
 from assay.formula.tensors import is_inexact
-from assay.judging.judge import CAREFUL, THRIFTY, judge, stages_for, worst_element
+from assay.judging.judge import CAREFUL, LARGE, THRIFTY, judge, stages_for, worst_element
 from assay.judging.verdict import Verdict
 from assay.kernels.arguments import Function
 from assay.kernels.calls import Caller, Outcome, Refusal
 from assay.kernels.guards import MARK, POISON, fill_bytes, same_bits
+from assay.kernels.neighbours import with_neighbours
 from assay.kernels.problem import Problem
 
 # Calls without a dispatch mode, for a small problem and for a large one.
-REPEATS: dict[tuple[int, ...], int] = {CAREFUL: 4, THRIFTY: 1}
+REPEATS: dict[tuple[int, ...], int] = {CAREFUL: 4, LARGE: 1}
 SECONDS_BEFORE_PROGRESS = 2
 SUSPECT_FACTOR = 4
 
@@ -118,7 +119,8 @@ class Trial:
         same = {
             name: [tensor]
             for name, tensor in decoy.outputs.items()
-            if any(same_bits(tensor, later) for later in self._outputs[name])
+            if name not in self._problem.unused
+            and any(same_bits(tensor, later) for later in self._outputs[name])
         }
         decoy.outputs.clear()
         if not same:
@@ -138,6 +140,11 @@ class Trial:
             "other values in the same tensors gave the same result, as from a cache. With them, "
         )
         return [replace(one, message=remark + one.message) for one in verdicts if one.failed]
+
+    def _looked_at_again(self, verdict: Verdict) -> Verdict:
+        if verdict.status != "pass":
+            return verdict
+        return with_neighbours(verdict, self._problem, self._kernel, self._outputs[verdict.name][0])
 
     def thoroughly(self, name: str) -> list[Verdict]:
         problem, repeats = self._problem, REPEATS[self._stages]
@@ -172,5 +179,7 @@ class Trial:
                     self._keep(caller.call(values, problem.upstream, guarded=False))
             del caller
             verdicts = self._verdicts()
+            if not any(verdict.failed for verdict in verdicts):
+                verdicts = [self._looked_at_again(verdict) for verdict in verdicts]
         failed = {verdict.name for verdict in verdicts if verdict.failed}
         return verdicts + [verdict for verdict in stale if verdict.name not in failed]

@@ -135,6 +135,36 @@ def test_ties_may_go_either_way_but_an_index_may_not_be_wrong():
         assay.check(lambda x: x[:, :5].argmax(1), lambda x: x.argmax(1), x)
 
 
+def test_a_tie_may_share_its_gradient_but_not_repeat_it():
+    def by_mask(x):
+        top = x.detach().amax(1, keepdim=True)
+        return top[:, 0] + (x - x.detach()).where(x == top, 0).sum(1)
+
+    def formula(x):
+        return x.max(1).values
+
+    x = torch.randn(8, 50)
+    assay.check(by_mask, formula, x.requires_grad_())
+    x.data[3, [7, 20]] = 9
+    assay.check(lambda x: x.amax(1), formula, x)
+    assay.check(lambda x: x.flip(1).max(1).values, formula, x)
+    with pytest.raises(assay.Mismatch, match="counted twice"):
+        assay.check(by_mask, formula, x)
+
+
+def test_a_small_error_in_few_elements_counts_if_it_repeats_nearby():
+    def formula(x):
+        return x.float().square().mean(1).half()
+
+    def one_step_up(x):
+        return (formula(x).view(torch.int16) + 1).view(torch.float16)
+
+    x = 1.1 * r(3, 4000, grad=False, dtype=torch.float16)
+    assay.check(lambda y: one_step_up(y) if torch.equal(x, y) else formula(y), formula, x)
+    with pytest.raises(assay.Mismatch, match="errs as much on"):
+        assay.check(one_step_up, formula, x)
+
+
 def test_a_dataclass_matches_a_dict_and_a_tuple_a_list():
     pair = dataclasses.make_dataclass("Pair", ["a", "b"])
     assay.check(lambda x: pair(x + 1, (x, -x)), lambda x: {"a": x + 1, "b": [x, -x]}, r(9))

@@ -157,3 +157,16 @@ def test_one_wrong_element_of_a_large_output():
     assay.check(lambda x: x.softmax(1), lambda x: x.softmax(1), x)
     with pytest.raises(assay.Mismatch, match=r"result\[700,333\].*; 1 of 1048576 elements wrong"):
         assay.check(kernel, lambda x: x.softmax(1), x)
+
+
+def test_a_small_error_throughout_a_large_output():
+    def in_half(x):
+        return x * x.sigmoid()
+
+    def formula(x):
+        return in_half(x.float()).to(x.dtype)
+
+    x = torch.randn(1024, 1024).bfloat16()
+    assay.check(torch.nn.functional.silu, formula, x)
+    with pytest.raises(assay.Mismatch, match="bias"):
+        assay.check(lambda x: (1.004 * in_half(x.float())).to(x.dtype), formula, x)
