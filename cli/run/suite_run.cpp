@@ -54,6 +54,7 @@ Settings settings_of(const CheckFlags& flags) {
 
 void adapt_to_subject(const CheckFlags& flags, Jobs& jobs, Settings& settings,
                       std::vector<Check>& checks) {
+  jobs.start(checks.size());
   WorkerSubject& subject = jobs.first().subject;
   settings.known = flags.subject.known_findings(subject);
   jobs.follow_conventions();

@@ -1,5 +1,6 @@
 #include "harness/run/jobs.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include "harness/process/interrupt.hpp"
@@ -13,6 +14,11 @@ Jobs::Jobs(const JobOptions& options, int count) {
     jobs_.emplace_back(new Job{WorkerSubject(options.subject, options.timeout),
                                Reference(options.reference, options.timeout)});
   }
+}
+
+void Jobs::start(std::size_t count) {
+  run_on_threads(static_cast<int>(std::min(count, jobs_.size())),
+                 [&](int job) { jobs_[job]->subject.description(); });
 }
 
 void Jobs::follow_conventions() {

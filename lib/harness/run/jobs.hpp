@@ -31,6 +31,9 @@ class Jobs {
 
   Job& first() { return *jobs_.front(); }
 
+  /// Starts up to `count` subjects side by side, since a framework takes seconds to load.
+  void start(std::size_t count);
+
   /// Starts the first subject, and has every reference answer by its conventions.
   void follow_conventions();
 

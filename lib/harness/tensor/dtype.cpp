@@ -78,8 +78,9 @@ double round_to(DType dtype, double value) {
   if (dtype == DType::f32) {
     return static_cast<float>(value);
   }
-  const double step = ulp_at(dtype, value);
-  const double rounded = std::rint(value / step) * step;
+  // A sum with this has no digit below the dtype's last.
+  const double shift = ulp_at(dtype, value) * 0x1p52;
+  const double rounded = std::copysign((std::abs(value) + shift) - shift, value);
   const bool overflows = std::abs(rounded) > info(dtype).largest;
   return overflows ? std::copysign(std::numeric_limits<double>::infinity(), value) : rounded;
 }
