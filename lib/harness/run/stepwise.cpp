@@ -31,6 +31,15 @@ std::string_view output_of(const Symptom& symptom) {
   return std::string_view(symptom.cause).substr(0, symptom.cause.find(' '));
 }
 
+bool remains(const Symptom& symptom, const Symptom& lenient) {
+  if (output_of(symptom) != output_of(lenient)) {
+    return false;
+  }
+  const bool are_all_non_finite = lenient.wrong > 0 && lenient.non_finite == lenient.wrong;
+  return !is_measured(lenient) ||
+         (symptom.non_finite > 0 ? lenient.non_finite > 0 : !are_all_non_finite);
+}
+
 }  // namespace
 
 void mark_stepwise(FindingLists findings, Reference& reference, const Case& test,
@@ -51,9 +60,16 @@ void mark_stepwise(FindingLists findings, Reference& reference, const Case& test
   const Verdicts lenient = judge(test, answer, outcome);
   for (Verdict& verdict : verdicts) {
     const auto same = std::ranges::find(lenient, verdict.direction, &Verdict::direction);
+    if (same == lenient.end() || verdict.status != Status::fail || verdict.symptoms.empty()) {
+      continue;
+    }
+    // Apart, so that a NaN with another cause does not count against the finite elements.
+    verdict.symptoms = symptoms_of(verdict);
     for (Symptom& symptom : verdict.symptoms) {
-      symptom.stepwise = same != lenient.end() && is_measured(symptom) &&
-                         std::ranges::count(same->symptoms, output_of(symptom), output_of) == 0;
+      symptom.stepwise =
+          is_measured(symptom) && std::ranges::none_of(same->symptoms, [&](const Symptom& left) {
+            return remains(symptom, left);
+          });
     }
   }
 }
