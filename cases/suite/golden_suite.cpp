@@ -9,6 +9,7 @@
 #include "cases/suite/random_checks.hpp"
 #include "cases/suite/selection.hpp"
 #include "harness/judge/judge.hpp"
+#include "harness/judge/residency.hpp"
 #include "harness/support/error.hpp"
 
 namespace assay::cases {
@@ -87,8 +88,7 @@ void replay(Session& session, const Case& test, const Replay& stored, bool tf32)
   const bool may_differ =
       (tf32 && test.dtype() == DType::f32) || session.settings().subject.conventions;
   const auto is_news = [&](const Verdict& verdict) {
-    return is_failure(verdict.status) && verdict.elements > 0 &&
-           session.explanation(test, verdict) == nullptr;
+    return is_excusable(verdict) && session.explanation(test, verdict) == nullptr;
   };
   if (may_differ && std::ranges::any_of(verdicts, is_news)) {
     const Answer live =

@@ -47,6 +47,11 @@ def test_a_mistake_is_caught(tmp_path, spelling, severity, words):
         ("OPS['lgo'] = np.log", "there is no lgo; did you mean log?"),
         ("OPS['exp'] = lambda x: x", "arguments of exp: there is no x"),
         ("DTYPES['float32'] = np.float32", "DTYPES: there is no float32"),
+        (
+            "from assay.subjects import Convention\n"
+            "CONVENTIONS = [Convention('a', 'b', promotes={'add': ('a', 'c')})]",
+            "arguments of add: there is no c",
+        ),
         ("import no_such_module", "No module named 'no_such_module'"),
         ("def broken(:", "SyntaxError"),
     ],
@@ -106,6 +111,55 @@ def test_a_kink_is_judged_by_the_declared_slope(tmp_path, slope, status):
     )
     assert done.returncode == status, done.stdout
     assert ("convention: a kink (its manual)" in done.stdout) == bool(slope)
+
+
+PROMOTING = """
+from assay.subjects import Convention
+DTYPES = {"f16": np.float16, "f32": np.float32, "i32": np.int32}
+def weak(t, scalar):
+    t = t.astype(np.float32) if t.dtype.kind == "i" else t
+    return t, t.dtype.type(scalar)
+OPS = {
+    "add_scalar": lambda t, scalar: np.add(*weak(t, scalar)),
+    "eq_scalar": lambda t, scalar: np.equal(*weak(t, scalar)).astype(weak(t, 0)[0].dtype),
+}
+CONVENTIONS = [Convention(
+    "numbers are weak", "its manual", promotes={"add_scalar": ("t", "scalar")},
+    compares={"eq_scalar": ("t", "scalar")}, widens={"i32": "f32"},
+)]
+"""
+SHARING = """
+from assay.subjects import Convention
+def largest(t, dim, keepdim):
+    global winners
+    dim = dim if t.ndim else None
+    winners = t == np.max(t, dim, keepdims=True)
+    winners = winners, winners.sum(dim, keepdims=True).astype(t.dtype)
+    return np.max(t, dim, keepdims=keepdim)
+OPS = {"max_dim": largest}
+def gradients(function, inputs, upstream):
+    outputs, (mask, ties) = function(*inputs), winners
+    return outputs, [np.where(mask, upstream[0].reshape(ties.shape) / ties, 0)]
+CONVENTIONS = [Convention("ties share", "its manual", shares_ties=["max_dim"])]
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "mistake"),
+    [
+        (PROMOTING, ("t.dtype.type(scalar)", "t.dtype.type(scalar * 1.001)")),
+        (SHARING, (" / ties,", ",")),
+    ],
+    ids=["promotion", "ties"],
+)
+def test_calls_are_judged_by_their_convention(tmp_path, source, mistake):
+    def status(source):
+        flags = ("--op", "add_scalar,eq_scalar,max_dim", "--check", "values,differential")
+        return check(tmp_path, NUMPY + source, *flags).returncode
+
+    assert status(source) == 0
+    assert status(source + "CONVENTIONS = []") == 1
+    assert status(source.replace(*mistake)) == 1
 
 
 def test_a_convention_leaves_out_only_its_calls(tmp_path):

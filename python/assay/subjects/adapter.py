@@ -102,6 +102,18 @@ def _require_known(names: Collection[str], known: Collection[str], where: str) -
             raise AdapterError(f"{where}: there is no {name}; {hint}")
 
 
+def _require_sensible(
+    convention: Convention, catalogue: Mapping[str, Signature], subject: str
+) -> None:
+    for key in ("slopes", "shares_ties", "promotes", "compares"):
+        _require_known(getattr(convention, key), catalogue, f"{subject}: {key}")
+    for op, names in (*convention.promotes.items(), *convention.compares.items()):
+        arguments = [param.name for param in catalogue[op].params]
+        _require_known(names, arguments, f"{subject}: arguments of {op}")
+    dtypes = [*convention.widens, *convention.widens.values()]
+    _require_known(dtypes, DTYPES, f"{subject}: widens")
+
+
 def load_adapter(subject: str, catalogue: Mapping[str, Signature]) -> Adapter:
     names = vars(_import(subject))
     for entry in fields(Adapter):
@@ -114,5 +126,5 @@ def load_adapter(subject: str, catalogue: Mapping[str, Signature]) -> Adapter:
         arguments = [param.name for param in catalogue[op].params]
         _require_known(parameters_of(spelling) or (), arguments, f"{subject}: arguments of {op}")
     for convention in adapter.CONVENTIONS:
-        _require_known(convention.slopes, catalogue, f"{subject}: slopes")
+        _require_sensible(convention, catalogue, subject)
     return adapter

@@ -46,14 +46,10 @@ class Question:
         if self._case["op"] not in all_ops():
             raise LookupError(f"the reference has no op named {self._case['op']}")
         op = all_ops()[self._case["op"]]
-        slopes = [
-            slope
-            for convention in request.get("conventions", ())
-            for slope in convention.get("slopes", {}).get(self._case["op"], ())
-        ]
-        self._op: Op = (
-            replace(op, function=conventions.with_slopes(op.function, slopes)) if slopes else op
+        function = conventions.followed(
+            op.function, self._case["op"], request.get("conventions", ())
         )
+        self._op: Op = op if function is op.function else replace(op, function=function)
         self._gradients = request.get("gradients") or []
         self._tf32 = bool(request.get("tf32"))
         self._seed = seed_of(self._case)

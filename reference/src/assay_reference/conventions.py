@@ -1,7 +1,9 @@
 """Answers by what a subject documents, where that differs from the catalogue's choice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,20 @@ import numpy as np
 from assay_reference import bounds
 from assay_reference import maths as m
 from assay_reference.case import Message
-from assay_reference.declare import Output, Result
-from assay_reference.dtypes import DTYPES, Array, DType
+from assay_reference.declare import Output, Result, named_outputs
+from assay_reference.dtypes import DTYPES, Array, DType, promote_types
 from assay_reference.noise import accumulator_type
 from assay_reference.tensor import Tensor
 
 Function = Callable[..., Result]
 # Where the first tensor equals a number or the argument of that name, and the slope there.
 Slopes = Sequence[tuple[float | str, float]]
+
+
+def _as_output(result: Result) -> Output:
+    if not isinstance(result, Tensor | Output):
+        raise TypeError("this convention is for ops with one result")
+    return Output(result) if isinstance(result, Tensor) else result
 
 
 def _with_slope(result: Tensor, t: Tensor, point: Any, slope: float) -> Tensor:
@@ -27,13 +35,13 @@ def _with_slope(result: Tensor, t: Tensor, point: Any, slope: float) -> Tensor:
     return m.where(at_point, m.with_gradient(result.detach(), *sources), result)
 
 
-def with_slopes(function: Function, slopes: Slopes) -> Function:
+def _with_slopes(function: Function, slopes: Slopes) -> Function:
     """For an elementwise op. A gradient that the op leaves open stays so."""
 
     def declared(**arguments: Any) -> Result:
         result = function(**arguments)
-        output = Output(result) if isinstance(result, Tensor) else result
-        if not (isinstance(output, Output) and output.tensor.tracked):
+        output = _as_output(result)
+        if not output.tensor.tracked:
             return result
         tensor, first = output.tensor, arguments["t" if "t" in arguments else "a"]
         for point, slope in slopes:
@@ -42,6 +50,74 @@ def with_slopes(function: Function, slopes: Slopes) -> Function:
         return replace(output, tensor=tensor)
 
     return declared
+
+
+def _with_shared_ties(function: Function) -> Function:
+    """For an op that picks an element of `t`, along `dim` if it has one."""
+
+    def declared(**arguments: Any) -> Result:
+        output, t = _as_output(function(**arguments)), arguments["t"]
+        result, axes = output.tensor, m.normalize_dims(arguments.get("dim"), t.ndim)
+        kept = tuple(1 if axis in axes else size for axis, size in enumerate(t.shape))
+        winners = t.value == result.value.reshape(kept)
+        ties = np.sum(winners, axes, keepdims=True)
+
+        def gradient(g: Tensor, _: Tensor) -> Tensor:
+            return m.where(winners & (ties > 1), g.reshape(*kept) / m.constant(ties, t.dtype), 0)
+
+        if not (t.tracked and np.any(ties > 1)):
+            return output
+        shared = m.with_gradient(result.detach(), (t, gradient))
+        return replace(output, tensor=m.where(ties.reshape(result.shape) > 1, shared, result))
+
+    return declared
+
+
+def _rounds_two_ways(values: Array, dtype: DType) -> bool:
+    """A conversion to a half type may go through f32."""
+    twice = dtype.round(accumulator_type(dtype).round(values))
+    return dtype.is_half and not np.array_equal(dtype.round(values), twice, equal_nan=True)
+
+
+def _with_promotion(
+    function: Function, names: Sequence[str], widens: Mapping[str, str], *, keeps_dtype: bool
+) -> Function:
+    def declared(**arguments: Any) -> Result:
+        given = {name: arguments[name] for name in names if arguments[name] is not None}
+        dtype = reduce(promote_types, (t.dtype for t in given.values() if isinstance(t, Tensor)))
+        dtype = DTYPES[widens.get(dtype.name, dtype.name)]
+        converted, is_open = dict(arguments), False
+        for name, value in given.items():
+            if isinstance(value, Tensor):
+                converted[name] = value.to(dtype)
+                is_open |= not value.dtype.is_float and _rounds_two_ways(value.value, dtype)
+            elif dtype.is_float:
+                converted[name] = float(dtype.round(np.array(value)))
+                is_open |= _rounds_two_ways(np.array(value), dtype)
+        result = function(**converted)
+        if keeps_dtype:
+            output, usual = _as_output(result), _as_output(function(**arguments))
+            result = replace(output, tensor=output.tensor.typed(usual.tensor.dtype))
+        if not is_open:
+            return result
+        outputs = named_outputs(result).items()
+        return {name: replace(output, undefined=np.array(True)) for name, output in outputs}
+
+    return declared
+
+
+def followed(function: Function, op: str, conventions: Sequence[Message]) -> Function:
+    """The op as the subject means it. Its arguments are converted before all else."""
+    for convention in conventions:
+        if slopes := convention.get("slopes", {}).get(op):
+            function = _with_slopes(function, slopes)
+        if op in convention.get("shares_ties", ()):
+            function = _with_shared_ties(function)
+    for convention, key in product(conventions, ("promotes", "compares")):
+        if names := convention.get(key, {}).get(op):
+            widens = convention.get("widens", {})
+            function = _with_promotion(function, names, widens, keeps_dtype=key == "compares")
+    return function
 
 
 def _least_kept(dtype: DType) -> float:

@@ -76,7 +76,10 @@ def gradients(
             return outputs[: len(upstream)], outputs
 
         _, pull_back, outputs = jax.vjp(leading, *inputs, has_aux=True)
-        return outputs, pull_back(upstream)
+        # A stored case has them in the catalogue's dtypes.
+        return outputs, pull_back(
+            [g.astype(y.dtype) for g, y in zip(upstream, outputs, strict=False)]
+        )
 
     outputs, found = jax.jit(both)(inputs, upstream)
     return outputs, found

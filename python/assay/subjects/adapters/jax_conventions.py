@@ -5,37 +5,35 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-from jax import numpy as jnp
 
 from assay.subjects import Convention
 from assay.subjects.arrays import Values, dtype_name
 
 Arguments = Mapping[str, Any]
 
-# They make floats of integers.
-FLOAT_OPS = frozenset(
-    ["exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "reciprocal", "erf", "erfc", "div"]
-) | {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sigmoid", "tanh_op", "logsumexp"}
-# They combine an array with Python floats.
-SCALAR_ARITHMETIC = frozenset(
-    f"{name}_scalar" for name in ("add", "mul", "div", "fmod", "remainder", "pow")
-)
-SCALAR_LIMITS = frozenset(["clamp", "clamp_min", "clamp_max"])
 RELATIONS = ("gt", "ge", "lt", "le", "eq", "ne")
-SCALAR_COMPARISONS = frozenset(f"{name}_scalar" for name in RELATIONS)
-COMPARISONS = SCALAR_COMPARISONS | {f"{name}_tensor" for name in RELATIONS}
+PAIRS = ("add", "sub", "mul", "maximum", "minimum", "fmod_tensor", "remainder_tensor")
+# They make floats of integers.
+FUNCTIONS = (
+    *("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "reciprocal", "erf", "erfc"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sigmoid", "tanh_op", "logsumexp"),
+)
+WITH_NUMBERS = {
+    **{f"{name}_scalar": ("t", "scalar") for name in ("add", "mul", "div", "fmod", "remainder")},
+    "pow_scalar": ("t", "exponent"),
+    "clamp": ("t", "min", "max"),
+    "clamp_min": ("t", "min"),
+    "clamp_max": ("t", "max"),
+    "elu": ("t", "alpha"),
+    "leaky_relu": ("t", "negative_slope"),
+}
+AGAINST_NUMBERS = {f"{name}_scalar": ("t", "scalar") for name in RELATIONS}
 # Their order or shape, which no bound can allow for, depends on whether a subnormal is zero.
 ORDERING_OPS = frozenset(["sort", "argsort", "topk", "unique", "nonzero"])
 
 
 def is_integer(values: Values) -> bool:
     return values.dtype.kind == "i"
-
-
-def operands(args: Arguments) -> list[Values]:
-    """Those that are promoted together."""
-    names = ("t", "a", "b", "x", "y", "sorted_seq", "values")
-    return [args[name] for name in names if name in args]
 
 
 def _smallest_normal(t: Values) -> float:
@@ -48,75 +46,21 @@ def orders_subnormals(op: str, args: Arguments) -> bool:
     return bool(((t != 0) & (np.abs(t) < _smallest_normal(t))).any())
 
 
-def makes_f64_of_integers(op: str, args: Arguments) -> bool:
-    arrays = operands(args)
-    if not all(map(is_integer, arrays)):
+def has_subnormal_number(op: str, args: Arguments) -> bool:
+    names = (WITH_NUMBERS | AGAINST_NUMBERS).get(op)
+    if names is None or args["t"].dtype == np.float16:
         return False
-    if op in FLOAT_OPS:
-        return any(t.dtype == np.int64 for t in arrays)
-    return op in SCALAR_ARITHMETIC | SCALAR_LIMITS
+    least = _smallest_normal(np.zeros(()) if is_integer(args["t"]) else args["t"])
+    return any(0 < abs(args[name]) < least for name in names[1:])
 
 
-def compares_rounded_integers(op: str, args: Arguments) -> bool:
-    if op not in COMPARISONS and op != "searchsorted":
-        return False
-    arrays = operands(args)
-    dtype = jnp.result_type(*(t.dtype for t in arrays), args.get("scalar", 0))
-    with np.errstate(over="ignore"):
-        return any(
-            (t.astype(dtype).astype(np.longdouble) != t.astype(np.longdouble)).any()
-            for t in filter(is_integer, arrays)
-        )
-
-
-def rounds_integer_angle(op: str, args: Arguments) -> bool:
-    if op not in ("sin", "cos", "tan") or args["t"].dtype != np.int32:
-        return False
-    return bool((args["t"].astype(np.float32) != args["t"].astype(np.float64)).any())
-
-
-def _rounding_shows(op: str, t: Values, scalar: float) -> bool:
-    with np.errstate(over="ignore"):
-        rounded = float(np.array(scalar).astype(t.dtype))
-    is_subnormal = 0 < abs(scalar) < _smallest_normal(t)
-    if (rounded == scalar or np.isnan(scalar)) and not is_subnormal:
-        return False
-    if op in SCALAR_COMPARISONS | SCALAR_LIMITS:
-        return is_subnormal or bool((t == rounded).any())
-    if is_subnormal or np.isinf(rounded):
-        return True
-    # The bounds allow for a scalar that is held in f32, unless its parity counts.
-    if op == "pow_scalar" and scalar.is_integer():
-        return True
-    return op in SCALAR_ARITHMETIC and t.itemsize == 2
-
-
-def rounds_scalar(op: str, args: Arguments) -> bool:
-    if "t" not in args or is_integer(t := args["t"]):
-        return False
-    names = ("scalar", "exponent", "min", "max", "alpha", "negative_slope")
-    return any(_rounding_shows(op, t, float(args[name])) for name in names if name in args)
-
-
-def is_widened_by_0d(op: str, args: Arguments) -> bool:
-    arrays = operands(args)
-    if len(arrays) != 2 or (arrays[0].ndim == 0) == (arrays[1].ndim == 0):
-        return False
-    number, array = sorted(arrays, key=np.ndim)
-    is_same_kind = is_integer(number) == is_integer(array)
-    return is_same_kind and jnp.promote_types(number.dtype, array.dtype) != array.dtype
-
-
-def picks_among_ties(op: str, args: Arguments) -> bool:
-    if op not in ("min_dim", "max_dim", "median") or is_integer(args["t"]) or args["t"].size < 2:
+def differentiates_tied_median(op: str, args: Arguments) -> bool:
+    if op != "median" or "upstream" not in args or args["t"].size < 2:
         return False
     t = args["t"].astype(np.float64)
     # Subnormals tie with zero.
     t[np.abs(t) < np.finfo(np.promote_types(f"f{args['t'].itemsize}", "f4")).smallest_normal] = 0
-    if op == "median":
-        return bool((t == np.sort(t, axis=None)[(t.size - 1) // 2]).sum() > 1)
-    extreme = (np.min if op == "min_dim" else np.max)(t, args["dim"], keepdims=True)
-    return bool(((t == extreme).sum(args["dim"]) > 1).any())
+    return bool((t == np.sort(t, axis=None)[(t.size - 1) // 2]).sum() > 1)
 
 
 def spaces_negative_integers(op: str, args: Arguments) -> bool:
@@ -144,34 +88,39 @@ CONVENTIONS = [
         leaves_out=orders_subnormals,
     ),
     Convention(
-        "with x64 on, an integer array and a Python float give f64, as does exp or / of i64",
-        "Type promotion semantics; Default dtypes and the X64 flag",
-        leaves_out=makes_f64_of_integers,
+        "a subnormal Python float may count as zero too",
+        "JAX - The Sharp Bits, Miscellaneous divergences from NumPy",
+        leaves_out=has_subnormal_number,
     ),
     Convention(
-        "a 0-d array takes part in promotion like any other",
+        "arrays are converted to their promoted dtype first, and a 0-d one counts like any other",
         "Type promotion semantics",
-        leaves_out=is_widened_by_0d,
+        promotes=dict.fromkeys(PAIRS, ("a", "b")) | {"where": ("x", "y")},
+        compares={f"{name}_tensor": ("a", "b") for name in RELATIONS}
+        | {"searchsorted": ("sorted_seq", "values")},
     ),
     Convention(
-        "a Python float is first rounded to the dtype of the array that it meets",
+        "a Python float is first rounded to the array's dtype, and with x64 on makes integers f64",
         "Type promotion semantics, Weakly-typed values in JAX",
-        leaves_out=rounds_scalar,
+        promotes=WITH_NUMBERS,
+        compares=AGAINST_NUMBERS,
+        widens={"i32": "f64", "i64": "f64"},
     ),
     Convention(
-        "integers are promoted to floats before they are compared with floats",
-        "Type promotion semantics",
-        leaves_out=compares_rounded_integers,
+        "functions such as exp, and division, first convert i32 to f32 and i64 to f64",
+        "Default dtypes and the X64 flag; jax.numpy.sin",
+        promotes=dict.fromkeys(FUNCTIONS, ("t",)) | dict.fromkeys(("div", "atan2"), ("a", "b")),
+        widens={"i32": "f32", "i64": "f64"},
     ),
     Convention(
-        "sin, cos and tan first promote i32 to f32, which rounds an angle beyond 2^24",
-        "jax.numpy.sin, cos and tan",
-        leaves_out=rounds_integer_angle,
+        "ties share the gradient of min and max along an axis",
+        "_reduce_chooser_jvp_rule in jax/_src/lax/lax.py",
+        shares_ties=("min_dim", "max_dim"),
     ),
     Convention(
-        "ties share the gradient of min and max along an axis, and one of them has the median's",
-        "_reduce_chooser_jvp_rule in jax/_src/lax/lax.py; jax.numpy.quantile's source",
-        leaves_out=picks_among_ties,
+        "one of several ties has the median's gradient",
+        "jax.numpy.quantile's source",
+        leaves_out=differentiates_tied_median,
     ),
     Convention(
         "linspace rounds down to integers, not towards zero",

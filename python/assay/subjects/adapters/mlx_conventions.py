@@ -12,15 +12,18 @@ from assay.subjects.conventions import Convention
 Arguments = Mapping[str, Any]
 
 RELATIONS = ("gt", "ge", "lt", "le", "eq", "ne")
-TENSOR_COMPARISONS = {f"{name}_tensor" for name in RELATIONS} | {"searchsorted"}
-SCALAR_COMPARISONS = {f"{name}_scalar" for name in RELATIONS} | {"clamp", "clamp_min", "clamp_max"}
-PROMOTING = {"add", "sub", "mul", "div", "atan2", "maximum", "minimum", "remainder_tensor", "where"}
-SCALAR_ARITHMETIC = {
-    *("add_scalar", "mul_scalar", "div_scalar", "add_scalar_", "mul_scalar_", "div_scalar_"),
-    *("remainder_scalar", "pow_scalar", "elu", "leaky_relu"),
+PAIRS = ("add", "sub", "mul", "maximum", "minimum", "remainder_tensor")
+TO_F32 = {"i32": "f32", "i64": "f32"}
+WITH_NUMBERS = {
+    **{f"{name}_scalar": ("t", "scalar") for name in ("add", "mul", "div", "remainder")},
+    **{f"{name}_scalar_": ("t", "scalar") for name in ("add", "mul", "div")},
+    "pow_scalar": ("t", "exponent"),
+    "clamp": ("t", "min", "max"),
+    "clamp_min": ("t", "min"),
+    "clamp_max": ("t", "max"),
+    "elu": ("t", "alpha"),
+    "leaky_relu": ("t", "negative_slope"),
 }
-MAGNIFYING = {"add_scalar", "remainder_scalar", "sin", "cos", "tan"}
-SCALARS = ("scalar", "exponent", "min", "max", "alpha", "negative_slope")
 
 
 def tensors(args: Arguments) -> list[Values]:
@@ -42,13 +45,6 @@ def widens(t: Values, other: Values) -> bool:
     return is_integer(t) == is_integer(other) and not is_held
 
 
-def is_widened_by_0d(op: str, args: Arguments) -> bool:
-    if op not in PROMOTING:
-        return False
-    a, b = (args["x"], args["y"]) if op == "where" else (args["a"], args["b"])
-    return bool((a.ndim == 0 < b.ndim and widens(b, a)) or (b.ndim == 0 < a.ndim and widens(a, b)))
-
-
 def promotes_result(op: str, args: Arguments) -> bool:
     if op in ("add_", "sub_", "mul_", "div_"):
         return widens(args["t"], args["other"])
@@ -56,41 +52,6 @@ def promotes_result(op: str, args: Arguments) -> bool:
         return widens(args["target"], args["pred"])
     is_norm = op in ("batch_norm", "group_norm", "instance_norm")
     return is_norm and any(widens(args["input"], t) for t in tensors(args))
-
-
-@np.errstate(all="ignore")
-def rounds_integers(op: str, args: Arguments) -> bool:
-    """Only where the rounding shows in the result."""
-    if op not in MAGNIFYING and op not in TENSOR_COMPARISONS and op not in SCALAR_COMPARISONS:
-        return False
-    floats = [t.dtype for t in tensors(args) if not is_integer(t)]
-    if op in TENSOR_COMPARISONS and not floats:
-        return False
-    dtype = floats[0] if floats else np.float32
-    integers = filter(is_integer, tensors(args))
-    return any((doubles(t.astype(dtype)).astype(np.longdouble) != t).any() for t in integers)
-
-
-@np.errstate(all="ignore")
-def rounds_number(op: str, args: Arguments) -> bool:
-    """Only where the rounding shows in the result."""
-    if op not in SCALAR_ARITHMETIC and op not in SCALAR_COMPARISONS:
-        return False
-    t = args["t"]
-    dtype = np.dtype(np.float32) if is_integer(t) else t.dtype
-    for number in (args[name] for name in SCALARS if name in args):
-        rounded = float(np.float32(number).astype(dtype)) if dtype.itemsize < 8 else number
-        if rounded == number or math.isnan(number):
-            continue
-        if op in SCALAR_COMPARISONS:
-            shows = (doubles(t) == rounded).any()
-        else:
-            # Of the others, only f32 rounds a Python number.
-            is_normal = 2.0**-126 <= abs(rounded) < math.inf
-            shows = dtype.itemsize == 2 or not is_normal or rounded.is_integer()
-        if shows:
-            return True
-    return False
 
 
 @np.errstate(all="ignore")
@@ -110,14 +71,11 @@ def names_axis_of_0d(op: str, args: Arguments) -> bool:
     return all(t.ndim == 0 for t in ([args["t"]] if "t" in args else tensors(args)))
 
 
-def has_tied_winner(op: str, args: Arguments) -> bool:
-    if op not in ("min_dim", "max_dim", "median") or is_integer(t := args["t"]) or t.size < 2:
+def differentiates_tied_median(op: str, args: Arguments) -> bool:
+    if op != "median" or "upstream" not in args or args["t"].size < 2:
         return False
-    t = doubles(t)
-    if op == "median":
-        return bool((t == np.sort(t, None)[t.size // 2]).sum() > 1)
-    best = (np.min if op == "min_dim" else np.max)(t, args["dim"], keepdims=True)
-    return bool(((t == best).sum(args["dim"]) > 1).any())
+    t = doubles(args["t"])
+    return bool((t == np.sort(t, None)[t.size // 2]).sum() > 1)
 
 
 def leaves_two_slopes(op: str, args: Arguments) -> bool:
@@ -149,9 +107,11 @@ def rounds_step(op: str, args: Arguments) -> bool:
 
 CONVENTIONS = [
     Convention(
-        "a 0-d array takes part in promotion like any other",
-        "result_type in mlx/utils.h",
-        leaves_out=is_widened_by_0d,
+        "arrays are converted to their promoted dtype first, and a 0-d one counts like any other",
+        "result_type in mlx/utils.h; type_rules in mlx/dtype.cpp",
+        promotes=dict.fromkeys(PAIRS, ("a", "b")) | {"where": ("x", "y")},
+        compares={f"{name}_tensor": ("a", "b") for name in RELATIONS}
+        | {"searchsorted": ("sorted_seq", "values")},
     ),
     Convention(
         "an in-place operator, a norm or a loss gives the promoted dtype of its operands",
@@ -159,14 +119,18 @@ CONVENTIONS = [
         leaves_out=promotes_result,
     ),
     Convention(
-        "an integer is rounded to the promoted floating dtype before it is used",
-        "type_rules in mlx/dtype.cpp",
-        leaves_out=rounds_integers,
+        "functions such as sin, and division, first convert integers to f32",
+        "at_least_float in mlx/ops.cpp",
+        promotes=dict.fromkeys(("sin", "cos", "tan"), ("t",))
+        | dict.fromkeys(("div", "atan2"), ("a", "b")),
+        widens=TO_F32,
     ),
     Convention(
         "a Python number is weakly typed, and so is rounded to the array's dtype before it is used",
         "to_arrays in python/src/utils.cpp",
-        leaves_out=rounds_number,
+        promotes=WITH_NUMBERS,
+        compares={f"{name}_scalar": ("t", "scalar") for name in RELATIONS},
+        widens=TO_F32,
     ),
     Convention(
         "the sum and the product of i32 are i32",
@@ -184,9 +148,14 @@ CONVENTIONS = [
         slopes={"maximum": {"b": 0}, "minimum": {"b": 0}},
     ),
     Convention(
-        "ties share the gradient of max and min along an axis, and one gets that of median",
+        "ties share the gradient of max and min along an axis",
         "Reduce::vjp in mlx/primitives.cpp",
-        leaves_out=has_tied_winner,
+        shares_ties=("min_dim", "max_dim"),
+    ),
+    Convention(
+        "one of several ties has the median's gradient",
+        "median in mlx/ops.cpp",
+        leaves_out=differentiates_tied_median,
     ),
     Convention(
         "selu's constants are 1.0507 and 1.67326, which are right for half types only",

@@ -8,23 +8,19 @@ import numpy as np
 
 from assay.subjects.conventions import Convention
 
-# The tensors that an op promotes to one dtype.
-PROMOTED = ("a", "b", "t", "other", "x", "y", "weight")
+PAIRS = ("add", "sub", "mul", "div", "maximum", "minimum", "fmod_tensor", "remainder_tensor")
 # Longer dims take many seconds each to compile, above all for the gradient.
 LONGEST_UNROLLED = {"sort": 8, "topk": 8, "scatter": 8, "argsort": 64}
 MOST_FOR_NONZERO = 1 << 15
 
 
-def _is_widened_by_zero_dim(_op: str, args: Mapping[str, Any]) -> bool:
-    tensors = [args[name] for name in PROMOTED if isinstance(args.get(name), np.ndarray)]
-    return any(
-        scalar.ndim == 0 < tensor.ndim
-        and (scalar.dtype.kind == "i") == (tensor.dtype.kind == "i")
-        and scalar.dtype != tensor.dtype
-        and scalar.itemsize >= tensor.itemsize
-        for scalar in tensors
-        for tensor in tensors
-    )
+def _is_updated_by_wider_0d(op: str, args: Mapping[str, Any]) -> bool:
+    if op not in ("add_", "sub_", "mul_", "div_"):
+        return False
+    t, other = args["t"], args["other"]
+    is_same_kind = (t.dtype.kind == "i") == (other.dtype.kind == "i")
+    is_wider = other.dtype != t.dtype and other.itemsize >= t.itemsize
+    return bool(other.ndim == 0 < t.ndim and is_same_kind and is_wider)
 
 
 def _is_mixed_norm(op: str, args: Mapping[str, Any]) -> bool:
@@ -47,16 +43,6 @@ def _scans_i32(op: str, args: Mapping[str, Any]) -> bool:
     return op in ("cumsum", "cumprod") and args["t"].dtype == np.int32
 
 
-def _has_tied_extremes(op: str, args: Mapping[str, Any]) -> bool:
-    if op not in ("min_dim", "max_dim"):
-        return False
-    t, dim = args["t"], args["dim"]
-    if t.dtype.kind == "i" or t.size < 2:
-        return False
-    extreme = (np.max if op == "max_dim" else np.min)(t, dim, keepdims=True)
-    return bool(np.any(np.sum(t == extreme, dim) > 1))
-
-
 def _takes_too_long(op: str, args: Mapping[str, Any]) -> bool:
     if op == "nonzero":
         return bool(args["t"].size * args["t"].ndim > MOST_FOR_NONZERO)
@@ -70,7 +56,8 @@ CONVENTIONS = [
     Convention(
         "a 0-d tensor takes part in type promotion as any other",
         "promo_lattice in tinygrad/dtype.py",
-        leaves_out=_is_widened_by_zero_dim,
+        promotes=dict.fromkeys(PAIRS, ("a", "b")) | {"where": ("x", "y")},
+        leaves_out=_is_updated_by_wider_0d,
     ),
     Convention(
         "a norm's result is promoted with its parameters",
@@ -90,7 +77,7 @@ CONVENTIONS = [
     Convention(
         "tied extremes along a dim share the gradient",
         "reduce_gradient in tinygrad/mixin/gradient.py",
-        leaves_out=_has_tied_extremes,
+        shares_ties=("min_dim", "max_dim"),
     ),
     Convention(
         "sorts and scatter are unrolled along their dim and nonzero takes quadratic time, so "
