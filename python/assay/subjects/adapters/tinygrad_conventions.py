@@ -56,7 +56,8 @@ CONVENTIONS = [
     Convention(
         "a 0-d tensor takes part in type promotion as any other",
         "promo_lattice in tinygrad/dtype.py",
-        promotes=dict.fromkeys(PAIRS, ("a", "b")) | {"where": ("x", "y")},
+        promotes=dict.fromkeys(PAIRS, ("a", "b"))
+        | {"where": ("x", "y"), "lerp_tensor": ("a", "b", "weight")},
         leaves_out=_is_updated_by_wider_0d,
     ),
     Convention(
