@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from assay.formula.call import Call
+from assay.formula.rounding import Rounding
 from assay.formula.run import MAGNIFICATION, Run
 from assay.formula.shadows import finest
 from assay.formula.tensors import (
@@ -23,6 +24,10 @@ from assay.formula.tensors import (
 
 # Far below any rounding, so it parts only values that are equal.
 TIE_BREAK = 2.0**-45
+# They divide a gradient evenly among tied winners, where a kernel may choose.
+SHARING_GRADIENTS = frozenset(
+    ["AmaxBackward0", "AminBackward0", "MaxBackward1", "MinBackward1", "MedianBackward0"]
+)
 
 
 def _in_blocks(call: Call, run: Run, compute: Callable[[Callable[[Tensor], Tensor]], Any]) -> Any:
@@ -185,10 +190,30 @@ def step(run: Run, call: Call, *, rounds: bool = False) -> Any:
     return _held(run, call, results, eps_of(call.dtype))
 
 
+def _one_of_each(rounding: Rounding, winners: Tensor, extremes: Tensor) -> bool:
+    """Leaves one winner for each of the extremes. Returns whether there were more."""
+    places = winners.nonzero(as_tuple=True)
+    if len(places[0]) <= extremes.numel():
+        return False
+    numbers = torch.arange(extremes.numel(), device=winners.device)
+    groups = numbers.view(extremes.shape).expand(winners.shape)[places]
+    lots = torch.zeros_like(groups, dtype=torch.float64)
+    rounding.blur_(lots, lots + 1)
+    best = lots.new_empty(len(numbers)).scatter_reduce_(0, groups, lots, "amax", include_self=False)
+    winners[places] = lots == best[groups]
+    return True
+
+
 def equality(run: Run, call: Call) -> Any:
     """Not magnified, or a maximum would no longer equal the element that it came from."""
     narrowed = _narrowed_scalars(run, call) if call.floats else call
-    return _held(run, call, narrowed.run_on(run.wide), 0)
+    results = narrowed.run_on(run.wide)
+    if run.rounding and run.rounding.takes_other_way and len(call.floats) == 2 and results.ndim:
+        node = torch._C._current_autograd_node()
+        if node is not None and node.name() in SHARING_GRADIENTS:
+            extremes = min(call.floats, key=Tensor.numel)
+            run.has_ties |= _one_of_each(run.rounding, results, extremes)
+    return _held(run, call, results, 0)
 
 
 def ranking(run: Run, call: Call) -> Any:
@@ -201,7 +226,6 @@ def ranking(run: Run, call: Call) -> Any:
             values = values.clone()
             run.rounding.blur_(values, values.abs() * TIE_BREAK + torch.finfo(values.dtype).tiny)
         ranked = call.run_on(lambda tensor: values if tensor is operand else run.wide(tensor))
-        if run.shadows.grain(operand) == 0:
-            run.has_ties |= not torch.equal(tensors_in(ranked)[-1], tensors_in(results)[-1])
+        run.has_ties |= not torch.equal(tensors_in(ranked)[-1], tensors_in(results)[-1])
         results = ranked if isinstance(results, Tensor) else (results[0], ranked[1])
     return _held(run, call, results, _grain_of(run, call))

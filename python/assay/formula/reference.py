@@ -14,6 +14,7 @@ from assay.formula.rounding import Allowance, Precision, Rounding
 from assay.formula.rules import rule_of
 from assay.formula.run import Run, Trail
 from assay.formula.shadows import Shadows
+from assay.formula.ties import Ties
 
 # Runs the formula, and names its outputs.
 Compute = Callable[[Run], Mapping[str, Tensor]]
@@ -45,7 +46,10 @@ class Reference:
         self.seed = 0
         # The elements that a run computes.
         self.work = 0
-        self.has_ties = False
+        self._has_ties = False
+        # The tensors that some outputs are the gradients of, and what ties do to those.
+        self.points: dict[str, Tensor] = {}
+        self.ties: dict[str, Ties] = {}
         outputs, has_cached = self._run(None)
         if has_cached:
             # Later runs will find that cache filled, and must have the same inputs as this one.
@@ -64,11 +68,19 @@ class Reference:
                 results = self._compute(run)
             outputs = {name: _output(shadows, t.detach()) for name, t in results.items()}
             self.work = shadows.elements
-            self.has_ties |= run.has_ties
+            self._has_ties |= run.has_ties
             del results
         finally:
             has_cached = shadows.close()
         return outputs, has_cached
+
+    def _add_run(self, name: str, values: Tensor) -> None:
+        estimate = self.estimates[name]
+        estimate.add_run(values)
+        if self._has_ties and name in self.points and values.is_floating_point():
+            if name not in self.ties:
+                self.ties[name] = Ties(estimate, self.points[name], self.inputs)
+            self.ties[name].add_run(values)
 
     def refine(self, runs: int, names: Collection[str]) -> None:
         """Makes noisy runs until there have been this many, for the sake of these outputs."""
@@ -83,7 +95,7 @@ class Reference:
             for name in names:
                 estimate, output = self.estimates[name], outputs.pop(name, None)
                 if output is not None and output.values.shape == estimate.shape:
-                    estimate.add_run(output.values)
+                    self._add_run(name, output.values)
                 else:
                     estimate.is_unstable = True
                 del output

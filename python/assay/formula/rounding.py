@@ -23,6 +23,8 @@ OPERAND_ERROR = 0.75
 SUM_ERROR = 0.15
 # Equal terms all round one way, so their error grows with n itself.
 DRIFT = 0.03
+# So do, in part, the squares of halves, whose last bits are not random. No thread adds more terms.
+DRIFT_OF_HALVES, LONGEST_RUN = 0.01, 4096
 
 
 @dataclass(frozen=True)
@@ -163,4 +165,11 @@ class Rounding:
             alike = size >= walk * (count * (1 - (count * eps) ** 2 - 1e-12))
             share = least + (SUM_ERROR * eps) * count**0.5
             squares[index] = (walk + size).sqrt_() * (alike * (DRIFT * eps * count) + share)
+            if self._allowance.half:
+                run = (
+                    count.clamp_max(LONGEST_RUN)
+                    if isinstance(count, Tensor)
+                    else min(count, LONGEST_RUN)
+                )
+                squares[index].add_(total[index].abs().mul_(DRIFT_OF_HALVES * eps * run))
         return squares

@@ -16,7 +16,6 @@ from assay.formula.reference import Reference
 from assay.formula.tensors import NAMES, Index, blocks_of, comparable, name_of
 from assay.judging.pattern import describe_place, levels_of, picture_of
 from assay.judging.sample import Sample
-from assay.judging.ties import total_at_ties
 from assay.judging.verdict import Verdict
 
 # The numbers of noisy runs after which an output is judged. Fewer runs mean tighter bounds, or
@@ -29,8 +28,6 @@ LAST_HURRIED = 2
 MOST_FOR_CARE = 2**19
 # No further run would excuse this many wrong elements, if they are most of the output.
 BLATANT = 1000
-# The end of the cause of a gradient that is wrong however ties are broken.
-TOTAL = " total"
 
 
 def encoded(values: Tensor) -> Message:
@@ -177,20 +174,28 @@ def _severity(verdict: Verdict, inputs: Inputs, got: Tensor, want: Tensor) -> st
 
 
 def _judged(name: str, reference: Reference, got: Tensor, runs: int) -> Verdict:
-    estimate, inputs = reference.estimates[name], reference.inputs
-    verdict = judge_output(name, estimate, got, inputs, hurry=runs <= LAST_HURRIED)
-    if not (reference.has_ties and verdict.direction == "backward" and verdict.elements):
+    estimate, inputs, hurry = reference.estimates[name], reference.inputs, runs <= LAST_HURRIED
+    verdict = judge_output(name, estimate, got, inputs, hurry=hurry)
+    ties = reference.ties.get(name)
+    if ties is None or (got.shape, got.dtype) != (estimate.shape, estimate.dtype):
         return verdict
-    totals = total_at_ties(estimate, comparable(got.detach().to(estimate.want.device)), inputs)
-    if totals is None or not judge_output(name, *totals, inputs).failed:
+    got = got.detach().to(estimate.want.device)
+    if (totals := ties.totals(got)) is None:
         return verdict
-    total, own = totals
+    if verdict.failed:
+        settled = judge_output(name, estimate, ties.without_jumps(got), inputs, hurry=hurry)
+        verdict = verdict if settled.failed else settled
+    if verdict.failed or not judge_output(name, *totals, inputs).failed:
+        return verdict
+    want, own = totals[0].want, totals[1]
+    worst = (own - want).abs().argmax()
     return replace(
         verdict,
         status="fail",
-        cause=name.partition("[")[0] + TOTAL,
+        cause=name.partition("[")[0] + " total",
         severity="edge" if inputs.are_huge else "wrong",
-        message=f"{name}: where there are ties, it sums to {own:.6g}, want {total.want:.6g}",
+        message=f"{name}: over some tied elements it sums to {own[worst]:.6g}, "
+        f"want {want[worst]:.6g}",
         kind="a gradient that is counted twice, or lost, at a tie",
     )
 

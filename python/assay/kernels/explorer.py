@@ -9,7 +9,6 @@ from time import monotonic
 from assay.errors import Unjudged, Unmodelled
 from assay.formula.rounding import Precision
 from assay.formula.tensors import eps_of
-from assay.judging.judge import TOTAL
 from assay.judging.verdict import Verdict
 from assay.kernels.arguments import Arguments, Function
 from assay.kernels.calls import Refusal
@@ -40,11 +39,10 @@ class Finding:
     def worst(self) -> Verdict:
         return max(self.verdicts, key=lambda verdict: verdict.rank)
 
-    def as_edge(self, is_meant: Callable[[Verdict], bool] = lambda _: True) -> "Finding":
+    def as_edge(self) -> "Finding":
         """Damage stays what it is."""
         verdicts = [
-            replace(one, severity="edge") if one.rank in (2, 3) and is_meant(one) else one
-            for one in self.verdicts
+            replace(one, severity="edge") if one.rank in (2, 3) else one for one in self.verdicts
         ]
         return replace(self, verdicts=verdicts)
 
@@ -53,11 +51,6 @@ class Finding:
         return (
             f"{self.worst.name} failed on {self.problem.arguments}: {facts or self.worst.message}"
         )
-
-
-def _may_be_a_tie(verdict: Verdict) -> bool:
-    """Among many ties, the noisy runs do not send the gradient every way that is right."""
-    return verdict.direction == "backward" and not verdict.cause.endswith(TOTAL)
 
 
 class Explorer:
@@ -120,8 +113,7 @@ class Explorer:
             self.report.invalid += 1
             return None
         usual = self._usual_errors if self._is_screening else None
-        found = Finding(problem, self._judged(lambda: Trial(self.kernel, problem).once(usual)))
-        return found.as_edge(_may_be_a_tie) if problem.reference.has_ties else found
+        return Finding(problem, self._judged(lambda: Trial(self.kernel, problem).once(usual)))
 
     def of_variation(self, variation: Variation) -> Finding | None:
         found = self.of_arguments(lambda: self._variations.made(variation))

@@ -14,7 +14,7 @@ from assay.formula.rounding import Precision
 from assay.formula.run import Run
 from assay.formula.tensors import CPU, eps_of, is_inexact
 from assay.kernels.arguments import Arguments, Function
-from assay.kernels.outputs import gradients_of, named_leaves, results_of
+from assay.kernels.outputs import GRADIENT, gradients_of, named_leaves, results_of
 from assay.kernels.state import Holdings, rebinding
 
 # Gives the upstream gradient of the differentiable output at this position, which is like this.
@@ -73,6 +73,8 @@ class Problem:
         self.reference = Reference(self._compute, self._inputs, precision)
         if not self.reference.estimates:
             raise Unjudged("the formula returns nothing, and changes none of its arguments")
+        points = (arguments.tensors | self.held).items()
+        self.reference.points = {GRADIENT + name: t for name, t in points if t.itemsize > 1}
 
     def on(self, values: Mapping[str, Tensor], upstream: Mapping[str, Tensor]) -> "Problem":
         """The same problem with other values."""

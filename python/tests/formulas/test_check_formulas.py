@@ -135,21 +135,33 @@ def test_ties_may_go_either_way_but_an_index_may_not_be_wrong():
         assay.check(lambda x: x[:, :5].argmax(1), lambda x: x.argmax(1), x)
 
 
-def test_a_tie_may_share_its_gradient_but_not_repeat_it():
+@pytest.mark.parametrize("formula", [lambda x: x.max(1).values, lambda x: x.amax(1)])
+@pytest.mark.parametrize(("rows", "ties"), [(8, 2), (8, 150), (3000, 2)])
+def test_a_tie_may_share_its_gradient_but_not_repeat_it(formula, rows, ties):
     def by_mask(x):
         top = x.detach().amax(1, keepdim=True)
         return top[:, 0] + (x - x.detach()).where(x == top, 0).sum(1)
 
-    def formula(x):
-        return x.max(1).values
-
-    x = torch.randn(8, 50)
+    x = torch.randn(rows, 200)
     assay.check(by_mask, formula, x.requires_grad_())
-    x.data[3, [7, 20]] = 9
+    x.data[3, 7 : 7 + ties] = 9
     assay.check(lambda x: x.amax(1), formula, x)
     assay.check(lambda x: x.flip(1).max(1).values, formula, x)
     with pytest.raises(assay.Mismatch, match="counted twice"):
         assay.check(by_mask, formula, x)
+
+
+def test_a_tie_does_not_excuse_a_gradient_at_another_element():
+    def by_summed_indices(x):
+        top = x.detach().amax(1, keepdim=True)
+        indices = torch.arange(50).where(x == top, 0).sum(1, keepdim=True)
+        return (top + (x - x.detach()).gather(1, indices))[:, 0]
+
+    x = torch.randn(8, 50)
+    assay.check(by_summed_indices, lambda x: x.amax(1), x.requires_grad_())
+    x.data[3, [7, 20]] = 9
+    with pytest.raises(assay.Mismatch):
+        assay.check(by_summed_indices, lambda x: x.amax(1), x)
 
 
 def test_a_small_error_in_few_elements_counts_if_it_repeats_nearby():
