@@ -96,6 +96,19 @@ def test_a_dtype_that_the_machine_lacks_is_said_once(tmp_path):
     assert {r["status"] for r in done.results if r["dtype"] == "f64"} == {"unsupported"}
 
 
+def test_nothing_is_converted_to_a_dtype_that_the_machine_lacks(tmp_path):
+    source = f"""{NUMPY}
+start = lambda options: {{"f64": "it is switched off"}}
+def to_dtype(t, dtype):
+    assert dtype != np.float64
+    return t.astype(dtype)
+OPS = {{"to_dtype": to_dtype}}
+"""
+    done = check(tmp_path, source, "--op", "to_dtype", "--dtype", "f32", "--suite", "golden")
+    assert done.returncode == 0, done.stdout
+    assert any(r["status"] == "pass" for r in done.results)
+
+
 @pytest.mark.parametrize(("slope", "status"), [(None, 1), (1, 0), (-1, 1)])
 def test_a_kink_is_judged_by_the_declared_slope(tmp_path, slope, status):
     declared = (

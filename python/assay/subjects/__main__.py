@@ -6,6 +6,7 @@ import importlib
 import json
 import resource
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,9 @@ class Worker:
         if adapter.start is None and options["device"] != "cpu":
             raise AdapterError(f"{adapter.NAME} has no device {options['device']}")
         lacks = (adapter.start(options) if adapter.start else None) or {}
+        # The driver looks at a case's tensors, and not at a dtype that it converts to.
+        dtypes = {name: dtype for name, dtype in adapter.DTYPES.items() if name not in lacks}
+        self._adapter = replace(adapter, DTYPES=dtypes)
         # Or each full collection would walk the whole framework.
         gc.freeze()
         self._memory_at_start = _peak_memory_kib()
@@ -53,7 +57,7 @@ class Worker:
             "version": str(adapter.VERSION),
             "uses": dict(adapter.USES),
             "ops": list(adapter.OPS),
-            "dtypes": [dtype for dtype in adapter.DTYPES if dtype not in lacks],
+            "dtypes": list(dtypes),
             "lacks": dict(lacks),
             "requests": REQUESTS if adapter.fill else (),
             "layouts": adapter.view is not None,
