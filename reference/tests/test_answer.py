@@ -39,6 +39,25 @@ def test_a_range_without_tensors_is_stepped_in_the_dtype_that_it_makes():
     assert plain.bound[3] < 0.01 < 100 * BF16.eps < stepwise.bound[3]
 
 
+def test_a_stepwise_mask_absorbs_only_the_scores_of_a_row_that_it_covers():
+    pair = tensor([[0], [1]], "f32")
+    sample = call(
+        "scaled_dot_product_attention",
+        query=tensor([[1], [1]], "f32"),
+        key=pair,
+        value=pair,
+        attn_mask=tensor([[-1e9, -1e9], [-1e9, 0]], "f32"),
+        dropout_p=0.0,
+        is_causal=0,
+        scale=1.0,
+    )
+    plain, stepwise = (
+        read_answer(answer(request(sample) | {"stepwise": flag})[0]) for flag in (False, True)
+    )
+    assert plain.bound.max() < 1e-4
+    assert stepwise.bound.flat[1] < 1e-4 < 0.5 < stepwise.bound.flat[0]
+
+
 def test_overflow_is_demanded_only_when_it_is_sure():
     a = tensor([65504, 65504], "f16")
     result = ask(call("add", a=a, b=tensor([16, 60000], "f16")))["result"]

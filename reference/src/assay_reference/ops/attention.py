@@ -9,7 +9,7 @@ from assay_reference.catalogue.parameters import Flag
 from assay_reference.catalogue.traits import batched, multiplying
 from assay_reference.declare import Output
 from assay_reference.maths import Array, Tensor, require
-from assay_reference.noise import accumulator_type, current_noise
+from assay_reference.noise import accumulator_type, current_noise, step_type
 from assay_reference.ops.linalg import magnitude, sum_of_products
 
 ATTENTION_ALLOWANCE = (
@@ -71,7 +71,8 @@ def with_rows_raised(mask: Tensor) -> Tensor:
     no weight. Added as it is, such a row would absorb its scores, and its noise would hide them."""
     peak = mask.value.max(-1, keepdims=True, initial=-np.inf)
     sunk = np.isfinite(peak) & (peak < -LARGEST_RECOMPUTED_SCORE)
-    if not sunk.any():
+    # A stepwise kernel does add it as it is.
+    if step_type() or not sunk.any():
         return mask
     raised = m.as_given(mask) - m.constant(np.where(sunk, peak, 0), mask.dtype)
     return m.where(sunk, raised, mask)
