@@ -78,12 +78,13 @@ def differentiates_tied_median(op: str, args: Arguments) -> bool:
     return bool((t == np.sort(t, None)[t.size // 2]).sum() > 1)
 
 
+@np.errstate(all="ignore")
 def leaves_two_slopes(op: str, args: Arguments) -> bool:
     if op == "prelu":
         return not np.isfinite(doubles(args["weight"])).all()
     if op != "leaky_relu":
         return False
-    slope = args["negative_slope"]
+    slope = float(np.array(args["negative_slope"]).astype(args["t"].dtype))
     return not -math.inf < slope <= 1 or (slope == 0 and bool(np.isinf(doubles(args["t"])).any()))
 
 
