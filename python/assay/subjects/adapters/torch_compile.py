@@ -20,9 +20,12 @@ CASES_PER_OP = 2
 OPS_PER_RUN = 40
 # With its gradient, each takes seconds to compile, so that a long sequence would pass for a hang.
 MOST_UNROLLED_CELLS = 6
+MOST_UNROLLED_FACTORS = 12
 
 # A pool of compilers gains nothing on one kernel, and each worker would start its own.
 torch._inductor.config.compile_threads = 1
+# Trust the processor's flags: the probe of each vector extension would import torch anew.
+torch._inductor.config.cpp.vec_isa_ok = True
 # Without these, backward() and ctc_loss would break the graph.
 torch._dynamo.config.trace_autograd_ops = True
 torch._dynamo.config.capture_dynamic_output_shape_ops = True
@@ -35,12 +38,31 @@ def _unrolls_many_cells(op: str, args: Mapping[str, Any]) -> bool:
     return bool(length * args["num_layers"] > MOST_UNROLLED_CELLS)
 
 
+def _unrolls_many_factors(op: str, args: Mapping[str, Any]) -> bool:
+    if op != "cumprod" or "upstream" not in args or args["t"].ndim == 0:
+        return False
+    return bool(args["t"].shape[args["dim"]] > MOST_UNROLLED_FACTORS)
+
+
+def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Tensor:
+    """Integers are documented to take an int, and only eager mode lets a float pass."""
+    has_float = any(tensor.is_floating_point() for tensor in (t, t1, t2))
+    return torch.addcmul(t, t1, t2, value=value if has_float else int(value))
+
+
+OPS = eager.OPS | {"addcmul": addcmul}
+
 CONVENTIONS = [
     *eager.CONVENTIONS,
     Convention(
         f"recurrent layers are unrolled, so only up to {MOST_UNROLLED_CELLS} cells are compiled",
         "one_layer_rnn and one_layer_lstm in torch._decomp.decompositions",
         leaves_out=_unrolls_many_cells,
+    ),
+    Convention(
+        f"cumprod's gradient is unrolled, so only {MOST_UNROLLED_FACTORS} factors are compiled",
+        "the graph that AOTAutograd traces for it, with a kernel for each factor",
+        leaves_out=_unrolls_many_factors,
     ),
 ]
 
