@@ -23,8 +23,11 @@ OPERAND_ERROR = 0.75
 SUM_ERROR = 0.15
 # Equal terms all round one way, so their error grows with n itself.
 DRIFT = 0.03
-# So do, in part, the squares of halves, whose last bits are not random. No thread adds more terms.
-DRIFT_OF_HALVES, LONGEST_RUN = 0.01, 4096
+# So do values that repeat, and the squares of halves, whose last bits are not random.
+DRIFT_OF_REPEATS = 0.06
+DRIFT_OF_HALVES = 0.01
+# No thread adds more such terms in turn.
+LONGEST_RUN = 4096
 
 
 @dataclass(frozen=True)
@@ -152,9 +155,18 @@ class Rounding:
             block.addcmul_(deviation[index].nan_to_num(0, 0, 0), draws, value=sqrt(3))
 
     def sum_deviation_(
-        self, total: Tensor, squares: Tensor, terms: Tensor | float, dtype: torch.dtype
+        self,
+        total: Tensor,
+        squares: Tensor,
+        terms: Tensor | float,
+        dtype: torch.dtype,
+        repeats: float = 0,
     ) -> Tensor:
-        """Turns the sum of the terms' squares into the standard deviation of the sum's error."""
+        """Turns the sum of the terms' squares into the standard deviation of the sum's error.
+
+        `repeats` is the share of the terms that equal their neighbours.
+        """
+        drift = DRIFT_OF_REPEATS * sqrt(repeats) + DRIFT_OF_HALVES * bool(self._allowance.half)
         eps, declared = self.eps(dtype), self._allowance.precision
         # Partial sums that go through memory, as in split-K, may be in the declared dtype.
         least = eps_of(declared) / 4 if isinstance(declared, torch.dtype) else eps / 2
@@ -165,11 +177,7 @@ class Rounding:
             alike = size >= walk * (count * (1 - (count * eps) ** 2 - 1e-12))
             share = least + (SUM_ERROR * eps) * count**0.5
             squares[index] = (walk + size).sqrt_() * (alike * (DRIFT * eps * count) + share)
-            if self._allowance.half:
-                run = (
-                    count.clamp_max(LONGEST_RUN)
-                    if isinstance(count, Tensor)
-                    else min(count, LONGEST_RUN)
-                )
-                squares[index].add_(total[index].abs().mul_(DRIFT_OF_HALVES * eps * run))
+            if drift:
+                run = torch.as_tensor(count).clamp_max(LONGEST_RUN)
+                squares[index].add_(total[index].abs().mul_(run * (drift * eps)))
         return squares

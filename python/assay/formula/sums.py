@@ -10,12 +10,15 @@ from torch import Tensor
 
 from assay.errors import Unmodelled
 from assay.formula.call import Call
+from assay.formula.inputs import LOOKED_AT
 from assay.formula.rounding import Rounding
 from assay.formula.run import Run
 from assay.formula.tensors import HALVES, empty_like, eps_of, map_tensors, tensors_in, widened
 
 # The number of terms in each element of the result with this position among the results.
 Terms = Callable[[Call, Tensor, int], float]
+
+FEWEST_THAT_DRIFT = 64
 
 
 def _reduced(call: Call, result: Tensor, position: int) -> float:
@@ -49,6 +52,14 @@ def _pooled(call: Call, result: Tensor, position: int) -> float:
 
 def _squared(values: Tensor) -> Tensor:
     return torch.square(values, out=empty_like(values, values.dtype, values.device))
+
+
+def _repeats(terms: Tensor) -> float:
+    """The share of them that equal their neighbours but for rounding, as centred zeros do."""
+    count = terms.numel() - 1
+    at = torch.arange(0, count, count // LOOKED_AT | 1, device=terms.device)
+    own = terms.take(at)
+    return float(((own - terms.take(at + 1)).abs_() < 1e-6 * own.abs()).count_nonzero()) / len(at)
 
 
 @dataclass(frozen=True)
@@ -106,9 +117,10 @@ class Sum:
             if self.adds_in_place and is_backward and dtype in HALVES:
                 several = torch.as_tensor(terms > 1, device=total.device)
                 rounding.blur_(total, squares.abs().sqrt_().mul_(several * (eps_of(dtype) / 4)))
-            rounding.blur_(
-                total, rounding.sum_deviation_(total, squares, terms, dtype), self.shared
-            )
+            is_long = self.terms is _reduced and terms > FEWEST_THAT_DRIFT
+            repeats = _repeats(wide.floats[0]) if is_long else 0
+            deviation = rounding.sum_deviation_(total, squares, terms, dtype, repeats)
+            rounding.blur_(total, deviation, self.shared)
 
     def __call__(self, run: Run, call: Call) -> Any:
         dtype = call.dtype
