@@ -48,8 +48,9 @@ class Ties:
         self._runs.append(self._sums(values))
 
     def _tied(self) -> Tensor:
-        totals, squares = torch.stack(self._runs, 1)
-        return (STEADINESS**2 * totals.square().sum(0) < squares.sum(0)) & squares.sum(0).isfinite()
+        runs = torch.stack(self._runs)
+        totals, squares = runs[:, 0].square().sum(0), runs[:, 1].sum(0)
+        return squares.isfinite() & (totals < squares / STEADINESS**2)
 
     def totals(self, got: Tensor) -> tuple[Estimate, Tensor] | None:
         """Of the tied groups: what they should be, and what they are."""
