@@ -77,6 +77,11 @@ def backward(t: Tensor) -> None:
     t.backward()
 
 
+def backward_with(t: Tensor, grad: Tensor) -> None:
+    require(grad.dtype == t.dtype, "conversion of a gradient to its tensor's dtype")
+    t.backward(grad)
+
+
 def softplus(t: Tensor, beta: float, threshold: float) -> Tensor:
     # Beyond this, the function is the identity in the dtype with or without a threshold.
     is_moot = threshold >= (40 if t.dtype == dtypes.float64 else 20)
@@ -424,7 +429,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "to_device": lambda t: t.to(t.device),
     # autograd
     "backward": backward,
-    "backward_with": lambda t, grad: t.backward(grad),
+    "backward_with": backward_with,
     # linalg
     "matmul": lambda a, b: a @ b,
     "linear": linear,
