@@ -9,6 +9,7 @@ endforeach()
 list(REMOVE_DUPLICATES topics)
 foreach(topic ${topics})
   assay_add_pytest(formulas.${topic} formulas ${scripts_of_${topic}})
-  set_tests_properties(formulas.${topic} PROPERTIES ENVIRONMENT_MODIFICATION
+  # They are long, and would otherwise start last.
+  set_tests_properties(formulas.${topic} PROPERTIES COST 100 ENVIRONMENT_MODIFICATION
     "PYTHONPATH=path_list_append:${CMAKE_CURRENT_SOURCE_DIR};ASSAY_PROGRAM=set:$<TARGET_FILE:assay_cli>")
 endforeach()
