@@ -20,10 +20,11 @@ from assay.judging.verdict import Verdict
 
 # The numbers of noisy runs after which an output is judged. Fewer runs mean tighter bounds, or
 # less certain ones, so only the last stage can fail an output narrowly.
-CAREFUL = (8, 40)
-THRIFTY = (0, 4, 6, 12, 40)
-LARGE = (0, 1, 2, 4, 6, 12, 40)
-# Up to this stage, a failure only asks for more runs, so it needs no description.
+MOST_RUNS = 40
+CAREFUL = (8, MOST_RUNS)
+THRIFTY = (0, 4, 6, 12, MOST_RUNS)
+LARGE = (0, 1, 2, 4, 6, 12, MOST_RUNS)
+# Up to this stage, a failure only asks for more runs, so one wrong element is enough.
 LAST_HURRIED = 2
 MOST_FOR_CARE = 2**19
 # No further run would excuse this many wrong elements, if they are most of the output.
@@ -108,7 +109,7 @@ def _ask(
 
 
 def judge_output(
-    name: str, estimate: Estimate, got: Tensor, inputs: Inputs, *, hurry: bool = False
+    name: str, estimate: Estimate, got: Tensor, inputs: Inputs, runs: int = MOST_RUNS
 ) -> Verdict:
     """The judge gets a sample, and the elements that are outside their bounds on the device."""
     dtype = name_of(got.dtype)
@@ -121,7 +122,7 @@ def judge_output(
         if own != wanted:
             return Verdict.failure(name, dtype, what, f"{name}: got {what} {own}, want {wanted}")
     got = comparable(got.detach().to(estimate.want.device))
-    outside = _screened(estimate, got, hurry=hurry)
+    outside = _screened(estimate, got, hurry=runs <= LAST_HURRIED)
     if outside is None:
         return Verdict(name, dtype, "fail", cause="values", severity="wrong")
     count, wrong = got.numel(), int(outside.count_nonzero())
@@ -147,7 +148,7 @@ def judge_output(
         lack = sample.lack_of_evidence(inputs)
         return replace(verdict, status="skip", message=lack) if lack else verdict
     verdict = replace(verdict, status="fail", cause=reply["cause"], severity=reply["severity"])
-    if hurry:
+    if runs < MOST_RUNS and _may_yet_pass(verdict):
         return verdict
     # The judge has counted only what it was sent.
     first, _, _ = reply["message"].rpartition("; ")
@@ -174,8 +175,8 @@ def _severity(verdict: Verdict, inputs: Inputs, got: Tensor, want: Tensor) -> st
 
 
 def _judged(name: str, reference: Reference, got: Tensor, runs: int) -> Verdict:
-    estimate, inputs, hurry = reference.estimates[name], reference.inputs, runs <= LAST_HURRIED
-    verdict = judge_output(name, estimate, got, inputs, hurry=hurry)
+    estimate, inputs = reference.estimates[name], reference.inputs
+    verdict = judge_output(name, estimate, got, inputs, runs)
     ties = reference.ties.get(name)
     if ties is None or (got.shape, got.dtype) != (estimate.shape, estimate.dtype):
         return verdict
@@ -183,7 +184,7 @@ def _judged(name: str, reference: Reference, got: Tensor, runs: int) -> Verdict:
     if (totals := ties.totals(got)) is None:
         return verdict
     if verdict.failed:
-        settled = judge_output(name, estimate, ties.without_jumps(got), inputs, hurry=hurry)
+        settled = judge_output(name, estimate, ties.without_jumps(got), inputs, runs)
         verdict = verdict if settled.failed else settled
     if verdict.failed or not judge_output(name, *totals, inputs).failed:
         return verdict
