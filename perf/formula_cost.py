@@ -44,6 +44,12 @@ def _cost(work: Callable[[], object]) -> tuple[float, int]:
     return time.perf_counter() - start, _memory("VmHWM") - before
 
 
+def _cost_of_repeats(work: Callable[[], object]) -> tuple[float, int]:
+    """The shorter time of two, and the larger memory."""
+    seconds, memory = zip(_cost(work), _cost(work), strict=True)
+    return min(seconds), max(memory)
+
+
 def check_cost(name: str, size: int, backward: bool) -> tuple[float, float]:
     formula = FORMULAS[name]
 
@@ -59,9 +65,8 @@ def check_cost(name: str, size: int, backward: bool) -> tuple[float, float]:
     # The first use loads code.
     assay.check(formula, formula, *arguments(8))
     given = arguments(size)
-    seconds, memory = _cost(lambda: once_in_f64(given))
-    seconds = min(seconds, _cost(lambda: once_in_f64(given))[0])
-    own_seconds, own_memory = _cost(lambda: assay.check(formula, formula, *given))
+    seconds, memory = _cost_of_repeats(lambda: once_in_f64(given))
+    own_seconds, own_memory = _cost_of_repeats(lambda: assay.check(formula, formula, *given))
     return own_seconds / seconds, own_memory / max(memory, 1)
 
 

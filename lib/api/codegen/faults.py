@@ -77,7 +77,7 @@ FRAMEWORKS_INTRODUCTION = """\
 
 # The frameworks' faults
 
-These are the faults that [`assay check --subject`](frameworks.md) has found on the CPU (x86-64 with AVX2), by [severity](failures.md#severities).
+These are the faults that [`assay check --subject`](frameworks.md) has found on the CPU (x86-64 with AVX2 or AVX-512), by [severity](failures.md#severities).
 PyTorch also has [those of libtorch](libtorch-faults.md). Each snippet uses no Assay, and fails in its last line on the versions named.
 The grouping of failures into faults is model-labelled.
 
