@@ -5,6 +5,7 @@
 #include "harness/case/case_json.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/run/coverage.hpp"
+#include "harness/run/known_crashes.hpp"
 #include "harness/support/append.hpp"
 #include "harness/support/error.hpp"
 #include "harness/support/glob.hpp"
@@ -143,14 +144,16 @@ std::vector<FaultResult> plant_all(Job& job, const Signature& op, const std::vec
   if (faults.empty()) {
     return {};
   }
-  const Findings sound = run_until_failure(job.subject, job.reference, op, checks, settings);
+  const std::vector<KnownFinding> dangerous = dangerous_among(settings.known);
+  WithoutKnownCrashes safe(job.subject, dangerous);
+  const Findings sound = run_until_failure(safe, job.reference, op, checks, settings);
   if (sound.failed_check) {
     throw Error("{} fails the {} check without a planted fault; see `assay check --op {}`", op.name,
                 *sound.failed_check, op.name);
   }
   std::vector<FaultResult> results;
   for (const PlantedFault& fault : sound.compared_any ? faults : std::vector<PlantedFault>()) {
-    FaultySubject subject(job.subject, fault);
+    FaultySubject subject(safe, fault);
     Settings narrowed = settings;
     narrowed.dtypes = fault.dtype ? std::vector{*fault.dtype} : settings.dtypes;
     const Findings findings = run_until_failure(subject, job.reference, op, checks, narrowed);

@@ -226,6 +226,8 @@ def test_only_the_inputs_of_a_known_crash_are_skipped(tmp_path):
     done = check(tmp_path, source + "SIZES = [17]", *flags)
     assert done.returncode == 0
     assert "skipped, it would meet the known crash odd: neg" in done.stdout
+    planting = ("--subject", tmp_path / "adapter.py", "--kind", "generic", *flags)
+    assert " caught" in assay("mutate", *planting, "--out", tmp_path / "planted").stdout
     assert check(tmp_path, source + "SIZES = [17, 33]", *flags).returncode == 1
 
 

@@ -1,39 +1,11 @@
 #include "harness/run/runner.hpp"
 
-#include <algorithm>
-#include <iterator>
-
 #include "harness/process/interrupt.hpp"
 #include "harness/process/transport.hpp"
 #include "harness/run/device_losses.hpp"
+#include "harness/run/known_crashes.hpp"
 
 namespace assay::harness {
-namespace {
-
-/// Keeps the inputs of a known crash from the subject. An overrun could fail a later case.
-class WithoutKnownCrashes : public Subject {
- public:
-  WithoutKnownCrashes(Subject& subject, const std::vector<KnownFinding>& dangerous)
-      : subject_(&subject), dangerous_(&dangerous) {}
-
-  Outcome run(const Case& test) override {
-    for (const Direction direction : {Direction::forward, test.direction()}) {
-      if (const KnownFinding* finding = find_covering(*dangerous_, test, direction)) {
-        return {.problem = Problem{Status::skip, Direction::forward,
-                                   "it would meet the known crash " + finding->id}};
-      }
-    }
-    return subject_->run(test);
-  }
-
-  Outcome request(const Json& message) override { return subject_->request(message); }
-
- private:
-  Subject* subject_;
-  const std::vector<KnownFinding>* dangerous_;
-};
-
-}  // namespace
 
 void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& settings,
                 std::optional<Seconds> budget, const RunObserver& observer, Ledger& ledger) {
@@ -56,8 +28,7 @@ void run_checks(Jobs& jobs, const std::vector<Check>& checks, const Settings& se
       endless.push_back(&check);
     }
   }
-  std::vector<KnownFinding> dangerous;
-  std::ranges::copy_if(settings.known, std::back_inserter(dangerous), &KnownFinding::is_dangerous);
+  const std::vector<KnownFinding> dangerous = dangerous_among(settings.known);
   DeviceLosses losses;
   jobs.run_while([&](Job& job, std::size_t index) {
     const bool first_round = index < checks.size();
