@@ -46,8 +46,8 @@ def _cost(work: Callable[[], object]) -> tuple[float, int]:
 
 def _cost_of_repeats(work: Callable[[], object]) -> tuple[float, int]:
     """The shorter time of two, and the larger memory."""
-    seconds, memory = zip(_cost(work), _cost(work), strict=True)
-    return min(seconds), max(memory)
+    first, second = _cost(work), _cost(work)
+    return min(first[0], second[0]), max(first[1], second[1])
 
 
 def check_cost(name: str, size: int, backward: bool) -> tuple[float, float]:
