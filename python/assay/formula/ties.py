@@ -30,10 +30,14 @@ class Ties:
     def __init__(self, estimate: Estimate, point: Tensor, inputs: Inputs) -> None:
         self._estimate, self._inputs = estimate, inputs
         self._point = point.detach().to(estimate.want.device)
-        # For each noisy run and group, the deviations' total and the sum of their squares.
+        self._wanted = self._sums(estimate.want, less_want=False)
+        # For each noisy run, the total of each group's deviations.
         self._runs: list[Tensor] = []
+        # Over all runs, the squares of those totals and of the deviations themselves.
+        self._squares = torch.zeros_like(self._wanted)
 
     def _sums(self, values: Tensor, *, less_want: bool = True) -> Tensor:
+        """For each group, the total and the sum of the squares."""
         want = self._estimate.want
         sums = torch.zeros(2, GROUPS, dtype=torch.float64, device=want.device)
         for index in blocks_of(want):
@@ -45,22 +49,23 @@ class Ties:
         return sums
 
     def add_run(self, values: Tensor) -> None:
-        self._runs.append(self._sums(values))
+        totals, squares = self._sums(values)
+        self._runs.append(totals)
+        self._squares += torch.stack([totals.square(), squares])
 
     def _tied(self) -> Tensor:
-        runs = torch.stack(self._runs)
-        totals, squares = runs[:, 0].square().sum(0), runs[:, 1].sum(0)
+        totals, squares = self._squares[0], self._squares[1]
         return squares.isfinite() & (totals < squares / STEADINESS**2)
 
     def totals(self, got: Tensor) -> tuple[Estimate, Tensor] | None:
         """Of the tied groups: what they should be, and what they are."""
-        if not self._runs or not (tied := self._tied()).any():
+        if not (tied := self._tied()).any():
             return None
-        want, own = (self._sums(t, less_want=False)[:, tied] for t in (self._estimate.want, got))
+        want, own = self._wanted[:, tied], self._sums(got, less_want=False)[:, tied]
         rounding = torch.finfo(got.dtype).eps / 2 * (want[1] + own[1]).sqrt().nan_to_num(0, 0)
         totals = Estimate(want[0], torch.float64, exact=False, inputs=self._inputs)
         for deviations in self._runs:
-            totals.add_run(totals.want + deviations[0, tied].abs() + rounding)
+            totals.add_run(totals.want + deviations[tied].abs() + rounding)
         return totals, own[0]
 
     def without_jumps(self, got: Tensor) -> Tensor:
