@@ -33,6 +33,7 @@ def resize(run: Run, call: Call) -> Any:
         shadow.values = torch.nn.functional.pad(
             widened(shadow.values), (0, growth), value=torch.nan
         )
+        shadow.unrounded = shadow.last_step = None
     return tensor
 
 
@@ -56,6 +57,7 @@ def copy_into(run: Run, target: Tensor, source: Any) -> Tensor:
         return target.copy_(run.magnified(source, run.clean_values(COPY, source)))
     values, fresh = shadows.read(source, keep=True), False
     unrounded = shadows.unrounded(source) if dtype == source.dtype else None
+    last_step = shadows.last_step(source) if dtype == source.dtype else None
     if source.is_complex() and not target.is_complex():
         values = torch.view_as_real(values)[..., 0]
     if not is_inexact(source.dtype):
@@ -76,6 +78,7 @@ def copy_into(run: Run, target: Tensor, source: Any) -> Tensor:
             unrounded = run.before_rounding(values, dtype)
             run.rounding.round_(values, dtype)
     shadows.write(target, values, grain, fresh=fresh)
+    shadows.note_last_step(target, last_step)
     return shadows.note_unrounded(target, unrounded)
 
 

@@ -88,6 +88,36 @@ def var_mean(run: Run, t: Tensor, *args: Any, **options: Any) -> tuple[Tensor, .
     return tuple(moment.to(t.dtype) for moment in _moments(run, t, *args, **options))
 
 
+@defines("native_layer_norm_backward")
+def layer_norm_backward(
+    run: Run,
+    grad: Tensor,
+    t: Tensor,
+    shape: list[int],
+    centre: Tensor,
+    rstd: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    is_wanted: list[bool],
+) -> tuple[Tensor | None, ...]:
+    """With few intermediates alive at once, since a layer's are large."""
+    rows = t.shape[: t.ndim - len(shape)].numel(), torch.Size(shape).numel()
+    grad, rstd = working(grad).reshape(rows), working(rstd).reshape(rows[0], 1)
+    standard = (working(t).reshape(rows) - working(centre).reshape(rows[0], 1)) * rstd
+    of_input = of_weight = of_bias = None
+    if is_wanted[1] and weight is not None:
+        of_weight = (grad * standard).sum(0).reshape(shape).to(weight.dtype)
+    if is_wanted[2] and bias is not None:
+        of_bias = grad.sum(0).reshape(shape).to(bias.dtype)
+    if is_wanted[0]:
+        grad = grad if weight is None else grad * working(weight).reshape(rows[1])
+        standard = standard * (grad * standard).mean(1, keepdim=True)
+        grad = grad - grad.mean(1, keepdim=True)
+        grad = grad - standard
+        of_input = (grad * rstd).reshape(t.shape).to(t.dtype)
+    return of_input, of_weight, of_bias
+
+
 def exponentials(scores: Tensor, dim: int) -> tuple[Tensor, Tensor, Tensor]:
     """exp(scores - their maximum), what scales those to a sum of 1, and the logsumexp."""
     top = scores.amax(dim, keepdim=True)

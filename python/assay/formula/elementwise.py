@@ -1,15 +1,16 @@
 """The rules for ops that compute, move or compare element by element."""
 
 from collections.abc import Callable
+from math import hypot, sqrt
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from assay.formula.call import Call
-from assay.formula.rounding import Rounding
+from assay.formula.rounding import SHARED_ERROR, Rounding
 from assay.formula.run import MAGNIFICATION, Run
-from assay.formula.shadows import finest
+from assay.formula.shadows import LastStep, finest
 from assay.formula.tensors import (
     block_size,
     blocks,
@@ -68,6 +69,19 @@ def _narrowed_scalars(run: Run, call: Call) -> Call:
     return Call(call.op, (*map(narrowed, call.args[:2]), *call.args[2:]), call.kwargs)
 
 
+def _last_step(
+    run: Run, call: Call, error: float, cancelling: Callable[..., Tensor] | None
+) -> LastStep:
+    relative = hypot(error, SHARED_ERROR) / sqrt(3)
+    if cancelling is None:
+        return LastStep(relative)
+
+    def absolute(read: Callable[[Tensor], Tensor]) -> Tensor:
+        return cancelling(*map(read, call.floats)).abs_().float().nan_to_num_(0, 0)
+
+    return LastStep(relative, _in_blocks(call, run, absolute))
+
+
 def arithmetic(
     run: Run,
     call: Call,
@@ -117,6 +131,8 @@ def arithmetic(
 
     grain = max(eps_of(dtype), eps_of(held_in or dtype))
     result = shadows.hold(_in_blocks(call, run, compute), dtype, call.device, grain)
+    if rounding is None and dtype in (torch.float32, torch.float64):
+        shadows.note_last_step(result, _last_step(run, call, error, cancelling))
     is_whole = unrounded is not None and unrounded.shape == result.shape
     return shadows.note_unrounded(result, unrounded if is_whole else None)
 

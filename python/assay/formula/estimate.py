@@ -1,5 +1,6 @@
 """What one output should be, and how far a sound kernel may be from that."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from assay.formula.inputs import Inputs
+from assay.formula.shadows import LastStep
 from assay.formula.tensors import blocks_of, comparable, empty_like, eps_of, is_finite
 
 BOUND_IN_SPREADS = 16
@@ -58,6 +60,10 @@ class Estimate:
         self._squares: Tensor | None = None
         self._least_spread = self._least_share = 0.0
         self._inputs = inputs
+        self._last_step, self._eps = LastStep(), 0.0
+
+    def note_last_step(self, step: LastStep, eps: float) -> None:
+        self._last_step, self._eps = step, eps
 
     @cached_property
     def _is_finite(self) -> bool:
@@ -94,8 +100,14 @@ class Estimate:
         least = want.abs().mul(self._least_share).clamp_min_(self._least_spread)
         return squares.sqrt().mul_(SHARE_OF_ONE_RUN).fmax(least.nan_to_num_(0, 0))
 
-    def _margins(self, want: Tensor, squares: Tensor | None) -> Margins:
-        spread = self._spread(want, squares)
+    def _margins(self, pick: Callable[[Tensor], Tensor]) -> Margins:
+        want = pick(self.want)
+        spread = self._spread(want, None if self._squares is None else pick(self._squares))
+        relative, absolute = self._last_step
+        if relative and len(self.deviations) < ENOUGH_RUNS:
+            least = want.abs().mul(relative).nan_to_num_(0, 0)
+            least = least if absolute is None else least.hypot_(pick(absolute))
+            spread = spread.maximum(least.mul_(self._eps))
         in_spreads, in_eps = (
             BOUND_OF_FEW if self.want.numel() < FEW else (BOUND_IN_SPREADS, BOUND_IN_EPS)
         )
@@ -113,9 +125,7 @@ class Estimate:
         return Margins(want, spread, bound)
 
     def margins_in(self, index: tuple[slice, ...]) -> Margins:
-        squares = self._squares
-        return self._margins(self.want[index], None if squares is None else squares[index])
+        return self._margins(lambda tensor: tensor[index])
 
     def margins_at(self, positions: Tensor) -> Margins:
-        squares = None if self._squares is None else self._squares.take(positions)
-        return self._margins(self.want.take(positions), squares)
+        return self._margins(lambda tensor: tensor.take(positions))

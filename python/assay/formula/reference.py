@@ -13,7 +13,8 @@ from assay.formula.inputs import Inputs
 from assay.formula.rounding import Allowance, Precision, Rounding
 from assay.formula.rules import rule_of
 from assay.formula.run import Run, Trail
-from assay.formula.shadows import Shadows
+from assay.formula.shadows import LastStep, Shadows
+from assay.formula.tensors import reusing_memory
 from assay.formula.ties import Ties
 
 # Runs the formula, and names its outputs.
@@ -24,12 +25,13 @@ class Output(NamedTuple):
     values: Tensor
     dtype: torch.dtype
     exact: bool
+    last_step: LastStep | None
 
 
 def _output(shadows: Shadows, tensor: Tensor) -> Output:
     values = shadows.unrounded(tensor)
     values = shadows.read(tensor, keep=True) if values is None else values
-    return Output(values, tensor.dtype, shadows.grain(tensor) == 0)
+    return Output(values, tensor.dtype, shadows.grain(tensor) == 0, shadows.last_step(tensor))
 
 
 class Reference:
@@ -58,13 +60,19 @@ class Reference:
         self.inputs, self._allowance = Inputs(tensors), Allowance.of(tensors, precision)
         if any(output.dtype.to_real() == torch.float64 for output in outputs.values()):
             self._allowance = replace(self._allowance, needs_f64=True)
-        self.estimates = {name: Estimate(*output, self.inputs) for name, output in outputs.items()}
+        self.estimates = {name: self._estimate(output) for name, output in outputs.items()}
+
+    def _estimate(self, output: Output) -> Estimate:
+        estimate = Estimate(output.values, output.dtype, output.exact, self.inputs)
+        if output.last_step:
+            estimate.note_last_step(output.last_step, self._allowance.eps(output.dtype))
+        return estimate
 
     def _run(self, rounding: Rounding | None) -> tuple[dict[str, Output], bool]:
         run = Run(rule_of, self._allowance, self._trail, rounding)
         shadows = run.shadows
         try:
-            with run:
+            with run, reusing_memory():
                 results = self._compute(run)
             outputs = {name: _output(shadows, t.detach()) for name, t in results.items()}
             self.work = shadows.elements

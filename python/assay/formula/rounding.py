@@ -51,6 +51,13 @@ class Allowance:
         half = next((dtype for dtype in HALVES if dtype in dtypes), None)
         return Allowance(half, bool(dtypes & {torch.float64, torch.complex128}), precision)
 
+    def eps(self, dtype: torch.dtype) -> float:
+        """Of the arithmetic behind a result of this dtype."""
+        if dtype.to_real() == torch.float64 and self.needs_f64:
+            # The clean run has such errors too.
+            return 2 * eps_of(torch.float64)
+        return eps_of(torch.float32)
+
 
 @cache
 def _uniform(device: torch.device) -> Tensor:
@@ -70,6 +77,7 @@ class Rounding:
     def __init__(self, run: int, allowance: Allowance) -> None:
         self._random = Random(run)
         self._allowance = allowance
+        self.eps = allowance.eps
         # Where kernels have two ways to do a thing, the runs take turns.
         self.takes_other_way = run % 2 == 1
         # A stretched grid reaches further, so some runs keep the dtype's own, and its overflows.
@@ -81,13 +89,6 @@ class Rounding:
 
     def _either_way(self) -> float:
         return self._random.uniform(-1, 1)
-
-    def eps(self, dtype: torch.dtype) -> float:
-        """Of the arithmetic behind a result of this dtype."""
-        if dtype.to_real() == torch.float64 and self._allowance.needs_f64:
-            # The clean run has such errors too.
-            return 2 * eps_of(torch.float64)
-        return eps_of(torch.float32)
 
     def disturbed(self, block: Tensor, dtype: torch.dtype) -> Tensor:
         """An operand of an op that cancels or magnifies."""

@@ -6,12 +6,21 @@ are in a shadow of their storage. A write goes to the shadow too, and never to t
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
 import torch
 from torch import Tensor, UntypedStorage
 
 from assay.formula.tensors import is_inexact, most_in_block, real, widened, work_device
+
+
+class LastStep(NamedTuple):
+    """The noise that a result's last step adds, in eps. Its whole spread is at least that."""
+
+    # As a share of each value.
+    relative: float = 0.0
+    absolute: Tensor | None = None
 
 
 @dataclass(slots=True)
@@ -27,11 +36,20 @@ class Shadow:
     narrowed_to: torch.dtype | None = None
     # What `values` were before they were rounded to a half type, if that was kept.
     unrounded: Tensor | None = None
+    # Only the clean run notes it.
+    last_step: LastStep | None = None
 
 
 def _flat(dense: Tensor) -> Tensor:
     parts = real(dense)
     return parts.as_strided((parts.numel(),), (1,))
+
+
+def _flat_like(tensor: Tensor, values: Tensor) -> Tensor:
+    """The values in the order of the tensor's storage, which it must fill."""
+    if (values.shape, values.stride()) != (tensor.shape, tensor.stride()):
+        values = values.new_empty_strided(tensor.shape, tensor.stride()).copy_(values)
+    return _flat(values)
 
 
 def _whole(storage: UntypedStorage, dtype: torch.dtype) -> Tensor:
@@ -115,9 +133,22 @@ class Shadows:
         """For a tensor that has just been written."""
         shadow = self.of(tensor)
         if shadow and values is not None and len(shadow.values) == tensor.numel():
-            dense = values.new_empty_strided(tensor.shape, tensor.stride())
-            shadow.unrounded = _flat(dense.copy_(values))
+            shadow.unrounded = _flat_like(tensor, values)
         return tensor
+
+    def last_step(self, tensor: Tensor) -> LastStep | None:
+        shadow = self.of(tensor)
+        step = shadow.last_step if shadow and not tensor.is_complex() else None
+        if step is None or step.absolute is None:
+            return step
+        return step._replace(absolute=_view(step.absolute, tensor))
+
+    def note_last_step(self, tensor: Tensor, step: LastStep | None) -> None:
+        """For a tensor that has just been written."""
+        shadow = self.of(tensor)
+        if shadow and step is not None and len(shadow.values) == tensor.numel():
+            absolute = None if step.absolute is None else _flat_like(tensor, step.absolute)
+            shadow.last_step = step._replace(absolute=absolute)
 
     def adopt(self, tensor: Tensor) -> Tensor:
         """For a tensor that the formula made, and that holds its own values."""
@@ -165,7 +196,7 @@ class Shadows:
         if shadow.shared or shadow.values.dtype != torch.float64:
             shadow.values, shadow.shared = widened(shadow.values.to(device), copy=True), False
         _view(shadow.values, tensor).copy_(values)
-        shadow.grain, shadow.unrounded = finest(shadow.grain, grain), None
+        shadow.grain, shadow.unrounded, shadow.last_step = finest(shadow.grain, grain), None, None
         self.table[storage] = shadow
 
     def before_overwriting(self, integers: Tensor) -> None:

@@ -1,9 +1,12 @@
 """Dtypes, devices and blocks of tensors."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import product
 from typing import Any
+from weakref import finalize
 
 import numpy as np
 import torch
@@ -22,6 +25,8 @@ NAMES = {
 HALVES = (torch.bfloat16, torch.float16)
 CPU = torch.device("cpu")
 FEWEST_IN_HUGE_PAGES = 2**20
+
+_spare: ContextVar[list[np.ndarray] | None] = ContextVar("spare", default=None)
 
 
 def name_of(dtype: torch.dtype) -> str:
@@ -48,12 +53,38 @@ def comparable(values: Tensor) -> Tensor:
     return values.long()
 
 
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """A large array that is freed then serves the next, whose pages need not be cleared again."""
+    spare: list[np.ndarray] = []
+    token = _spare.set(spare)
+    try:
+        yield
+    finally:
+        spare.clear()
+        _spare.reset(token)
+
+
+def _keep(spare: list[np.ndarray], memory: np.ndarray) -> None:
+    spare[:] = [memory]
+
+
+def _large_array(count: int) -> np.ndarray:
+    spare = _spare.get()
+    if spare is None:
+        return np.empty(count)
+    memory = spare.pop() if spare and len(spare[0]) == count else np.empty(count)
+    lent = memory[:]
+    finalize(lent, _keep, spare, memory)
+    return lent
+
+
 def empty_like(like: Tensor, dtype: torch.dtype, device: torch.device) -> Tensor:
     """NumPy asks for huge pages, which take less than half the time to fill."""
     empty = torch.empty_like(like, dtype=dtype, device=device)
     if dtype != torch.float64 or device != CPU or like.numel() < FEWEST_IN_HUGE_PAGES:
         return empty
-    return torch.from_numpy(np.empty(like.numel())).as_strided(empty.shape, empty.stride())
+    return torch.from_numpy(_large_array(like.numel())).as_strided(empty.shape, empty.stride())
 
 
 def widened(tensor: Tensor, *, copy: bool = False) -> Tensor:
