@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "cases/suite/random_checks.hpp"
 #include "cases/suite/selection.hpp"
@@ -15,9 +16,21 @@
 namespace assay::cases {
 namespace {
 
+/// The goldens also run without Python, and then no fault model covers a failure.
+void examine_if_possible(const Session& session, const Case& test, const Outcome& outcome,
+                         Verdicts& verdicts) {
+  try {
+    session.examine(test, outcome, verdicts);
+  } catch (const Error&) {
+    return;
+  }
+}
+
 void replay_pinned(Session& session, const KnownFinding& finding) {
   const Case& test = finding.pinned->test;
-  const Verdicts verdicts = judge(test, finding.pinned->want.value(), session.subject().run(test));
+  const Outcome outcome = session.subject().run(test);
+  Verdicts verdicts = judge(test, finding.pinned->want.value(), outcome);
+  examine_if_possible(session, test, outcome, verdicts);
   session.record(test, verdicts);
   if (first_failure(verdicts) == nullptr && verdicts.back().status == Status::pass) {
     session.record_note(
@@ -85,6 +98,7 @@ std::vector<Replay> rationed(const Session& session, std::vector<Replay> replays
 void replay(Session& session, const Case& test, const Replay& stored, bool tf32) {
   const Outcome outcome = session.subject().run(test);
   Verdicts verdicts = stored.judge(test, outcome);
+  examine_if_possible(session, test, outcome, verdicts);
   const bool may_differ =
       (tf32 && test.dtype() == DType::f32) || session.settings().subject.conventions;
   const auto is_news = [&](const Verdict& verdict) {
@@ -93,8 +107,10 @@ void replay(Session& session, const Case& test, const Replay& stored, bool tf32)
   if (may_differ && std::ranges::any_of(verdicts, is_news)) {
     const Answer live =
         session.reference().answer(test, tf32 ? Effort::thorough : affordable_effort(test));
-    verdicts = live.rejected ? verdicts : judge(test, live, outcome);
-    session.examine(test, outcome, verdicts);
+    if (!live.rejected) {
+      verdicts = judge(test, live, outcome);
+      session.examine(test, outcome, verdicts);
+    }
   }
   session.record(test, verdicts);
 }
@@ -112,10 +128,11 @@ void replay_stored(Session& session, const Store& store, bool tf32) {
       replay(session, test, stored, tf32);
     }
   }
+  std::set<const TypedCase*> replayed;
   for (const KnownFinding& finding : session.settings().known) {
-    const std::optional<TypedCase>& pinned = finding.pinned;
-    if (pinned && pinned->want && pinned->test.op == session.op().name &&
-        session.wants(pinned->test.dtype())) {
+    const TypedCase* pinned = finding.pinned.get();
+    if (pinned != nullptr && pinned->want && pinned->test.op == session.op().name &&
+        session.wants(pinned->test.dtype()) && replayed.insert(pinned).second) {
       replay_pinned(session, finding);
     }
   }

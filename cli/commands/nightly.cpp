@@ -76,6 +76,7 @@ void begin(CheckFlags base, Journal& journal) {
   // No reference is started yet: one that cannot start only ends the stages that need it.
   base.suites = {};
   try {
+    base.subject.require_subject();
     Jobs jobs(base.subject.job_options(), 1);
     journal.environment.update(environment_of(base, jobs.first()));
     journal.environment["known_findings"] =

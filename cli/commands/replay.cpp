@@ -8,7 +8,7 @@
 #include "harness/judge/grading.hpp"
 #include "harness/judge/judge.hpp"
 #include "harness/judge/residency.hpp"
-#include "harness/run/stepwise.hpp"
+#include "harness/run/fault_models.hpp"
 #include "harness/support/error.hpp"
 #include "property/laws/law.hpp"
 #include "reports/store/run.hpp"
@@ -71,7 +71,7 @@ Verdicts judge_typed(Job& job, const TypedCase& typed, FindingLists findings) {
   const Answer answer = answer_to_valid_call(job.reference, test, Effort::thorough);
   const Outcome outcome = job.subject.run(test);
   Verdicts verdicts = judge(test, answer, outcome);
-  mark_stepwise(findings, job.reference, test, outcome, verdicts);
+  mark_models(findings, job.reference, test, outcome, verdicts);
   return verdicts;
 }
 
@@ -131,6 +131,7 @@ Exit replay(const ReplayFlags& flags) {
     throw Error("there are no cases in {}", fmt::join(flags.files, ", "));
   }
 
+  flags.subject.require_subject();
   Jobs jobs(flags.subject.job_options(), 1);
   const std::vector<KnownFinding> known = flags.subject.known_findings(jobs.first().subject);
   const std::vector<KnownFinding> inherited = flags.subject.inherited_faults(jobs.first().subject);

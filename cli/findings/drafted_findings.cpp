@@ -215,7 +215,8 @@ std::vector<KnownFinding> DraftedFindings::draw(const std::string& op, const Gro
       finding.checks = {group.check};
     }
     if (shown.test) {
-      finding.pinned = TypedCase{.test = *shown.test, .check = group.check};
+      finding.pinned =
+          std::make_shared<TypedCase>(TypedCase{.test = *shown.test, .check = group.check});
     }
   }
   return findings;

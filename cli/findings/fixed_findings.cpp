@@ -1,6 +1,7 @@
 #include "cli/findings/fixed_findings.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "harness/judge/judge.hpp"
 #include "property/laws/law.hpp"
@@ -27,16 +28,16 @@ Verdicts judge_pinned(Job& job, const TypedCase& pinned) {
   return answer.rejected ? Verdicts() : judge(test, answer, job.subject.run(test));
 }
 
-}  // namespace
-
-bool passes_pinned_case(Job& job, const KnownFinding& finding) {
-  Verdicts verdicts;
+Verdicts verdicts_on_pinned(Job& job, const KnownFinding& finding) {
   try {
-    verdicts = finding.pinned ? judge_pinned(job, *finding.pinned) : Verdicts();
+    return finding.pinned ? judge_pinned(job, *finding.pinned) : Verdicts();
   } catch (const std::runtime_error&) {
     // The golden suite runs without a reference. Any other says itself what is wrong with it.
-    return false;
+    return {};
   }
+}
+
+bool passes(const KnownFinding& finding, Verdicts verdicts) {
   std::erase_if(verdicts, [&](const Verdict& verdict) {
     return !finding.directions.empty() &&
            std::ranges::count(finding.directions, name_of(verdict.direction)) == 0;
@@ -47,19 +48,30 @@ bool passes_pinned_case(Job& job, const KnownFinding& finding) {
   });
 }
 
+}  // namespace
+
+bool passes_pinned_case(Job& job, const KnownFinding& finding) {
+  return passes(finding, verdicts_on_pinned(job, finding));
+}
+
 void mark_fixed_findings(std::vector<KnownFinding>& findings, Jobs& jobs,
                          const std::vector<Check>& checks) {
-  std::vector<KnownFinding*> in_use;
+  // The matches of one record often share its case.
+  std::map<const TypedCase*, std::vector<KnownFinding*>> by_case;
   for (KnownFinding& finding : findings) {
     const auto is_about_its_ops = [&](const Check& check) {
       return std::ranges::count(finding.ops, check.topic.name) > 0;
     };
     if (finding.pinned && std::ranges::any_of(checks, is_about_its_ops)) {
-      in_use.push_back(&finding);
+      by_case[finding.pinned.get()].push_back(&finding);
     }
   }
-  jobs.run_each(in_use.size(), [&](Job& job, std::size_t index) {
-    in_use[index]->fixed = passes_pinned_case(job, *in_use[index]);
+  jobs.run_each(by_case.size(), [&](Job& job, std::size_t index) {
+    const auto& sharing = std::next(by_case.begin(), static_cast<std::ptrdiff_t>(index))->second;
+    const Verdicts verdicts = verdicts_on_pinned(job, *sharing.front());
+    for (KnownFinding* finding : sharing) {
+      finding->fixed = passes(*finding, verdicts);
+    }
   });
 }
 

@@ -92,6 +92,12 @@ bool SubjectFlags::is_framework() const {
   return std::ranges::count(kFrameworks, library) > 0 || library.ends_with(".py");
 }
 
+void SubjectFlags::require_subject() const {
+  if (is_op_library() && !exists(installation::op_library())) {
+    ask_for_subject();
+  }
+}
+
 JobOptions SubjectFlags::job_options() const {
   // Another library brings its own libtorch, which must not be replaced.
   if (is_op_library()) {
@@ -129,9 +135,6 @@ std::vector<KnownFinding> SubjectFlags::known_findings(WorkerSubject& subject) c
   for (const std::string& path : known.empty() ? own : known) {
     std::ranges::move(read_known_findings(path), std::back_inserter(findings));
   }
-  if (is_op_library() && !exists(installation::op_library())) {
-    ask_for_subject();
-  }
   SubjectSettings(*this).require_renamed_symbols(subject);
   std::erase_if(findings, [&](const KnownFinding& finding) {
     return !finding.applies_to(parse_device(device), subject.description().versions);
@@ -164,7 +167,8 @@ std::vector<KnownFinding> SubjectFlags::recorded_faults(WorkerSubject& subject, 
   }
   // The first match names a failure, so the most particular ones lead.
   std::ranges::stable_sort(faults, std::greater(), [](const KnownFinding& fault) {
-    return std::pair(fault.limits.relative_error.has_value(), fault.where.size());
+    return std::pair(fault.limits.relative_error || fault.limits.model.is_given(),
+                     fault.where.size());
   });
   std::erase_if(faults, [&](const KnownFinding& fault) {
     return !fault.applies_to(parse_device(device), subject.description().versions);

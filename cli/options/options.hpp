@@ -43,6 +43,8 @@ struct SubjectFlags {
   [[nodiscard]] bool is_op_library() const { return library.empty() && worker.empty(); }
   /// Whether a Python adapter runs it.
   [[nodiscard]] bool is_framework() const;
+  /// Throws where none is named and the build has no op library.
+  void require_subject() const;
   [[nodiscard]] JobOptions job_options() const;
   /// The known findings that apply to this subject.
   [[nodiscard]] std::vector<KnownFinding> known_findings(WorkerSubject& subject) const;

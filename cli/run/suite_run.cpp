@@ -54,10 +54,8 @@ Settings settings_of(const CheckFlags& flags) {
 
 void adapt_to_subject(const CheckFlags& flags, Jobs& jobs, Settings& settings,
                       std::vector<Check>& checks) {
-  // The op library may be missing, which known_findings explains.
-  if (!flags.subject.is_op_library()) {
-    jobs.start(checks.size());
-  }
+  flags.subject.require_subject();
+  jobs.start(checks.size());
   WorkerSubject& subject = jobs.first().subject;
   settings.known = flags.subject.known_findings(subject);
   jobs.follow_conventions();

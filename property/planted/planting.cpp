@@ -1,6 +1,9 @@
 #include "property/planted/planting.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <set>
 
 #include "harness/case/case_json.hpp"
 #include "harness/process/interrupt.hpp"
@@ -52,6 +55,8 @@ struct Findings {
   /// The suite and name of the first check that failed.
   std::optional<std::string> failed_check;
   bool compared_any = false;
+  /// The known findings that covered a failure.
+  std::set<std::string> known;
 };
 
 Findings run_until_failure(Subject& subject, Reference& reference, const Signature& op,
@@ -75,13 +80,14 @@ Findings run_until_failure(Subject& subject, Reference& reference, const Signatu
   if (interrupted()) {
     throw Interrupted();
   }
-  findings.compared_any =
-      std::ranges::any_of(without_empty_passes(ledger.results()),
-                          [](const auto& entry) { return has_judged(entry.first, entry.second); });
+  for (const auto& [key, result] : without_empty_passes(ledger.results())) {
+    findings.compared_any = findings.compared_any || has_judged(key, result);
+    findings.known.insert(result.known.begin(), result.known.end());
+  }
   return findings;
 }
 
-void explain_survivor(FaultResult& result, bool had_effect,
+void explain_survivor(FaultResult& result, bool had_effect, const Findings& findings,
                       const std::vector<Explanation>& explanations) {
   const auto names_fault = [&](const std::string& glob) { return matches(glob, result.fault); };
   const auto found = std::ranges::find_if(explanations, [&](const Explanation& explanation) {
@@ -89,13 +95,19 @@ void explain_survivor(FaultResult& result, bool had_effect,
            std::ranges::any_of(explanation.faults, names_fault) &&
            !(explanation.no_effect && had_effect);
   });
-  if (result.fault_kind == FaultKind::small && !had_effect) {
+  if (!findings.compared_any && !had_effect) {
+    result.kind = FaultResult::Kind::no_effect;
+    result.detail = "the subject lacks the op in this dtype";
+  } else if (result.fault_kind == FaultKind::small && !had_effect) {
     result.kind = FaultResult::Kind::no_effect;
     result.detail = "it changes no result of any case: they are exact, zero or integers";
   } else if (found == explanations.end()) {
     result.kind = FaultResult::Kind::survived;
     result.detail =
         had_effect ? "it changed results, and no check noticed" : "no case was affected";
+    if (had_effect && !findings.known.empty()) {
+      result.detail += fmt::format(" beyond the known {}", fmt::join(findings.known, ", "));
+    }
   } else {
     result.kind = found->no_effect ? FaultResult::Kind::no_effect : FaultResult::Kind::explained;
     result.detail = found->reason;
@@ -160,7 +172,7 @@ std::vector<FaultResult> plant_all(Job& job, const Signature& op, const std::vec
     FaultResult& result = results.emplace_back(
         &op, fault.name, fault.kind, FaultResult::Kind::caught, findings.failed_check.value_or(""));
     if (!findings.failed_check) {
-      explain_survivor(result, subject.had_effect(), explanations);
+      explain_survivor(result, subject.had_effect(), findings, explanations);
     }
   }
   return results;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/judge/judge.hpp"
+
 namespace assay::property {
 namespace {
 
@@ -62,6 +64,10 @@ Verdicts search(Session& session, const Ticket& ticket, const Property& property
   const Trial trial = property(ticket.draft(), Effort::thorough);
   if (trial.rejected) {
     session.record_rejection(trial.test, ticket.target.direction, *trial.rejected);
+  }
+  if (first_failure(trial.verdicts) == nullptr) {
+    session.record(trial.test, trial.verdicts);
+    return trial.verdicts;
   }
   for (const Verdict& verdict : trial.verdicts) {
     // Shrinking a hang would take a time-out for every step.

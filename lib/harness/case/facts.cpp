@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 #include <functional>
@@ -28,14 +29,15 @@ constexpr std::string_view kRegime = "regime";
 // In the order of Condition::Relation.
 constexpr std::array<std::string_view, 5> kRelations = {"<", "<=", "==", ">=", ">"};
 
-constexpr std::array<std::string_view, 8> kOfOneGeometry = {
-    "elements", "rank",  "shortest_dim", "longest_dim",
-    "last_dim", "sizes", "strided",      "overlapping"};
-constexpr std::array<std::string_view, 7> kOfSeveral = {
-    "least_elements", "least_rank", "tensors", "shapes", "dtypes", "repeated", "broadcast"};
-constexpr std::array<std::string_view, 9> kOfValues = {
-    "non_finite",      "nan",     "inf",  "zero", "negative_zero", "magnitude",
-    "least_magnitude", "largest", "least"};
+constexpr std::array<std::string_view, 9> kOfOneGeometry = {
+    "elements", "rank",    "shortest_dim", "longest_dim", "last_dim",
+    "sizes",    "strided", "overlapping",  "gaps"};
+constexpr std::array<std::string_view, 8> kOfSeveral = {
+    "least_elements", "least_rank", "tensors",   "shapes",
+    "dtypes",         "repeated",   "broadcast", "memory_orders"};
+constexpr std::array<std::string_view, 10> kOfValues = {
+    "non_finite",      "nan",     "inf",   "zero",  "negative_zero", "magnitude",
+    "least_magnitude", "largest", "least", "digits"};
 
 /// Whether a dim steps into the stretch of those inside it, as a sliding window does.
 bool overlaps(const Shape& shape, const Layout& layout) {
@@ -53,6 +55,32 @@ bool overlaps(const Shape& shape, const Layout& layout) {
     reach += stride * (size - 1);
   }
   return false;
+}
+
+/// With 0 for a dim of size 1, whose stride means nothing.
+Shape strides_in_use(const Operand& tensor) {
+  Shape strides = tensor.layout ? tensor.layout->strides : row_major_strides(tensor.shape);
+  for (std::size_t dim = 0; dim < strides.size(); ++dim) {
+    strides[dim] = tensor.shape[dim] > 1 ? strides[dim] : 0;
+  }
+  return strides;
+}
+
+/// Whether the stretch of memory that it spans has more or fewer elements than it has.
+bool has_gaps(const Operand& tensor) {
+  const Shape strides = strides_in_use(tensor);
+  std::int64_t span = 1;
+  for (std::size_t dim = 0; dim < strides.size(); ++dim) {
+    span += strides[dim] * (tensor.shape[dim] - 1);
+  }
+  return tensor.size() > 0 && span != tensor.size();
+}
+
+/// The bits from the first 1 of a finite number that is not zero to its last.
+int digits_of(double value) {
+  constexpr int kDigits = std::numeric_limits<double>::digits;
+  const std::uint64_t leading_one = std::uint64_t{1} << (kDigits - 1);
+  return kDigits - std::countr_zero(std::bit_cast<std::uint64_t>(value) | leading_one);
 }
 
 /// The tensors that one parameter holds in any call, or with an empty name those of all parameters.
@@ -106,6 +134,9 @@ Found geometry_facts(const Tensors& tensors) {
   bool strided = false;
   bool overlapping = false;
   bool repeated = false;
+  bool gaps = false;
+  std::map<Shape, std::set<Shape>> strides_by_shape;
+  std::size_t memory_orders = 0;
   for (const Operand* tensor : tensors) {
     elements.add(static_cast<double>(tensor->size()));
     ranks.add(static_cast<double>(tensor->rank()));
@@ -116,6 +147,10 @@ Found geometry_facts(const Tensors& tensors) {
     strided = strided || (tensor->layout && !is_row_major(tensor->shape, *tensor->layout));
     overlapping = overlapping || (tensor->layout && overlaps(tensor->shape, *tensor->layout));
     repeated = repeated || !tensor->same_as.empty();
+    gaps = gaps || has_gaps(*tensor);
+    std::set<Shape>& strides = strides_by_shape[tensor->shape];
+    strides.insert(strides_in_use(*tensor));
+    memory_orders = std::max(memory_orders, strides.size());
   }
   Found found = {{"elements", std::max(0.0, elements.largest)},
                  {"rank", std::max(0.0, ranks.largest)},
@@ -125,6 +160,8 @@ Found geometry_facts(const Tensors& tensors) {
                  {"sizes", sizes.size()},
                  {"strided", strided},
                  {"overlapping", overlapping},
+                 {"gaps", gaps},
+                 {"memory_orders", memory_orders},
                  {"least_elements", tensors.empty() ? 0 : elements.least},
                  {"least_rank", tensors.empty() ? 0 : ranks.least},
                  {"tensors", tensors.size()},
@@ -145,6 +182,7 @@ Found value_facts(const Tensors& tensors) {
   bool inf = false;
   bool zero = false;
   bool negative_zero = false;
+  int digits = 0;
   const auto add_values = [&](const Array& array) {
     for (const double value : array.reals()) {
       if (std::isnan(value)) {
@@ -159,6 +197,7 @@ Found value_facts(const Tensors& tensors) {
         negative_zero = negative_zero || std::signbit(value);
       } else {
         magnitudes.add(std::abs(value));
+        digits = std::max(digits, digits_of(value));
       }
     }
   };
@@ -176,7 +215,8 @@ Found value_facts(const Tensors& tensors) {
           {"magnitude", std::max(0.0, magnitudes.largest)},
           {"least_magnitude", magnitudes.least},
           {"largest", values.largest},
-          {"least", values.least}};
+          {"least", values.least},
+          {"digits", digits}};
 }
 
 /// Of an argument that is a number or a list of them. The empty name is the number itself.

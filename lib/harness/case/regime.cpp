@@ -5,6 +5,8 @@
 #include <limits>
 #include <set>
 
+#include "harness/tensor/elements.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -23,7 +25,7 @@ constexpr double kTinyMagnitude = 0x1p-12;
 constexpr double kLeastOffset = 32;
 constexpr double kOffsetToRange = 8;
 /// f32 holds every integer up to this one.
-constexpr std::int64_t kLargeInteger = std::int64_t{1} << 24;
+constexpr double kLargeInteger = 0x1p24;
 
 void classify_geometry(const Operand& operand, Regimes& regimes) {
   if (operand.layout && *operand.layout != Layout{row_major_strides(operand.shape)}) {
@@ -40,11 +42,10 @@ void classify_geometry(const Operand& operand, Regimes& regimes) {
 }
 
 void classify_integers(const Array& array, Regimes& regimes) {
-  for (std::int64_t index = 0; index < array.size(); ++index) {
-    if (array.integer(index) > kLargeInteger || array.integer(index) < -kLargeInteger) {
-      regimes.insert(Regime::scalar);
-      return;
-    }
+  double largest = 0;
+  for_each_real(array, [&](double value) { largest = std::max(largest, std::abs(value)); });
+  if (largest > kLargeInteger) {
+    regimes.insert(Regime::scalar);
   }
 }
 
@@ -56,22 +57,21 @@ void classify_floats(const Array& array, bool leading, Regimes& regimes) {
   std::int64_t finite = 0;
   bool special = false;
   bool tiny = false;
-  for (const double value : array.reals()) {
+  for_each_real(array, [&](double value) {
+    const double size = std::abs(value);
     if (!std::isfinite(value)) {
       special = true;
-      continue;
+      return;
+    }
+    if (value == 0) {
+      special = special || leading || std::signbit(value);
+    } else if (size <= kTinyMagnitude) {
+      (size < type.smallest_normal ? special : tiny) = true;
     }
     ++finite;
     low = std::min(low, value);
     high = std::max(high, value);
-    if (value == 0) {
-      special = special || leading || std::signbit(value);
-    } else if (std::abs(value) < type.smallest_normal) {
-      special = true;
-    } else if (std::abs(value) <= kTinyMagnitude) {
-      tiny = true;
-    }
-  }
+  });
   if (special) {
     regimes.insert(Regime::special);
   }
@@ -94,7 +94,7 @@ void classify_floats(const Array& array, bool leading, Regimes& regimes) {
 bool is_unholdable(double scalar, const Case& test) {
   const DType dtype = test.dtype();
   if (!is_float(dtype)) {
-    return std::abs(scalar) >= static_cast<double>(kLargeInteger);
+    return std::abs(scalar) >= kLargeInteger;
   }
   const double rounded = round_to(dtype, scalar);
   if (rounded == scalar) {

@@ -70,11 +70,10 @@ ErrorStatistics::ErrorStatistics(const Expected& expected)
       smallest_(info(expected.dtype).smallest_normal / (expected.dtype == DType::f16 ? 1 : eps_)),
       sums_{stem(expected.name)} {}
 
-void ErrorStatistics::add(std::int64_t index, double got) {
+void ErrorStatistics::add(double got, double want, double absolute_spread) {
   const DType dtype = expected_->dtype;
-  const double want = expected_->want.real(index);
   const double size = std::abs(want);
-  const double spread = expected_->spread->real(index) / size;
+  const double spread = absolute_spread / size;
   if (!(size >= smallest_ && size <= info(dtype).largest && spread * kLeastValueInSpreads <= 1) ||
       !std::isfinite(got)) {
     return;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <bitset>
-#include <cstdint>
 
 #include "harness/judge/answer.hpp"
 #include "harness/judge/verdict.hpp"
@@ -16,7 +15,7 @@ class ErrorStatistics {
   explicit ErrorStatistics(const Expected& expected);
 
   /// For an element that is within its bound.
-  void add(std::int64_t index, double got);
+  void add(double got, double want, double absolute_spread);
 
   /// Fails the verdict with the cause "<output> bias" or "<output> precision", or else gives it the
   /// sums to pool with those of other cases.

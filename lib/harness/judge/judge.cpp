@@ -23,15 +23,15 @@ constexpr double kWidestUsefulBound = 0.1;
 // Around zero, a bound of this many smallest normals is still as tight as a bound gets.
 constexpr double kFloorInSmallestNormals = 64;
 
-double widest_useful_bound(const Expected& expected) {
+double widest_useful_bound(DType dtype, const Reals& wanted) {
   double largest = 0;
-  for (const double value : expected.want.reals()) {
+  for (const double value : wanted) {
     if (std::isfinite(value)) {
       largest = std::max(largest, std::abs(value));
     }
   }
   return std::max(kWidestUsefulBound * largest,
-                  kFloorInSmallestNormals * info(expected.dtype).smallest_normal);
+                  kFloorInSmallestNormals * info(dtype).smallest_normal);
 }
 
 struct ElementVerdict {
@@ -58,14 +58,6 @@ ElementVerdict judge_real(double got, double want, double bound, const Expected&
   }
   const double error = std::abs(got - want);
   return {error <= bound, error / bound};
-}
-
-ElementVerdict judge_element(const Expected& expected, const Array& got, std::int64_t index,
-                             double bound) {
-  if (!is_float(got.dtype) && !is_float(expected.want.dtype) && bound == 0) {
-    return {got.integer(index) == expected.want.integer(index)};
-  }
-  return judge_real(got.real(index), expected.want.real(index), bound, expected);
 }
 
 std::string describe_element(const Expected& expected, const Array& got, std::int64_t index) {
@@ -210,7 +202,12 @@ void judge_elements(const Expected& expected, const Array& got, Verdict& verdict
     }
     return;
   }
-  const double widest_useful = expected.bound ? widest_useful_bound(expected) : 0;
+  const Reals values = got.reals();
+  const Reals wanted = expected.want.reals();
+  const Reals bounds = expected.bound ? expected.bound->reals() : Reals(size);
+  const Reals spreads = expected.spread ? expected.spread->reals() : Reals();
+  const bool are_integers = !is_float(got.dtype) && !is_float(expected.want.dtype);
+  const double widest_useful = expected.bound ? widest_useful_bound(expected.dtype, wanted) : 0;
   Symptom symptom{.at_edge = true};
   std::optional<std::int64_t> first_wrong;
   std::optional<std::int64_t> first_non_finite;
@@ -219,23 +216,27 @@ void judge_elements(const Expected& expected, const Array& got, Verdict& verdict
     statistics.emplace(expected);
   }
   for (std::int64_t index = 0; index < size; ++index) {
-    const double bound = expected.bound ? expected.bound->real(index) : 0;
-    const ElementVerdict element = judge_element(expected, got, index, bound);
+    const double value = values[index];
+    const double want = wanted[index];
+    const double bound = bounds[index];
+    const ElementVerdict element =
+        are_integers && bound == 0
+            ? ElementVerdict{got.integer(index) == expected.want.integer(index)}
+            : judge_real(value, want, bound, expected);
     verdict.unjudged += bound > widest_useful ? 1 : 0;
     if (bound <= widest_useful) {
-      verdict.ulp = std::max(verdict.ulp, error_in_ulp(expected.dtype, got.real(index),
-                                                       expected.want.real(index), bound));
+      verdict.ulp = std::max(verdict.ulp, error_in_ulp(expected.dtype, value, want, bound));
     }
     if (element.holds) {
       verdict.worst_ratio = std::max(verdict.worst_ratio, element.ratio);
       if (statistics && std::isfinite(bound)) {
-        statistics->add(index, got.real(index));
+        statistics->add(value, want, spreads[index]);
       }
       continue;
     }
-    add_wrong_element(symptom, expected.dtype, got.real(index), expected.want.real(index), bound);
+    add_wrong_element(symptom, expected.dtype, value, want, bound);
     first_wrong = first_wrong.value_or(index);
-    if (!std::isfinite(got.real(index)) || !std::isfinite(expected.want.real(index))) {
+    if (!std::isfinite(value) || !std::isfinite(want)) {
       first_non_finite = first_non_finite.value_or(index);
     }
   }

@@ -86,7 +86,7 @@ std::vector<Symptom> symptoms_of(const Verdict& verdict) {
                           .wrong = symptom.non_finite,
                           .at_edge = symptom.at_edge,
                           .non_finite = symptom.non_finite,
-                          .stepwise = symptom.stepwise,
+                          .models = symptom.models,
                           .message = symptom.message});
       symptom.cause = with_kind(symptom.cause, "values");
       symptom.wrong -= std::exchange(symptom.non_finite, 0);
@@ -107,7 +107,7 @@ void merge_symptom(std::vector<Symptom>& symptoms, const Symptom& added) {
   merged.non_finite = std::max(same->non_finite, added.non_finite);
   merged.absolute_error = std::max(same->absolute_error, added.absolute_error);
   merged.at_edge = same->at_edge && added.at_edge;
-  merged.stepwise = same->stepwise && added.stepwise;
+  merged.models.clear();
   *same = std::move(merged);
 }
 

@@ -6,6 +6,7 @@
 
 #include "harness/case/regime.hpp"
 #include "harness/judge/grading.hpp"
+#include "harness/tensor/elements.hpp"
 
 namespace assay::harness {
 namespace {
@@ -34,8 +35,9 @@ bool has_ordinary_values(const Case& test) {
   };
   // The regimes do not look at the upstream gradients' values.
   const auto has_extreme = [](const Operand& upstream) {
-    return std::ranges::any_of(upstream.reals(),
-                               [&](double value) { return is_extreme(upstream.dtype, value); });
+    bool found = false;
+    for_each_real(upstream, [&](double value) { found |= is_extreme(upstream.dtype, value); });
+    return found;
   };
   return std::ranges::all_of(regimes_of(test), is_of_geometry) &&
          std::ranges::none_of(test.upstream, has_extreme);

@@ -10,6 +10,17 @@
 
 namespace assay::harness {
 
+/// How a library with a known fault computes, so that the reference can bound what that gives.
+struct FaultModel {
+  /// It holds every step in the case's narrowest dtype, or f64 in f32.
+  bool stepwise = false;
+  /// The name of the formula that it takes for the op's. Empty: the op's own.
+  std::string as_if;
+
+  [[nodiscard]] bool is_given() const { return stepwise || !as_if.empty(); }
+  bool operator==(const FaultModel&) const = default;
+};
+
 /// One way in which a comparison failed. A known finding has to cover each of them.
 struct Symptom {
   /// As a verdict's cause: "grad.t values", "result shape", "refused".
@@ -31,8 +42,8 @@ struct Symptom {
   /// How many of them are NaN or infinite, or should be, and the largest difference among the rest.
   std::int64_t non_finite = 0;
   double absolute_error = 0;
-  /// Rounding each step to a narrow dtype explains it. Only `mark_stepwise` finds that out.
-  bool stepwise = false;
+  /// Those that explain it. Only `mark_models` finds that out.
+  std::vector<FaultModel> models;
   /// Filled by `Verdict::fail`.
   std::string message;
 };

@@ -54,9 +54,10 @@ Answer Reference::answer(const Case& test, Effort effort,
   return ask(answer_request(test, effort, pattern));
 }
 
-Answer Reference::stepwise_answer(const Case& test, Effort effort) {
+Answer Reference::faulty_answer(const Case& test, Effort effort, const FaultModel& model) {
   Json request = answer_request(test, effort, std::nullopt);
-  request["stepwise"] = true;
+  request["stepwise"] = model.stepwise;
+  request["as_if"] = model.as_if;
   return ask(std::move(request));
 }
 

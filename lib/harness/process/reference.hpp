@@ -8,6 +8,7 @@
 #include "harness/case/case.hpp"
 #include "harness/judge/answer.hpp"
 #include "harness/judge/status.hpp"
+#include "harness/judge/verdict.hpp"
 #include "harness/process/worker.hpp"
 
 namespace assay::harness {
@@ -40,8 +41,8 @@ class Reference {
   Answer answer(const Case& test, Effort effort,
                 const std::optional<UpstreamPattern>& pattern = std::nullopt);
 
-  /// What a kernel may give that holds every step in the case's narrowest dtype, or f64 in f32.
-  Answer stepwise_answer(const Case& test, Effort effort);
+  /// What a kernel with that fault may give.
+  Answer faulty_answer(const Case& test, Effort effort, const FaultModel& model);
 
   /// Answers by a subject's conventions from now on. Null: the catalogue's own.
   void follow(std::shared_ptr<const Json> conventions) { conventions_ = std::move(conventions); }

@@ -24,6 +24,7 @@ namespace {
 
 // Loading libtorch from a cold disk can take far longer than any case.
 constexpr Seconds kStartTimeout{180};
+constexpr int kSendBuffer = 1 << 20;
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -95,6 +96,10 @@ class Worker::Process {
       : log_(checked(memfd_create("worker-log", MFD_CLOEXEC), "memfd_create")) {
     std::array<int, 2> ends{};
     checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+    // A large tensor then passes in a few turns. The system may grant less.
+    for (const int end : ends) {
+      setsockopt(end, SOL_SOCKET, SO_SNDBUF, &kSendBuffer, sizeof(kSendBuffer));
+    }
     channel_ = std::make_unique<Channel>(ends[0]);
     const Channel childs_end(ends[1]);
     pid_ = spawn(command, ends[1], log_);

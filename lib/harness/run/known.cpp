@@ -96,11 +96,11 @@ bool Trigger::is_met_by(const Case& test) const {
 }
 
 bool ErrorLimits::hold_for(const Symptom& symptom) const {
-  if (stepwise && symptom.stepwise) {
+  if (std::ranges::count(symptom.models, model) > 0) {
     return true;
   }
   if (!relative_error && !absolute_error && !wrong && !at_edge) {
-    return !stepwise;
+    return !model.is_given();
   }
   return is_measured(symptom) && (!relative_error || symptom.relative_error <= *relative_error) &&
          (!absolute_error || symptom.absolute_error <= *absolute_error) &&

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,7 +48,7 @@ struct ErrorLimits {
   std::optional<std::int64_t> wrong;
   bool at_edge = false;
   /// Beside other limits, it is an alternative to them.
-  bool stepwise = false;
+  FaultModel model;
 
   /// A limit holds only for a symptom that was measured.
   [[nodiscard]] bool hold_for(const Symptom& symptom) const;
@@ -78,8 +79,8 @@ struct KnownFinding {
   std::string subject;
   /// Releases of that library, such as "2.11". It holds from the earliest on.
   std::vector<std::string> since;
-  /// A minimal case that shows it.
-  std::optional<TypedCase> pinned;
+  /// A minimal case that shows it, or null. The matches of one record share theirs.
+  std::shared_ptr<const TypedCase> pinned;
   /// The subject passes that case, so the finding covers nothing.
   bool fixed = false;
 

@@ -68,7 +68,10 @@ ErrorLimits limits_from_json(const Field& field) {
   ErrorLimits limits{.relative_error = error_from_json(field.find("error")),
                      .absolute_error = error_from_json(field.find("absolute_error")),
                      .at_edge = flag_from_json(field.find("at_edge")),
-                     .stepwise = flag_from_json(field.find("stepwise"))};
+                     .model = {flag_from_json(field.find("stepwise"))}};
+  if (const auto formula = field.find("as_if")) {
+    limits.model.as_if = formula->text();
+  }
   if (const auto wrong = field.find("wrong_elements")) {
     limits.wrong = wrong->integer_in(1, std::numeric_limits<std::int64_t>::max());
   }
@@ -168,11 +171,15 @@ std::vector<KnownFinding> matches_of(const Field& fault, const std::string& id) 
 }
 
 /// An overrun may pass by chance, so a dangerous finding is never seen to be fixed.
-void pin(std::vector<KnownFinding>& findings, const std::vector<TypedCase>& cases) {
+void pin(std::vector<KnownFinding>& findings, std::vector<TypedCase> read) {
+  std::vector<std::shared_ptr<const TypedCase>> cases;
+  for (TypedCase& typed : read) {
+    cases.push_back(std::make_shared<TypedCase>(std::move(typed)));
+  }
   for (KnownFinding& finding : findings) {
-    const auto covered = std::ranges::find_if(cases, [&](const TypedCase& typed) {
-      return finding.covers(typed.test, Direction::forward, typed.check) ||
-             finding.covers(typed.test, typed.test.direction(), typed.check);
+    const auto covered = std::ranges::find_if(cases, [&](const auto& typed) {
+      return finding.covers(typed->test, Direction::forward, typed->check) ||
+             finding.covers(typed->test, typed->test.direction(), typed->check);
     });
     if (covered != cases.end() && !finding.is_dangerous()) {
       finding.pinned = *covered;
@@ -184,10 +191,10 @@ void pin(std::vector<KnownFinding>& findings, const std::vector<TypedCase>& case
 
 KnownFinding finding_from_json(const Field& field) {
   field.allow_only(
-      {"id",         "reason",   "ops",       "checks",  "dtypes",         "devices",
-       "directions", "regimes",  "causes",    "error",   "absolute_error", "wrong_elements",
-       "at_edge",    "stepwise", "magnitude", "tiny",    "holds",          "operands",
-       "args",       "where",    "libtorch",  "subject", "since",          "case"});
+      {"id",        "reason", "ops",   "checks",         "dtypes",         "devices", "directions",
+       "regimes",   "causes", "error", "absolute_error", "wrong_elements", "at_edge", "stepwise",
+       "magnitude", "tiny",   "holds", "operands",       "args",           "where",   "libtorch",
+       "subject",   "since",  "case",  "as_if"});
   KnownFinding finding{.id = field["id"].text(),
                        .reason = field["reason"].text(),
                        .directions = choices(field, "directions", {"forward", "backward"}),
@@ -225,7 +232,7 @@ KnownFinding finding_from_json(const Field& field) {
   }
   read_named_inputs(field, finding);
   if (const auto pinned = field.find("case")) {
-    finding.pinned = pinned_from_json(*pinned, finding);
+    finding.pinned = std::make_shared<TypedCase>(pinned_from_json(*pinned, finding));
   }
   return finding;
 }

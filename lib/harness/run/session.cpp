@@ -8,8 +8,8 @@
 #include "harness/judge/residency.hpp"
 #include "harness/judge/symptom.hpp"
 #include "harness/run/coverage.hpp"
+#include "harness/run/fault_models.hpp"
 #include "harness/run/known_examples.hpp"
-#include "harness/run/stepwise.hpp"
 #include "harness/support/hash.hpp"
 
 namespace assay::harness {
@@ -124,7 +124,7 @@ const KnownFinding* Session::explanation(const Case& test, const Verdict& verdic
 }
 
 void Session::examine(const Case& test, const Outcome& outcome, Verdicts& verdicts) const {
-  mark_stepwise({settings().known, settings().inherited}, reference(), test, outcome, verdicts);
+  mark_models({settings().known, settings().inherited}, reference(), test, outcome, verdicts);
 }
 
 bool Session::has_failed_so(DType dtype, const Verdict& verdict) const {
@@ -144,16 +144,17 @@ bool Session::has_failed_so(const Case& test, const Verdict& verdict) const {
 }
 
 void Session::record(const Case& test, const Verdict& verdict) {
-  add(test.dtype(), verdict, &test);
+  add(test.dtype(), verdict, &test, regimes_of(test));
 }
 
 void Session::record(const Case& test, const Verdicts& verdicts) {
+  const std::vector<Regime> regimes = regimes_of(test);
   for (const Verdict& verdict : verdicts) {
-    record(test, verdict);
+    add(test.dtype(), verdict, &test, regimes);
   }
 }
 
-void Session::record(DType dtype, const Verdict& verdict) { add(dtype, verdict, nullptr); }
+void Session::record(DType dtype, const Verdict& verdict) { add(dtype, verdict, nullptr, {}); }
 
 void Session::record_rejection(const Case& test, Direction direction, const std::string& reason) {
   const std::vector<Regime> regimes = regimes_of(test);
@@ -186,10 +187,11 @@ void Session::record_note(DType dtype, Direction direction, std::string note) {
                            [&](Result& result) { result.notes.push_back(std::move(note)); });
 }
 
-void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
+void Session::add(DType dtype, const Verdict& verdict, const Case* test,
+                  const std::vector<Regime>& regimes) {
   if (verdict.status == Status::unsupported && settings().complete_subject &&
       tells_of_missing_kernel(verdict.message)) {
-    add(dtype, {verdict.direction, Status::fail, "unsupported", verdict.message}, test);
+    add(dtype, {verdict.direction, Status::fail, "unsupported", verdict.message}, test, regimes);
     return;
   }
   const ResultKey result_key = check_->key(dtype, verdict.direction);
@@ -209,7 +211,6 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test) {
   if (context_->on_verdict && was_run(status)) {
     context_->on_verdict({&result_key, check_, &verdict, test, known.uncovered});
   }
-  const std::vector<Regime> regimes = test == nullptr ? std::vector<Regime>() : regimes_of(*test);
 
   std::optional<Failure> new_failure;
   context_->ledger->update(result_key, [&](Result& result) {

@@ -132,7 +132,8 @@ class Session {
   void record_note(DType dtype, Direction direction, std::string note);
 
  private:
-  void add(DType dtype, const Verdict& verdict, const Case* test);
+  void add(DType dtype, const Verdict& verdict, const Case* test,
+           const std::vector<Regime>& regimes);
 
   const Context* context_;
   const Check* check_;

@@ -9,6 +9,7 @@
 
 #include "harness/support/error.hpp"
 #include "harness/tensor/array_json.hpp"
+#include "harness/tensor/elements.hpp"
 
 namespace assay::harness {
 namespace {
@@ -51,10 +52,10 @@ void fill_uniform(Array& array, const Field& range, Draws& draws) {
     range.fail_expecting("a low below the high, both in the range of the dtype,");
   }
   const bool is_whole = !is_float(array.dtype);
-  for (std::int64_t index = 0, size = array.size(); index < size; ++index) {
-    const double value = std::lerp(low, high, draws.uniform());
-    array.set(index, is_whole ? std::floor(value) : value);
-  }
+  generate_elements(array, [&, from = low, to = high] {
+    const double value = std::lerp(from, to, draws.uniform());
+    return is_whole ? std::floor(value) : value;
+  });
 }
 
 void fill_normal(Array& array, const Field& moments, Draws& draws) {

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from assay_reference import bounds, conventions
+from assay_reference import bounds, conventions, faulty
 from assay_reference.case import (
     Arguments,
     Message,
@@ -18,7 +18,7 @@ from assay_reference.case import (
 )
 from assay_reference.declare import DERIVED, EXACT, Accuracy, Op, Output, all_ops, named_outputs
 from assay_reference.differentiate import gradient_outputs, track
-from assay_reference.dtypes import DTYPES, F32, F64, DType, promote_types
+from assay_reference.dtypes import BF16, DTYPES, F16, F32, F64, DType, promote_types
 from assay_reference.errors import require
 from assay_reference.noise import Noise, accumulator_type, steps_in
 from assay_reference.trajectory import run_trajectory
@@ -46,9 +46,8 @@ class Question:
         if self._case["op"] not in all_ops():
             raise LookupError(f"the reference has no op named {self._case['op']}")
         op = all_ops()[self._case["op"]]
-        function = conventions.followed(
-            op.function, self._case["op"], request.get("conventions", ())
-        )
+        formula = faulty.FORMULAS[request["as_if"]] if request.get("as_if") else op.function
+        function = conventions.followed(formula, self._case["op"], request.get("conventions", ()))
         self._op: Op = op if function is op.function else replace(op, function=function)
         self._gradients = request.get("gradients") or []
         self._tf32 = bool(request.get("tf32"))
@@ -185,9 +184,11 @@ class Question:
 
 
 def _narrow_type(case: Message) -> DType:
-    """The least precise floating dtype of the case, or f32 where that is f64."""
+    """Has the least precision and range among the case's floating dtypes, and f32's at most."""
     dtypes = [DTYPES[tensor["dtype"]] for tensor in tensor_messages(case)]
     dtypes += [dtype for dtype in DTYPES.values() if dtype.code == case["args"].get("dtype")]
+    if F16 in dtypes and BF16 in dtypes:
+        return replace(F16, fraction_bits=BF16.fraction_bits)
     return max([F32, *(dtype for dtype in dtypes if dtype.is_float)], key=lambda dtype: dtype.eps)
 
 

@@ -11,7 +11,7 @@ from assay_reference.accumulator import overflows
 from assay_reference.catalogue.traits import ARITHMETIC, ELEMENTWISE, SCALAR
 from assay_reference.declare import Output, op
 from assay_reference.maths import Array, DType, Tensor, float_type, require
-from assay_reference.noise import accumulator_type
+from assay_reference.noise import accumulator_type, step_type
 from assay_reference.promotion import CONVERSION_ALLOWANCE, promoted
 
 SCALAR_ALLOWANCE = "unless the tensor is f64, a scalar in the normal range of f32 may be held in it"
@@ -53,6 +53,8 @@ def in_promoted_dtype(
 
 def held_scalar(scalar: float, dtype: DType) -> float:
     """The scalar as a sound kernel may hold it. See SCALAR_ALLOWANCE."""
+    if steps := step_type():
+        return float(steps.round(m.F32.round(np.array(float(scalar)))))
     if dtype is m.F64 or not m.F32.smallest_normal <= abs(scalar) <= m.F32.largest:
         return float(scalar)
     return float(np.float32(scalar))

@@ -32,12 +32,13 @@ class Spread:
         noisy = tensor.runs[1:] if len(tensor.runs) > 1 else tensor.runs
         deviation = noisy - tensor.value
         deviation /= self._unit
-        in_domain = np.isfinite(deviation)
-        squares = np.square(deviation, out=deviation)
-        if in_domain.all():
-            self._squares = self._squares + squares.sum(0)
-            self._count = self._count + len(squares)
+        total = np.einsum("i...,i...->...", deviation, deviation)
+        if np.isfinite(total).all():
+            self._squares = self._squares + total
+            self._count = self._count + len(deviation)
         else:
+            in_domain = np.isfinite(deviation)
+            squares = np.square(deviation, out=deviation)
             self._squares = self._squares + squares.sum(0, where=in_domain)
             self._count = self._count + in_domain.sum(0)
 

@@ -18,6 +18,8 @@ SHARED_PART = 0.25
 FEWEST_SHARING = 16
 # From this many elements, the arithmetic costs more than a loop over the runs.
 FEWEST_RUN_BY_RUN = 2**13
+# A few arrays of so many elements stay in a core's cache.
+LONGEST_PIECE = 2**14
 
 # From this many terms, a sound sum of equal ones can drift by more than twice its noise.
 FEWEST_DRIFTING_TERMS = 256
@@ -43,7 +45,7 @@ def _stretch(pool: Array, start: int, count: int) -> Iterator[tuple[slice, Array
     """`count` numbers that go round the pool, in pieces: where each belongs, and a view of it."""
     done = 0
     while done < count:
-        piece = pool[(start + done) % POOL_SIZE :][: count - done]
+        piece = pool[(start + done) % POOL_SIZE :][: min(count - done, LONGEST_PIECE)]
         yield slice(done, done + len(piece)), piece
         done += len(piece)
 
@@ -120,11 +122,11 @@ class Noise:
             draws = np.concatenate([piece for _, piece in _stretch(pool, start, count)])
         return draws.reshape((self.runs + 1, *shape))
 
-    def disturb(self, values: Array, eps: float | None = None) -> Array:
-        """Multiplies the noisy runs by 1 + eps N(0,1)."""
+    def disturb(self, values: Array, eps: float | None = None, *, fresh: bool = False) -> Array:
+        """Multiplies the noisy runs by 1 + eps N(0,1). `fresh` values may be overwritten."""
         if self.runs == 0:
             return values
-        result = self._scale(values, eps or self.eps)
+        result = self._scale(values, eps or self.eps, fresh=fresh)
         return self._keep_to_range(result, self._steps) if self._steps else result
 
     def _keep_to_range(self, runs: Array, dtype: DType) -> Array:
@@ -133,36 +135,58 @@ class Noise:
         runs[1:] = np.where(np.isfinite(size) & (size > dtype.largest), np.nan, runs[1:])
         return runs
 
-    def _scale(self, values: Array, eps: float) -> Array:
+    def _scale(self, values: Array, eps: float, *, fresh: bool) -> Array:
         shape = values.shape[1:]
         size = prod(shape)
         if size >= FEWEST_RUN_BY_RUN:
-            return self._disturb_run_by_run(values, eps)
+            return self._disturb_run_by_run(values, eps, fresh=fresh)
         result: Array = values * self._draw(_factor_pool(eps, self._wide), shape)
         if size >= FEWEST_SHARING:
             result *= self._draw(_factor_pool(eps * SHARED_PART, self._wide), (1,) * len(shape))
         result[0] = values[0]
         return result
 
-    def _disturb_run_by_run(self, values: Array, eps: float) -> Array:
+    def _rows(self, values: Array, *, fresh: bool) -> tuple[Array, Array]:
+        """Each run as a row, and rows to write the result to, which have the clean run."""
+        rows = values.reshape(len(values), -1)
+        if fresh and len(rows) > self.runs and rows.dtype == self.working_type:
+            return rows, rows
+        rows = np.broadcast_to(rows, (self.runs + 1, rows.shape[1]))
+        result = np.empty(rows.shape, np.result_type(rows, self.working_type))
+        result[0] = rows[0]
+        return rows, result
+
+    def _disturb_run_by_run(self, values: Array, eps: float, *, fresh: bool) -> Array:
         """The same numbers, without copying the pool or multiplying the clean run."""
         pool, size = _factor_pool(eps, self._wide), values[0].size
         start = self._start((self.runs + 1) * size)
         shared = self._draw(_factor_pool(eps * SHARED_PART, self._wide), ())
-        rows = np.broadcast_to(values.reshape(-1, size), (self.runs + 1, size))
-        result = np.empty(rows.shape, np.result_type(rows, pool))
-        result[0] = rows[0]
+        rows, result = self._rows(values, fresh=fresh)
         for run in range(1, self.runs + 1):
             for part, factors in _stretch(pool, start + run * size, size):
                 disturbed = np.multiply(rows[run, part], factors, out=result[run, part])
                 disturbed *= shared[run]
         return result.reshape(-1, *values.shape[1:])
 
-    def add(self, values: Array, deviation: Array) -> Array:
+    def _add_run_by_run(self, values: Array, deviation: Array, *, fresh: bool) -> Array:
+        size = values[0].size
+        start = self._start((self.runs + 1) * size)
+        shared = SHARED_PART * self._draw(_normal_pool(), ())
+        rows, result = self._rows(values, fresh=fresh)
+        deviations = np.broadcast_to(deviation, values.shape[1:]).reshape(-1)
+        for run in range(1, self.runs + 1):
+            for part, normals in _stretch(_normal_pool(), start + run * size, size):
+                added = deviations[part] * (normals + shared[run])
+                np.add(rows[run, part], added, out=result[run, part])
+        return result.reshape(-1, *values.shape[1:])
+
+    def add(self, values: Array, deviation: Array, *, fresh: bool = False) -> Array:
         """Adds deviation N(0,1) to the noisy runs."""
         if self.runs == 0:
             return values
         shape = values.shape[1:]
+        if prod(shape) >= FEWEST_RUN_BY_RUN and np.broadcast(deviation, values[0]).shape == shape:
+            return self._add_run_by_run(values, deviation, fresh=fresh)
         normals = self._draw(_normal_pool(), shape)
         if prod(shape) >= FEWEST_SHARING:
             normals = normals + SHARED_PART * self._draw(_normal_pool(), (1,) * len(shape))
@@ -178,15 +202,16 @@ class Noise:
     def disturb_sum(
         self, total: Array, terms: int | Array, sum_of: TermSum, peak: Array | None = None
     ) -> Array:
-        """Adds the error of accumulating `terms` terms.
+        """Adds the error of accumulating `terms` terms, and may overwrite `total`.
 
         A typical partial sum has the size of the total, or of a random walk where terms cancel.
         Long runs of one sign that cancel later go further: as far as `peak`, if that is known.
         """
-        walk = np.sqrt(sum_of(np.square))
+        squares = sum_of(np.square)
+        walk = np.sqrt(squares)
         root = np.sqrt(terms)
         self.note_sum_of(terms)
-        partial_sum = np.hypot(total[0], walk / 2)
+        partial_sum = np.sqrt(np.square(total[0]) + squares / 4)
         if peak is not None:
             partial_sum = np.fmax(partial_sum, peak - 2 * walk)
         deviation = self.accumulator_eps * root * partial_sum
@@ -194,7 +219,7 @@ class Noise:
             # Such a sum stalls, so its errors all go one way, but no term loses more than itself.
             stalled = np.fmin(deviation * root, sum_of(np.abs))
             deviation = np.fmax(deviation, stalled / STALLED_SUM_IN_DEVIATIONS)
-        runs = self.disturb(self.add(total, deviation))
+        runs = self.disturb(self.add(total, deviation, fresh=True), fresh=True)
         if (root * walk > self._accumulator_largest).any():
             runs[1:] = np.where(self._order_decides(total[0], sum_of), np.nan, runs[1:])
         return runs

@@ -296,12 +296,14 @@ def elementwise(
     if to_float:
         dtype = float_type(dtype)
     is_scalar = tensors[0].is_scalar and all(tensor.is_scalar for tensor in tensors)
-    runs = function(*operand_runs(tensors, dtype))
+    arrays = operand_runs(tensors, dtype)
+    runs = function(*arrays)
     if dtype is I32:
         runs = dtype.round(runs)
     elif dtype.is_float and rounds:
         noise = current_noise()
-        runs = noise.disturb(runs, noise.accumulator_eps if is_scalar else noise.eps)
+        fresh = runs.base is None and all(runs is not array for array in arrays)
+        runs = noise.disturb(runs, noise.accumulator_eps if is_scalar else noise.eps, fresh=fresh)
     result = Tensor(runs, dtype, sources)
     result.is_scalar = is_scalar
     return result

@@ -52,12 +52,14 @@ class Filter:
     slope: Callable[[Array], Array]
     # The absolute error of evaluating either, in roundings of 1: a polynomial's terms cancel.
     roundings: float
+    # The same past a distance of 1, where Horner's rule errs by up to 10 eps in the cubic.
+    outer_roundings: float
     # A bound on the sum of the weights' magnitudes over all dims.
     gain: float
 
 
-LINEAR = Filter(1, _tent, _tent_slope, roundings=0.25, gain=1.0001)
-CUBIC = Filter(2, _keys, _keys_slope, roundings=2, gain=2)
+LINEAR = Filter(1, _tent, _tent_slope, roundings=0.25, outer_roundings=0.25, gain=1.0001)
+CUBIC = Filter(2, _keys, _keys_slope, roundings=2, outer_roundings=4, gain=2)
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,9 @@ def stencil_positions(images: Tensor, pixels: Sequence[Array]) -> Array:
 
 
 def _weights(at: Tensor, taps: Array, reached: Array, filter: Filter) -> Tensor:
-    error = reached * filter.roundings * coordinate_eps(at.dtype)
     at = at[:, None]
+    roundings = np.where(np.abs(at.value - taps) > 1, filter.outer_roundings, filter.roundings)
+    error = reached * roundings * coordinate_eps(at.dtype)
 
     def gradient(g: Tensor, _: Tensor) -> Tensor:
         return g * widen(Tensor(filter.slope(at.runs - taps), at.dtype), error)

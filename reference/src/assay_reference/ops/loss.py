@@ -28,7 +28,7 @@ loss = op.like(ACCUMULATED, dtypes="float")
 elementwise_loss = loss.like(gradient_domain="elementwise")
 
 
-def _reduce(
+def reduced(
     losses: Tensor, reduction: int, undefined: ArrayLike = False, count: int | None = None
 ) -> Output:
     """`count` is what a mean divides by, if that is not the number of losses."""
@@ -45,7 +45,7 @@ def _reduce(
 def _reduce_elementwise(losses: Tensor, reduction: int, undefined: ArrayLike = False) -> Output:
     """A loss that is not finite leaves its own gradient open, and those of the others judged."""
     fits = np.abs(losses.value) <= losses.dtype.largest
-    return _reduce(m.undefined_gradient(losses, ~fits), reduction, undefined)
+    return reduced(m.undefined_gradient(losses, ~fits), reduction, undefined)
 
 
 def _zero_times_infinity(a: Tensor, b: Tensor) -> Array:
@@ -179,7 +179,7 @@ def nll_loss(pred: Tensor, target: Tensor, reduction: int, ignore_index: int) ->
     class weights; reduction 0 none, 1 mean, 2 sum."""
     require(pred.ndim <= 2, f"expected one or two dims but received the shape {pred.shape}")
     picked, kept = _at_labels(pred, target, ignore_index)
-    return _reduce(m.where(kept, -picked, 0), reduction, count=int(kept.sum()))
+    return reduced(m.where(kept, -picked, 0), reduction, count=int(kept.sum()))
 
 
 def _smoothed(target: Tensor, smoothing: Tensor, classes: int) -> Tensor:
@@ -215,13 +215,13 @@ def cross_entropy_loss(
             target = _smoothed(target, smoothing, pred.shape[dim])
         target = m.undefined_gradient(target, overflows)
         undefined = overflows | _zero_times_infinity(target, surprise)
-        return _reduce(m.sum(target * surprise, dim), reduction, undefined.any(dim))
+        return reduced(m.sum(target * surprise, dim), reduction, undefined.any(dim))
     losses, kept = _at_labels(surprise, target, ignore_index)
     undefined = beyond_f64(losses.value)
     if label_smoothing:
         losses = losses * (1 - smoothing) + m.mean(surprise, dim) * smoothing
         undefined = np.asarray(overflows.any(dim))
-    return _reduce(m.where(kept, losses, 0), reduction, undefined & kept, int(kept.sum()))
+    return reduced(m.where(kept, losses, 0), reduction, undefined & kept, int(kept.sum()))
 
 
 def _lengths(name: str, lengths: Tensor, batch: int, longest: int) -> Array:
@@ -309,4 +309,4 @@ def ctc_loss(
     losses, undefined = _ctc_losses(log_probs, symbols, frames, 2 * labels + 1)
     if reduction == MEAN:
         losses = losses / m.constant(np.maximum(labels, 1), losses.dtype)
-    return _reduce(losses, reduction, undefined)
+    return reduced(losses, reduction, undefined)
