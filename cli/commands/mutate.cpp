@@ -201,9 +201,13 @@ Exit mutate(const MutateFlags& flags) {
       kinds.push_back(static_cast<FaultKind>(index));
     }
   }
-  const auto explanations =
+  auto explanations =
       planted::read_explanations(installation::cases_folder() / "survivors.json");
   SuiteRun run(flags, "mutate");
+  std::erase_if(explanations, [&](const planted::Explanation& explanation) {
+    const std::vector<std::string>& subjects = explanation.subjects;
+    return !subjects.empty() && std::ranges::count(subjects, run.settings.subject.name) == 0;
+  });
   run.settings.shrink = false;
   run.perform([&] {
     plant_op_faults(run, kinds, explanations);

@@ -132,9 +132,12 @@ std::vector<Explanation> read_explanations(const Path& path) {
     document.allow_only({"format", "no_effect", "survivors"});
     for (const std::string_view section : {"no_effect", "survivors"}) {
       for (const Field& item : document[section].items()) {
-        item.allow_only({"ops", "faults", "reason"});
+        item.allow_only({"ops", "faults", "reason", "subjects"});
         Explanation& explanation = explanations.emplace_back(
             Explanation{{}, item["faults"].texts(), section == "no_effect", item["reason"].text()});
+        if (const auto subjects = item.find("subjects")) {
+          explanation.subjects = subjects->texts();
+        }
         for (const Field& op : item["ops"].items()) {
           explanation.ops.emplace_back(op_from_json(op).name);
         }

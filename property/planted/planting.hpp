@@ -19,6 +19,8 @@ struct Explanation {
   /// The fault cannot change what the op returns. That is checked, as far as the cases go.
   bool no_effect;
   std::string reason;
+  /// The names of the subjects that it holds for. Empty: all.
+  std::vector<std::string> subjects;
 };
 
 std::vector<Explanation> read_explanations(const Path& path);

@@ -46,8 +46,12 @@ class Question:
         if self._case["op"] not in all_ops():
             raise LookupError(f"the reference has no op named {self._case['op']}")
         op = all_ops()[self._case["op"]]
-        formula = faulty.FORMULAS[request["as_if"]] if request.get("as_if") else op.function
-        function = conventions.followed(formula, self._case["op"], request.get("conventions", ()))
+        function = (
+            faulty.computed_as(request["as_if"], op.function)
+            if request.get("as_if")
+            else op.function
+        )
+        function = conventions.followed(function, self._case["op"], request.get("conventions", ()))
         self._op: Op = op if function is op.function else replace(op, function=function)
         self._gradients = request.get("gradients") or []
         self._tf32 = bool(request.get("tf32"))

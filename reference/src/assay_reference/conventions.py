@@ -21,7 +21,7 @@ Function = Callable[..., Result]
 Slopes = Sequence[tuple[float | str, float]]
 
 
-def _as_output(result: Result) -> Output:
+def as_output(result: Result) -> Output:
     if not isinstance(result, Tensor | Output):
         raise TypeError("this convention is for ops with one result")
     return Output(result) if isinstance(result, Tensor) else result
@@ -40,7 +40,7 @@ def _with_slopes(function: Function, slopes: Slopes) -> Function:
 
     def declared(**arguments: Any) -> Result:
         result = function(**arguments)
-        output = _as_output(result)
+        output = as_output(result)
         if not output.tensor.tracked:
             return result
         tensor, first = output.tensor, arguments["t" if "t" in arguments else "a"]
@@ -56,7 +56,7 @@ def _with_shared_ties(function: Function) -> Function:
     """For an op that picks an element of `t`, along `dim` if it has one."""
 
     def declared(**arguments: Any) -> Result:
-        output, t = _as_output(function(**arguments)), arguments["t"]
+        output, t = as_output(function(**arguments)), arguments["t"]
         result, axes = output.tensor, m.normalize_dims(arguments.get("dim"), t.ndim)
         kept = tuple(1 if axis in axes else size for axis, size in enumerate(t.shape))
         winners = t.value == result.value.reshape(kept)
@@ -96,7 +96,7 @@ def _with_promotion(
                 is_open |= _rounds_two_ways(np.array(value), dtype)
         result = function(**converted)
         if keeps_dtype:
-            output, usual = _as_output(result), _as_output(function(**arguments))
+            output, usual = as_output(result), as_output(function(**arguments))
             result = replace(output, tensor=output.tensor.typed(usual.tensor.dtype))
         if not is_open:
             return result

@@ -1,25 +1,29 @@
 """Formulas that libraries are known to take for an op's own. A finding's `as_if` names one.
 
-They bound what a recorded fault can give, so that another fault in the same op still fails.
+They bound what a recorded fault can give, so that another fault in the same op still fails. Each is
+given the op's own function, and then its arguments.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from assay_reference import maths as m
 from assay_reference.accumulator import overflows, unless_overflowing
+from assay_reference.case import Arguments, named_values
+from assay_reference.conventions import Function, as_output
 from assay_reference.declare import Output, Result
-from assay_reference.maths import Tensor
+from assay_reference.maths import Array, Tensor
 from assay_reference.noise import accumulator_type
-from assay_reference.ops import linalg, loss
+from assay_reference.ops import loss
 
 
-def ctc_of_logits(**arguments: Any) -> Output:
+def ctc_of_logits(function: Function, **arguments: Any) -> Output:
     """The gradient is that for the logits under a log_softmax: it has exp(log_probs) added."""
-    output, log_probs = loss.ctc_loss(**arguments), arguments["log_probs"]
+    output, log_probs = as_output(function(**arguments)), arguments["log_probs"]
     in_time = np.arange(log_probs.shape[0])[:, None] < arguments["input_lengths"].value
     extra = m.sum(m.exp(m.where(in_time[..., None], log_probs, -np.inf)), (0, 2))
     if arguments["reduction"] == loss.MEAN:
@@ -29,12 +33,12 @@ def ctc_of_logits(**arguments: Any) -> Output:
     return replace(output, tensor=m.with_gradient(output.tensor, *sources))
 
 
-def cdist_by_product(x: Tensor, y: Tensor, p: float) -> Output:
+def cdist_by_product(function: Function, x: Tensor, y: Tensor, p: float) -> Output:
     """The square of a Euclidean distance is |x|^2 + |y|^2 - 2 x y."""
     if p != 2:
-        return linalg.cdist(x, y, p)
+        return as_output(function(x, y, p))
     squares = m.sum(x * x, -1)[..., :, None] + m.sum(y * y, -1)[..., None, :]
-    distance = linalg.cdist(x.detach(), y.detach(), p).tensor
+    distance = as_output(function(x.detach(), y.detach(), p)).tensor
     error = accumulator_type(x.dtype).eps * np.sqrt(x.shape[-1]) * squares.value
     distance = m.widen(distance, np.nan_to_num(error / (distance.value + np.sqrt(error))))
     distance = unless_overflowing(distance, 2 * squares.value)
@@ -55,7 +59,7 @@ def cdist_by_product(x: Tensor, y: Tensor, p: float) -> Output:
     )
 
 
-def cosine_through_floor(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
+def cosine_through_floor(_: Function, a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
     """A norm passes its gradient on even where eps has replaced it."""
 
     def units(t: Tensor) -> Tensor:
@@ -66,30 +70,90 @@ def cosine_through_floor(a: Tensor, b: Tensor, dim: int, eps: float) -> Tensor:
     return m.sum(units(a) * units(b), dim)
 
 
-def bce_by_log_sigmoid(pred: Tensor, target: Tensor, reduction: int) -> Output:
+def bce_by_log_sigmoid(_: Function, pred: Tensor, target: Tensor, reduction: int) -> Output:
     """The loss is (1 - target) pred - log_sigmoid(pred), whose terms cancel at a low logit."""
     pred = pred.typed(target.dtype)
     return loss.reduced((1 - target) * pred + m.softplus(-pred), reduction)
 
 
-def sigmoid_from_result(t: Tensor) -> Tensor:
+def sigmoid_from_result(_: Function, t: Tensor) -> Tensor:
     """The slope is y (1 - y) of the rounded result y."""
     return m.with_gradient(m.sigmoid(t), (t, lambda g, y: g * y * (1 - y)))
 
 
-def tanh_from_result(t: Tensor) -> Tensor:
+def tanh_from_result(_: Function, t: Tensor) -> Tensor:
     """The slope is 1 - y^2 of the rounded result y."""
     return m.with_gradient(m.tanh(t), (t, lambda g, y: g * (1 - y * y)))
 
 
-FORMULAS: dict[str, Callable[..., Result]] = {
-    function.__name__: function
-    for function in (
-        ctc_of_logits,
+def _with_values(t: Tensor, values: Array) -> Tensor:
+    """In place of its own, with the same noise and gradient."""
+    runs = t.runs * np.where(values == t.value, 1, values / t.value) if t.dtype.is_float else t.runs
+    runs = np.concatenate([values[None].astype(runs.dtype), runs[1:]])
+    return t.moved(runs, m.unchanged)
+
+
+def _converted(arguments: Arguments, convert: Callable[[Array, Tensor | None], Array]) -> Arguments:
+    """`convert` is given the values of each tensor with that tensor, and each double with None."""
+
+    def each(value: Any) -> Any:
+        if isinstance(value, list):
+            return [each(item) for item in value]
+        if isinstance(value, Tensor):
+            return _with_values(value, convert(value.value, value))
+        return float(convert(np.array(value), None)) if isinstance(value, float) else value
+
+    return {name: each(value) for name, value in arguments.items()}
+
+
+def through_f32(function: Function, **arguments: Any) -> Result:
+    """What is converted to a half type is first rounded to f32."""
+    return function(**_converted(arguments, lambda values, _: m.F32.round(values)))
+
+
+def narrowed_scalars(function: Function, **arguments: Any) -> Result:
+    """Doubles and 0-d tensors are first converted to the dtype that the op computes in."""
+    tensors = [value for _, value in named_values(arguments) if isinstance(value, Tensor)]
+    dtype = m.result_type(*tensors)
+
+    def narrowed(values: Array, t: Tensor | None) -> Array:
+        if values.ndim or (t is None and not dtype.is_float):
+            return values
+        return dtype.round(m.F32.round(values) if dtype.is_half else values)
+
+    return function(**_converted(arguments, narrowed))
+
+
+def nearest_by_ratio(function: Function, input: Tensor, **arguments: Any) -> Output:
+    """A pixel's position is a rounded product, so near a whole number it may read either side."""
+    reads, is_read = np.array(False), np.array(False)
+    for size, count in zip(input.shape[2:], arguments["output_size"], strict=True):
+        at = np.arange(count) * size / count
+        is_open = (np.abs(at - np.rint(at)) <= 2 * m.F32.eps * at) & (at > 0)
+        pixels = np.rint(at[is_open])
+        reads = reads[..., None] | is_open
+        is_read = is_read[..., None] | np.isin(np.arange(size), [pixels, pixels - 1])
+    output = as_output(function(input=m.undefined_gradient(input, is_read), **arguments))
+    return replace(output, undefined=reads)
+
+
+FORMULAS: dict[str, Function] = {
+    formula.__name__: formula
+    for formula in (
+        bce_by_log_sigmoid,
         cdist_by_product,
         cosine_through_floor,
-        bce_by_log_sigmoid,
+        ctc_of_logits,
+        narrowed_scalars,
+        nearest_by_ratio,
         sigmoid_from_result,
         tanh_from_result,
+        through_f32,
     )
 }
+
+
+def computed_as(name: str, function: Function) -> Function:
+    if name not in FORMULAS:
+        raise LookupError(f"as_if: expected one of {', '.join(FORMULAS)} but received {name!r}")
+    return partial(FORMULAS[name], function)

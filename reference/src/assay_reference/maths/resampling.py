@@ -78,8 +78,10 @@ class Coordinates:
 
     def within(self, radius: float) -> tuple[Array, Array]:
         """Whole coordinates [batch, tap, point], and which of them a kernel may find in reach."""
-        first = np.ceil(self.at.value - radius - self.slack)[:, None]
-        last = np.floor(self.at.value + radius + self.slack)[:, None]
+        # A run that strays further finds no tap, and so differs by the whole value.
+        reach = radius + np.minimum(self.slack, 1)
+        first = np.ceil(self.at.value - reach)[:, None]
+        last = np.floor(self.at.value + reach)[:, None]
         taps = first + np.arange(int((last - first).max(initial=0)) + 1)[:, None]
         return taps, taps <= last
 
