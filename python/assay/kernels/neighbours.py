@@ -22,6 +22,7 @@ from assay.kernels.arguments import Function
 from assay.kernels.calls import Caller
 from assay.kernels.domains import domain_of
 from assay.kernels.problem import Problem
+from assay.kernels.statistics import statistics_among
 
 # The RMS error, in those of a sound kernel, from which on neighbours are asked.
 SUSPECT = 2.0
@@ -54,6 +55,7 @@ def _excess(estimate: Estimate, got: Tensor) -> float:
 def _neighbours(problem: Problem, kernel: Function, name: str) -> Iterator[Result]:
     tensors = problem.arguments.tensors
     free = [n for n, t in tensors.items() if t.is_floating_point() and domain_of(t, ()).is_free]
+    statistics = statistics_among(problem.arguments)
     caller, generator = Caller(kernel, problem), torch.Generator().manual_seed(0)
 
     def jittered(tensor: Tensor) -> Tensor:
@@ -62,6 +64,7 @@ def _neighbours(problem: Problem, kernel: Function, name: str) -> Iterator[Resul
 
     for seed in range(1, 1 + POOLED_ELEMENTS if free else 0):
         values = {n: jittered(tensors[n]) for n in free}
+        values |= {n: one.of(tensors | values, tensors[n]) for n, one in statistics.items()}
         # If the formula or the kernel raises, they were no valid arguments.
         with suppress(Exception):
             reference = problem.on(values, problem.upstream).reference

@@ -14,6 +14,7 @@ from assay.kernels.dims import Dims, Shapes, Sizes
 from assay.kernels.domains import Reals, domain_of
 from assay.kernels.problem import Upstream, tracked_like, usual_upstream
 from assay.kernels.regimes import EDGES, LAYOUTS, REGIMES, laid_out
+from assay.kernels.statistics import statistics_among
 
 UPSTREAM = "upstream"
 # The largest is that of a loss scale.
@@ -73,6 +74,7 @@ class Variations:
         every_size = sorted({size for t in example.tensors.values() for size in t.shape})
         with torch.device("cpu"):
             self._domains = {name: domain_of(t, every_size) for name, t in example.tensors.items()}
+        self._statistics = statistics_among(example)
         pinned = {size for domain in self._domains.values() for size in domain.pinned}
         self.dims = Dims(example, shapes, pinned)
         # What the other cases differ from. The search makes a large example smaller.
@@ -88,11 +90,16 @@ class Variations:
     def made(self, variation: Variation) -> tuple[Arguments, Upstream]:
         values, sizes = self.dims.size_arguments(variation.sizes), variation.sizes
         counterparts = self.dims.counterparts(sizes)
-        for position, (name, example) in enumerate(self._example.tensors.items()):
+        tensors = self._example.tensors
+        # A statistic comes after its source.
+        for name in sorted(tensors, key=lambda name: name in self._statistics):
+            position, example = list(tensors).index(name), tensors[name]
             generator = torch.Generator().manual_seed(variation.seed + position)
             shape, regime = self.dims.shape_of(name, sizes), variation.regimes.get(name, "")
             with torch.device("cpu"):
                 drawn = self._domains[name].draw(shape, regime, counterparts, generator)
+            if statistic := self._statistics.get(name):
+                drawn = statistic.of(values, drawn)
             tensor = laid_out(drawn.to(example.device), variation.layouts.get(name, ""), example)
             # Gradients at such values are a matter of convention.
             values[name] = tensor if variation.is_edge else tracked_like(example, tensor)
@@ -129,13 +136,17 @@ class Variations:
 
     @property
     def _reals(self) -> list[str]:
-        return [name for name, domain in self._domains.items() if domain.takes_regimes]
+        return [
+            name
+            for name, domain in self._domains.items()
+            if domain.takes_regimes and name not in self._statistics
+        ]
 
     def _layouts_of(self, name: str) -> list[str]:
         if name == UPSTREAM:
             return ["one value", "transposed", "sliced", "stepped", "permuted"]
-        rank, domain = self._example.tensors[name].ndim, self._domains[name]
-        may_repeat = domain.takes_regimes and name not in self.written and rank > 1
+        rank = self._example.tensors[name].ndim
+        may_repeat = name in self._reals and name not in self.written and rank > 1
         return [
             layout
             for layout, least_rank in LAYOUTS.items()

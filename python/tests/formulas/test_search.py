@@ -156,3 +156,23 @@ def test_an_edge_is_a_warning_unless_it_is_to_fail():
     with pytest.warns(UserWarning, match="NaN"):
         assay.search(relu, torch.relu, torch.randn(16))
     assert found(relu, torch.relu, torch.randn(16), fail_on="edge").severity == "edge"
+
+
+def standardized_by_given(x, mean, rstd):
+    return (x - mean[:, None]) * rstd
+
+
+@pytest.mark.parametrize(("eps", "is_right"), [(1e-6, True), (1e-5, False)])
+def test_a_saved_statistic_stays_that_of_its_source(eps, is_right):
+    def recomputes(x, mean, rstd):
+        return F.layer_norm(x, x.shape[-1:], eps=eps)
+
+    x = torch.randn(12, 40) / 8
+    rstd = (x.var(-1, correction=0, keepdim=True) + 1e-6).rsqrt()
+    search = functools.partial(assay.search, time=1, shapes=["m n", "m", "m 1"])
+    arguments = x, x.mean(-1), rstd
+    if is_right:
+        assert search(recomputes, standardized_by_given, *arguments).cases > 5
+    else:
+        with pytest.raises(assay.Mismatch):
+            search(recomputes, standardized_by_given, *arguments)
