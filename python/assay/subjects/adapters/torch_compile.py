@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 import torch._dynamo
 import torch._inductor.config
@@ -21,6 +22,9 @@ OPS_PER_RUN = 40
 # With its gradient, each takes seconds to compile, so that a long sequence would pass for a hang.
 MOST_UNROLLED_CELLS = 6
 MOST_UNROLLED_FACTORS = 12
+MOST_UNROLLED_WINDOWS = 6
+# Past this many, inductor calls the eager kernel.
+MOST_LOWERED_WINDOWS = 25
 
 # A pool of compilers gains nothing on one kernel, and each worker would start its own.
 torch._inductor.config.compile_threads = 1
@@ -44,6 +48,13 @@ def _unrolls_many_factors(op: str, args: Mapping[str, Any]) -> bool:
     return bool(args["t"].shape[args["dim"]] > MOST_UNROLLED_FACTORS)
 
 
+def _unrolls_many_windows(op: str, args: Mapping[str, Any]) -> bool:
+    if op not in ("max_pool1d", "max_pool2d") or "upstream" not in args:
+        return False
+    over_a_pixel = np.ceil(np.divide(args["kernel_size"], args["stride"])).prod()
+    return bool(MOST_UNROLLED_WINDOWS < over_a_pixel <= MOST_LOWERED_WINDOWS)
+
+
 def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Tensor:
     """Integers are documented to take an int, and only eager mode lets a float pass."""
     has_float = any(tensor.is_floating_point() for tensor in (t, t1, t2))
@@ -63,6 +74,12 @@ CONVENTIONS = [
         f"cumprod's gradient is unrolled, so only {MOST_UNROLLED_FACTORS} factors are compiled",
         "the graph that AOTAutograd traces for it, with a kernel for each factor",
         leaves_out=_unrolls_many_factors,
+    ),
+    Convention(
+        f"max_pool's gradient is unrolled over the windows that hold a pixel, "
+        f"so only {MOST_UNROLLED_WINDOWS} of them are compiled",
+        "max_pool2d_with_indices_backward in torch._inductor.lowering",
+        leaves_out=_unrolls_many_windows,
     ),
 ]
 
