@@ -16,21 +16,11 @@
 namespace assay::cases {
 namespace {
 
-/// The goldens also run without Python, and then no fault model covers a failure.
-void examine_if_possible(const Session& session, const Case& test, const Outcome& outcome,
-                         Verdicts& verdicts) {
-  try {
-    session.examine(test, outcome, verdicts);
-  } catch (const Error&) {
-    return;
-  }
-}
-
 void replay_pinned(Session& session, const KnownFinding& finding) {
   const Case& test = finding.pinned->test;
   const Outcome outcome = session.subject().run(test);
   Verdicts verdicts = judge(test, finding.pinned->want.value(), outcome);
-  examine_if_possible(session, test, outcome, verdicts);
+  session.examine(test, outcome, verdicts);
   session.record(test, verdicts);
   if (first_failure(verdicts) == nullptr && verdicts.back().status == Status::pass) {
     session.record_note(
@@ -98,7 +88,7 @@ std::vector<Replay> rationed(const Session& session, std::vector<Replay> replays
 void replay(Session& session, const Case& test, const Replay& stored, bool tf32) {
   const Outcome outcome = session.subject().run(test);
   Verdicts verdicts = stored.judge(test, outcome);
-  examine_if_possible(session, test, outcome, verdicts);
+  session.examine(test, outcome, verdicts);
   const bool may_differ =
       (tf32 && test.dtype() == DType::f32) || session.settings().subject.conventions;
   const auto is_news = [&](const Verdict& verdict) {

@@ -41,20 +41,19 @@ Answer answer_to_valid_call(Reference& reference, const Case& test, Effort effor
 }
 
 /// When a call is refused or a wanted output is missing, the file may be what is wrong.
-Verdicts judge_by_want(Job& job, const Case& test, const TypedWant& want) {
-  const Outcome outcome = job.subject.run(test);
+void require_wanted_outputs(Reference& reference, const Case& test, const TypedWant& want,
+                            const Outcome& outcome) {
   const auto was_given = [&](const auto& entry) { return outcome.find(entry.first) != nullptr; };
   const bool subject_answered = !outcome.problem || outcome.problem->status == Status::fail;
   if (subject_answered && test.signature().kind == Kind::op &&
       !std::ranges::all_of(want.values, was_given)) {
-    const Answer answer = answer_to_valid_call(job.reference, test, Effort::quick);
+    const Answer answer = answer_to_valid_call(reference, test, Effort::quick);
     for (const auto& [name, values] : want.values) {
       if (std::ranges::count(answer.outputs, name, &Expected::name) == 0) {
         throw Error("want.{}: is no output of this call", name);
       }
     }
   }
-  return judge(test, want, outcome);
 }
 
 Verdicts judge_typed(Job& job, const TypedCase& typed, FindingLists findings) {
@@ -62,15 +61,19 @@ Verdicts judge_typed(Job& job, const TypedCase& typed, FindingLists findings) {
   if (!typed.check.empty()) {
     return hold_to_law(job, typed.check, test);
   }
-  if (typed.want) {
-    return judge_by_want(job, test, *typed.want);
+  std::optional<Answer> answer;
+  if (!typed.want) {
+    if (test.signature().kind == Kind::random) {
+      throw Error("want: is needed, because {} is random and has no reference", test.op);
+    }
+    answer = answer_to_valid_call(job.reference, test, Effort::thorough);
   }
-  if (test.signature().kind == Kind::random) {
-    throw Error("want: is needed, because {} is random and has no reference", test.op);
-  }
-  const Answer answer = answer_to_valid_call(job.reference, test, Effort::thorough);
   const Outcome outcome = job.subject.run(test);
-  Verdicts verdicts = judge(test, answer, outcome);
+  if (typed.want) {
+    require_wanted_outputs(job.reference, test, *typed.want, outcome);
+  }
+  Verdicts verdicts =
+      typed.want ? judge(test, *typed.want, outcome) : judge(test, answer.value(), outcome);
   mark_models(findings, job.reference, test, outcome, verdicts);
   return verdicts;
 }

@@ -244,3 +244,19 @@ def test_a_stepwise_finding_covers_narrow_steps_and_no_more(tmp_path, total, ste
     flags = ("--check", "differential", "--op", "sum", "--dtype", "f16", "--cases", 60)
     done = check(tmp_path, source, *flags, "--known", tmp_path / "known.json")
     assert done.returncode == status, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("factor", "as_if", "status"),
+    [(1, None, 1), (1, "narrowed_scalars", 0), (1.002, "narrowed_scalars", 1)],
+)
+def test_a_finding_with_a_formula_covers_that_and_no_more(tmp_path, factor, as_if, status):
+    spelling = f"(t.astype('f4') + np.float16(np.float32(scalar))) * np.float32({factor})"
+    source = f"{NUMPY}\nOPS = {{'add_scalar': lambda t, scalar: np.asarray({spelling}, t.dtype)}}"
+    source += "\nDTYPES = {'f16': np.float16}"
+    finding = {"id": "half-scalar", "reason": "it rounds the scalar", "ops": ["add_scalar"]}
+    finding |= {"as_if": as_if} if as_if else {"error": 1e-4}
+    (tmp_path / "known.json").write_text(json.dumps({"format": 1, "findings": [finding]}))
+    flags = ("--check", "values", "--op", "add_scalar", "--dtype", "f16")
+    done = check(tmp_path, source, *flags, "--known", tmp_path / "known.json")
+    assert done.returncode == status, done.stdout + done.stderr

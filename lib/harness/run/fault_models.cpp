@@ -5,6 +5,7 @@
 
 #include "harness/judge/judge.hpp"
 #include "harness/judge/symptom.hpp"
+#include "harness/support/error.hpp"
 
 namespace assay::harness {
 namespace {
@@ -81,7 +82,12 @@ void mark_models(FindingLists findings, Reference& reference, const Case& test,
     std::vector<FaultModel> tried;
     while (const FaultModel* model = next_model(findings, test, verdicts, tried)) {
       tried.push_back(*model);
-      mark(*model, reference.faulty_answer(test, effort, *model), test, outcome, verdicts);
+      try {
+        mark(*model, reference.faulty_answer(test, effort, *model), test, outcome, verdicts);
+      } catch (const Error&) {
+        // Goldens and typed cases are also judged without Python. No model then covers a failure.
+        return;
+      }
     }
   }
 }

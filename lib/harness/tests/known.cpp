@@ -130,6 +130,28 @@ TEST(Finding, IsRefusedWithAMistakeInIt) {
   }
 }
 
+TEST(Facts, TellHowTensorsLieInMemory) {
+  const auto facts_of = [](const Shape& first, const Shape& second) {
+    Operand a = tensor({2, 3}, {1});
+    Operand b = a;
+    a.layout = Layout{first};
+    b.layout = Layout{second};
+    const Case test = sum_of(a, b);
+    Facts facts(test);
+    return Reals{facts["gaps"], facts["memory_orders"]};
+  };
+  EXPECT_THAT(facts_of({1, 2}, {1, 2}), ElementsAre(0, 1));
+  EXPECT_THAT(facts_of({1, 2}, {3, 1}), ElementsAre(0, 2));
+  EXPECT_THAT(facts_of({4, 1}, {4, 1}), ElementsAre(1, 1));
+}
+
+TEST(Facts, CountTheDigitsOfTheLongestElement) {
+  const Case test = sum_of(tensor({3}, {0.25, -64, 0}), tensor({2}, {1, 2.5}));
+  Facts facts(test);
+  EXPECT_EQ(facts["a.digits"], 1);
+  EXPECT_EQ(facts["b.digits"], 3);
+}
+
 TEST(Facts, DescribeShapesValuesAndScalars) {
   const Case test{"softmax",
                   {{"t", tensor({2, 3, 2}, {-4, 0.5, NAN, -0.0})}, {"dim", std::int64_t{-2}}}};

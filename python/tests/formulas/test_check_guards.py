@@ -8,6 +8,8 @@ import pytest
 import torch
 
 import assay
+from assay.kernels.check import arguments_of
+from assay.kernels.problem import Problem, usual_upstream
 
 
 def causes(kernel, formula, *args):
@@ -157,6 +159,30 @@ def test_one_wrong_element_of_a_large_output():
     assay.check(lambda x: x.softmax(1), lambda x: x.softmax(1), x)
     with pytest.raises(assay.Mismatch, match=r"result\[700,333\].*; 1 of 1048576 elements wrong"):
         assay.check(kernel, lambda x: x.softmax(1), x)
+
+
+@pytest.mark.parametrize("function", [torch.nn.functional.gelu, torch.tanh, torch.square])
+def test_a_bound_from_the_last_step_alone_is_no_wider_than_the_final_one(function):
+    x = torch.randn(2000, requires_grad=True)
+    reference = Problem(
+        function, arguments_of(function, function, (x,)), usual_upstream, None
+    ).reference
+    first = {name: one.margins_in(()).bound for name, one in reference.estimates.items()}
+    reference.refine(40, first)
+    for name, bound in first.items():
+        assert 0.1 < (bound / reference.estimates[name].margins_in(()).bound).median() < 1.1
+
+
+def test_one_wrong_element_in_the_tail_of_a_large_gelu():
+    def kernel(x):
+        y = torch.nn.functional.gelu(x)
+        y[5, 7] += 2e-5
+        return y
+
+    x = torch.randn(1024, 1024)
+    x[5, 7] = -3
+    with pytest.raises(assay.Mismatch, match="1 of 1048576 elements wrong"):
+        assay.check(kernel, torch.nn.functional.gelu, x)
 
 
 def test_a_small_error_throughout_a_large_output():

@@ -1,0 +1,46 @@
+"""The formulas that known findings name."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.calls import call, read_answer, request, tensor
+
+from assay_reference.answer import answer
+from assay_reference.faulty import FORMULAS
+
+RECORDS = Path(__file__).parents[2] / "cases" / "faults"
+
+
+def first_output(sample, **model):
+    return read_answer(answer(request(sample) | model)[0])
+
+
+def test_the_records_name_just_these_formulas():
+    faults = (json.loads(path.read_text())["fault"] for path in RECORDS.glob("*/*.json"))
+    named = {match.get("as_if") for fault in faults for match in fault.get("matches", ())}
+    assert named - {None} == FORMULAS.keys()
+
+
+def test_an_unknown_formula_is_an_error_that_lists_them():
+    with pytest.raises(LookupError, match="through_f32 but received 'typo'"):
+        first_output(call("neg", t=tensor([1])), as_if="typo")
+
+
+def test_a_value_is_rounded_twice():
+    sample = call("full_like", t=tensor([0], "bf16"), value=1 + 2**-8 + 2**-30)
+    assert first_output(sample).want == 1 + 2**-7
+    assert first_output(sample, as_if="through_f32").want == 1
+
+
+def test_only_the_pixels_at_whole_positions_are_open():
+    image = tensor(np.arange(6).reshape(1, 1, 6), "f32")
+    sample = call("interpolate", input=image, output_size=[4], mode=0, align_corners=0)
+    bound = first_output(sample, as_if="nearest_by_ratio").bound
+    assert list(np.isinf(bound).flat) == [False, False, True, False]
+
+
+def test_f16_keeps_its_range_beside_bf16():
+    sample = call("mul", a=tensor([300, 3], "f16"), b=tensor([300, 3], "bf16"))
+    assert list(np.isinf(first_output(sample, stepwise=True).bound)) == [True, False]
