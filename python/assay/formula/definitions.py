@@ -136,6 +136,15 @@ def softmax(run: Run, t: Tensor, dim: int, half_to_float: bool) -> Tensor:
     return (powers * scale).to(dtype)
 
 
+@defines("_log_softmax")
+def log_softmax(run: Run, t: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    dtype = torch.float32 if half_to_float else t.dtype
+    if t.numel() == 0:
+        return t.to(dtype, copy=True)
+    scores = working(t).contiguous()
+    return (scores - exponentials(scores, dim)[2]).to(dtype)
+
+
 @defines("_softmax_backward_data")
 def softmax_backward(run: Run, grad: Tensor, y: Tensor, dim: int, dtype: torch.dtype) -> Tensor:
     grad, y = working(grad), working(y)

@@ -60,7 +60,8 @@ class Sample:
         )
         if failed:
             # The wrong elements may be small ones, which the RMS of all would hide.
-            excess = _rms((errors[0] / errors[1])[usable].nan_to_num(0, 0, 0))
+            units = errors[1].maximum(self._bound / BOUND_IN_SPREADS)
+            excess = _rms((errors[0] / units)[usable].nan_to_num(0, 0, 0))
             delivered = min(delivered, round(max(expected - log2(max(excess, 1)), 0), 1))
         # Without a noisy run, all that is known is that a sound kernel may have as few.
         return delivered, expected if self._estimate.deviations else min(expected, delivered)
