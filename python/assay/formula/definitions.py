@@ -159,7 +159,14 @@ def softmax_backward(run: Run, grad: Tensor, y: Tensor, dim: int, dtype: torch.d
             return eps * torch.maximum(rows, rows.mean((-2, -1), keepdim=True)).sqrt()
 
         blur(run, inner, typical, grad)
-    return (y * (grad - inner)).to(dtype).contiguous()
+    result = y * (grad - inner)
+    with torch._C._DisableTorchDispatch():
+        clean = run.clean_values(torch.ops.aten._softmax_backward_data.default, grad)
+    if clean is not None:
+        # At a weight near 1 this cancels the errors in `grad`. A kernel that has merged the softmax
+        # with a normalization after it keeps them.
+        blur(run, result, lambda weights, own: weights.square().mul_((own - clean).abs_()), y, grad)
+    return result.to(dtype).contiguous()
 
 
 @defines("embedding_dense_backward")

@@ -17,7 +17,7 @@ from assay_reference.case import Arguments, named_values
 from assay_reference.conventions import Function, as_output
 from assay_reference.declare import Output, Result
 from assay_reference.maths import Array, Tensor
-from assay_reference.noise import accumulator_type
+from assay_reference.noise import accumulator_type, current_noise
 from assay_reference.ops import loss
 
 
@@ -86,6 +86,12 @@ def tanh_from_result(_: Function, t: Tensor) -> Tensor:
     return m.with_gradient(m.tanh(t), (t, lambda g, y: g * (1 - y * y)))
 
 
+def sums_in_f32(function: Function, **arguments: Any) -> Result:
+    """With `stepwise`: its sums, and those of its gradient, do accumulate in f32."""
+    current_noise().has_narrow_sums = False
+    return function(**arguments)
+
+
 def _with_values(t: Tensor, values: Array) -> Tensor:
     """In place of its own, with the same noise and gradient."""
     runs = t.runs * np.where(values == t.value, 1, values / t.value) if t.dtype.is_float else t.runs
@@ -147,6 +153,7 @@ FORMULAS: dict[str, Function] = {
         narrowed_scalars,
         nearest_by_ratio,
         sigmoid_from_result,
+        sums_in_f32,
         tanh_from_result,
         through_f32,
     )

@@ -1,5 +1,6 @@
 """The long-lived process that answers requests on stdin and stdout."""
 
+import gc
 import os
 import platform
 import traceback
@@ -44,4 +45,7 @@ def respond(frame: bytes, *, tf32: bool = False) -> bytes:
 
 
 def main() -> None:
+    all_ops()
+    # Or each full collection would walk NumPy and SciPy.
+    gc.freeze()
     serve(partial(respond, tf32=os.environ.get("ASSAY_REFERENCE_TF32") == "1"))
