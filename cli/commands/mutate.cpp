@@ -201,8 +201,7 @@ Exit mutate(const MutateFlags& flags) {
       kinds.push_back(static_cast<FaultKind>(index));
     }
   }
-  auto explanations =
-      planted::read_explanations(installation::cases_folder() / "survivors.json");
+  auto explanations = planted::read_explanations(installation::cases_folder() / "survivors.json");
   SuiteRun run(flags, "mutate");
   std::erase_if(explanations, [&](const planted::Explanation& explanation) {
     const std::vector<std::string>& subjects = explanation.subjects;

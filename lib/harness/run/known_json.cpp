@@ -173,6 +173,7 @@ std::vector<KnownFinding> matches_of(const Field& fault, const std::string& id) 
 /// An overrun may pass by chance, so a dangerous finding is never seen to be fixed.
 void pin(std::vector<KnownFinding>& findings, std::vector<TypedCase> read) {
   std::vector<std::shared_ptr<const TypedCase>> cases;
+  cases.reserve(read.size());
   for (TypedCase& typed : read) {
     cases.push_back(std::make_shared<TypedCase>(std::move(typed)));
   }
