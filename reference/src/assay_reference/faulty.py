@@ -86,6 +86,13 @@ def tanh_from_result(_: Function, t: Tensor) -> Tensor:
     return m.with_gradient(m.tanh(t), (t, lambda g, y: g * (1 - y * y)))
 
 
+def logsumexp_from_result(function: Function, t: Tensor, dim: int, keepdim: int) -> Tensor:
+    """The slope is exp(t - y) of the rounded result y."""
+    kept = as_output(function(t.detach(), dim, 1)).tensor
+    result = m.with_gradient(kept, (t, lambda g, y: g * m.exp(t - y)))
+    return result.reshape(*as_output(function(t.detach(), dim, keepdim)).tensor.shape)
+
+
 def sums_in_f32(function: Function, **arguments: Any) -> Result:
     """With `stepwise`: its sums, and those of its gradient, do accumulate in f32."""
     current_noise().has_narrow_sums = False
@@ -150,6 +157,7 @@ FORMULAS: dict[str, Function] = {
         cdist_by_product,
         cosine_through_floor,
         ctc_of_logits,
+        logsumexp_from_result,
         narrowed_scalars,
         nearest_by_ratio,
         sigmoid_from_result,
