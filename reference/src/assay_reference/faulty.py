@@ -17,6 +17,7 @@ from assay_reference.case import Arguments, named_values
 from assay_reference.conventions import Function, as_output
 from assay_reference.declare import Output, Result
 from assay_reference.maths import Array, Tensor
+from assay_reference.maths.dims import reduced_shape
 from assay_reference.noise import accumulator_type, current_noise
 from assay_reference.ops import loss
 
@@ -90,12 +91,12 @@ def logsumexp_from_result(function: Function, t: Tensor, dim: int, keepdim: int)
     """The slope is exp(t - y) of the rounded result y."""
     kept = as_output(function(t.detach(), dim, 1)).tensor
     result = m.with_gradient(kept, (t, lambda g, y: g * m.exp(t - y)))
-    return result.reshape(*as_output(function(t.detach(), dim, keepdim)).tensor.shape)
+    return result.reshape(*reduced_shape(t.shape, m.normalize_dims(dim, t.ndim), bool(keepdim)))
 
 
 def sums_in_f32(function: Function, **arguments: Any) -> Result:
     """With `stepwise`: its sums, and those of its gradient, do accumulate in f32."""
-    current_noise().has_narrow_sums = False
+    current_noise().sum_eps = m.F32.eps
     return function(**arguments)
 
 

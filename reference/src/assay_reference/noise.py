@@ -104,8 +104,8 @@ class Noise:
         self.working_type = working_type(self._wide)
         self._state = seed
         self._steps = step_type()
-        # Whether a stepwise kernel holds its partial sums in the narrow dtype too.
-        self.has_narrow_sums = self._steps is not None
+        # A stepwise kernel may still hold its partial sums in a wider dtype.
+        self.sum_eps = self.accumulator_eps
 
     def _start(self, count: int) -> int:
         """Where in a pool the next `count` draws begin. Only more than a pool's worth wrap."""
@@ -216,8 +216,7 @@ class Noise:
         partial_sum = np.sqrt(np.square(total[0]) + squares / 4)
         if peak is not None:
             partial_sum = np.fmax(partial_sum, peak - 2 * walk)
-        is_wider = self._steps and not self.has_narrow_sums
-        deviation = (F32.eps if is_wider else self.accumulator_eps) * root * partial_sum
+        deviation = self.sum_eps * root * partial_sum
         if self._steps:
             # Such a sum stalls, so its errors all go one way, but no term loses more than itself.
             stalled = np.fmin(deviation * root, sum_of(np.abs))

@@ -1,6 +1,5 @@
 """The long-lived process that answers requests on stdin and stdout."""
 
-import gc
 import os
 import platform
 import traceback
@@ -45,7 +44,4 @@ def respond(frame: bytes, *, tf32: bool = False) -> bytes:
 
 
 def main() -> None:
-    all_ops()
-    # Or each full collection would walk NumPy and SciPy.
-    gc.freeze()
     serve(partial(respond, tf32=os.environ.get("ASSAY_REFERENCE_TF32") == "1"))

@@ -76,7 +76,7 @@ CONVENTIONS = [
         leaves_out=_unrolls_many_factors,
     ),
     Convention(
-        f"max_pool's gradient is unrolled over the windows that hold a pixel, "
+        "max_pool's gradient is unrolled over the windows that hold a pixel, "
         f"so only {MOST_UNROLLED_WINDOWS} of them are compiled",
         "max_pool2d_with_indices_backward in torch._inductor.lowering",
         leaves_out=_unrolls_many_windows,
