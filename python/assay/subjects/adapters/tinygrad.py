@@ -7,7 +7,6 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from tinygrad import Device, Tensor, dtypes
 from tinygrad.device import CompileError
@@ -29,7 +28,14 @@ DTYPES = {
     "f64": dtypes.float64,
     "i32": dtypes.int32,
     "i64": dtypes.int64,
+    "u8": dtypes.uint8,
+    "i8": dtypes.int8,
+    "bool": dtypes.bool,
+    "f8e4m3": dtypes.fp8e4m3,
+    "f8e5m2": dtypes.fp8e5m2,
 }
+# tinygrad does not know these by their NumPy dtypes, so they cross as bytes.
+AS_BYTES = {DTYPES[name]: NUMPY_DTYPES[name] for name in ("bf16", "f8e4m3", "f8e5m2")}
 
 # Its pool of compiling processes would import the main module again, and outlive a crash.
 PARALLEL.value = 0
@@ -69,8 +75,9 @@ def start(options: Mapping[str, Any]) -> dict[str, str]:
 
 
 def from_numpy(values: Values) -> Tensor:
-    if values.dtype == ml_dtypes.bfloat16:
-        return Tensor(values.tobytes(), dtype=dtypes.bfloat16).realize().reshape(values.shape)
+    for dtype, numpy_dtype in AS_BYTES.items():
+        if values.dtype == numpy_dtype:
+            return Tensor(values.tobytes(), dtype=dtype).realize().reshape(values.shape)
     # A 0-d array would become a constant in the kernel.
     return Tensor(values.reshape(-1)).realize().reshape(values.shape)
 
@@ -86,13 +93,13 @@ def realize(*tensors: Tensor) -> None:
 
 
 def to_numpy(tensor: Tensor) -> Values:
-    if tensor.dtype != dtypes.bfloat16:
+    if tensor.dtype not in AS_BYTES:
         return np.asarray(tensor.numpy())
     if tensor.numel() == 0:
-        return np.empty(tensor.shape, ml_dtypes.bfloat16)
+        return np.empty(tensor.shape, AS_BYTES[tensor.dtype])
     # `numpy` would fuse a cast to f32 into the kernel, and `bitcast` refuses some views.
     realize(stored := tensor.contiguous())
-    return np.frombuffer(bytes(stored._data()), ml_dtypes.bfloat16).reshape(tensor.shape)
+    return np.frombuffer(bytes(stored._data()), AS_BYTES[tensor.dtype]).reshape(tensor.shape)
 
 
 def track(tensor: Tensor, grad: Tensor | None) -> None:

@@ -1,5 +1,6 @@
 """Where tinygrad chooses otherwise than the catalogue, by design."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 from assay.subjects.conventions import Convention
 
 PAIRS = ("add", "sub", "mul", "div", "maximum", "minimum", "fmod_tensor", "remainder_tensor")
+BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 # Longer dims take many seconds each to compile, above all for the gradient.
-LONGEST_UNROLLED = {"sort": 8, "topk": 8, "scatter": 8, "argsort": 64}
+LONGEST_UNROLLED = {"sort": 8, "topk": 8, "scatter": 8, "scatter_value": 8, "argsort": 64}
 MOST_FOR_NONZERO = 1 << 15
+MOST_PUT = 16
 
 
 def _is_updated_by_wider_0d(op: str, args: Mapping[str, Any]) -> bool:
@@ -46,9 +49,11 @@ def _scans_i32(op: str, args: Mapping[str, Any]) -> bool:
 def _takes_too_long(op: str, args: Mapping[str, Any]) -> bool:
     if op == "nonzero":
         return bool(args["t"].size * args["t"].ndim > MOST_FOR_NONZERO)
+    if op == "index_put":
+        return math.prod(np.broadcast_shapes(*(i.shape for i in args["indices"]))) > MOST_PUT
     if op not in LONGEST_UNROLLED:
         return False
-    unrolled = args["index" if op == "scatter" else "t"]
+    unrolled = args["index" if op.startswith("scatter") else "t"]
     return bool(unrolled.ndim and unrolled.shape[args["dim"]] > LONGEST_UNROLLED[op])
 
 
@@ -56,7 +61,7 @@ CONVENTIONS = [
     Convention(
         "a 0-d tensor takes part in type promotion as any other",
         "promo_lattice in tinygrad/dtype.py",
-        promotes=dict.fromkeys(PAIRS, ("a", "b"))
+        promotes=dict.fromkeys((*PAIRS, "pow_tensor", *BITWISE), ("a", "b"))
         | {"where": ("x", "y"), "lerp_tensor": ("a", "b", "weight")},
         leaves_out=_is_updated_by_wider_0d,
     ),
@@ -81,8 +86,8 @@ CONVENTIONS = [
         shares_ties=("min_dim", "max_dim"),
     ),
     Convention(
-        "sorts and scatter are unrolled along their dim and nonzero takes quadratic time, so "
-        "dims over 8 (64 in argsort) and over 32,768 coordinates are left out",
+        "sorts, scatter and assignments by index are unrolled and nonzero takes quadratic time, "
+        "so dims over 8 (64 in argsort), over 16 indices and over 32,768 coordinates are left out",
         "Tensor.sort, _masked_merge and masked_select in tinygrad/mixin/op.py",
         leaves_out=_takes_too_long,
     ),

@@ -1,24 +1,21 @@
 """The tinygrad spelling of each op that it has."""
 
-import math
 import operator
 from collections.abc import Callable
+from string import ascii_lowercase
 from typing import Any
 
-import numpy as np
-from tinygrad import Context, Tensor, dtypes, nn
+from tinygrad import Tensor, dtypes, nn
 from tinygrad.dtype import DType, least_upper_dtype
 
-REDUCTIONS = ("none", "mean", "sum")
+from assay.subjects.adapters import tinygrad_layers as layers
+from assay.subjects.adapters.tinygrad_layers import REDUCTIONS, require
+
+SCATTER_REDUCTIONS = ("sum", "prod", "mean", "amax", "amin")
 PAD_MODES = ("constant", "reflect", "replicate", "circular")
 # tinygrad's defaults have six digits.
 SELU_ALPHA = 1.6732632423543772
 SELU_SCALE = 1.0507009873554805
-
-
-def require(condition: object, lack: str) -> None:
-    if not condition:
-        raise NotImplementedError(f"tinygrad has no {lack}")
 
 
 def mask(truths: Tensor, like: Tensor) -> Tensor:
@@ -54,13 +51,6 @@ def of_rank(t: Tensor, operand: Tensor) -> Tensor:
     return operand
 
 
-def layer(kind: Any, **state: Any) -> Any:
-    """A layer of tinygrad.nn that holds the given tensors, without drawing its own first."""
-    module = kind.__new__(kind)
-    vars(module).update(state)
-    return module
-
-
 def in_place(update: Callable[..., Any], t: Tensor, other: Tensor | float) -> None:
     if isinstance(other, Tensor):
         require(least_upper_dtype(t.dtype, other.dtype) == t.dtype, "assignment that narrows")
@@ -82,13 +72,6 @@ def backward_with(t: Tensor, grad: Tensor) -> None:
     t.backward(grad)
 
 
-def softplus(t: Tensor, beta: float, threshold: float) -> Tensor:
-    # Beyond this, the function is the identity in the dtype with or without a threshold.
-    is_moot = threshold >= (40 if t.dtype == dtypes.float64 else 20)
-    require(is_moot or not (t.numpy().astype(float) * beta > threshold).any(), "threshold")
-    return t.softplus(beta)
-
-
 def topk(t: Tensor, k: int, dim: int, largest: bool, _sorted: bool) -> tuple[Tensor, Tensor]:
     # Sorted is one of the orders that an unsorted result may have.
     return with_long_indices(*t.topk(k, dim, largest))
@@ -104,20 +87,51 @@ def cat(tensors: list[Tensor], dim: int) -> Tensor:
     return Tensor.cat(*tensors, dim=dim)
 
 
-def linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    require(weight.ndim == 2, "product with a flat weight")
-    return input.linear(weight.T, bias)
+def subscripts(t: Tensor, dims: list[int], indices: list[Tensor]) -> tuple[Tensor | slice, ...]:
+    given = {dim % t.ndim: index for dim, index in zip(dims, indices, strict=True)}
+    return tuple(given.get(dim, slice(None)) for dim in range(t.ndim))
+
+
+def overwritten(t: Tensor, places: tuple[Tensor | slice, ...], values: Tensor) -> Tensor:
+    result = t.clone()
+    result[places] = values
+    return result
+
+
+def slice_scatter(input: Tensor, src: Tensor, dim: int, start: int, end: int, step: int) -> Tensor:
+    return overwritten(input, (*[slice(None)] * (dim % input.ndim), slice(start, end, step)), src)
+
+
+def index_put(
+    t: Tensor, dims: list[int], indices: list[Tensor], values: Tensor, accumulate: bool
+) -> Tensor:
+    require(not accumulate, "assignment that accumulates")
+    return overwritten(t, subscripts(t, dims, indices), values)
+
+
+def scatter_reduce(
+    t: Tensor, dim: int, index: Tensor, src: Tensor, reduction: int, include_self: bool
+) -> Tensor:
+    reduce = SCATTER_REDUCTIONS[reduction]
+    require(reduce != "mean" or t.is_floating_point(), "mean that rounds down")
+    return t.scatter_reduce(dim, of_rank(t, index), of_rank(t, src), reduce, include_self)
+
+
+def einsum(
+    a: Tensor, a_labels: list[int], b: Tensor | None, b_labels: list[int], labels: list[int]
+) -> Tensor:
+    left, right, result = (
+        "".join(ascii_lowercase[n] for n in x) for x in (a_labels, b_labels, labels)
+    )
+    if b is None:
+        return Tensor.einsum(f"{left}->{result}", a)
+    return Tensor.einsum(f"{left},{right}->{result}", a, b)
 
 
 def arange(start: float, end: float, step: float, dtype: DType) -> Tensor:
     if dtypes.is_int(dtype):
         start, end, step = (int(x) if float(x).is_integer() else x for x in (start, end, step))
     return Tensor.arange(start, end, step, dtype=dtype)
-
-
-def embedding(weight: Tensor, indices: Tensor, padding_idx: int, *options: bool) -> Tensor:
-    require(padding_idx == -1 and not any(options), "options for an embedding")
-    return layer(nn.Embedding, weight=weight)(indices)
 
 
 def one_hot(t: Tensor, num_classes: int) -> Tensor:
@@ -128,124 +142,6 @@ def one_hot(t: Tensor, num_classes: int) -> Tensor:
 def randint(low: int, high: int, shape: list[int], dtype: DType) -> Tensor:
     require(dtypes.is_int(dtype), "randint in a floating dtype")
     return Tensor.randint(*shape, low=low, high=high, dtype=dtype)
-
-
-def dropout(t: Tensor, p: float, training: bool) -> Tensor:
-    with Context(TRAINING=int(training)):
-        return t.dropout(p)
-
-
-def attention(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attn_mask: Tensor | None,
-    dropout_p: float,
-    is_causal: bool,
-    scale: float,
-) -> Tensor:
-    require(scale <= 0 or scale * math.sqrt(query.shape[-1]) == 1, "scale for attention")
-    require(attn_mask is None or not is_causal, "causal attention with a mask")
-    with Context(TRAINING=1):
-        return query.scaled_dot_product_attention(key, value, attn_mask, dropout_p, is_causal)
-
-
-def conv(input: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
-    """tinygrad's conv2d takes any number of dims."""
-    stride, padding, dilation, groups = options
-    require(input.ndim == weight.ndim, "convolution without a batch")
-    return input.conv2d(weight, bias, groups, stride, dilation, padding)
-
-
-def conv_transpose(input: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor:
-    stride, padding, output_padding, dilation, groups = options
-    require(input.ndim == weight.ndim, "convolution without a batch")
-    return input.conv_transpose2d(weight, bias, groups, stride, dilation, padding, output_padding)
-
-
-def interpolate(input: Tensor, output_size: list[int], mode: int, align_corners: bool) -> Tensor:
-    require(mode != 2, "bicubic interpolation")
-    if mode == 0:
-        return input.interpolate(output_size, "nearest")
-    return input.interpolate(output_size, "linear", align_corners)
-
-
-def group_norm(
-    input: Tensor, num_groups: int, weight: Tensor | None, bias: Tensor | None, eps: float
-) -> Tensor:
-    require((weight is None) == (bias is None), "group norm with only a weight or a bias")
-    return layer(nn.GroupNorm, num_groups=num_groups, eps=eps, weight=weight, bias=bias)(input)
-
-
-def instance_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, *rest: Any) -> Tensor:
-    running_mean, running_var, _, _, eps = rest
-    require(running_mean is None and running_var is None, "running statistics for instances")
-    require((weight is None) == (bias is None), "instance norm with only a weight or a bias")
-    channels = input.shape[1]
-    return layer(nn.InstanceNorm, num_features=channels, eps=eps, weight=weight, bias=bias)(input)
-
-
-def batch_norm(input: Tensor, weight: Tensor | None, bias: Tensor | None, *rest: Any) -> Tensor:
-    running_mean, running_var, training, momentum, eps = rest
-    require((running_mean is None) == (running_var is None), "single running statistic")
-    norm = nn.BatchNorm(input.shape[1], eps, False, running_mean is not None, momentum)
-    vars(norm).update(weight=weight, bias=bias, running_mean=running_mean, running_var=running_var)
-    with Context(TRAINING=int(training)):
-        return norm(input)
-
-
-def bce(pred: Tensor, target: Tensor, reduction: int) -> Tensor:
-    p, y = pred.numpy().astype(float), target.numpy()
-    is_floored = ((p < math.exp(-100)) & (y != 0)) | ((p == 1) & (y != 1))
-    require(not np.any(is_floored), "floor for the logarithm")
-    return pred.binary_crossentropy(target, REDUCTIONS[reduction])
-
-
-def nll(pred: Tensor, target: Tensor, reduction: int, ignore_index: int) -> Tensor:
-    require(pred.ndim > 1, "nll_loss without a batch")
-    return pred.nll_loss(target, None, ignore_index, REDUCTIONS[reduction])
-
-
-def cross_entropy(
-    pred: Tensor, target: Tensor, reduction: int, ignore_index: int, label_smoothing: float
-) -> Tensor:
-    if target.is_floating_point() or ignore_index not in target.numpy():
-        return pred.cross_entropy(target, REDUCTIONS[reduction], label_smoothing)
-    # Only the sparse form ignores labels. It has the classes last, and reads -1 as none.
-    require(ignore_index != -1, "way to ignore the label -1")
-    logits = pred.permute(0, *range(2, pred.ndim), 1) if pred.ndim > 2 else pred
-    return logits.sparse_categorical_crossentropy(
-        target, ignore_index, label_smoothing, REDUCTIONS[reduction]
-    )
-
-
-def lstm_cell(input: Tensor, hx: Tensor, cx: Tensor, *weights: Tensor) -> tuple[Tensor, Tensor]:
-    state = dict(zip(("weight_ih", "weight_hh", "bias_ih", "bias_hh"), weights, strict=True))
-    h, c = layer(nn.LSTMCell, **state)(input, (hx, cx))
-    return h, c
-
-
-def adam_step(param: Tensor, grad: Tensor, exp_avg: Tensor, exp_avg_sq: Tensor, *rest: Any) -> None:
-    lr, beta1, beta2, eps, weight_decay, step = rest
-    require(param.dtype == exp_avg.dtype == dtypes.float32, "optimizer state but in f32")
-    optimizer = nn.optim.AdamW([param], lr, beta1, beta2, eps, max(weight_decay, 0))
-    optimizer.m, optimizer.v, param.grad = [exp_avg], [exp_avg_sq], grad
-    optimizer.b1_t, optimizer.b2_t = (Tensor([beta ** (step - 1)]) for beta in (beta1, beta2))
-    with Context(TRAINING=1):
-        optimizer.step()
-
-
-def sgd_step(params: list[Tensor], grads: list[Tensor], buffers: list[Tensor], *rest: Any) -> None:
-    lr, momentum, weight_decay, found_inf = rest
-    require(params, "optimizer without parameters")
-    require(all(t.dtype == dtypes.float32 for t in params + buffers), "optimizer state but in f32")
-    require(found_inf is None or found_inf.item() == 0, "skipped step")
-    optimizer = nn.optim.SGD(params, lr.item(), momentum, weight_decay)
-    optimizer.b = buffers
-    for param, grad in zip(params, grads, strict=True):
-        param.grad = grad
-    with Context(TRAINING=1):
-        optimizer.step()
 
 
 OPS: dict[str, Callable[..., Any]] = {
@@ -269,6 +165,12 @@ OPS: dict[str, Callable[..., Any]] = {
     "asin": lambda t: t.asin(),
     "acos": lambda t: t.acos(),
     "atan": lambda t: t.atan(),
+    "rsqrt": lambda t: t.rsqrt(),
+    "sinh": lambda t: t.sinh(),
+    "cosh": lambda t: t.cosh(),
+    "asinh": lambda t: t.asinh(),
+    "acosh": lambda t: t.acosh(),
+    "atanh": lambda t: t.atanh(),
     "erf": lambda t: t.erf(),
     "pow_scalar": lambda t, exponent: t.pow(exponent),
     "clamp": lambda t, min, max: t.clamp(min, max),
@@ -287,14 +189,24 @@ OPS: dict[str, Callable[..., Any]] = {
     "selu": lambda t: t.selu(SELU_ALPHA, SELU_SCALE),
     "elu": lambda t, alpha: t.elu(alpha),
     "leaky_relu": lambda t, negative_slope: t.leaky_relu(negative_slope),
-    "softplus": softplus,
+    "hardtanh": lambda t, min, max: t.hardtanh(min, max),
+    "softplus": layers.softplus,
     "softmax": lambda t, dim: t.softmax(dim),
     "log_softmax": lambda t, dim: t.log_softmax(dim),
+    # bitwise
+    "bitwise_not": lambda t: ~t,
+    "bitwise_and": lambda a, b: a & b,
+    "bitwise_or": lambda a, b: a | b,
+    "bitwise_xor": lambda a, b: a ^ b,
     # binary
     "add": lambda a, b: a + b,
     "sub": lambda a, b: a - b,
     "mul": lambda a, b: a * b,
     "div": lambda a, b: a / b,
+    "div_rounded": lambda a, b, floor: a.div(b, rounding_mode="floor" if floor else "trunc"),
+    "pow_tensor": lambda a, b: a**b,
+    "pow_base": lambda t, base: base**t,
+    "clamp_tensor": lambda t, min, max: t.clamp(min, max),
     "maximum": lambda a, b: a.maximum(b),
     "minimum": lambda a, b: a.minimum(b),
     "fmod_tensor": lambda a, b: a.fmod(b),
@@ -324,6 +236,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "logical_not": lambda t: mask(t.logical_not(), t),
     "logical_and": lambda a, b: mask(a.bool() & b.bool(), a),
     "logical_or": lambda a, b: mask(a.bool() | b.bool(), a),
+    "logical_xor": lambda a, b: mask(a.bool() ^ b.bool(), a),
     "isclose": lambda a, b, rtol, atol: a.isclose(b, rtol, atol).cast(a.dtype),
     "all_finite": lambda t: t.isfinite().all().item(),
     # inplace
@@ -355,6 +268,11 @@ OPS: dict[str, Callable[..., Any]] = {
     "max_dim": lambda t, dim, keepdim: t.max(dim, keepdim),
     "var_dim": lambda t, dim, keepdim: t.var(dim, keepdim),
     "std_dim": lambda t, dim, keepdim: t.std(dim, keepdim),
+    "mean_dims": lambda t, dims, keepdim: t.mean(dims, keepdim),
+    "var_dims": lambda t, dims, unbiased, keepdim: t.var(dims, keepdim, int(unbiased)),
+    "amin": lambda t, dims, keepdim: t.min(dims, keepdim),
+    "amax": lambda t, dims, keepdim: t.max(dims, keepdim),
+    "any_dims": lambda t, dims, keepdim: mask(t.any(dims, keepdim), t),
     "logsumexp": lambda t, dim, keepdim: t.logsumexp(dim, keepdim),
     "argmax": lambda t, dim, keepdim: t.argmax(dim, keepdim).cast(dtypes.int64),
     "argmin": lambda t, dim, keepdim: t.argmin(dim, keepdim).cast(dtypes.int64),
@@ -371,6 +289,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "permute": lambda t, dims: t.permute(dims),
     "select": lambda t, dim, index: along(t, dim, index),
     "narrow": narrow,
+    "slice": lambda t, dim, start, end, step: along(t, dim, slice(start, end, step)),
     "squeeze": lambda t, dim: t.squeeze(dim),
     "unsqueeze": lambda t, dim: t.unsqueeze(dim),
     "expand": lambda t, shape: t.expand(shape),
@@ -383,6 +302,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "stack": lambda tensors, dim: Tensor.stack(*tensors, dim=dim),
     "chunk": lambda t, chunks, dim: t.chunk(chunks, dim),
     "split": lambda t, split_size, dim: t.split(split_size, dim),
+    "split_with_sizes": lambda t, sizes, dim: t.split(sizes, dim),
     "pad": lambda t, padding, value: t.pad(padding, value=element_of(t, value)),
     "pad_mode": lambda t, padding, mode, value: t.pad(
         padding, PAD_MODES[mode], 0 if mode else element_of(t, value)
@@ -396,10 +316,17 @@ OPS: dict[str, Callable[..., Any]] = {
     "scatter_add": lambda t, dim, index, src: t.scatter_reduce(
         dim, of_rank(t, index), of_rank(t, src), "sum"
     ),
+    "scatter_value": lambda t, dim, index, value: t.scatter(
+        dim, of_rank(t, index), element_of(t, value)
+    ),
+    "scatter_reduce": scatter_reduce,
+    "slice_scatter": slice_scatter,
+    "index_tensors": lambda t, dims, indices: t[subscripts(t, dims, indices)],
+    "index_put": index_put,
     "masked_fill": lambda t, mask, value: t.masked_fill(mask.bool(), element_of(t, value)),
     "where": lambda condition, x, y: condition.bool().where(x, y),
     "nonzero": lambda t: t.nonzero().cast(dtypes.int64),
-    "embedding": embedding,
+    "embedding": layers.embedding,
     # create
     "zeros": lambda shape, dtype: Tensor.zeros(shape, dtype=dtype),
     "ones": lambda shape, dtype: Tensor.ones(shape, dtype=dtype),
@@ -420,7 +347,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "randint": randint,
     "randperm": lambda n, dtype: Tensor.randperm(n, dtype=dtype),
     "multinomial": lambda *args: Tensor.multinomial(*args).cast(dtypes.int64),
-    "dropout": dropout,
+    "dropout": layers.dropout,
     # tensor
     "deep_clone": lambda t: t.clone(),
     "to_dtype": lambda t, dtype: t.cast(dtype),
@@ -432,20 +359,25 @@ OPS: dict[str, Callable[..., Any]] = {
     "backward_with": backward_with,
     # linalg
     "matmul": lambda a, b: a @ b,
-    "linear": linear,
-    "scaled_dot_product_attention": attention,
+    "linear": layers.linear,
+    "scaled_dot_product_attention": layers.attention,
+    "einsum": einsum,
+    "grouped_attention": layers.grouped_attention,
     # conv
-    "conv1d": conv,
-    "conv2d": conv,
-    "conv3d": conv,
-    "conv_transpose1d": conv_transpose,
-    "conv_transpose2d": conv_transpose,
-    "conv_transpose3d": conv_transpose,
+    "conv1d": layers.conv,
+    "conv2d": layers.conv,
+    "conv3d": layers.conv,
+    "conv_transpose1d": layers.conv_transpose,
+    "conv_transpose2d": layers.conv_transpose,
+    "conv_transpose3d": layers.conv_transpose,
     # pool
     "max_pool1d": lambda input, kernel_size, stride, padding, dilation, ceil_mode: input.max_pool2d(
         (kernel_size,), stride, dilation, padding, ceil_mode
     ),
     "max_pool2d": lambda input, kernel_size, stride, padding, dilation, ceil_mode: input.max_pool2d(
+        kernel_size, stride, dilation, padding, ceil_mode
+    ),
+    "max_pool3d": lambda input, kernel_size, stride, padding, dilation, ceil_mode: input.max_pool2d(
         kernel_size, stride, dilation, padding, ceil_mode
     ),
     "avg_pool1d": lambda input, kernel_size, stride, padding, ceil_mode, count_include_pad: (
@@ -454,25 +386,28 @@ OPS: dict[str, Callable[..., Any]] = {
     "avg_pool2d": lambda input, kernel_size, stride, padding, ceil_mode, count_include_pad: (
         input.avg_pool2d(kernel_size, stride, 1, padding, ceil_mode, count_include_pad)
     ),
+    "avg_pool3d": lambda input, kernel_size, stride, padding, ceil_mode, count_include_pad: (
+        input.avg_pool2d(kernel_size, stride, 1, padding, ceil_mode, count_include_pad)
+    ),
     # spatial
-    "interpolate": interpolate,
+    "interpolate": layers.interpolate,
     # norm
-    "rms_norm": lambda t, weight, eps: layer(nn.RMSNorm, weight=weight, eps=eps)(t),
-    "group_norm": group_norm,
-    "batch_norm": batch_norm,
-    "instance_norm": instance_norm,
+    "rms_norm": lambda t, weight, eps: layers.layer(nn.RMSNorm, weight=weight, eps=eps)(t),
+    "group_norm": layers.group_norm,
+    "batch_norm": layers.batch_norm,
+    "instance_norm": layers.instance_norm,
     "normalize": lambda t, p, dim: t.normalize(p, dim),
     # loss
-    "bce_loss": bce,
+    "bce_loss": layers.bce,
     "bce_with_logits_loss": lambda pred, target, reduction: pred.binary_crossentropy_logits(
         target, REDUCTIONS[reduction]
     ),
-    "nll_loss": nll,
-    "cross_entropy_loss": cross_entropy,
+    "nll_loss": layers.nll,
+    "cross_entropy_loss": layers.cross_entropy,
     # rnn
-    "lstm_cell": lstm_cell,
+    "lstm_cell": layers.lstm_cell,
     # optim
-    "adam_step": adam_step,
+    "adam_step": layers.adam_step,
     # step
-    "capturable_sgd_": sgd_step,
+    "capturable_sgd_": layers.sgd_step,
 }
