@@ -25,6 +25,7 @@ TYPED_FOLDERS = tuple(
         "perf/peers",
         "perf/calibrate.py",
         "perf/formula_cost.py",
+        "perf/opinfo_speed.py",
         "cli/host.py",
         "cmake/fetch_libraries.py",
         "examples/worker",

@@ -1,7 +1,6 @@
 #include "cases/suite/golden_file.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <nlohmann/json.hpp>
 
 #include "harness/case/case_json.hpp"
@@ -148,9 +147,7 @@ void GoldenFile::add(std::string_view op, const std::vector<Golden>& goldens) {
   }
   for_each_array(index, [&](DType dtype, Json& data) {
     Safetensors::Tensor& pool = contents_.tensors[pool_name(op, dtype)];
-    pool.dtype = name_of(dtype);
-    std::ranges::transform(pool.dtype, pool.dtype.begin(),
-                           [](char letter) { return std::toupper(letter); });
+    pool.dtype = info(dtype).stored_name;
     pool.item_size = info(dtype).item_size;
     const Bytes bytes = data.get_binary();
     data = Json::array({pool.bytes.size() / pool.item_size, bytes.size() / pool.item_size});

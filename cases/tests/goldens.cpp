@@ -163,7 +163,7 @@ TEST(KnownFindings, AreNarrowerThanOrdinaryAndHideNoRegression) {
   for (const char* folder : {"regressions", "regressions/strict"}) {
     for (const Path& file : files_in(kCases / folder, ".json")) {
       const Case test = read_case_file(file).at(0).test;
-      EXPECT_EQ(find_covering(findings, test, test.direction()), nullptr) << file;
+      EXPECT_EQ(find_covering(findings, test), nullptr) << file;
     }
   }
 }

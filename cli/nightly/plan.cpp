@@ -8,6 +8,7 @@
 #include "cli/nightly/benchmarks.hpp"
 #include "cli/nightly/regressions.hpp"
 #include "cli/run/suites.hpp"
+#include "property/suite/large_index.hpp"
 
 namespace assay::cli::nightly {
 namespace {
@@ -57,6 +58,19 @@ Stage raw_stage(const CheckFlags& base) {
   return {"raw", 1.0 / 3, flags, with_regressions, Duty::one_comparison};
 }
 
+/// Each case takes most of the memory, and seconds.
+Stage large_index_stage(const CheckFlags& base) {
+  CheckFlags flags = with_suites(base, {"property"});
+  flags.checks = {std::string(property::kLargeIndexCheck)};
+  flags.jobs = 1;
+  return {.name = flags.checks.front(),
+          .share = 1.0 / 5,
+          .flags = flags,
+          .checks = generated_checks,
+          .duty = Duty::none,
+          .shortest = std::chrono::seconds(30)};
+}
+
 Stage search_stage(const CheckFlags& base) {
   CheckFlags flags = with_suites(base, {"property"});
   flags.thorough = false;
@@ -95,6 +109,7 @@ std::vector<Stage> plan(const CheckFlags& base) {
   if (has_switches) {
     stages.push_back(raw_stage(base));
   }
+  stages.push_back(large_index_stage(base));
   stages.push_back(search_stage(base));
   // A new stage goes above this one, which may take all the time that is left.
   if (!base.subject.is_framework()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -24,6 +25,8 @@ enum class Duty : std::uint8_t {
   /// Every check but the laws and the sweeps, which only add to what the others show.
   all_checks,
   one_comparison,
+  /// It needs more memory and time than a host may have.
+  none,
 };
 
 /// One step of the nightly run, with fresh workers.
@@ -39,6 +42,8 @@ struct Stage {
   /// Goes round until its time is spent, and records no skips, because earlier stages had its
   /// checks.
   bool endless = false;
+  /// With less time than this, it is not begun.
+  std::chrono::seconds shortest{0};
   std::optional<Sequel> sequel;
 };
 

@@ -38,7 +38,7 @@ bool is_owed(const Stage& stage, const Check& check) {
 /// Another library may lack all that a stage needs, such as gradients for the training runs.
 bool may_skip_everything(const Stage& stage) {
   const SubjectFlags& subject = stage.flags.subject;
-  return !subject.is_op_library() ||
+  return !subject.is_op_library() || stage.duty == Duty::none ||
          (stage.is_for_gpu && parse_device(subject.device).type != DeviceType::cuda);
 }
 
@@ -131,7 +131,7 @@ Progress StageRunner::run(const Stage& stage) {
   } else if (is_finished && (sequel_finished || !stage.sequel || checks.empty())) {
     progress.status = Status::pass;
   } else if (const auto starved = starvation_of(progress, owed);
-             starved && !is_finished && !interrupted_by_signal()) {
+             starved && stage.duty != Duty::none && !is_finished && !interrupted_by_signal()) {
     progress.status = Status::timeout;
     progress.reason = *starved;
   }
@@ -140,7 +140,7 @@ Progress StageRunner::run(const Stage& stage) {
 
 bool StageRunner::perform(const Stage& stage, std::vector<Check> checks, Book& book) {
   std::erase_if(checks, [&](const Check& check) { return lacks_baseline(stage, check); });
-  if (checks.empty() || interrupted() || Clock::now() >= end_) {
+  if (checks.empty() || interrupted() || stage.share * (end_ - Clock::now()) <= stage.shortest) {
     return false;
   }
   const CheckFlags& flags = stage.flags;

@@ -54,8 +54,10 @@ void record_absence(Session& session, const Check& check, const std::string& rea
     if (!is_of_values) {
       return;
     }
-    if (session.op().differentiable() && is_float(dtype)) {
-      session.record(dtype, {Direction::backward, Status::unsupported, "", reason});
+    for (const Direction direction : {Direction::backward, Direction::second}) {
+      if (direction <= last_direction(session.op(), dtype)) {
+        session.record(dtype, {direction, Status::unsupported, "", reason});
+      }
     }
   }
 }

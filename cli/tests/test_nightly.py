@@ -11,7 +11,8 @@ import pytest
 from driver import ASSAY, BUILD, CASES, Run, assay, check, subject
 from stored_runs import edited
 
-STAGES = ["runtime", "golden", "e2e", "collective", "property", "raw", "search", "bench"]
+STAGES = ["runtime", "golden", "e2e", "collective", "property", "raw"]
+STAGES += ["large-index", "search", "bench"]
 
 
 def nightly(folder, flags, *more, **environment):

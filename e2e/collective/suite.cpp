@@ -83,11 +83,12 @@ class SuiteBuilder {
 
 void add_nccl(SuiteBuilder& suite) {
   suite.add_nccl_rules("nccl_runtime_version", "version");
-  suite.add_reductions({kNccl, "nccl_all_reduce", kAllDTypes}, Route::nccl_group);
-  suite.add_results({kNccl, "nccl_broadcast", kAllDTypes}, Route::nccl_group, Operation::broadcast);
+  suite.add_reductions({kNccl, "nccl_all_reduce", kCommonDTypes}, Route::nccl_group);
+  suite.add_results({kNccl, "nccl_broadcast", kCommonDTypes}, Route::nccl_group,
+                    Operation::broadcast);
   for (const Route route : {Route::nccl_rank, Route::nccl_split}) {
-    suite.add_reductions({kNccl, "nccl_all_reduce_rank", kAllDTypes}, route);
-    suite.add_results({kNccl, "nccl_broadcast_rank", kAllDTypes}, route, Operation::broadcast);
+    suite.add_reductions({kNccl, "nccl_all_reduce_rank", kCommonDTypes}, route);
+    suite.add_results({kNccl, "nccl_broadcast_rank", kCommonDTypes}, route, Operation::broadcast);
     suite.add_results({kNccl, "nccl_redop_premulsum_create_rank", kOnlyF32}, route,
                       Operation::weighted_sum);
   }
@@ -103,10 +104,10 @@ void add_nccl(SuiteBuilder& suite) {
 std::vector<Check> checks(const JobOptions& workers) {
   constexpr Route kRoute = Route::communicator;
   SuiteBuilder suite(workers);
-  suite.add_reductions({kCommunicator, "communicator_all_reduce", kAllDTypes}, kRoute);
+  suite.add_reductions({kCommunicator, "communicator_all_reduce", kCommonDTypes}, kRoute);
   suite.add_results({kCommunicator, "communicator_weighted_sum", kFloats}, kRoute,
                     Operation::weighted_sum);
-  suite.add_results({kCommunicator, "communicator_broadcast", kAllDTypes}, kRoute,
+  suite.add_results({kCommunicator, "communicator_broadcast", kCommonDTypes}, kRoute,
                     Operation::broadcast);
   add_nccl(suite);
   // Last, as it costs the group its workers.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "e2e/models/cnn.hpp"
+#include "e2e/models/llama.hpp"
 #include "e2e/models/lstm.hpp"
 #include "e2e/models/mlp.hpp"
 #include "e2e/models/pythia.hpp"
@@ -12,9 +13,10 @@
 namespace assay::nn {
 
 const std::vector<Recipe>& recipes() {
-  static const std::vector<Recipe> all = {mlp_model::recipe(), transformer_model::recipe(),
-                                          cnn_model::recipe(), lstm_model::recipe(),
-                                          vae_model::recipe(), Pythia::recipe()};
+  static const std::vector<Recipe> all = {mlp_model::recipe(),  transformer_model::recipe(),
+                                          cnn_model::recipe(),  lstm_model::recipe(),
+                                          vae_model::recipe(),  Pythia::recipe(),
+                                          llama_model::recipe()};
   return all;
 }
 

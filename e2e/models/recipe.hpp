@@ -37,7 +37,7 @@ std::vector<Values> sequences(std::uint64_t seed) {
           draw({"targets", {2, 8, Width}, kUnitVarianceRadius}, seed)};
 }
 
-/// mlp, transformer, cnn, lstm, vae and pythia.
+/// mlp, transformer, cnn, lstm, vae, pythia and llama.
 const std::vector<Recipe>& recipes();
 
 /// One of `recipes()`, or the full shape `pythia-70m`. Throws for any other name.

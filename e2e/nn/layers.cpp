@@ -61,6 +61,12 @@ Layer norm_layer(const NamedTensors& weights, const std::string& name, double ep
   };
 }
 
+Layer rms_norm_layer(const NamedTensors& weights, const std::string& name, double eps) {
+  return [eps, weight = weights[name + ".weight"]](const Tensor& input) {
+    return rms_norm(input, weight, eps);
+  };
+}
+
 Layer embedding_layer(const NamedTensors& weights, const std::string& name) {
   return [weight = weights[name + ".weight"]](const Tensor& tokens) {
     return embedding(weight, tokens, kNoPaddingRow, /*scale_grad_by_freq=*/false, /*sparse=*/false);

@@ -21,6 +21,8 @@ Layer convolution_layer(const NamedTensors& weights, const std::string& name);
 
 Layer norm_layer(const NamedTensors& weights, const std::string& name, double eps = 1e-5);
 
+Layer rms_norm_layer(const NamedTensors& weights, const std::string& name, double eps = 1e-5);
+
 Layer embedding_layer(const NamedTensors& weights, const std::string& name);
 
 /// Over [batch, length, width], from a state of zeros. It gives the hidden state at each position.

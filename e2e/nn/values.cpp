@@ -63,9 +63,14 @@ WeightPlan& WeightPlan::convolution(const std::string& name, std::int64_t inputs
   return *this;
 }
 
-WeightPlan& WeightPlan::layer_norm(const std::string& name, std::int64_t width) {
-  // Exactly 1 and 0 would hide a layer that ignores them.
+WeightPlan& WeightPlan::rms_norm(const std::string& name, std::int64_t width) {
+  // Exactly 1, or a bias of 0, would hide a layer that ignores it.
   weights.push_back({.name = name + ".weight", .shape = {width}, .radius = 0.1, .centre = 1});
+  return *this;
+}
+
+WeightPlan& WeightPlan::layer_norm(const std::string& name, std::int64_t width) {
+  rms_norm(name, width);
   weights.push_back({.name = name + ".bias", .shape = {width}, .radius = 0.1});
   return *this;
 }

@@ -40,6 +40,7 @@ struct WeightPlan {
                      bool bias = true);
   WeightPlan& convolution(const std::string& name, std::int64_t inputs, std::int64_t outputs,
                           std::int64_t size);
+  WeightPlan& rms_norm(const std::string& name, std::int64_t width);
   WeightPlan& layer_norm(const std::string& name, std::int64_t width);
   WeightPlan& embedding(const std::string& name, std::int64_t rows, std::int64_t width);
   WeightPlan& lstm(const std::string& name, std::int64_t inputs, std::int64_t hidden);

@@ -9,15 +9,16 @@ namespace {
 
 using namespace fault;
 
-const ModelNames kAll = {"mlp", "transformer", "cnn", "lstm", "vae", "pythia"};
-const ModelNames kWithAdam = {"transformer", "cnn", "lstm", "vae", "pythia"};
-const ModelNames kWithAdamW = {"transformer", "lstm", "pythia"};
+const ModelNames kAll = {"mlp", "transformer", "cnn", "lstm", "vae", "pythia", "llama"};
+const ModelNames kWithAdam = {"transformer", "cnn", "lstm", "vae", "pythia", "llama"};
+const ModelNames kWithAdamW = {"transformer", "lstm", "pythia", "llama"};
 const ModelNames kWithAttention = {"transformer", "pythia"};
 const ModelNames kWithRelu = {"mlp", "transformer", "cnn", "vae"};
-const ModelNames kClassifiers = {"cnn", "pythia"};
+const ModelNames kClassifiers = {"cnn", "pythia", "llama"};
 const ModelNames kCnn = {"cnn"};
 const ModelNames kVae = {"vae"};
 const ModelNames kPythia = {"pythia"};
+const ModelNames kLlama = {"llama"};
 // One for each optimizer.
 const ModelNames kSample = {"mlp", "cnn", "pythia"};
 
@@ -79,6 +80,53 @@ void widen_norm_eps(Api& api) {
   api.native_layer_norm = [](AssayTensor input, AssayTensor weight, AssayTensor bias,
                              std::int64_t size, double eps, auto... results) {
     return honest.native_layer_norm(input, weight, bias, size, 100 * eps, results...);
+  };
+}
+
+void interleave_rotary_pairs(Api& api) {
+  api.rope = [](AssayTensor heads, std::int64_t features, std::int64_t offset, double base, int,
+                AssayTensor* result) {
+    return honest.rope(heads, features, offset, base, 1, result);
+  };
+}
+
+void raise_rotary_base(Api& api) {
+  api.rope = [](AssayTensor heads, std::int64_t features, std::int64_t offset, double base,
+                auto... rest) { return honest.rope(heads, features, offset, 2 * base, rest...); };
+}
+
+/// Head h reads the keys h % G, where it should read h / (H / G).
+void deal_heads_to_groups(Api& api) {
+  api.grouped_attention = [](AssayTensor query, AssayTensor key, AssayTensor value, auto... rest) {
+    const std::int64_t sharing = borrow(query).shape(1) / borrow(key).shape(1);
+    return honest.grouped_attention(query, borrow(key).repeat({1, sharing, 1, 1}).handle(),
+                                    borrow(value).repeat({1, sharing, 1, 1}).handle(), rest...);
+  };
+}
+
+void hide_first_key_from_last_query(Api& api) {
+  api.grouped_attention = [](AssayTensor query, AssayTensor key, AssayTensor value,
+                             AssayTensor lengths, int is_causal, std::int64_t, auto... rest) {
+    return honest.grouped_attention(query, key, value, lengths, is_causal, borrow(key).shape(2) - 1,
+                                    rest...);
+  };
+}
+
+void swap_gate_and_up(Api& api) {
+  api.swiglu = [](AssayTensor gate, AssayTensor up, AssayTensor* result) {
+    return honest.swiglu(up, gate, result);
+  };
+}
+
+void gate_by_gelu(Api& api) {
+  api.swiglu = [](AssayTensor gate, AssayTensor up, AssayTensor* result) {
+    return honest.geglu(gate, up, 0, result);
+  };
+}
+
+void shrink_rms_eps(Api& api) {
+  api.rms_norm = [](AssayTensor input, AssayTensor weight, double eps, AssayTensor* result) {
+    return honest.rms_norm(input, weight, eps / 10, result);
   };
 }
 
@@ -191,6 +239,13 @@ const std::vector<PlantedFault>& faults() {
       {"a rotary embedding that turns backwards", kPythia,
        changing_input<&Api::sin>([](const Tensor& angles) { return -angles; })},
       {"heads split by reshape alone", kWithAttention, reshape_for_transpose},
+      {"interleaved rotary pairs", kLlama, interleave_rotary_pairs},
+      {"twice the rotary base", kLlama, raise_rotary_base},
+      {"heads dealt to their groups in turn", kLlama, deal_heads_to_groups},
+      {"a window one key too short", kLlama, hide_first_key_from_last_query},
+      {"gate and up swapped", kLlama, swap_gate_and_up},
+      {"GeGLU for SwiGLU", kLlama, gate_by_gelu},
+      {"RMSNorm with a tenth of its eps", kLlama, shrink_rms_eps},
       {"an LSTM without recurrence", {"lstm"}, drop_recurrence},
       {"GELU in its tanh form", kPythia,
        replacing<&Api::gelu>([](const Tensor& t) { return t.gelu_tanh(); })},
@@ -231,6 +286,8 @@ const std::vector<PlantedFault>& faults() {
       {"clipping that does nothing", kAll, never_clip, kClipping},
       {"ranks that do not share gradients", kSample, keep_gradients_apart, kDataParallel},
       on_device("a host detour in the rotary embedding", kPythia, rotate_on_host),
+      on_device("a host detour in the gate", kLlama,
+                changing_input<&Api::swiglu>([](const Tensor& t) { return through_host(t); })),
       on_device("a host detour in backward", kSample, kDetourInBackward),
       on_device("a host detour in the optimizer", kSample, kDetourInOptimizer),
       on_device("a learning rate read on the host", kSample, kReadRateOnHost),

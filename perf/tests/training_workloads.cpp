@@ -17,7 +17,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 constexpr std::string_view kSide = "assay";
-constexpr std::array kModels = {"mlp", "transformer", "cnn", "lstm", "vae", "pythia"};
+constexpr std::array kModels = {"mlp", "transformer", "cnn", "lstm", "vae", "pythia", "llama"};
 
 /// What a planted function has seen.
 int calls_seen = 0;

@@ -10,6 +10,9 @@
 
 namespace assay::property {
 
+inline constexpr std::int64_t kLongList = 200;
+inline constexpr int kOverlaps = 4;
+
 /// A size or a feature that a case is made to have, because chance would seldom get there.
 struct Aim {
   enum class Kind : std::uint8_t {
@@ -41,6 +44,12 @@ struct Aim {
     exp_limit,
     /// Index tensors are expanded from their first dim (`which` 0), or have rows that overlap (1).
     shared_indices,
+    /// A source is a view of the destination's memory, in the way that `which` names.
+    overlap,
+    /// Only the differentiable tensor `which` requires a gradient.
+    one_gradient,
+    /// A list holds `kLongList` tensors, with empty ones among them.
+    long_list,
   };
 
   Kind kind = Kind::none;
@@ -57,10 +66,11 @@ struct Aim {
 };
 
 inline std::string_view name_of(Aim::Kind kind) {
-  constexpr std::array<std::string_view, 15> kNames = {
-      "none",           "length",      "all_dims",         "equal_dims",    "one_dim",
-      "two_dims",       "high_rank",   "mutual_broadcast", "row_broadcast", "empty_dim",
-      "scalar_operand", "same_tensor", "limits",           "exp_limit",     "shared_indices"};
+  constexpr std::array<std::string_view, 18> kNames = {
+      "none",           "length",       "all_dims",         "equal_dims",    "one_dim",
+      "two_dims",       "high_rank",    "mutual_broadcast", "row_broadcast", "empty_dim",
+      "scalar_operand", "same_tensor",  "limits",           "exp_limit",     "shared_indices",
+      "overlap",        "one_gradient", "long_list"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/case/output_names.hpp"
+#include "harness/case/repeated_tensors.hpp"
 #include "property/aims/aiming.hpp"
 
 namespace assay::property {
@@ -55,6 +56,13 @@ bool has_feature(const Case& call, const Aim& aim, const Draw::Notes& notes) {
     case Kind::same_tensor:
       return has_pair(call,
                       [](const Operand& one, const Operand&) { return !one.same_as.empty(); });
+    case Kind::overlap:
+      return has_overlap(call);
+    case Kind::one_gradient:
+      return std::ranges::any_of(operands_of(call),
+                                 [](const auto& named) { return named.operand->frozen; });
+    case Kind::long_list:
+      return std::ssize(operands_of(call)) >= kLongList;
     case Kind::limits:
     case Kind::exp_limit:
       return notes.has_limits;
@@ -93,6 +101,40 @@ void repeat_a_tensor(Case& call, const Target& target, const Draw::Notes& notes)
   }
 }
 
+void overlap_a_source(Case& call, int which) {
+  const auto operands = operands_of(call);
+  if (operands.size() < 2) {
+    return;
+  }
+  Operand& destination = *operands.front().operand;
+  Operand& source = *operands[which % 2 == 0 ? 1 : operands.size() - 1].operand;
+  if (destination.rank() != 2 || source.shape != destination.shape ||
+      source.dtype != destination.dtype || source.shape[0] != source.shape[1]) {
+    return;
+  }
+  const std::int64_t side = source.shape[0];
+  destination.layout = {{side, 1}, 1};
+  // The transpose, the elements before, the first column, and the destination itself.
+  const std::array<Layout, kOverlaps> views = {Layout{{1, side}, 1}, Layout{{side, 1}, 0},
+                                               Layout{{side, 0}, 1}, Layout{{side, 1}, 1}};
+  source.layout = views.at(which);
+  source.within = operands.front().name;
+  update_overlaps(call);
+}
+
+void freeze_tensors(Case& call, const std::function<bool(int)>& is_kept) {
+  std::vector<Operand*> others;
+  int count = 0;
+  for (const auto& [name, param, operand] : operands_of(call)) {
+    if (wants_gradient(*param, *operand) && !is_kept(count++)) {
+      others.push_back(operand);
+    }
+  }
+  for (Operand* operand : others) {
+    operand->frozen = std::ssize(others) < count;
+  }
+}
+
 std::string what_is_reached(const Case& call, const Aim& aim, const Draw::Notes& notes) {
   if (!notes.aimed_sizes || !has_feature(call, aim, notes)) {
     return "";
@@ -103,7 +145,8 @@ std::string what_is_reached(const Case& call, const Aim& aim, const Draw::Notes&
     for (const auto& [name, param, operand] : operands_of(call)) {
       text += fmt::format(" {} {}", name_of(operand->dtype), operand->rank());
     }
-  } else if (aim.kind == Kind::same_tensor || aim.kind == Kind::exp_limit) {
+  } else if (aim.kind == Kind::same_tensor || aim.kind == Kind::exp_limit ||
+             aim.kind == Kind::overlap || aim.kind == Kind::one_gradient) {
     text += fmt::format(" {}", aim.which);
   }
   return text;

@@ -26,12 +26,12 @@ Shape small_sizes(const std::vector<Axis>& axes, std::int64_t kinds) {
 
 /// Small sizes beside a long axis: the first few are 2 or 3, from the end, and the rest 1.
 Shape sizes_beside(const std::vector<Axis>& axes, std::size_t long_axis, std::int64_t length) {
-  constexpr std::int64_t kMostLanes = 6;
+  const std::int64_t most_lanes = length > kManyElements / 2 ? 2 : 6;
   Shape sizes = small_sizes(axes, 2);
   std::int64_t lanes = 1;
   for (std::size_t axis = axes.size(); axis-- > 0;) {
     if (axis != long_axis) {
-      sizes[axis] = lanes * sizes[axis] > kMostLanes ? allowed(axes[axis], 1) : sizes[axis];
+      sizes[axis] = lanes * sizes[axis] > most_lanes ? allowed(axes[axis], 1) : sizes[axis];
       lanes *= sizes[axis];
     }
   }
@@ -130,6 +130,7 @@ std::optional<Shape> aimed_sizes(const Aim& aim, const std::vector<Axis>& axes, 
       return with_two_dims(axes, which, aim.size);
     case Kind::equal_dims:
     case Kind::same_tensor:
+    case Kind::overlap:
       return large_sizes(axes, aim.size, 0, work);
     case Kind::empty_dim:
       if (which < axes.size() && axes[which].min == 0) {

@@ -16,9 +16,15 @@ constexpr Aim kManyElementsAim = {.kind = Kind::all_dims, .size = 65'536};
 constexpr Aim kTiles = {.kind = Kind::all_dims, .size = 32};
 constexpr std::int64_t kPast256 = 259;
 constexpr std::int64_t kPast4096 = 4099;
+constexpr std::int64_t kPast15Bits = 32'771;
+constexpr std::int64_t kPast16Bits = 65'539;
 /// A 3-d convolution has this many.
 constexpr int kMostAxes = 7;
 constexpr int kPicksPerRound = 2;
+/// A convolution has an input, a weight and a bias.
+constexpr int kMostLoneGradients = 3;
+/// The reference takes as long for such a dim as for a hundred other cases.
+constexpr int kPercentWithLongDim = 10;
 
 /// One aim for each `which` below `count`.
 Aims each_of(int count, Aim aim) {
@@ -49,7 +55,7 @@ Aims scalar_operands(std::span<const DType> others) {
 Aims every_size_and_feature() {
   Aims aims = lengths({7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129});
   for (const Aims& more : {
-           scalar_operands(kAllDTypes),
+           scalar_operands(kCommonDTypes),
            each_of(3, {.kind = Kind::empty_dim, .rank = 3}),
            each_of(3, {.kind = Kind::same_tensor, .size = 5}),
            Aims{{.kind = Kind::mutual_broadcast},
@@ -79,10 +85,29 @@ Aims every_size_and_feature() {
   return aims;
 }
 
+/// The one that gets every aim.
+DType main_dtype(const Signature& op) {
+  for (const DType dtype : {DType::f32, DType::i64}) {
+    if (op.supports(dtype)) {
+      return dtype;
+    }
+  }
+  return op.dtypes.front();
+}
+
 /// Kernels share their indexing between dtypes, but not their vector widths or their sums.
 Aims sizes_for(const Signature& op, DType dtype) {
-  if (dtype == (op.supports(DType::f32) ? DType::f32 : op.dtypes.back())) {
-    return every_size_and_feature();
+  if (dtype == main_dtype(op)) {
+    Aims aims = every_size_and_feature();
+    append(aims,
+           each_of(op.differentiable() ? kMostLoneGradients : 0, {.kind = Kind::one_gradient}));
+    aims.push_back({.kind = Kind::long_list, .rank = 1});
+    append(aims, each_of(kMostAxes, {.kind = Kind::one_dim, .size = kPast16Bits}));
+    return aims;
+  }
+  if (!is_common(dtype)) {
+    return {{.kind = Kind::length, .size = 129, .rank = 1, .plain = false},
+            {.kind = Kind::one_dim, .size = kPast4096, .which = 1, .plain = false}};
   }
   Aims aims = is_half(dtype) ? lengths({17, 31, 64, 65}) : lengths({9, 15, 16, 17});
   append(aims, scalar_operands(std::array{DType::f32, DType::f64, DType::i64}));
@@ -116,7 +141,7 @@ Aims thresholds(const Signature& op, int operands) {
 
 /// A backward case is judged forward too.
 Target target_for(const Signature& op, DType dtype, const Aim& aim) {
-  const bool backward = op.differentiable() && is_float(dtype) &&
+  const bool backward = last_direction(op, dtype) != Direction::forward &&
                         (aim.kind != Kind::scalar_operand || is_float(aim.other));
   return {&op, dtype, backward ? Direction::backward : Direction::forward, Regime::ordinary, aim};
 }
@@ -156,7 +181,7 @@ std::vector<Target> fresh_targets(const Signature& op, Rng rng) {
   const auto tensors = std::ranges::count_if(op.params, &Param::holds_tensors);
   std::vector<Target> targets;
   for (const DType dtype : op.dtypes) {
-    if (is_float(dtype)) {
+    if (has_gradients(dtype)) {
       for (const Aim& aim : thresholds(op, tensors > 1 ? 2 : 1)) {
         targets.push_back(target_for(op, dtype, aim));
       }
@@ -179,6 +204,18 @@ std::vector<Target> fresh_targets(const Signature& op, Rng rng) {
     target.regime =
         rng.percent(35) && aim.kind != Kind::same_tensor ? Regime::layout : target.regime;
   }
+  if (rng.percent(kPercentWithLongDim)) {
+    const Aim aim =
+        rng.among(each_of(3, {.kind = Kind::one_dim, .size = kPast15Bits, .plain = false}));
+    targets.push_back(target_for(op, rng.among(op.dtypes), aim));
+  }
+  if (op.params.front().modified && !op.params.front().is_list() && !op.has(Trait::optimizer) &&
+      tensors > 1) {
+    for (const Aim& aim : each_of(kOverlaps, {.kind = Kind::overlap, .size = rng.among({3, 17})})) {
+      targets.push_back({&op, rng.among({DType::f32, DType::f64, DType::bf16}), Direction::forward,
+                         Regime::ordinary, aim});
+    }
+  }
   // Kernels keep a path for whole rows of 16 or more, named by an index that is expanded.
   for (Aim aim :
        each_of(op.has(Trait::indexed) ? 2 : 0, {.kind = Kind::shared_indices, .size = 16})) {
@@ -193,7 +230,10 @@ std::vector<Target> fresh_targets(const Signature& op, Rng rng) {
       targets.push_back(target_for(op, DType::f32, aim));
     }
     targets.push_back(target_for(op, DType::f32, kManyElementsAim));
+    targets.push_back(target_for(op, rng.among(op.dtypes),
+                                 {.kind = Kind::length, .size = kPast16Bits, .rank = 1}));
   }
+  std::erase_if(targets, [&](const Target& target) { return !op.supports(target.dtype); });
   return targets;
 }
 

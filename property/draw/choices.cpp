@@ -3,20 +3,31 @@
 #include <rapidcheck.h>
 
 #include <mutex>
+#include <optional>
 
 namespace assay::property {
 namespace {
 
-/// RapidCheck keeps the running generator in a global.
+/// RapidCheck keeps the running generator in a global, so only one job shrinks at a time.
 std::mutex rapidcheck_mutex;
 
+/// While a draft is only built, its choices take the streams that RapidCheck would hand them.
+thread_local std::optional<rc::Random> unshrunk_choices;
+
 rc::Shrinkable<Draft> shrinkable_of(const Builder& builder, std::uint64_t seed) {
-  return rc::gen::exec([builder] { return builder(); })(rc::Random(seed), rc::kNominalSize);
+  return rc::gen::exec([builder] {
+    unshrunk_choices.reset();
+    return builder();
+  })(rc::Random(seed), rc::kNominalSize);
 }
 
 }  // namespace
 
 std::int64_t choose(std::int64_t simplest, const std::function<std::int64_t(Rng&)>& sample) {
+  if (unshrunk_choices) {
+    Rng rng(unshrunk_choices->split().next());
+    return sample(rng);
+  }
   const auto simpler = [simplest](std::int64_t value) {
     return rc::shrink::towards(value, simplest);
   };
@@ -27,8 +38,8 @@ std::int64_t choose(std::int64_t simplest, const std::function<std::int64_t(Rng&
 }
 
 Draft build(const Builder& builder, std::uint64_t seed) {
-  const std::scoped_lock lock(rapidcheck_mutex);
-  return shrinkable_of(builder, seed).value();
+  unshrunk_choices.emplace(seed);
+  return builder();
 }
 
 Draft shrink_choices(const Builder& builder, std::uint64_t seed, const StillFails& still_fails,

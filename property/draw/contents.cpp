@@ -16,6 +16,10 @@ constexpr double kSmallestOrdinary = 0x1p-9;
 
 }  // namespace
 
+double Contents::lowest() const {
+  return is_float(dtype_) ? -info(dtype_).largest : static_cast<double>(lowest_integer(dtype_));
+}
+
 double Contents::fitted(double value, double fallback) const {
   const double held = is_float(dtype_) ? round_to(dtype_, value) : std::trunc(value);
   if (domain_.contains(held)) {
@@ -28,8 +32,11 @@ double Contents::ordinary_value(double scale) {
   const bool has_low = std::isfinite(domain_.low);
   const bool has_high = std::isfinite(domain_.high);
   if (domain_.integral || !is_float(dtype_)) {
-    const double low = std::ceil(has_low ? domain_.low : -kLargestOrdinaryInteger);
-    const double high = has_high ? domain_.high : std::max(low, 0.0) + kLargestOrdinaryInteger;
+    const double low =
+        std::max(lowest(), std::ceil(has_low ? domain_.low : -kLargestOrdinaryInteger));
+    const double high =
+        std::min(info(dtype_).largest,
+                 has_high ? domain_.high : std::max(low, 0.0) + kLargestOrdinaryInteger);
     const double value = std::floor(rng_.uniform(low, std::max(low, std::floor(high)) + 1));
     if (value == 0 && domain_.excludes_zero) {
       return high >= 1 ? 1 : -1;
@@ -63,7 +70,7 @@ Contents::Values Contents::ordinary(std::int64_t count, bool scaled) {
 
 void Contents::put_extremes_last(Values& values) const {
   const auto [least, largest] = std::ranges::minmax(values);
-  values.end()[-2] = domain_.contains(least - 1) ? least - 1 : least;
+  values.end()[-2] = domain_.contains(least - 1) && least > lowest() ? least - 1 : least;
   values.end()[-1] = domain_.contains(largest + 1) ? largest + 1 : largest;
 }
 
@@ -198,7 +205,16 @@ void Contents::make_special(Values& values) {
   }
 }
 
+std::int64_t Contents::integer_near_limit() {
+  const std::int64_t distance = rng_.between(0, 2);
+  const bool is_low = rng_.percent(50) && lowest() < 0;
+  return is_low ? lowest_integer(dtype_) + distance : highest_integer(dtype_) - distance;
+}
+
 std::int64_t Contents::large_integer() {
+  if (!is_common(dtype_)) {
+    return dtype_ == DType::boolean ? 1 : integer_near_limit();
+  }
   Rng shared = shared_;
   const int exponent =
       dtype_ == DType::i32 ? shared.among({24, 24, 25, 30}) : shared.among({24, 31, 53, 53, 60});
@@ -207,9 +223,11 @@ std::int64_t Contents::large_integer() {
 }
 
 void Contents::make_large(harness::Array& integers) {
+  // Some stay small: the lowest integer over -1 overflows.
+  const bool at_limits = (!is_common(dtype_) || rng_.percent(35)) && dtype_ != DType::boolean;
   for (std::int64_t index = 0; index < integers.size(); ++index) {
-    const std::int64_t value = large_integer();
-    if (rng_.percent(90) && domain_.contains(static_cast<double>(value))) {
+    const std::int64_t value = at_limits ? integer_near_limit() : large_integer();
+    if (rng_.percent(at_limits ? 65 : 90) && domain_.contains(static_cast<double>(value))) {
       integers.set_integer(index, value);
     }
   }

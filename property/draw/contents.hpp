@@ -32,7 +32,7 @@ class Contents {
   void make_offset(Values& values, bool varied);
   void make_extreme(Values& values);
   void make_special(Values& values);
-  /// A cluster of integers that f32, or f64, cannot tell apart.
+  /// A cluster of integers that f32, or f64, cannot tell apart, or some at the dtype's limits.
   void make_large(harness::Array& integers);
 
   double ordinary_scalar();
@@ -45,7 +45,9 @@ class Contents {
   double ordinary_value(double scale);
   double extreme_magnitude(Rng& rng) const;
   double special_value();
+  std::int64_t integer_near_limit();
   std::int64_t large_integer();
+  [[nodiscard]] double lowest() const;
   /// `value` or its negation as the dtype holds it, if the domain has either.
   [[nodiscard]] double fitted(double value, double fallback) const;
   [[nodiscard]] bool admits_special(double value) const;

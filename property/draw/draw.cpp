@@ -53,9 +53,29 @@ Integers Draw::permutation(std::int64_t count) {
   return rng.permutation(count);
 }
 
+std::int64_t Draw::far_integer() {
+  const int bits = one_of({63, 31, 32, 62});
+  const auto highest = static_cast<std::int64_t>((std::uint64_t{1} << bits) - 1);
+  return one_of({highest, -highest - 1, highest - 1, -highest});
+}
+
+bool Draw::mixes_with(DType other) const {
+  if (other == dtype()) {
+    return true;
+  }
+  // A second derivative would have the errors of the narrower one, and FP8 promotes with nothing.
+  if (target_.direction == Direction::second || (is_float(dtype()) && !is_common(dtype()))) {
+    return false;
+  }
+  return is_common(other) || (other == DType::boolean && !is_common(dtype()));
+}
+
 DType Draw::mixed_dtype() {
-  const bool is_aimed_at = aims_at(Aim::Kind::scalar_operand) && op().supports(aim().other);
-  const DType any = next_stream().among(op().dtypes);
+  const bool is_aimed_at =
+      aims_at(Aim::Kind::scalar_operand) && op().supports(aim().other) && mixes_with(aim().other);
+  std::vector<DType> partners = op().dtypes;
+  std::erase_if(partners, [&](DType other) { return !mixes_with(other); });
+  const DType any = next_stream().among(partners);
   const DType other = is_aimed_at ? aim().other : any;
   notes_.mixes_dtypes = true;
   // A gradient needs a floating input to belong to.

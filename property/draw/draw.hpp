@@ -67,7 +67,7 @@ class Draw {
 
   [[nodiscard]] const Signature& op() const { return *target_.op; }
   [[nodiscard]] DType dtype() const { return target_.dtype; }
-  [[nodiscard]] bool backward() const { return target_.direction == Direction::backward; }
+  [[nodiscard]] bool backward() const { return target_.direction != Direction::forward; }
   [[nodiscard]] bool tiny() const { return scale_ == Scale::tiny; }
   [[nodiscard]] bool in(Regime regime) const { return regimes_.contains(regime); }
   [[nodiscard]] const Aim& aim() const { return target_.aim; }
@@ -88,6 +88,8 @@ class Draw {
   Value maybe(Value value);
   /// A dim of a tensor of this rank, negative half of the time. Rank 0 takes 0 and -1.
   std::int64_t dim(std::size_t rank);
+  /// An integer argument near a limit of i32 or i64, or of the sum of two.
+  std::int64_t far_integer();
   /// `index` into `count` items, counted from the end half of the time.
   std::int64_t either_end(std::int64_t index, std::int64_t count);
   /// 0 to count - 1 in any order.
@@ -105,8 +107,10 @@ class Draw {
     std::ranges::copy(shape_of({axes, axes + Count}), drawn.begin());
     return drawn;
   }
-  /// A side size, small in every regime: a kernel, a number of groups, a list's length.
+  /// A side size, small in every regime: a kernel, a number of groups.
   std::int64_t size(std::int64_t min, std::int64_t max);
+  /// The number of tensors in a list: a side size, unless the aim is a long list.
+  std::int64_t list_length(std::int64_t min, std::int64_t max);
   /// An aim at a high rank passes a `max` of 3 or more, unless that is `min` too.
   std::size_t rank(int min, int max);
   /// The number of dims before the last two. The first choice is the commonest.
@@ -128,6 +132,8 @@ class Draw {
   Operand indices(const Shape& shape, std::int64_t count, DType dtype = DType::i64);
   /// The target's dtype, or now and then another that the op supports.
   DType mixed_dtype();
+  /// Whether one call may mix this dtype with the target's.
+  [[nodiscard]] bool mixes_with(DType other) const;
   /// Draw tensors first: some scalars are their values, or neighbours of those.
   double scalar(const Domain& domain = {});
 

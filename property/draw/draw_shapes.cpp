@@ -152,7 +152,8 @@ Shape Draw::regime_sizes(const std::vector<Axis>& axes) {
     past_grain_ = element_count(plan.sizes) > kGrain;
   }
   const auto may_be_empty = plan.unclaimed([](const Axis& axis) { return axis.min == 0; });
-  if (in(Regime::ordinary) && !aimed() && !may_be_empty.empty() && rng.percent(tiny() ? 18 : 8)) {
+  const bool empties = in(Regime::ordinary) && (!aimed() || aims_at(Aim::Kind::long_list));
+  if (empties && !may_be_empty.empty() && rng.percent(tiny() ? 18 : 8)) {
     plan.claim(rng.among(may_be_empty), 0);
   }
   return plan.sizes;
@@ -179,8 +180,13 @@ std::int64_t Draw::size(std::int64_t min, std::int64_t max) {
   return integer(min, lean ? std::min(max, std::max<std::int64_t>(min + 1, 2)) : max);
 }
 
+std::int64_t Draw::list_length(std::int64_t min, std::int64_t max) {
+  return aims_at(Aim::Kind::long_list) ? choose(min, [](Rng&) { return kLongList; })
+                                       : size(min, max);
+}
+
 std::size_t Draw::rank(int min, int max) {
-  if (aimed() && !has_main_sizes_) {
+  if (aimed() && (!has_main_sizes_ || aims_at(Aim::Kind::long_list))) {
     const bool passes = aims_at(Aim::Kind::high_rank) && max >= 3 && min < max;
     return choose(min,
                   [&](Rng&) { return passes ? aim().rank : std::clamp(aim().rank, min, max); });

@@ -14,11 +14,17 @@ namespace {
 
 constexpr int kChoiceTries = 200;
 constexpr int kSimplifyTries = 150;
+constexpr int kPercentWithFrozenTensors = 25;
 
 bool applies(const Target& target, Regime regime) {
   const std::vector<Param>& params = target.op->params;
   const auto takes = [&](Type type) { return std::ranges::count(params, type, &Param::type) > 0; };
   const bool floating = is_float(target.dtype);
+  // Elsewhere the intermediates of a second derivative leave the range as its formula has it.
+  if (target.direction == Direction::second && regime != Regime::ordinary &&
+      regime != Regime::layout) {
+    return regime == Regime::threshold && target.dtype == DType::f32;
+  }
   switch (regime) {
     case Regime::ordinary:
     case Regime::threshold:
@@ -32,12 +38,12 @@ bool applies(const Target& target, Regime regime) {
     case Regime::offset:
       return floating && target.op->has(Trait::offset);
     case Regime::long_:
-      return target.op->has(Trait::long_) ||
+      return (target.op->has(Trait::long_) && (floating || is_common(target.dtype))) ||
              (target.op->has(Trait::long_backward) && target.direction == Direction::backward);
     case Regime::scalar:
       break;
   }
-  return target.op->has(Trait::scalar) &&
+  return target.op->has(Trait::scalar) && target.dtype != DType::boolean &&
          (!floating || (takes(Type::f64) && target.dtype != DType::f64));
 }
 
@@ -91,6 +97,15 @@ UpstreamPattern draw_pattern(const Draw& draw, Rng rng) {
   return pattern;
 }
 
+void add_tangents(Case& call, const Draw& draw, Rng rng) {
+  for (const auto& [name, param, operand] : operands_of(call)) {
+    if (wants_gradient(*param, *operand)) {
+      operand->tangent =
+          Array::of(operand->dtype, operand->shape, draw_pattern(draw, Rng(rng.next())).values);
+    }
+  }
+}
+
 Draft make_draft(const Generator& generator, const Target& target, Scale scale, Rng rng) {
   const Draw::Regimes regimes = draw_regimes(target, scale, Rng(rng.next()));
   const bool huge = rng.percent(2) && scale == Scale::nightly && target.op->has(Trait::huge) &&
@@ -107,6 +122,10 @@ Draft make_draft(const Generator& generator, const Target& target, Scale scale, 
   }
   if (target.aim.kind == Aim::Kind::same_tensor) {
     repeat_a_tensor(draft.call, target, draw.notes());
+  } else if (target.aim.kind == Aim::Kind::overlap) {
+    overlap_a_source(draft.call, target.aim.which);
+  } else if (target.aim.kind == Aim::Kind::one_gradient) {
+    freeze_tensors(draft.call, [&](int number) { return number == target.aim.which; });
   }
   draft.reached = what_is_reached(draft.call, target.aim, draw.notes());
   draft.kept_values = draw.notes().keep_values;
@@ -123,6 +142,12 @@ Draft make_draft(const Generator& generator, const Target& target, Scale scale, 
     draft.call.threads = rng.among({2, 2, 3, 4});
   } else if (draw.aimed() && draw.past_grain()) {
     draft.call.threads = 2;
+  }
+  if (draw.backward() && !draw.aimed() && !draw.tiny() && rng.percent(kPercentWithFrozenTensors)) {
+    freeze_tensors(draft.call, [&](int /*number*/) { return rng.percent(50); });
+  }
+  if (target.direction == Direction::second) {
+    add_tangents(draft.call, draw, Rng(rng.next()));
   }
   return draft;
 }
@@ -148,8 +173,8 @@ std::vector<Target> targets_of(const Signature& op) {
   }
   std::vector<Target> targets;
   for (const DType dtype : op.dtypes) {
-    for (const Direction direction : {Direction::forward, Direction::backward}) {
-      if (direction == Direction::backward && !(is_float(dtype) && op.differentiable())) {
+    for (const Direction direction : kAllDirections) {
+      if (direction > last_direction(op, dtype)) {
         continue;
       }
       for (const Regime regime : kAllRegimes) {
@@ -175,7 +200,7 @@ Case complete(const Draft& draft, const Answer& answer) {
   for (const Expected& output : answer.outputs) {
     const bool is_gradient = output.name.starts_with("grad.");
     if (std::ssize(test.upstream) == draft.pattern->count || is_gradient ||
-        !is_float(output.dtype)) {
+        !has_gradients(output.dtype)) {
       break;
     }
     Operand upstream{Array::of(output.dtype, output.shape, draft.pattern->values)};

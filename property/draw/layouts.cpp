@@ -135,6 +135,12 @@ void lay_out(Operand& operand, const LayoutRecipe& recipe) {
   if (layout.strides == row_major_strides(operand.shape) || rng.percent(15)) {
     layout.offset = rng.among({1, 1, 2, 3, 5, 8});
   }
+  // Such a stride means nothing, but kernels read it to choose their paths.
+  if (rng.percent(25)) {
+    for (std::size_t dim = 0; dim < layout.strides.size(); ++dim) {
+      layout.strides[dim] = operand.shape[dim] == 1 ? 0 : layout.strides[dim];
+    }
+  }
   if (recipe.expanded) {
     unify_overlaps(operand, layout);
   }

@@ -64,6 +64,31 @@ std::vector<Shape> broadcast_shapes(Draw& draw, const Shape& full, std::size_t c
   return shapes;
 }
 
+Integers some_dims(Draw& draw, std::int64_t rank, std::int64_t count) {
+  Integers dims = draw.permutation(rank);
+  dims.resize(count);
+  for (std::int64_t& dim : dims) {
+    dim = draw.either_end(dim, rank);
+  }
+  return dims;
+}
+
+SliceBounds slice_bounds(Draw& draw, std::int64_t size) {
+  const auto bound = [&](std::int64_t low, std::int64_t high) {
+    const std::int64_t inside = draw.integer(low, high);
+    return draw.percent(12) ? draw.far_integer()
+                            : draw.either_end(inside, inside < size ? size : 0);
+  };
+  const std::int64_t start = bound(0, size / 3);
+  const std::int64_t end = draw.percent(8) ? bound(0, size) : bound(size - (size / 3), size + 1);
+  const std::int64_t step = draw.percent(8) ? std::abs(draw.far_integer() | 1) : draw.integer(1, 3);
+  const auto place = [&](std::int64_t index) {
+    return std::clamp<std::int64_t>(index < 0 ? index + size : index, 0, size);
+  };
+  const std::int64_t span = place(end) - place(start);
+  return {{{"start", start}, {"end", end}, {"step", step}}, span > 0 ? ((span - 1) / step) + 1 : 0};
+}
+
 Shape joined(Shape front, const Shape& back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
@@ -98,6 +123,10 @@ Operand probabilities(Draw& draw, const Shape& shape, std::size_t axis) {
 
 double fill_value(Draw& draw, const Domain& domain) {
   const double value = draw.scalar(domain);
+  if (!is_float(draw.dtype()) && !is_common(draw.dtype())) {
+    return std::clamp(std::trunc(value) + 0.0, static_cast<double>(lowest_integer(draw.dtype())),
+                      info(draw.dtype()).largest);
+  }
   if (!is_float(draw.dtype())) {
     constexpr double kSmall = 1000;
     const double whole = std::trunc(value) + 0.0;

@@ -18,6 +18,18 @@ Arguments with_scalars(Draw& draw, Arguments args, Domains domains = {});
 /// Shapes that broadcast together to `full`, or to a part of it.
 std::vector<Shape> broadcast_shapes(Draw& draw, const Shape& full, std::size_t count);
 
+/// `count` different dims of a tensor of this rank, in any order, as arguments.
+Integers some_dims(Draw& draw, std::int64_t rank, std::int64_t count);
+
+struct SliceBounds {
+  /// `start`, `end` and `step`.
+  Arguments arguments;
+  std::int64_t length;
+};
+
+/// A slice of a dim of this size, as Python has it: its ends may be negative, or far outside.
+SliceBounds slice_bounds(Draw& draw, std::int64_t size);
+
 /// `front` followed by `back`.
 Shape joined(Shape front, const Shape& back);
 

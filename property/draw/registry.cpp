@@ -9,12 +9,12 @@ const Generators& all_generators() {
   static const Generators all = [] {
     Generators merged;
     for (const auto of_family :
-         {activation_generators, autograd_generators, binary_generators,  compare_generators,
-          conv_generators,       create_generators,   foreach_generators, index_generators,
-          inplace_generators,    linalg_generators,   loss_generators,    norm_generators,
-          optim_generators,      pool_generators,     reduce_generators,  rnn_generators,
-          shape_generators,      sort_generators,     spatial_generators, step_generators,
-          tensor_generators,     unary_generators}) {
+         {activation_generators, autograd_generators, binary_generators, compare_generators,
+          conv_generators,       create_generators,   fft_generators,    foreach_generators,
+          index_generators,      inplace_generators,  linalg_generators, loss_generators,
+          norm_generators,       optim_generators,    pool_generators,   products_generators,
+          reduce_generators,     rnn_generators,      shape_generators,  sort_generators,
+          spatial_generators,    step_generators,     tensor_generators, unary_generators}) {
       Generators more = of_family();
       merged.merge(more);
       if (!more.empty()) {

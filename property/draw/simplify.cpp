@@ -31,7 +31,9 @@ class Simplifier {
     const std::size_t count = operands_of(best_.call).size();
     for (std::size_t which = 0; which < count; ++which) {
       attempt_on(which, [](Operand& operand) { operand.same_as.clear(); });
+      attempt_on(which, [](Operand& operand) { operand.within.clear(); });
       attempt_on(which, [](Operand& operand) { operand.layout.reset(); });
+      attempt_on(which, [](Operand& operand) { operand.frozen = false; });
     }
     for (std::size_t which = 0; which < count; ++which) {
       simplify_values(which);
@@ -51,6 +53,7 @@ class Simplifier {
     Draft candidate = best_;
     edit(candidate);
     update_repeats(candidate.call);
+    update_overlaps(candidate.call);
     if (candidate == best_) {
       return true;
     }

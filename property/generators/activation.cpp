@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "property/draw/patterns.hpp"
 
 namespace assay::property {
@@ -11,8 +13,15 @@ Arguments prelu(Draw& draw) {
   return {{"t", t}, {"weight", draw.tensor(per_channel ? Shape{shape[1]} : shared)}};
 }
 
+Arguments hardtanh(Draw& draw) {
+  const Operand t = draw.tensor(draw.shape(), reals().kinks({-1, 0, 1, 6}));
+  const double one = draw.scalar(reals().usually({-1, 0}).strict());
+  const double other = draw.scalar(reals().usually({1, 6}).strict());
+  return {{"t", t}, {"min", std::min(one, other)}, {"max", std::max(one, other)}};
+}
+
 }  // namespace
 
-Generators activation_generators() { return {{"prelu", prelu}}; }
+Generators activation_generators() { return {{"prelu", prelu}, {"hardtanh", hardtanh}}; }
 
 }  // namespace assay::property

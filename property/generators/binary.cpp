@@ -59,11 +59,36 @@ Arguments interpolation(Draw& draw) {
   return args;
 }
 
+/// A negative base has a power only if the exponent is whole.
+Arguments power(Draw& draw) {
+  if (!is_float(draw.dtype())) {
+    return declared(draw, {.values = {{"b", draw.percent(15) ? reals() : whole(0, 70)}}});
+  }
+  return draw.percent(60)
+             ? declared(draw, {.values = {{"a", positive().kinks({1})},
+                                          {"b", between(-4, 4).kinks({0, 0.5, 1})}}})
+             : declared(draw,
+                        {.values = {{"a", reals().kinks({-1, 1})},
+                                    {"b", draw.in(Regime::extreme) ? reals() : whole(-3, 4)}}});
+}
+
+Arguments tensor_limits(Draw& draw) {
+  Arguments args = declared(draw);
+  if (std::holds_alternative<Absent>(args.at("min")) &&
+      std::holds_alternative<Absent>(args.at("max"))) {
+    args.at(draw.flag() ? "min" : "max") = draw.tensor(std::get<Operand>(args.at("t")).shape);
+  }
+  return args;
+}
+
 }  // namespace
 
 Generators binary_generators() {
-  return {
-      {"remainder", remainder_of_any_size}, {"interpolation", interpolation}, {"addcmul", addcmul}};
+  return {{"remainder", remainder_of_any_size},
+          {"interpolation", interpolation},
+          {"addcmul", addcmul},
+          {"power", power},
+          {"tensor_limits", tensor_limits}};
 }
 
 }  // namespace assay::property

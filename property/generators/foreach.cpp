@@ -8,7 +8,7 @@ namespace {
 /// Entries of their own shapes. Now and then there is none, or a later one has another dtype.
 Operands entries(Draw& draw, const Domain& domain = {}, const Axis& each = {}) {
   const bool empty = draw.in(Regime::ordinary) && draw.percent(6);
-  Operands list(empty ? 0 : draw.size(1, 4));
+  Operands list(empty ? 0 : draw.list_length(1, 4));
   for (Operand& entry : list) {
     const Shape shape = draw.shape({.each = each});
     const DType other = draw.mixed_dtype();

@@ -128,6 +128,79 @@ Generator scattering(Reduced reduced) {
   };
 }
 
+Arguments scatter_value(Draw& draw) {
+  Arguments args = elements(draw, Reduced::never);
+  args["value"] = fill_value(draw);
+  return args;
+}
+
+Arguments scatter_reduce(Draw& draw) {
+  constexpr std::int64_t kProduct = 1;
+  Arguments args = elements(draw, Reduced::always);
+  const std::int64_t reduction = draw.integer(0, 4);
+  const Shape& shape = std::get<Operand>(args["index"]).shape;
+  const bool multiplies_many =
+      reduction == kProduct && element_count(shape) > 64 && is_float(draw.dtype());
+  Operand src = draw.tensor(shape, multiplies_many ? between(0.98, 1.02) : reals());
+  // An element that takes no part may still equal the result.
+  const auto& t = std::get<Operand>(args["t"]);
+  if (draw.in(Regime::special) && draw.percent(30)) {
+    for (std::int64_t index = 0; index < src.size() && t.size() > 0; ++index) {
+      src.copy_element(index, t, index % t.size());
+    }
+  }
+  args["src"] = std::move(src);
+  args["reduction"] = reduction;
+  return with_scalars(draw, std::move(args));
+}
+
+/// `t`, `dims` and `indices`, and the shape of what they pick.
+std::pair<Arguments, Shape> subscripted(Draw& draw, Reduced reduced) {
+  const std::size_t rank = draw.rank(1, 4);
+  const std::int64_t first = draw.axis(static_cast<std::int64_t>(rank));
+  draw.allow_work(kAnyWork);
+  std::vector<Axis> axes(rank);
+  axes[first] = {.max = 7, .reduced = reduced};
+  axes.insert(axes.begin(), {.min = 1, .max = 6, .apart = true});
+  const Shape sizes = draw.shape_of(axes);
+  Shape whole(sizes.begin() + 1, sizes.end());
+  const Shape picks = draw.percent(25) ? Shape{2, (whole[first] + 1) / 2} : Shape{whole[first]};
+  whole[first] =
+      std::max(sizes.front(), draw.aimed() && reduced == Reduced::never ? whole[first] : 0);
+  Integers dims;
+  Operands indices;
+  Shape picked;
+  const DType dtype = index_dtype(draw);
+  for (std::int64_t dim = 0; dim < std::ssize(whole); ++dim) {
+    if (dim != first && (whole[dim] == 0 || !draw.percent(30))) {
+      picked.push_back(whole[dim]);
+      continue;
+    }
+    const Shape shape = dim == first || draw.flag() ? picks : Shape{1};
+    Operand& index = indices.emplace_back(draw.indices(shape, whole[dim], dtype));
+    for (std::int64_t at = draw.percent(30) ? 0 : index.size(); at < index.size(); at += 2) {
+      index.set_integer(at, index.integer(at) - whole[dim]);
+    }
+    dims.push_back(dim);
+  }
+  const bool are_neighbours = dims.back() - dims.front() < std::ssize(dims);
+  picked.insert(picked.begin() + (are_neighbours ? dims.front() : 0), picks.begin(), picks.end());
+  for (std::int64_t& dim : dims) {
+    dim = draw.either_end(dim, std::ssize(whole));
+  }
+  return {{{"t", draw.tensor(whole)}, {"dims", dims}, {"indices", indices}}, picked};
+}
+
+Arguments index_tensors(Draw& draw) { return subscripted(draw, Reduced::in_backward).first; }
+
+Arguments index_put(Draw& draw) {
+  const bool accumulate = draw.flag() || draw.in(Regime::long_);
+  auto [args, picked] = subscripted(draw, accumulate ? Reduced::always : Reduced::never);
+  args["values"] = draw.tensor(draw.partner(picked));
+  args["accumulate"] = std::int64_t{accumulate ? 1 : 0};
+  return args;
+}
+
 /// Sizes that a broadcast argument's gradient sums over.
 constexpr Axis kBroadcast = {.reduced = Reduced::in_backward};
 
@@ -159,6 +232,15 @@ Arguments narrow_scatter(Draw& draw) {
           {"start", start < size ? draw.either_end(start, size) : start}};
 }
 
+Arguments slice_scatter(Draw& draw) {
+  auto [shape, dim, axis] = draw.shape_and_dim({.min = 1}, {.max = 9});
+  auto [args, length] = slice_bounds(draw, shape[axis]);
+  args.insert({{"input", draw.tensor(shape)}, {"dim", dim}});
+  shape[axis] = length;
+  args["src"] = draw.tensor(shape);
+  return args;
+}
+
 /// Any values, about half of them zero.
 Operand half_zeros(Draw& draw, const Shape& shape, DType dtype) {
   Operand values = draw.tensor(shape, {}, dtype);
@@ -179,6 +261,15 @@ Arguments masked_fill(Draw& draw) {
   return {{"t", draw.tensor(shapes[0])},
           {"mask", condition(draw, shapes[1])},
           {"value", fill_value(draw)}};
+}
+
+Arguments masked_scatter(Draw& draw) {
+  const Shape shape = draw.shape({.each = kBroadcast});
+  const auto shapes = broadcast_shapes(draw, shape, 2);
+  const Shape src = draw.flag() ? shape : Shape{element_count(shape) + draw.integer(0, 2)};
+  return {{"t", draw.tensor(shapes[0])},
+          {"mask", condition(draw, shapes[1])},
+          {"src", draw.tensor(src)}};
 }
 
 Arguments where(Draw& draw) {
@@ -247,6 +338,12 @@ Generators index_generators() {
           {"index_add", index_add},
           {"scatter", scattering(Reduced::never)},
           {"scatter_add", scattering(Reduced::always)},
+          {"scatter_value", scatter_value},
+          {"scatter_reduce", scatter_reduce},
+          {"index_tensors", index_tensors},
+          {"index_put", index_put},
+          {"slice_scatter", slice_scatter},
+          {"masked_scatter", masked_scatter},
           {"select_scatter", select_scatter},
           {"narrow_scatter", narrow_scatter},
           {"masked_fill", masked_fill},

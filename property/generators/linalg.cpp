@@ -75,6 +75,10 @@ Arguments bilinear(Draw& draw) {
           {"bias", draw.maybe(draw.tensor({out}))}};
 }
 
+double distance_order(Draw& draw) {
+  return draw.scalar(between(0.25, 6).usually({2, 2, 2, 2, 2, 1, 0, kInfinity, 3, 40}).calm());
+}
+
 Arguments cdist(Draw& draw) {
   const auto [batch, sizes] = batched_sizes(draw, draw.batch_rank({0, 0, 0, 1, 1, 2}),
                                             {kSummedInBackward, kColumns, kSummed});
@@ -88,8 +92,15 @@ Arguments cdist(Draw& draw) {
       y.set(index, x.real(index));
     }
   }
-  const Domain p = between(0.25, 6).usually({2, 2, 2, 2, 2, 1, 0, kInfinity, 3, 40}).calm();
-  return {{"x", x}, {"y", y}, {"p", draw.scalar(p)}};
+  return {{"x", x}, {"y", y}, {"p", distance_order(draw)}};
+}
+
+Arguments pdist(Draw& draw) {
+  // Each row is paired with every other.
+  draw.allow_work(140'000);
+  const auto [rows, width] =
+      draw.sizes({{.cap = 17, .aimed_cap = 19}, {.reduced = Reduced::always, .apart = true}});
+  return {{"t", draw.tensor({rows, width})}, {"p", distance_order(draw)}};
 }
 
 Arguments cosine_similarity(Draw& draw) {
@@ -147,12 +158,65 @@ Arguments attention(Draw& draw) {
   return args;
 }
 
+Arguments grouped_attention(Draw& draw) {
+  draw.allow_work(kProductWork / 4);
+  const Axis few = {.min = 1, .max = 2, .cap = 2, .batch = true};
+  const auto [batch, groups, drawn_queries, keys, small_head] =
+      draw.sizes({{.max = 3, .cap = 3, .batch = true},
+                  few,
+                  kSummedInBackward,
+                  {.min = 1, .max = 9, .reduced = Reduced::always},
+                  {.min = 1, .max = 4, .cap = draw.aimed() ? 128 : 14, .apart = true}});
+  const std::int64_t heads = groups * draw.size(1, 3);
+  const std::int64_t head =
+      !draw.in(Regime::long_) && !draw.aimed() && draw.percent(25) ? 8 : small_head;
+  const bool is_causal = drawn_queries <= keys && draw.percent(70);
+  const std::int64_t queries = is_causal && keys <= 128 && draw.percent(30) ? keys : drawn_queries;
+  Value lengths;
+  if (draw.flag()) {
+    const std::int64_t least = std::max<std::int64_t>(is_causal ? queries : 1, 1);
+    Operand spare = draw.indices({batch}, keys - least + 1, draw.one_of({DType::i64, DType::i32}));
+    for (std::int64_t sample = 0; sample < batch; ++sample) {
+      spare.set_integer(sample, keys - spare.integer(sample));
+    }
+    lengths = spare;
+  }
+  draw.keep_values("key_lengths");
+  return {{"query", draw.tensor({batch, heads, queries, head})},
+          {"key", draw.tensor({batch, groups, keys, head})},
+          {"value", draw.tensor({batch, groups, keys, head})},
+          {"key_lengths", lengths},
+          {"is_causal", std::int64_t{is_causal ? 1 : 0}},
+          {"window", is_causal && draw.flag() ? draw.integer(1, keys) : 0},
+          {"scale", draw.scalar(between(0.01, 2).usually({0, 0, 0, -1, 1}).calm())}};
+}
+
+Arguments rope(Draw& draw) {
+  const auto [batch, sizes] =
+      batched_sizes(draw, draw.batch_rank({1, 2, 2, 0}), {{}, {.min = 2, .max = 8}});
+  const auto [length, width] = sizes;
+  const std::int64_t pairs = draw.percent(30) ? draw.integer(1, width / 2) : width / 2;
+  return with_scalars(
+      draw,
+      {{"t", draw.tensor(joined(batch, {length, width}))},
+       {"features", 2 * pairs},
+       {"offset", draw.flag() ? 0 : draw.one_of<std::int64_t>({1, 5, 255, 2049, 100'000})}},
+      {{"base", only({10'000, 500'000, 100, 1e6})}});
+}
+
 }  // namespace
 
 Generators linalg_generators() {
-  return {{"matmul", matmul},      {"addmm", addmm}, {"linear", linear},
-          {"bilinear", bilinear},  {"cdist", cdist}, {"cosine_similarity", cosine_similarity},
-          {"attention", attention}};
+  return {{"matmul", matmul},
+          {"addmm", addmm},
+          {"linear", linear},
+          {"bilinear", bilinear},
+          {"cdist", cdist},
+          {"cosine_similarity", cosine_similarity},
+          {"attention", attention},
+          {"pdist", pdist},
+          {"grouped_attention", grouped_attention},
+          {"rope", rope}};
 }
 
 }  // namespace assay::property

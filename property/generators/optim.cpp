@@ -24,7 +24,7 @@ Arguments adam_step(Draw& draw) {
 }
 
 Arguments adam_step_batched(Draw& draw) {
-  const Start start = draw_start(draw, draw.size(1, 3));
+  const Start start = draw_start(draw, draw.list_length(1, 3));
   Arguments args = start.lists;
   args["step"] = start.is_trajectory ? 1 : any_step(draw);
   draw_joins(draw, start);
@@ -53,7 +53,7 @@ Value optional_number(Draw& draw, std::initializer_list<double> values) {
 }
 
 Arguments fused_adam(Draw& draw) {
-  const Start start = draw_start(draw, draw.size(1, 3));
+  const Start start = draw_start(draw, draw.list_length(1, 3));
   Arguments args = start.lists;
   args["grad_scale"] = optional_number(draw, {2.0, 0.5, 3.0, 48.0});
   args["found_inf"] = optional_number(draw, {0.0, start.is_trajectory ? 0.0 : 1.0});
@@ -68,7 +68,7 @@ Arguments fused_adam(Draw& draw) {
 }
 
 Arguments clip_grad_norm(Draw& draw) {
-  Operands params(draw.size(1, 3));
+  Operands params(draw.list_length(1, 3));
   for (Operand& param : params) {
     const Shape shape = draw.shape({.each = {.reduced = Reduced::always}});
     const Operand grad = draw.tensor(shape);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "property/generators/windows.hpp"
 
 namespace assay::property {
@@ -42,6 +44,10 @@ Pooled draw_pooled(Draw& draw, std::size_t rank, const WindowRules& rules) {
   if (draw.percent(5) && rules.dilates && !long_kernel) {
     straddle(draw, windows);
   }
+  // Unlike the others, the average of a volume takes no kernel that only the padding makes fit.
+  for (std::size_t dim = 0; rank == 3 && !rules.dilates && dim < rank; ++dim) {
+    windows.extent[dim] = std::max(windows.extent[dim], kernel[dim]);
+  }
   return {maybe_batched(draw, sizes[0], joined({sizes[1]}, windows.extent)), windows};
 }
 
@@ -68,12 +74,15 @@ Arguments adaptive_pool(Draw& draw) {
   // The main sizes are those of the larger side. Growing an image makes the gradient a long sum.
   const bool grows = draw.percent(30) && (draw.backward() || draw.in(Regime::ordinary));
   const Axis side{.min = grows ? 0 : 1, .max = 9, .reduced = Reduced::always};
-  const auto [batch, channels, height, width] = draw.sizes({kBatch, kChannels, side, side});
+  std::vector<Axis> axes = {kBatch, kChannels};
+  axes.insert(axes.end(), std::max(draw.op().find_param("output_size")->fixed_length, 1), side);
+  const Shape sizes = draw.shape_of(axes);
   const bool global = draw.percent(20);
-  const Shape small = {draw.size(1, global ? 1 : 5), draw.size(1, global ? 1 : 5)};
-  const Shape large = {height, width};
-  const Shape input = maybe_batched(draw, batch, joined({channels}, grows ? small : large));
-  return {{"input", draw.tensor(input)}, {"output_size", grows ? large : small}};
+  const Shape large(sizes.begin() + 2, sizes.end());
+  Shape small(large.size());
+  std::ranges::generate(small, [&] { return draw.size(1, global ? 1 : 5); });
+  const Shape input = maybe_batched(draw, sizes[0], joined({sizes[1]}, grows ? small : large));
+  return {{"input", draw.tensor(input)}, {"output_size", per_dim(grows ? large : small)}};
 }
 
 }  // namespace

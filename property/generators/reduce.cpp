@@ -1,4 +1,5 @@
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "property/draw/declared.hpp"
 
@@ -11,12 +12,29 @@ constexpr std::int64_t kFreeFactors = 8;
 Arguments sum_dims(Draw& draw) {
   const Shape shape = draw.shape({.each = {.reduced = Reduced::always}});
   const std::int64_t rank = std::max<std::int64_t>(std::ssize(shape), 1);
-  Integers dims = draw.permutation(rank);
-  dims.resize(draw.percent(12) ? 0 : draw.integer(1, rank));
-  for (std::int64_t& dim : dims) {
-    dim = draw.either_end(dim, rank);
-  }
+  const Integers dims = some_dims(draw, rank, draw.percent(12) ? 0 : draw.integer(1, rank));
   return with_scalars(draw, {{"t", draw.tensor(shape)}, {"dims", dims}});
+}
+
+Arguments over_some_dims(Draw& draw) {
+  const bool nonempty = draw.op().declaration["nonempty"].json().get<bool>();
+  const Shape shape = draw.shape({.each = {.min = nonempty ? 1 : 0, .reduced = Reduced::always}});
+  const std::int64_t rank = std::max<std::int64_t>(std::ssize(shape), 1);
+  const Integers dims = some_dims(draw, rank, draw.integer(1, rank));
+  return with_scalars(draw, {{"t", draw.tensor(shape)}, {"dims", dims}});
+}
+
+/// So few elements are not zero that some lanes have none.
+Arguments sparse_dims(Draw& draw) {
+  Arguments args = over_some_dims(draw);
+  auto& t = std::get<Operand>(args.at("t"));
+  const Operand kept = draw.indices(t.shape, 2 + (t.size() / draw.one_of({2, 4, 16})));
+  for (std::int64_t index = 0; index + 1 < t.size(); ++index) {
+    if (kept.integer(index) != 0) {
+      t.set(index, 0);
+    }
+  }
+  return args;
 }
 
 double norm_order(Draw& draw) {
@@ -124,6 +142,8 @@ Generator with_deciding_element(bool among_zeros) {
 
 Generators reduce_generators() {
   return {{"sum_dims", sum_dims},
+          {"some_dims", over_some_dims},
+          {"sparse_dims", sparse_dims},
           {"norm_p_dim", norm_p_dim},
           {"product_of_all", product_of_all},
           {"product_along_dim", product_along_dim},

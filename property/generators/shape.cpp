@@ -63,23 +63,14 @@ Generator two_dims(const char* first, const char* second) {
   };
 }
 
-/// All the dims of a tensor in any order, as arguments.
-Integers shuffled_dims(Draw& draw, const Operand& t) {
-  Integers dims = draw.permutation(t.rank());
-  for (std::int64_t& dim : dims) {
-    dim = draw.either_end(dim, t.rank());
-  }
-  return dims;
-}
-
 Arguments permute(Draw& draw) {
   const Operand t = draw.tensor(draw.shape());
-  return {{"t", t}, {"dims", shuffled_dims(draw, t)}};
+  return {{"t", t}, {"dims", some_dims(draw, t.rank(), t.rank())}};
 }
 
 Arguments flip(Draw& draw) {
   const Operand t = draw.tensor(draw.shape());
-  Integers dims = shuffled_dims(draw, t);
+  Integers dims = some_dims(draw, t.rank(), t.rank());
   dims.resize(t.rank() > 0 && draw.percent(92) ? draw.integer(1, t.rank()) : 0);
   return {{"t", t}, {"dims", dims}};
 }
@@ -99,6 +90,23 @@ Arguments narrow(Draw& draw) {
           {"dim", dim},
           {"start", start < size ? draw.either_end(start, size) : start},
           {"length", length}};
+}
+
+Arguments slice(Draw& draw) {
+  const auto [shape, dim, axis] = draw.shape_and_dim({.min = 1}, {.max = 9});
+  Arguments args = slice_bounds(draw, shape[axis]).arguments;
+  args.insert({{"t", draw.tensor(shape)}, {"dim", dim}});
+  return args;
+}
+
+Arguments squeeze_dims(Draw& draw) {
+  Shape shape = draw.shape({.max = 4});
+  for (std::int64_t more = draw.integer(0, 2); more > 0; --more) {
+    shape.insert(shape.begin() + draw.integer(0, std::ssize(shape)), 1);
+  }
+  const std::int64_t rank = std::ssize(shape);
+  const Integers dims = some_dims(draw, rank, draw.flag() ? rank : draw.integer(0, rank));
+  return {{"t", draw.tensor(shape)}, {"dims", dims}};
 }
 
 Arguments squeeze(Draw& draw) {
@@ -127,9 +135,8 @@ Arguments expand(Draw& draw) {
 
 /// The number of a diagonal of such a matrix, or now and then one past its corners.
 std::int64_t diagonal_number(Draw& draw, std::int64_t rows, std::int64_t columns) {
-  if (draw.percent(8)) {
-    constexpr std::int64_t kFar = std::int64_t{1} << 32;
-    return draw.one_of({columns, -rows, kFar, -kFar});
+  if (draw.percent(12)) {
+    return draw.flag() ? draw.far_integer() : draw.one_of({columns, -rows});
   }
   return draw.integer(-std::max<std::int64_t>(rows - 1, 0), std::max<std::int64_t>(columns - 1, 0));
 }
@@ -167,8 +174,9 @@ Generator repeating(const char* name, bool may_be_short) {
 
 Arguments roll(Draw& draw) {
   const auto [shape, dim, axis] = draw.shape_and_dim({.min = 1}, {});
-  const std::int64_t reach = draw.percent(10) ? std::int64_t{1} << 40 : 2 * shape[axis];
-  return {{"t", draw.tensor(shape)}, {"shift", draw.integer(-reach, reach)}, {"dim", dim}};
+  const std::int64_t shift =
+      draw.percent(10) ? draw.far_integer() : draw.integer(-2 * shape[axis], 2 * shape[axis]);
+  return {{"t", draw.tensor(shape)}, {"shift", shift}, {"dim", dim}};
 }
 
 /// Tensors that differ in length along one dim, and that dim.
@@ -178,7 +186,8 @@ std::pair<Operands, std::int64_t> joinable(Draw& draw, std::int64_t count) {
   const std::int64_t longest = shape[axis] + 1;
   while (std::ssize(parts) < count) {
     if (!draw.aims_at(Aim::Kind::same_tensor)) {
-      shape[axis] = draw.percent(90) ? draw.integer(1, longest) : 0;
+      shape[axis] =
+          draw.percent(90) ? draw.integer(draw.aims_at(Aim::Kind::long_list) ? 0 : 1, longest) : 0;
     }
     const DType dtype = draw.mixed_dtype();
     // An empty vector joins tensors of any shape.
@@ -193,14 +202,14 @@ Arguments cat2(Draw& draw) {
 }
 
 Arguments cat(Draw& draw) {
-  const auto [parts, dim] = joinable(draw, draw.integer(1, 4));
+  const auto [parts, dim] = joinable(draw, draw.list_length(1, 4));
   return {{"tensors", parts}, {"dim", dim}};
 }
 
 Arguments stack(Draw& draw) {
   const Shape shape = draw.shape({.max = 4});
   Operands parts = {draw.tensor(shape)};
-  for (std::int64_t more = draw.size(0, 3); more > 0; --more) {
+  for (std::int64_t more = draw.list_length(1, 4) - 1; more > 0; --more) {
     const DType dtype = draw.mixed_dtype();
     parts.push_back(draw.tensor(shape, {}, dtype));
   }
@@ -214,8 +223,20 @@ Arguments chunk(Draw& draw) {
 
 Arguments split(Draw& draw) {
   const auto [shape, dim, axis] = draw.shape_and_dim({.min = 1}, {.max = 9});
-  const std::int64_t size = draw.integer((shape[axis] / 12) + 1, shape[axis] + 1);
+  const std::int64_t size = draw.percent(5) ? std::abs(draw.far_integer() | 1)
+                                            : draw.integer((shape[axis] / 12) + 1, shape[axis] + 1);
   return {{"t", draw.tensor(shape)}, {"split_size", size}, {"dim", dim}};
+}
+
+Arguments split_with_sizes(Draw& draw) {
+  const auto [shape, dim, axis] = draw.shape_and_dim({.min = 1}, {.max = 9});
+  Integers sizes = {shape[axis]};
+  for (std::int64_t more = draw.integer(0, 3); more > 0; --more) {
+    const std::int64_t rest = draw.integer(0, sizes.back());
+    sizes.back() -= rest;
+    sizes.push_back(rest);
+  }
+  return {{"t", draw.tensor(shape)}, {"sizes", sizes}, {"dim", dim}};
 }
 
 Arguments unbind(Draw& draw) {
@@ -309,7 +330,9 @@ Generators shape_generators() {
           {"permute", permute},
           {"select", select},
           {"narrow", narrow},
+          {"slice", slice},
           {"squeeze", squeeze},
+          {"squeeze_dims", squeeze_dims},
           {"unsqueeze", unsqueeze},
           {"expand", expand},
           {"movedim", two_dims("src", "dst")},
@@ -323,6 +346,7 @@ Generators shape_generators() {
           {"stack", stack},
           {"chunk", chunk},
           {"split", split},
+          {"split_with_sizes", split_with_sizes},
           {"unbind", unbind},
           {"pad", pad},
           {"pad_mode", pad_mode},

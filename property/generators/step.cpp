@@ -57,7 +57,7 @@ Arguments with_controls(Draw& draw, const Start& start, Arguments args) {
 }
 
 Arguments capturable_sgd(Draw& draw) {
-  const Start start = draw_start(draw, draw.size(1, 3));
+  const Start start = draw_start(draw, draw.list_length(1, 3));
   const double momentum = draw.scalar(between(0, 0.99).usually({0.9, 0.9, 0.0}).calm());
   if (momentum != 0) {
     draw_joins(draw, start);
@@ -79,7 +79,7 @@ double steps_taken(Draw& draw) {
 }
 
 Arguments capturable_adam(Draw& draw) {
-  const Start start = draw_start(draw, draw.size(1, 3));
+  const Start start = draw_start(draw, draw.list_length(1, 3));
   draw_joins(draw, start);
   Arguments args = with_controls(draw, start, start.lists);
   Operands steps(start.shapes.size());
@@ -92,7 +92,7 @@ Arguments capturable_adam(Draw& draw) {
 
 /// The argument `grads`, of one to three entries.
 Arguments gradients(Draw& draw, const Axis& each) {
-  Operands grads(draw.size(1, 3));
+  Operands grads(draw.list_length(1, 3));
   for (Operand& grad : grads) {
     const Shape shape = draw.shape({.each = each});
     grad = draw.tensor(shape);

@@ -21,10 +21,16 @@ void move_to_midpoints(Draw& draw, Operand& t, DType target) {
   }
 }
 
+DType target_of_cast(Draw& draw) {
+  if (draw.backward() || draw.percent(50)) {
+    return draw.one_of({DType::f32, DType::f16, DType::bf16, DType::f64});
+  }
+  return draw.one_of(
+      {DType::i64, DType::i32, DType::f8e4m3, DType::f8e5m2, DType::u8, DType::i8, DType::boolean});
+}
+
 Arguments to_dtype(Draw& draw) {
-  const DType target = draw.backward() || draw.percent(65)
-                           ? draw.one_of({DType::f32, DType::f16, DType::bf16, DType::f64})
-                           : draw.one_of({DType::i64, DType::i32});
+  const DType target = target_of_cast(draw);
   Operand t = draw.tensor(draw.shape());
   const bool narrows = is_float(target) && info(target).digits < info(draw.dtype()).digits;
   if (narrows && !draw.in(Regime::special) && draw.percent(40)) {

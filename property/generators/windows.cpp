@@ -73,7 +73,8 @@ bool piles_windows(Draw& draw) {
 }
 
 Windows piled_windows(Draw& draw, std::size_t rank) {
-  const std::int64_t side = rank == 1 ? draw.integer(330, 400) : draw.integer(18, 20);
+  const std::int64_t least = std::array{330, 18, 7}.at(rank - 1);
+  const std::int64_t side = draw.integer(least, std::array{400, 20, 7}.at(rank - 1));
   return {.kernel = Integers(rank, side),
           .stride = Integers(rank, 1),
           .padding = Integers(rank, 0),

@@ -6,7 +6,7 @@
 namespace assay::property::laws {
 namespace {
 
-// Every dtype holds it.
+// Every common dtype holds it.
 constexpr double kMarker = 77;
 
 bool has_aliasing_law(const Signature& op) {
@@ -43,13 +43,15 @@ void check_aliasing(LawCheck& check) {
 
 }  // namespace
 
-const Law kAliasing = {
-    .name = "aliasing",
-    .applies_to = has_aliasing_law,
-    .visits =
-        [](const Target& target) { return is_forward(target) && has_ordinary_values(target); },
-    .fits = fits_aliasing,
-    .run = check_aliasing,
-    .cases = 3};
+const Law kAliasing = {.name = "aliasing",
+                       .applies_to = has_aliasing_law,
+                       .visits =
+                           [](const Target& target) {
+                             return is_forward(target) && has_ordinary_values(target) &&
+                                    is_common(target.dtype);
+                           },
+                       .fits = fits_aliasing,
+                       .run = check_aliasing,
+                       .cases = 3};
 
 }  // namespace assay::property::laws

@@ -38,15 +38,14 @@ class WatchedSubject : public Subject {
   [[nodiscard]] const KnownFinding* finding() const {
     const std::vector<KnownFinding>& known = session_->settings().known;
     const auto may_be_known = [&](const Case& test) {
-      return find_covering(known, test, Direction::forward) != nullptr ||
-             find_covering(known, test, test.direction()) != nullptr;
+      return find_covering(known, test) != nullptr;
     };
     if (std::ranges::none_of(calls_, may_be_known, &Call::first)) {
       return nullptr;
     }
     const KnownFinding* found = nullptr;
     for (const auto& [test, outcome] : calls_) {
-      const Answer answer = session_->reference().answer(test, Effort::thorough);
+      const Answer answer = session_->reference().answer(test, affordable_effort(test));
       Verdicts verdicts = answer.rejected ? Verdicts() : judge(test, answer, outcome);
       session_->examine(test, outcome, verdicts);
       for (const Verdict& verdict : verdicts) {
@@ -74,6 +73,8 @@ class WatchedSubject : public Subject {
 };
 
 Draft prepared(const Law& law, Draft draft) {
+  // The laws compare the gradients of all inputs.
+  draft.call = up_to(Direction::forward, std::move(draft.call));
   law.prepare(draft.call);
   return draft;
 }
@@ -135,7 +136,11 @@ bool is_worth_trying(const Law& law, const Ticket& ticket) {
 void check_law(const Law& law, Session& session) {
   std::vector<Target> targets = targets_of(session.op());
   std::erase_if(targets, [&](const Target& target) {
-    return target.regime == Regime::long_ || !session.wants(target.dtype) || !law.visits(target);
+    // Their few cases go to the common dtypes, if the op has any.
+    const bool is_spared =
+        !is_common(target.dtype) && std::ranges::any_of(session.op().dtypes, is_common);
+    return target.regime == Regime::long_ || target.direction == Direction::second || is_spared ||
+           !session.wants(target.dtype) || !law.visits(target);
   });
   if (targets.empty()) {
     return;

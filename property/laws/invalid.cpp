@@ -25,8 +25,9 @@ bool is_among(std::string_view name, std::initializer_list<std::string_view> nam
 
 bool is_dim_or_code(const Param& param) {
   return param.type == Type::dtype ||
-         is_among(param.name, {"dim", "dims", "dim0", "dim1", "dim2", "start_dim", "end_dim", "src",
-                               "dst", "mode", "padding_mode", "reduction"});
+         is_among(param.name,
+                  {"dim", "dims", "dim0", "dim1", "dim2", "start_dim", "end_dim", "src", "dst",
+                   "a_labels", "b_labels", "labels", "mode", "padding_mode", "reduction"});
 }
 
 /// Sizes of the result.

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "harness/judge/judge.hpp"
 #include "property/draw/rng.hpp"
@@ -188,13 +189,43 @@ void sweep_chunk(Session& session, const Operand& inputs) {
   }
 }
 
+/// Every value of a dtype of up to 16 bits.
+Operand all_values_of(DType dtype) {
+  if (is_half(dtype)) {
+    return chunk_of(dtype, 0);
+  }
+  Operand values{Array::zeros(dtype, {dtype == DType::boolean ? 2 : 256})};
+  std::iota(values.bytes.begin(), values.bytes.end(), 0);
+  return values;
+}
+
+void sweep_casts(Session& session) {
+  for (const DType from : session.op().dtypes) {
+    if (info(from).item_size > 2 || !session.wants(from)) {
+      continue;
+    }
+    for (const DType to : session.op().dtypes) {
+      const Case test{std::string(session.op().name),
+                      {{"t", all_values_of(from)}, {"dtype", static_cast<std::int64_t>(to)}}};
+      const Outcome outcome = session.subject().run(test);
+      Verdicts verdicts = judge(test, session.reference().answer(test, Effort::quick), outcome);
+      session.examine(test, outcome, verdicts);
+      session.record(test, verdicts);
+    }
+  }
+}
+
 }  // namespace
 
 bool can_be_swept(const Signature& op) {
-  return op.has(Trait::curve) && usual_parameters(op).has_value();
+  return op.has(Trait::casts) || (op.has(Trait::curve) && usual_parameters(op).has_value());
 }
 
 void sweep(Session& session) {
+  if (session.op().has(Trait::casts)) {
+    sweep_casts(session);
+    return;
+  }
   const int f32_chunks = session.settings().thorough ? kThoroughF32Chunks : kF32Chunks;
   for (const DType dtype : {DType::f16, DType::bf16, DType::f32}) {
     const int chunks = is_half(dtype) ? 1 : f32_chunks;

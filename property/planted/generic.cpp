@@ -21,8 +21,10 @@ double planted_error(DType dtype) {
       return 0.15;
     case DType::f32:
       return 1e-4;
-    default:
+    case DType::f64:
       return 1e-12;
+    default:
+      return 0.5;
   }
 }
 
@@ -69,12 +71,13 @@ void ignore_strides(Case& test) {
   for (const auto& input : operands_of(test)) {
     Operand& operand = *input.operand;
     if (operand.layout) {
-      const Shape& strides = operand.layout->strides;
-      operand = {
-          as_if_row_major(operand, strides), std::nullopt,
-          operand.grad ? std::optional(as_if_row_major(*operand.grad, strides)) : std::nullopt};
+      operand.bytes = as_if_row_major(operand, operand.layout->strides).bytes;
+      if (operand.grad) {
+        operand.grad = as_if_row_major(*operand.grad, operand.layout->strides);
+      }
     }
   }
+  test = without_layouts(std::move(test));
 }
 
 void zero_nan(Array& values) {
@@ -154,6 +157,16 @@ Fault halve_gradient(const std::string& param) {
   });
 }
 
+void halve_beside_frozen_input(const Case& test, Outcome& outcome) {
+  const auto is_frozen = [](const Named<const Operand>& input) { return input.operand->frozen; };
+  for (auto& [name, values] : outcome.outputs) {
+    if (direction_of_output(test, name) == Direction::backward &&
+        std::ranges::any_of(operands_of(test), is_frozen)) {
+      map_elements(values, [](double value) { return value / 2; });
+    }
+  }
+}
+
 Fault lose_gradient(const std::string& param) {
   return after([param](const Case& /*test*/, Outcome& outcome) {
     // To autograd, no gradient and a gradient of zeros are the same.
@@ -184,6 +197,12 @@ std::vector<PlantedFault> generic_faults(const Signature& op) {
   }
   if (op.differentiable()) {
     add("relative error in f32 gradients", relative_error(DType::f32, Direction::backward));
+  }
+  if (last_direction(op, DType::f32) == Direction::second) {
+    add("relative error in f32 second derivatives", relative_error(DType::f32, Direction::second));
+  }
+  if (std::ranges::count_if(op.params, &Param::differentiable) > 1) {
+    add("gradients halved beside a frozen input", after(halve_beside_frozen_input));
   }
   add("wrong last element", after(spoil_last_element));
   add("wrong result dtype", after(change_result_dtype));

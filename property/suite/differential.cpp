@@ -30,7 +30,7 @@ bool has_wrong_values(const Verdict& verdict) {
 /// A failure that goes away without the layouts has another cause than one that stays.
 void blame_layouts(Subject& subject, const Case& test, const Answer& answer, Verdicts& verdicts) {
   const Case dense = without_layouts(test);
-  if (dense == test) {
+  if (dense == test || has_overlap(test)) {
     return;
   }
   for (const Verdict& without : judge(dense, answer, subject.run(dense))) {

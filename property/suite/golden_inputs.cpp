@@ -18,6 +18,8 @@ constexpr std::size_t kFewestPerDType = 6;
 constexpr std::size_t kMostPerDType = 10;
 // f32 is the dtype that every subject has, so it gets every trait.
 constexpr std::size_t kMostInF32 = 24;
+constexpr std::size_t kMostPerNarrowDType = 4;
+constexpr std::size_t kSecondDerivatives = 2;
 // A case costs about this many elements of storage before it has any.
 constexpr double kOverheadElements = 60;
 // Enough elements to tell one position from another.
@@ -71,10 +73,7 @@ Candidate candidate_for(Draft draft) {
   return {std::move(draft), std::move(traits), cost};
 }
 
-std::vector<Candidate> candidates_for(const Signature& op, DType dtype) {
-  // A backward case is judged forward too.
-  const Direction direction =
-      op.differentiable() && is_float(dtype) ? Direction::backward : Direction::forward;
+std::vector<Candidate> candidates_for(const Signature& op, DType dtype, Direction direction) {
   std::vector<Target> targets = targets_of(op);
   std::erase_if(targets, [&](const Target& target) {
     return target.dtype != dtype || target.direction != direction ||
@@ -176,8 +175,15 @@ Traits traits_of(const Case& test) {
 std::vector<Case> golden_inputs(const Signature& op, Reference& reference) {
   std::vector<Case> inputs;
   for (const DType dtype : op.dtypes) {
-    choose(candidates_for(op, dtype), dtype == DType::f32 ? kMostInF32 : kMostPerDType, reference,
+    // A backward case is judged forward too.
+    const Direction last = last_direction(op, dtype);
+    const std::size_t most = dtype == DType::f32 ? kMostInF32 : kMostPerDType;
+    choose(candidates_for(op, dtype, std::min(last, Direction::backward)),
+           is_common(dtype) || dtype == op.dtypes.front() ? most : kMostPerNarrowDType, reference,
            inputs);
+    if (last == Direction::second) {
+      choose(candidates_for(op, dtype, last), kSecondDerivatives, reference, inputs);
+    }
   }
   return inputs;
 }

@@ -4,6 +4,7 @@
 
 #include "harness/support/append.hpp"
 #include "property/laws/checks.hpp"
+#include "property/suite/large_index.hpp"
 
 namespace assay::property {
 namespace {
@@ -17,9 +18,9 @@ void add_differentials(const Signature* op, const std::vector<std::string>& aske
     checks.push_back({"property", name, op, run, /*endless=*/true});
   };
   add("differential", std::nullopt);
-  for (const Direction direction : {Direction::forward, Direction::backward}) {
+  for (const Direction direction : kAllDirections) {
     const std::string name = std::string("differential-").append(name_of(direction));
-    const bool applies = direction == Direction::forward || op->differentiable();
+    const bool applies = direction <= last_direction(*op, DType::f32);
     if (applies && std::ranges::count(asked_for, name) > 0) {
       add(name, direction);
     }
@@ -36,6 +37,9 @@ std::vector<Check> property_checks(const std::vector<const Signature*>& ops,
       add_differentials(op, asked_for, checks);
     }
     append(checks, laws::checks_of(*op));
+    if (std::ranges::count(asked_for, kLargeIndexCheck) > 0 && can_be_copied(*op)) {
+      checks.push_back({"property", std::string(kLargeIndexCheck), op, check_large_indices});
+    }
   }
   return checks;
 }

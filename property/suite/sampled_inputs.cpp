@@ -16,7 +16,7 @@ namespace {
 
 /// A generator's own choices may lead away from an aim.
 constexpr int kTries = 6;
-constexpr std::size_t kMostBytesOfInput = 6000;
+constexpr std::size_t kMostBytesOfInput = 9000;
 constexpr std::int64_t kMostListed = 4;
 constexpr std::int64_t kValuesToPickAmong = 12;
 

@@ -26,7 +26,10 @@ Schedule::Schedule(const Session& session, std::vector<Target> targets, int visi
   std::erase_if(targets_, [&](const Target& target) {
     // A subject's few cases are not spent on what it lacks.
     const bool is_lacking =
-        !subject.lists(target.dtype) || (target.regime == Regime::layout && !subject.takes_layouts);
+        !subject.lists(target.dtype) ||
+        (target.regime == Regime::layout && !subject.takes_layouts) ||
+        (target.direction == Direction::second && !subject.takes.contains("tangent")) ||
+        (target.aim.kind == Aim::Kind::overlap && !subject.takes.contains("within"));
     return !session.wants(target.dtype) || (subject.cases_per_op && is_lacking);
   });
   if (targets_.empty()) {

@@ -1,12 +1,13 @@
 """Watches a training step of pretrained models, which it loads by name from Hugging Face.
 
-It prints the share of calls judged, the failures, and whether the step gave the same bits as an
-unwatched one. resnet18 needs timm.
+It prints the share of calls judged, the failures, the calls that the catalogue cannot say, and
+whether the step gave the same bits as an unwatched one. resnet18 needs timm.
 """
 
 import argparse
 import hashlib
 import time
+from pathlib import Path
 
 import torch
 import transformers
@@ -41,12 +42,24 @@ def whisper():
     return model, lambda: model(sound, labels=labels).loss
 
 
+def llama():
+    """Llama's own code with random weights, since its pretrained ones are large and gated."""
+    sizes = {"hidden_size": 256, "intermediate_size": 688, "num_hidden_layers": 2}
+    heads = {"num_attention_heads": 8, "num_key_value_heads": 2}
+    model = transformers.LlamaForCausalLM(
+        transformers.LlamaConfig(vocab_size=5000, **sizes, **heads)
+    )
+    ids = torch.randint(5000, (2, 32))
+    return model, lambda: model(ids, labels=ids).loss
+
+
 MODELS = {
     "distilgpt2": lambda **sizes: language_model("distilbert/distilgpt2", **sizes),
     "pythia-70m": lambda: language_model("EleutherAI/pythia-70m"),
     "resnet18": resnet,
     "vit": vit,
     "whisper-tiny": whisper,
+    "llama": llama,
 }
 
 
@@ -76,6 +89,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--modes", nargs="+", choices=("f32", "bf16"), default=["f32", "bf16"])
+    parser.add_argument("--workloads", type=Path, default=Path("out/workloads"))
     args = parser.parse_args()
     for name in args.models:
         for mode in args.modes:
@@ -83,8 +97,9 @@ def main():
             step()
             unwatched = digest(model)
             model, step = trainer(name, mode == "bf16")
+            workload = args.workloads / f"{name}-{mode}.json"
             start = time.process_time()
-            with assay.watch() as watched:
+            with assay.watch(save_workload=workload) as watched:
                 step()
             seconds = time.process_time() - start
             same = digest(model) == unwatched

@@ -1,8 +1,9 @@
 """Writes ops/entry_points.cpp: each C function checks what its signature implies, then calls
 its body inside the error guard. lib/ops/abi holds the helpers that the generated code calls."""
 
+from assay_reference.catalogue.entry import DTYPE_GROUPS
 from codegen.c_header import HANDLE_TYPES, c_out_params, c_prototype, c_return_type
-from codegen.table import DTYPE_GROUPS, Function, Param
+from codegen.table import Function, Param
 
 LIST_READERS = {"tensor": "read_tensors", "bytes": "read_bytes", "char": "read_buffer"}
 
@@ -45,8 +46,8 @@ def conversion(param: Param) -> str:
 
 
 def dtype_checks(function: Function) -> list[str]:
-    # No handle or code has a dtype outside "all".
-    if function.dtypes in ((), DTYPE_GROUPS["all"]):
+    # No handle or code has a dtype outside "any".
+    if function.dtypes in ((), DTYPE_GROUPS["any"]):
         return []
     allowed = " | ".join(f"k{dtype.capitalize()}" for dtype in function.dtypes)
     return [f'check_dtype({function.dtype_param}_arg, {allowed}, "{function.dtype_param}");']

@@ -10,9 +10,6 @@ from assay_reference.catalogue.entry import Entry
 from assay_reference.declare import catalogue
 
 TABLE_FOLDER = Path(__file__).parent.parent / "functions"
-FLOAT_DTYPES = ("f16", "bf16", "f32", "f64")
-DTYPE_GROUPS = {"float": FLOAT_DTYPES, "all": (*FLOAT_DTYPES, "i32", "i64")}
-
 SIGNATURE = re.compile(r"\((?P<params>[^)]*)\) (?P<arrow>->|=>) (?P<results>.+)")
 PARAM = re.compile(
     r"(?P<out>out )?(?P<type>\w+)(?P<marks>[?!^]*)(?:\[(?P<extent>[^\]]*)\]\??)?(?: (?P<name>\w+))?"
@@ -125,11 +122,11 @@ def function_of(entry: Entry) -> Function:
         function = parse_function(family, entry.op, entry.signature(), entry.description())
     except (TypeError, ValueError) as error:
         raise ValueError(f"the declaration of {entry.op}: {error}") from error
-    named_param, _, dtypes = entry.dtypes.rpartition(": ")
+    named_param, dtypes = entry.allowed_dtypes()
     return replace(
         function,
         kind=entry.kind,
-        dtypes=DTYPE_GROUPS.get(dtypes, tuple(dtypes.split(","))),
+        dtypes=dtypes,
         dtype_param=named_param or function.dtype_param,
         gradients=tuple(entry.differentiable()),
         entry=entry,

@@ -29,6 +29,9 @@ class Execution {
       const CValues values = arguments_.c_values(index);
       Call call(tensors_, test_.signature(), values);
       observe(phase, [&] { results_ = call.run(); });
+      if (test_.copies) {
+        pick_rows(*test_.copies);
+      }
       read_modified();
       if (overwrite_input) {
         fill_first_input();
@@ -48,18 +51,17 @@ class Execution {
   }
 
   void backward() {
-    const std::vector<AssayTensor> outputs = output_handles();
-    if (outputs.size() < test_.upstream.size()) {
-      throw Refusal("there are fewer outputs than upstream gradients");
-    }
-    const auto upstream = mapped(
-        test_.upstream, [&](const Operand& gradient) { return PlacedOperand(tensors_, gradient); });
+    const std::vector<AssayTensor> outputs = seeded_outputs();
+    const std::vector<PlacedOperand> upstream = placed(test_.upstream);
     const Library& library = tensors_.library();
     if (upstream.size() == 1 && library.api().backward_with != nullptr) {
-      observe("backward",
-              [&] { library.call(&Api::backward_with, outputs.front(), upstream.front().get()); });
-    } else {
-      const TensorHandle total = weighted_sum(outputs, upstream);
+      if (has_history(outputs.front())) {
+        observe("backward", [&] {
+          library.call(&Api::backward_with, outputs.front(), upstream.front().get());
+        });
+      }
+    } else if (const TensorHandle total = weighted_sum(outputs, upstream);
+               has_history(total.get())) {
       observe("backward", [&] { library.call(&Api::backward, total.get()); });
     }
     for (const Entry* entry : arguments_.entries()) {
@@ -73,7 +75,76 @@ class Execution {
     }
   }
 
+  /// Gradients, and then their own. `stage` says how far it has come.
+  void backward_twice(Direction& stage) {
+    std::vector<PlacedOperand> upstream = placed(test_.upstream);
+    for (PlacedOperand& gradient : upstream) {
+      gradient.require_gradient(/*will_be_modified=*/false);
+    }
+    std::vector<const Entry*> inputs = arguments_.entries();
+    std::erase_if(inputs, [&](const Entry* entry) { return !arguments_.wants_gradient(*entry); });
+    const TensorHandle total = weighted_sum(seeded_outputs(), upstream);
+    const auto leaves = mapped(inputs, [](const Entry* entry) { return entry->placed->leaf(); });
+    const std::vector<CallResult> gradients =
+        Call(
+            tensors_, signature_of("autograd_grad"),
+            {{"t", Slot(total.get())}, {"inputs", leaves}, {"create_graph", Slot(std::int64_t{1})}})
+            .run();
+    std::vector<AssayTensor> seeded;
+    Operands tangents;
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      AssayTensor gradient = std::get<TensorHandle>(gradients.at(index).value).get();
+      add_output(gradient_name(inputs[index]->name), tensors_.download(gradient));
+      if (const std::optional<Array>& tangent = inputs[index]->placed->operand().tangent) {
+        seeded.push_back(gradient);
+        tangents.push_back({*tangent});
+      }
+    }
+    stage = Direction::second;
+    if (const TensorHandle again = weighted_sum(seeded, placed(tangents));
+        has_history(again.get())) {
+      tensors_.library().call(&Api::backward, again.get());
+    }
+    for (const Entry* entry : inputs) {
+      read_gradient(second_derivative_name(entry->name), *entry->placed);
+    }
+    for (std::size_t index = 0; index < upstream.size(); ++index) {
+      read_gradient(second_derivative_name(entry_name("upstream", index)), upstream[index]);
+    }
+    find_damage();
+  }
+
  private:
+  [[nodiscard]] std::vector<AssayTensor> seeded_outputs() const {
+    std::vector<AssayTensor> outputs = output_handles();
+    if (outputs.size() < test_.upstream.size()) {
+      throw Refusal("there are fewer outputs than upstream gradients");
+    }
+    return outputs;
+  }
+
+  [[nodiscard]] std::vector<PlacedOperand> placed(const Operands& operands) const {
+    return mapped(operands,
+                  [&](const Operand& operand) { return PlacedOperand(tensors_, operand); });
+  }
+
+  /// A gradient need not depend on any tensor, nor an output on one that is not frozen.
+  [[nodiscard]] bool has_history(AssayTensor tensor) const {
+    const auto requires_grad = tensors_.library().api().requires_grad;
+    return requires_grad == nullptr || requires_grad(tensor) != 0;
+  }
+
+  void pick_rows(const Copies& copies) {
+    for (CallResult& result : results_) {
+      auto& whole = std::get<TensorHandle>(result.value);
+      const Integers picks =
+          copies.picks(tensors_.library().get(&Api::shape)(whole.get(), 0) / copies.count);
+      const TensorHandle index = tensors_.upload(
+          Array::of(DType::i64, {std::ssize(picks)}, Reals(picks.begin(), picks.end())));
+      whole = tensors_.make(&Api::index_select, whole.get(), 0, index.get());
+    }
+  }
+
   /// Only the subject's own work goes through here, not the uploads and read-backs around it.
   void observe(std::string_view phase, const std::function<void()>& work) {
     watch_transfers(tensors_, phase, outcome_.transfers, work);
@@ -130,8 +201,11 @@ class Execution {
   }
 
   void read_gradient(const Entry& entry) {
-    if (const TensorHandle gradient = entry.placed->gradient_handle()) {
-      const std::string name = gradient_name(entry.name);
+    read_gradient(gradient_name(entry.name), *entry.placed);
+  }
+
+  void read_gradient(const std::string& name, const PlacedOperand& tensor) {
+    if (const TensorHandle gradient = tensor.gradient_handle()) {
       add_output(name, read_back(name, gradient.get()));
     }
   }
@@ -218,8 +292,10 @@ Outcome execute(const Tensors& tensors, const Case& test, bool overwrite_input) 
     apply_settings(tensors.library(), test);
     Execution execution(tensors, test, growing);
     execution.forward(overwrite_input);
-    if (!test.upstream.empty()) {
-      stage = Direction::backward;
+    stage = std::min(test.direction(), Direction::backward);
+    if (test.direction() == Direction::second) {
+      execution.backward_twice(stage);
+    } else if (test.direction() == Direction::backward) {
       execution.backward();
     }
   });

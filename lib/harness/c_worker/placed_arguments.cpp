@@ -16,6 +16,16 @@ std::vector<AssayTensor> handles_of(const std::vector<PlacedArguments::Entry>& e
   return mapped(entries, [](const auto& entry) { return entry.placed->get(); });
 }
 
+std::vector<const Operand*> guests_of(const Case& test, const std::string& host) {
+  std::vector<const Operand*> guests;
+  for (const Named<const Operand>& input : operands_of(test)) {
+    if (input.operand->within == host) {
+      guests.push_back(input.operand);
+    }
+  }
+  return guests;
+}
+
 template <class Item>
 std::vector<Item> joined(const std::vector<Item>& list, const Integers& joins,
                          std::size_t call_index) {
@@ -61,23 +71,31 @@ void PlacedArguments::place(const Param& param, const Value& value) {
 void PlacedArguments::place_tensor(std::string name, const Param& param, const Operand& operand) {
   Entry entry{std::move(name), &param};
   bool is_tracked = false;
-  if (operand.same_as.empty()) {
-    entry.placed = std::make_shared<PlacedOperand>(*tensors_, operand);
+  if (!operand.within.empty()) {
+    entry.placed = std::make_shared<PlacedOperand>(
+        *arguments_.at(operand.within).tensors.front().placed, operand);
+  } else if (operand.same_as.empty()) {
+    const auto guests = param.modified && !param.is_list() ? guests_of(*test_, entry.name)
+                                                           : std::vector<const Operand*>();
+    entry.placed = std::make_shared<PlacedOperand>(*tensors_, operand, guests);
   } else {
     const std::vector<Entry>& earlier = arguments_.at(stem(operand.same_as)).tensors;
     const Entry& source = *std::ranges::find(earlier, operand.same_as, &Entry::name);
     entry.placed = source.placed;
     is_tracked = wants_gradient(source);
   }
-  if (!is_tracked && (wants_gradient(entry) || (param.grad_modified && is_float(operand.dtype)))) {
+  if (!is_tracked &&
+      (wants_gradient(entry) || (param.grad_modified && has_gradients(operand.dtype)))) {
     entry.placed->require_gradient(param.modified);
+  }
+  if (test_->copies && std::ranges::count(test_->copies->arguments, entry.name) > 0) {
+    entry.placed->repeat(test_->copies->count);
   }
   arguments_.at(param.name).tensors.push_back(std::move(entry));
 }
 
 bool PlacedArguments::wants_gradient(const Entry& entry) const {
-  return !test_->upstream.empty() && entry.param->differentiable &&
-         is_float(entry.placed->operand().dtype);
+  return !test_->upstream.empty() && harness::wants_gradient(*entry.param, entry.placed->operand());
 }
 
 void PlacedArguments::create_rnn_params(const std::vector<Entry>& weights) {

@@ -135,6 +135,14 @@ Json describe(const Library& library, const SubjectOptions& options) {
   if (build.contains("libtorch")) {
     description["uses"] = {{"libtorch", text_of("libtorch")}};
   }
+  if (build.contains("dtypes")) {
+    description["dtypes"] = build["dtypes"];
+  }
+  // Without the functions that they take, such a case is refused as any other would be.
+  description["takes"] = Json::array({"within", "copies"});
+  if (!lacks(library, "autograd_grad")) {
+    description["takes"].push_back("tangent");
+  }
   description["version"] = text_of("version");
   return description;
 }

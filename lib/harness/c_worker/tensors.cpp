@@ -6,6 +6,8 @@
 #include <array>
 #include <numeric>
 
+#include "harness/case/repeated_tensors.hpp"
+
 namespace assay::harness {
 namespace {
 
@@ -14,6 +16,12 @@ constexpr std::int64_t kGuardElements = 32;
 // Finite, because arithmetic on a NaN would leave it as it was.
 constexpr std::array kGuardValues = {113.0, -107.0, 101.0};
 constexpr int kHighestRank = 64;
+
+Layout behind_guards(const Operand& operand) {
+  Layout layout = layout_of(operand);
+  layout.offset += kGuardElements;
+  return layout;
+}
 
 }  // namespace
 
@@ -47,16 +55,17 @@ Array Tensors::download(AssayTensor tensor) const {
   return values;
 }
 
-PlacedOperand::PlacedOperand(const Tensors& tensors, const Operand& operand)
+PlacedOperand::PlacedOperand(const Tensors& tensors, const Operand& operand,
+                             std::span<const Operand* const> guests)
     : tensors_(&tensors),
       operand_(&operand),
       tensor_(tensors.own(nullptr)),
       clone_(tensors.own(nullptr)),
       storage_(tensors.own(nullptr)) {
-  if (!operand.layout) {
+  if (!operand.layout && guests.empty()) {
     tensor_ = tensors.upload(operand);
-  } else if (tensors.library().api().as_strided != nullptr) {
-    place_among_guards(*operand.layout);
+  } else if (tensors.library().api().as_strided != nullptr || !guests.empty()) {
+    place_among_guards(guests);
   } else {
     place_by_permuting(*operand.layout);
   }
@@ -68,18 +77,36 @@ PlacedOperand::PlacedOperand(const Tensors& tensors, const Operand& operand)
   }
 }
 
-void PlacedOperand::place_among_guards(const Layout& layout) {
-  const Layout shifted{layout.strides, layout.offset + kGuardElements};
-  const std::int64_t size = storage_extent(operand_->shape, shifted) + kGuardElements;
-  storage_image_ = Array::of(operand_->dtype, {size}, kGuardValues);
-  positions_ = storage_positions(operand_->shape, shifted);
-  for (std::int64_t index = 0; index < std::ssize(positions_); ++index) {
-    storage_image_.copy_element(positions_[index], *operand_, index);
+PlacedOperand::PlacedOperand(const PlacedOperand& host, const Operand& guest)
+    : tensors_(host.tensors_),
+      operand_(&guest),
+      tensor_(host.view_in_storage(guest)),
+      clone_(tensors_->own(nullptr)),
+      storage_(tensors_->own(nullptr)) {}
+
+TensorHandle PlacedOperand::view_in_storage(const Operand& view) const {
+  const Layout layout = behind_guards(view);
+  return tensors_->make(&Api::as_strided, storage_.get(), never_null(view.shape.data()),
+                        static_cast<int>(view.rank()), never_null(layout.strides.data()),
+                        layout.offset);
+}
+
+void PlacedOperand::place_among_guards(std::span<const Operand* const> guests) {
+  std::vector<const Operand*> views(guests.begin(), guests.end());
+  views.push_back(operand_);
+  std::int64_t extent = 0;
+  for (const Operand* view : views) {
+    extent = std::max(extent, storage_extent(view->shape, behind_guards(*view)));
+  }
+  storage_image_ = Array::of(operand_->dtype, {extent + kGuardElements}, kGuardValues);
+  for (const Operand* view : views) {
+    positions_ = storage_positions(view->shape, behind_guards(*view));
+    for (std::int64_t index = 0; index < std::ssize(positions_); ++index) {
+      storage_image_.copy_element(positions_[index], *view, index);
+    }
   }
   storage_ = tensors_->upload(storage_image_);
-  tensor_ = tensors_->make(&Api::as_strided, storage_.get(), never_null(operand_->shape.data()),
-                           static_cast<int>(operand_->rank()), never_null(shifted.strides.data()),
-                           shifted.offset);
+  tensor_ = view_in_storage(*operand_);
 }
 
 void PlacedOperand::place_by_permuting(const Layout& layout) {
@@ -119,6 +146,13 @@ void PlacedOperand::require_gradient(bool will_be_modified) {
   }
 }
 
+void PlacedOperand::repeat(std::int64_t copies) {
+  Shape repeats(operand_->rank(), 1);
+  repeats.front() = copies;
+  clone_ =
+      tensors_->make(&Api::repeat, tensor_.get(), repeats.data(), static_cast<int>(repeats.size()));
+}
+
 TensorHandle PlacedOperand::gradient_handle() const {
   return tensors_->make(&Api::grad, tensor_.get());
 }
@@ -129,7 +163,9 @@ std::optional<Array> PlacedOperand::gradient() const {
 }
 
 std::optional<std::string> PlacedOperand::damage(bool modified) const {
-  if (!modified && tensors_->download(tensor_.get()) != static_cast<const Array&>(*operand_)) {
+  // The host of a guest answers for its memory.
+  if (!modified && operand_->within.empty() &&
+      tensors_->download(tensor_.get()) != static_cast<const Array&>(*operand_)) {
     return "was changed";
   }
   if (storage_) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "harness/c_worker/library.hpp"
@@ -41,8 +42,11 @@ class Tensors {
 /// An operand inside the subject, in its layout, that knows what its memory should hold.
 class PlacedOperand {
  public:
-  /// The operand must outlive this.
-  PlacedOperand(const Tensors& tensors, const Operand& operand);
+  /// The operand must outlive this. Its storage also holds the `guests`, which lie within it.
+  PlacedOperand(const Tensors& tensors, const Operand& operand,
+                std::span<const Operand* const> guests = {});
+  /// One of the guests of `host`.
+  PlacedOperand(const PlacedOperand& host, const Operand& guest);
 
   [[nodiscard]] const Operand& operand() const { return *operand_; }
   /// What to pass to the op.
@@ -50,6 +54,10 @@ class PlacedOperand {
 
   /// An op cannot modify a leaf that requires a gradient, so it gets a clone of one.
   void require_gradient(bool will_be_modified);
+  /// The op then gets this many copies along the first dim.
+  void repeat(std::int64_t copies);
+  /// The tensor that gradients are taken for.
+  [[nodiscard]] AssayTensor leaf() const { return tensor_.get(); }
   /// Null if there is none.
   [[nodiscard]] TensorHandle gradient_handle() const;
   [[nodiscard]] std::optional<Array> gradient() const;
@@ -58,7 +66,8 @@ class PlacedOperand {
   [[nodiscard]] std::optional<std::string> damage(bool modified) const;
 
  private:
-  void place_among_guards(const Layout& layout);
+  [[nodiscard]] TensorHandle view_in_storage(const Operand& view) const;
+  void place_among_guards(std::span<const Operand* const> guests);
   void place_by_permuting(const Layout& layout);
 
   const Tensors* tensors_;

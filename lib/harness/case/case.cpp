@@ -33,6 +33,13 @@ std::vector<Named<T>> collect_operands(CaseType& test) {
   return found;
 }
 
+template <class Predicate>
+bool has_operand(const Arguments& args, Predicate suits) {
+  return std::ranges::any_of(args, [&](const auto& argument) {
+    return std::ranges::any_of(operands_in(argument.second), suits);
+  });
+}
+
 /// Renders what follows an argument's name.
 struct ValueText {
   DType case_dtype;
@@ -60,10 +67,19 @@ struct ValueText {
         text += fmt::format(" offset {}", operand.layout->offset);
       }
     }
-    return text;
+    if (!operand.within.empty()) {
+      text += " within " + operand.within;
+    }
+    return operand.frozen ? text + " frozen" : text;
   }
 
   std::string operator()(const Operands& operands) const {
+    constexpr std::size_t kMostShown = 8;
+    if (operands.size() > kMostShown) {
+      return fmt::format("={{{}, and {} more}}",
+                         fmt::join(mapped(std::span(operands).first(kMostShown), *this), ", "),
+                         operands.size() - kMostShown);
+    }
     return fmt::format("={{{}}}", fmt::join(mapped(operands, *this), ", "));
   }
 };
@@ -71,7 +87,26 @@ struct ValueText {
 }  // namespace
 
 std::string_view name_of(Direction direction) {
-  return direction == Direction::forward ? "forward" : "backward";
+  constexpr std::array<std::string_view, 3> kNames = {"forward", "backward", "second"};
+  return kNames.at(static_cast<std::size_t>(direction));
+}
+
+Direction last_direction(const Signature& op, DType dtype) {
+  if (!op.differentiable() || !has_gradients(dtype)) {
+    return Direction::forward;
+  }
+  return op.has(Trait::once) || is_half(dtype) ? Direction::backward : Direction::second;
+}
+
+Integers Copies::picks(std::int64_t rows) const {
+  constexpr std::int64_t kPlaces = 7;
+  Integers picks(rows);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::int64_t place = (rows - 1 - row) % kPlaces;
+    const std::int64_t from_end = place == 0 ? 0 : (count - 1) >> (kPlaces - 1 - place);
+    picks[row] = ((count - 1 - from_end) * rows) + row;
+  }
+  return picks;
 }
 
 std::optional<std::size_t> list_size(const Value& value) {
@@ -97,7 +132,11 @@ DType Case::dtype() const {
 }
 
 Direction Case::direction() const {
-  return upstream.empty() ? Direction::forward : Direction::backward;
+  if (upstream.empty()) {
+    return Direction::forward;
+  }
+  const auto has_tangent = [](const Operand& operand) { return operand.tangent.has_value(); };
+  return has_operand(args, has_tangent) ? Direction::second : Direction::backward;
 }
 
 std::string entry_name(std::string_view list, std::size_t index) {
@@ -111,12 +150,36 @@ std::vector<Named<const Operand>> operands_of(const Case& test) {
 std::vector<Named<Operand>> operands_of(Case& test) { return collect_operands<Operand>(test); }
 
 Case without_layouts(Case test) {
-  const auto drop = [](Operand& operand) { operand.layout.reset(); };
+  const auto drop = [](Operand& operand) {
+    operand.layout.reset();
+    operand.within.clear();
+  };
   for_each_argument(test, [&](const std::string&, Value& value) {
     std::ranges::for_each(operands_in(value), drop);
   });
   std::ranges::for_each(test.upstream, drop);
   return test;
+}
+
+Case up_to(Direction direction, Case test) {
+  if (direction == Direction::forward) {
+    test.upstream.clear();
+  }
+  for (const Named<Operand>& input : operands_of(test)) {
+    input.operand->frozen = input.operand->frozen && direction != Direction::forward;
+    if (direction != Direction::second) {
+      input.operand->tangent.reset();
+    }
+  }
+  return test;
+}
+
+bool wants_gradient(const Param& param, const Operand& operand) {
+  return param.differentiable && is_float(operand.dtype) && !operand.frozen;
+}
+
+bool has_overlap(const Case& test) {
+  return has_operand(test.args, [](const Operand& operand) { return !operand.within.empty(); });
 }
 
 std::int64_t input_elements(const Case& test) {
@@ -140,6 +203,10 @@ std::string describe_arguments(const Case& test) {
   }
   if (!test.then.empty()) {
     parts.push_back(fmt::format("{} calls", test.then.size() + 1));
+  }
+  if (test.copies) {
+    parts.push_back(fmt::format("{} copies of {}", test.copies->count,
+                                fmt::join(test.copies->arguments, ", ")));
   }
   if (test.threads != 1) {
     parts.push_back(fmt::format("{} threads", test.threads));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -15,9 +16,15 @@
 
 namespace assay::harness {
 
-enum class Direction : std::uint8_t { forward, backward };
+enum class Direction : std::uint8_t { forward, backward, second };
+
+inline constexpr std::array kAllDirections = {Direction::forward, Direction::backward,
+                                              Direction::second};
 
 std::string_view name_of(Direction direction);
+
+/// The furthest that the op is differentiated in this dtype. Second derivatives take f32 or f64.
+Direction last_direction(const Signature& op, DType dtype);
 
 /// A tensor argument.
 struct Operand : Array {
@@ -27,6 +34,12 @@ struct Operand : Array {
   std::optional<Array> grad;
   /// The name of an earlier tensor of the call, if this is that same tensor passed again.
   std::string same_as;
+  /// The name of an earlier tensor that the call writes to, if this is another view of its storage.
+  std::string within;
+  /// No gradient is wanted for it.
+  bool frozen = false;
+  /// What its gradient is multiplied by and summed, to be differentiated again.
+  std::optional<Array> tangent;
 
   bool operator==(const Operand&) const = default;
 };
@@ -51,6 +64,18 @@ auto operands_in(AnyValue& value) {
   return list != nullptr ? std::span(*list) : std::span(one, one == nullptr ? 0 : 1);
 }
 
+/// Makes a call huge. These arguments are repeated `count` times along their first dim, and each
+/// row of a result is read from another of its copies.
+struct Copies {
+  std::int64_t count = 1;
+  std::vector<std::string> arguments;
+
+  /// Where each of a result's `rows` is read. They crowd towards the end.
+  [[nodiscard]] Integers picks(std::int64_t rows) const;
+
+  bool operator==(const Copies&) const = default;
+};
+
 /// One call of an op, or a trajectory of calls, with nothing that depends on the subject.
 struct Case {
   std::string op;
@@ -64,6 +89,7 @@ struct Case {
   int threads = 1;
   /// For `manual_seed`, before the call of a random op.
   std::optional<std::int64_t> seed;
+  std::optional<Copies> copies;
 
   [[nodiscard]] const Signature& signature() const { return signature_of(op); }
   /// The dtype of the signature's `dtype_param`; f32 where that is an empty list.
@@ -105,6 +131,15 @@ std::vector<Named<const Operand>> operands_of(const Case& test);
 std::vector<Named<Operand>> operands_of(Case& test);
 
 Case without_layouts(Case test);
+
+/// The case with no more than `direction` to do.
+Case up_to(Direction direction, Case test);
+
+/// Whether a case with upstream gradients asks for the gradient of this tensor.
+bool wants_gradient(const Param& param, const Operand& operand);
+
+/// Whether a tensor that the call reads lies `within` one that it writes to.
+bool has_overlap(const Case& test);
 
 std::int64_t input_elements(const Case& test);
 

@@ -100,7 +100,7 @@ TypedWant want_from_json(const Field& field, const Case& test) {
 
 TypedCase typed_case_from_json(const Field& field) {
   field.allow_only({"format", "about", "op", "args", "upstream", "then", "joins", "threads", "seed",
-                    "want", "rtol", "atol", "check"});
+                    "copies", "want", "rtol", "atol", "check"});
   TypedCase typed{case_from_json(field)};
   if (const auto about = field.find("about")) {
     typed.about = about->text();

@@ -46,6 +46,19 @@ bool is_nested(const Json& data) {
   return data.is_array() && !data.empty() && data.front().is_array();
 }
 
+/// A gradient or a tangent.
+std::optional<Array> companion_from_json(const std::optional<Field>& field, const Array& tensor) {
+  if (!field) {
+    return std::nullopt;
+  }
+  field->allow_only({"dtype", "shape", "data"});
+  Array values = array_from_json(*field);
+  if (values.shape != tensor.shape || values.dtype != tensor.dtype) {
+    field->fail("needs the shape and dtype of its tensor");
+  }
+  return values;
+}
+
 Operand operand_from_json(const Field& field) {
   if (!field.json().is_object()) {
     field.fail_expecting(R"(a tensor such as {"dtype": "f32", "shape": [2], "data": [1, 2]})");
@@ -60,7 +73,8 @@ Operand operand_from_json(const Field& field) {
     }
     return {.same_as = source->text()};
   }
-  field.allow_only({"dtype", "shape", "data", "strides", "offset", "grad", "same_as"});
+  field.allow_only({"dtype", "shape", "data", "strides", "offset", "grad", "same_as", "within",
+                    "requires_grad", "tangent"});
   if (!field.find("shape") && is_nested(field["data"].json())) {
     field.fail("needs `shape`, because its data is nested");
   }
@@ -68,12 +82,16 @@ Operand operand_from_json(const Field& field) {
   if (field.find("strides") || field.find("offset")) {
     operand.layout = layout_from_json(field, operand);
   }
-  if (const auto grad = field.find("grad")) {
-    grad->allow_only({"dtype", "shape", "data"});
-    operand.grad = array_from_json(*grad);
-    if (operand.grad->shape != operand.shape || operand.grad->dtype != operand.dtype) {
-      grad->fail("needs the shape and dtype of its tensor");
+  operand.grad = companion_from_json(field.find("grad"), operand);
+  operand.tangent = companion_from_json(field.find("tangent"), operand);
+  if (const auto host = field.find("within")) {
+    operand.within = host->text();
+  }
+  if (const auto tracked = field.find("requires_grad")) {
+    if (!tracked->json().is_boolean()) {
+      tracked->fail_expecting("true or false");
     }
+    operand.frozen = !tracked->json().get<bool>();
   }
   return operand;
 }
@@ -196,6 +214,60 @@ void resolve_repeats(const Field& field, Case& test) {
   }
 }
 
+void check_overlaps(const Field& field, const Case& test) {
+  if (!has_overlap(test)) {
+    return;
+  }
+  Case updated = test;
+  if (!update_overlaps(updated)) {
+    field.fail("has a `within` that names no earlier tensor of its dtype which the op writes to");
+  }
+  for (const auto& [name, param, operand] : operands_of(test)) {
+    const auto others = operands_of(updated);
+    if (operand->bytes != std::ranges::find(others, name, &Named<Operand>::name)->operand->bytes) {
+      field.fail(
+          fmt::format("gives {} other values than {} where they overlap", name, operand->within));
+    }
+  }
+  if (!test.upstream.empty() || !test.then.empty()) {
+    field.fail("has `within` beside `upstream` or `then`");
+  }
+}
+
+void check_gradient_requests(const Field& field, const Case& test) {
+  if (test.upstream.empty()) {
+    return;
+  }
+  const auto operands = operands_of(test);
+  bool wants_any = false;
+  bool freezes_any = false;
+  for (const auto& [name, param, operand] : operands) {
+    const bool wanted = param != nullptr && wants_gradient(*param, *operand);
+    if (operand->tangent && (!wanted || !operand->same_as.empty())) {
+      field.fail(fmt::format("has a tangent for {}, which gets no gradient of its own", name));
+    }
+    wants_any = wants_any || wanted;
+    freezes_any = freezes_any || operand->frozen;
+  }
+  if (freezes_any && !wants_any) {
+    field.fail("has `upstream`, but no tensor that requires a gradient");
+  }
+}
+
+Copies copies_from_json(const Field& field, const Case& test) {
+  constexpr std::int64_t kMostCopies = std::int64_t{1} << 33;
+  field.allow_only({"count", "arguments"});
+  Copies copies{field["count"].integer_in(1, kMostCopies), field["arguments"].texts()};
+  for (const Field& name : field["arguments"].items()) {
+    const auto value = test.args.find(name.text());
+    const auto* operand = value == test.args.end() ? nullptr : std::get_if<Operand>(&value->second);
+    if (operand == nullptr || operand->rank() == 0 || test.signature().results.empty()) {
+      name.fail_expecting("a tensor argument with dims, of an op that returns its results,");
+    }
+  }
+  return copies;
+}
+
 void read_trajectory(const Field& field, Case& test) {
   if (const auto calls = field.find("then")) {
     for (const Field& call : calls->items()) {
@@ -243,6 +315,15 @@ struct ValueWriter {
     if (operand.grad) {
       json["grad"] = array_to_json(*operand.grad, encoding);
     }
+    if (operand.tangent) {
+      json["tangent"] = array_to_json(*operand.tangent, encoding);
+    }
+    if (!operand.within.empty()) {
+      json["within"] = operand.within;
+    }
+    if (operand.frozen) {
+      json["requires_grad"] = false;
+    }
     return json;
   }
 
@@ -287,6 +368,11 @@ Case case_from_json(const Field& field) {
   }
   read_trajectory(field, test);
   resolve_repeats(field, test);
+  check_overlaps(field, test);
+  check_gradient_requests(field, test);
+  if (const auto copies = field.find("copies")) {
+    test.copies = copies_from_json(*copies, test);
+  }
   if (const auto threads = field.find("threads")) {
     test.threads = static_cast<int>(threads->integer_in(1, kMostThreads));
   }
@@ -314,6 +400,9 @@ Json case_to_json(const Case& test, Encoding encoding) {
   }
   if (test.threads != 1) {
     json["threads"] = test.threads;
+  }
+  if (test.copies) {
+    json["copies"] = {{"count", test.copies->count}, {"arguments", test.copies->arguments}};
   }
   if (test.seed) {
     json["seed"] = *test.seed;

@@ -32,9 +32,9 @@ constexpr std::array<std::string_view, 5> kRelations = {"<", "<=", "==", ">=", "
 constexpr std::array<std::string_view, 9> kOfOneGeometry = {
     "elements", "rank",    "shortest_dim", "longest_dim", "last_dim",
     "sizes",    "strided", "overlapping",  "gaps"};
-constexpr std::array<std::string_view, 8> kOfSeveral = {
-    "least_elements", "least_rank", "tensors",   "shapes",
-    "dtypes",         "repeated",   "broadcast", "memory_orders"};
+constexpr std::array<std::string_view, 10> kOfSeveral = {
+    "least_elements", "least_rank", "tensors",       "shapes", "dtypes",
+    "repeated",       "broadcast",  "memory_orders", "within", "frozen"};
 constexpr std::array<std::string_view, 10> kOfValues = {
     "non_finite",      "nan",     "inf",   "zero",  "negative_zero", "magnitude",
     "least_magnitude", "largest", "least", "digits"};
@@ -152,23 +152,27 @@ Found geometry_facts(const Tensors& tensors) {
     strides.insert(strides_in_use(*tensor));
     memory_orders = std::max(memory_orders, strides.size());
   }
-  Found found = {{"elements", std::max(0.0, elements.largest)},
-                 {"rank", std::max(0.0, ranks.largest)},
-                 {"shortest_dim", sizes.empty() ? 1 : *sizes.begin()},
-                 {"longest_dim", sizes.empty() ? 1 : *sizes.rbegin()},
-                 {"last_dim", last_dim},
-                 {"sizes", sizes.size()},
-                 {"strided", strided},
-                 {"overlapping", overlapping},
-                 {"gaps", gaps},
-                 {"memory_orders", memory_orders},
-                 {"least_elements", tensors.empty() ? 0 : elements.least},
-                 {"least_rank", tensors.empty() ? 0 : ranks.least},
-                 {"tensors", tensors.size()},
-                 {"shapes", shapes.size()},
-                 {"dtypes", dtypes.size()},
-                 {"repeated", repeated},
-                 {"broadcast", broadcast_elements(shapes)}};
+  Found found = {
+      {"elements", std::max(0.0, elements.largest)},
+      {"rank", std::max(0.0, ranks.largest)},
+      {"shortest_dim", sizes.empty() ? 1 : *sizes.begin()},
+      {"longest_dim", sizes.empty() ? 1 : *sizes.rbegin()},
+      {"last_dim", last_dim},
+      {"sizes", sizes.size()},
+      {"strided", strided},
+      {"overlapping", overlapping},
+      {"gaps", gaps},
+      {"memory_orders", memory_orders},
+      {"least_elements", tensors.empty() ? 0 : elements.least},
+      {"least_rank", tensors.empty() ? 0 : ranks.least},
+      {"tensors", tensors.size()},
+      {"shapes", shapes.size()},
+      {"dtypes", dtypes.size()},
+      {"repeated", repeated},
+      {"within",
+       std::ranges::any_of(tensors, [](const Operand* tensor) { return !tensor->within.empty(); })},
+      {"frozen", std::ranges::any_of(tensors, &Operand::frozen)},
+      {"broadcast", broadcast_elements(shapes)}};
   for (const DType dtype : kAllDTypes) {
     found.emplace(name_of(dtype), dtypes.contains(dtype));
   }

@@ -28,7 +28,8 @@ constexpr double kOffsetToRange = 8;
 constexpr double kLargeInteger = 0x1p24;
 
 void classify_geometry(const Operand& operand, Regimes& regimes) {
-  if (operand.layout && *operand.layout != Layout{row_major_strides(operand.shape)}) {
+  if (!operand.within.empty() ||
+      (operand.layout && *operand.layout != Layout{row_major_strides(operand.shape)})) {
     regimes.insert(Regime::layout);
   }
   for (const std::int64_t size : operand.shape) {
@@ -44,7 +45,7 @@ void classify_geometry(const Operand& operand, Regimes& regimes) {
 void classify_integers(const Array& array, Regimes& regimes) {
   double largest = 0;
   for_each_real(array, [&](double value) { largest = std::max(largest, std::abs(value)); });
-  if (largest > kLargeInteger) {
+  if (largest > std::min(kLargeInteger, std::max(info(array.dtype).largest / 2, 1.0))) {
     regimes.insert(Regime::scalar);
   }
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -29,9 +28,7 @@ Bytes bytes_in_file(const Field& tensor, const Path& folder) {
   const DType dtype = dtype_from_json(tensor["dtype"]);
   const Shape shape = shape_from_json(tensor["shape"]);
   const auto& [stored_dtype, stored_shape, offset, size] = entry->second;
-  const auto in_lower_case = [](unsigned char letter) { return std::tolower(letter); };
-  if (!std::ranges::equal(stored_dtype, name_of(dtype), {}, in_lower_case) ||
-      stored_shape != shape ||
+  if (stored_dtype != info(dtype).stored_name || stored_shape != shape ||
       std::cmp_not_equal(size, element_count(shape) * info(dtype).item_size)) {
     data.fail(fmt::format("names a tensor of {} {} in {} bytes, not one of {} {}", stored_dtype,
                           format_shape(stored_shape), size, name_of(dtype), format_shape(shape)));

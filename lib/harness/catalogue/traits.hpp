@@ -20,10 +20,12 @@ enum class Trait : std::uint8_t {
   limits,
   judged_whole,
   indexed,
+  once,
   crops,
   pointwise,
   saturates,
   curve,
+  casts,
   view,
   view_if_dense,
   may_alias,
@@ -45,8 +47,9 @@ enum class Trait : std::uint8_t {
 // clang-format off
 inline constexpr auto kTraitNames = std::to_array<std::string_view>(
     {"extreme", "offset", "scalar", "long", "long_backward", "huge", "promotes", "several_outputs",
-     "exponential", "limits", "judged_whole", "indexed", "crops", "pointwise", "saturates", "curve",
-     "view", "view_if_dense", "may_alias", "reads_storage", "optimizer", "sums_to_one",
+     "exponential", "limits", "judged_whole", "indexed", "once", "crops", "pointwise", "saturates",
+     "curve", "casts", "view", "view_if_dense", "may_alias", "reads_storage", "optimizer",
+     "sums_to_one",
      "gradient_sums_to_one", "recurrent", "products", "batch", "twin", "adjoint", "fuses",
      "unrolls", "derivative_where"});
 // clang-format on

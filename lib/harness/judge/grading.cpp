@@ -102,7 +102,7 @@ double largest_ordinary(const Array& array) {
 /// of a few of their last bits may then be all of it, as in the gradient of a sigmoid at 8.
 bool is_saturation(const Symptom& symptom, const Case& test, Direction direction) {
   double scale = 0;
-  if (direction == Direction::backward && !test.upstream.empty() &&
+  if (direction != Direction::forward && !test.upstream.empty() &&
       test.signature().has(Trait::saturates)) {
     scale = largest_ordinary(test.upstream.front());
   } else if (direction == Direction::forward && test.signature().has(Trait::curve)) {

@@ -84,7 +84,7 @@ bool judge_metadata(const Expected& expected, const Array& got, Verdict& verdict
 
 void judge_missing(const Expected& expected, Verdict& verdict) {
   // No gradient at all is how autograd says that an input was not used.
-  if (verdict.direction == Direction::backward) {
+  if (verdict.direction != Direction::forward) {
     Verdict as_zeros;
     judge_output(expected, Array::zeros(expected.dtype, expected.shape), as_zeros);
     if (as_zeros.status == Status::pass) {
@@ -92,6 +92,13 @@ void judge_missing(const Expected& expected, Verdict& verdict) {
     }
   }
   verdict.fail(stem(expected.name) + " missing", expected.name + " is missing");
+}
+
+/// A subject that knows no `requires_grad` gives every gradient.
+bool is_of_frozen_tensor(const Case& test, const std::string& output) {
+  return std::ranges::any_of(operands_of(test), [&](const Named<const Operand>& input) {
+    return input.operand->frozen && output == gradient_name(input.name);
+  });
 }
 
 void judge_against_answer(const Case& test, const Answer& answer, const Outcome& outcome,
@@ -114,7 +121,8 @@ void judge_against_answer(const Case& test, const Answer& answer, const Outcome&
   }
   for (const Output& output : outcome.outputs) {
     if (direction_of_output(test, output.name) == verdict.direction &&
-        std::ranges::find(answer.outputs, output.name, &Expected::name) == answer.outputs.end()) {
+        std::ranges::find(answer.outputs, output.name, &Expected::name) == answer.outputs.end() &&
+        !is_of_frozen_tensor(test, output.name)) {
       verdict.fail(stem(output.name) + " extra", output.name + " should not be there");
     }
   }
@@ -168,9 +176,15 @@ Verdict verdict_on_problem(const Problem& problem, Direction direction) {
 Verdicts judge_directions(const Case& test, const Outcome& outcome,
                           const std::function<void(Verdict&)>& judge_outputs) {
   const std::optional<Problem>& problem = outcome.problem;
+  // A destination that overlaps a source is refused, or right.
+  if (problem && problem->status == Status::fail && has_overlap(test)) {
+    return {Verdict()};
+  }
   Verdicts verdicts;
-  for (const Direction direction : {Direction::forward, Direction::backward}) {
-    if (direction > test.direction()) {
+  for (const Direction direction : kAllDirections) {
+    // The derivative of a wrong gradient would be the same fault again.
+    if (direction > test.direction() || (direction == Direction::second && !verdicts.empty() &&
+                                         is_failure(verdicts.back().status))) {
       break;
     }
     if (problem && direction >= problem->direction) {

@@ -9,6 +9,7 @@ namespace assay::harness {
 namespace {
 
 constexpr std::string_view kGradientPrefix = "grad.";
+constexpr std::string_view kSecondPrefix = "second.";
 
 }  // namespace
 
@@ -21,8 +22,16 @@ std::string gradient_name(std::string_view argument) {
   return std::string(kGradientPrefix).append(argument);
 }
 
+std::string second_derivative_name(std::string_view argument) {
+  return std::string(kSecondPrefix).append(argument);
+}
+
 Direction direction_of_output(const Case& test, std::string_view output_name) {
-  return output_name.starts_with(kGradientPrefix) ? test.direction() : Direction::forward;
+  if (output_name.starts_with(kSecondPrefix)) {
+    return Direction::second;
+  }
+  const bool is_gradient = output_name.starts_with(kGradientPrefix) && !test.upstream.empty();
+  return is_gradient ? Direction::backward : Direction::forward;
 }
 
 Outcome outcome_from_json(const Field& field) {
@@ -38,6 +47,9 @@ Outcome outcome_from_json(const Field& field) {
     outcome.problem = {unsupported ? Status::unsupported : Status::fail,
                        in_backward ? Direction::backward : Direction::forward,
                        (*problem)["message"].text()};
+    if (problem->json().value("in_second", false)) {
+      outcome.problem->direction = Direction::second;
+    }
     if (problem->json().value("skipped", false)) {
       outcome.problem->status = Status::skip;
     }
@@ -69,6 +81,7 @@ Json outcome_to_json(const Outcome& outcome) {
     json["problem"] = {{"unsupported", outcome.problem->status == Status::unsupported},
                        {"skipped", outcome.problem->status == Status::skip},
                        {"in_backward", outcome.problem->direction == Direction::backward},
+                       {"in_second", outcome.problem->direction == Direction::second},
                        {"message", outcome.problem->message}};
   }
   if (!outcome.damage.empty()) {

@@ -55,7 +55,11 @@ struct Outcome {
 /// "grad.weight".
 std::string gradient_name(std::string_view argument);
 
-/// `backward` for the gradients that a case's upstream asks for, `forward` for all other outputs.
+/// "second.weight", or "second.upstream[0]".
+std::string second_derivative_name(std::string_view argument);
+
+/// `backward` for the gradients that a case's upstream asks for, `second` for their derivatives,
+/// and `forward` for all other outputs.
 Direction direction_of_output(const Case& test, std::string_view output_name);
 
 Outcome outcome_from_json(const Field& field);

@@ -51,7 +51,7 @@ void judge_transfers(const Signature& op, const std::vector<Transfer>& seen, Ver
 }  // namespace
 
 std::optional<std::int64_t> count_transfers(const Outcome& outcome, Direction direction) {
-  if (!outcome.transfers) {
+  if (!outcome.transfers || direction == Direction::second) {
     return std::nullopt;
   }
   std::int64_t count = 0;

@@ -97,7 +97,7 @@ struct Verdict {
   }
 };
 
-/// The forward verdict, then the backward one, of those that could be reached.
+/// One for each direction that could be reached, in their order.
 using Verdicts = std::vector<Verdict>;
 
 }  // namespace assay::harness

@@ -50,6 +50,11 @@ Description read_description(const Field& reply) {
     }
     description.takes_layouts = layouts->json().get<bool>();
   }
+  if (const std::optional<Field> takes = reply.find("takes")) {
+    for (const std::string& key : takes->texts()) {
+      description.takes.insert(key);
+    }
+  }
   if (const std::optional<Field> lacks = reply.find("lacks")) {
     for (const std::string& dtype : lacks->keys()) {
       description.lacks[dtype] = (*lacks)[dtype].text();
@@ -79,7 +84,16 @@ std::optional<std::string> Description::lack_for(const Case& test) const {
   if (!is_listed(ops, test.op)) {
     return "the subject does not list this op";
   }
+  if (has_overlap(test) && !takes.contains("within")) {
+    return "the subject takes no tensors that overlap";
+  }
+  if (test.copies && !takes.contains("copies")) {
+    return "the subject cannot repeat a case's tensors";
+  }
   std::set<DType> needed = {test.dtype()};
+  if (const auto code = test.args.find("dtype"); code != test.args.end()) {
+    needed.insert(dtype_with_code(std::get<std::int64_t>(code->second)).value_or(test.dtype()));
+  }
   for (const Named<const Operand>& input : operands_of(test)) {
     needed.insert(input.operand->dtype);
     if (!takes_layouts && input.operand->layout) {
@@ -94,7 +108,9 @@ std::optional<std::string> Description::lack_for(const Case& test) const {
   return std::nullopt;
 }
 
-bool Description::lists(DType dtype) const { return is_listed(dtypes, name_of(dtype)); }
+bool Description::lists(DType dtype) const {
+  return dtypes ? dtypes->contains(name_of(dtype)) : is_common(dtype);
+}
 
 bool Description::serves(std::string_view request) const {
   return request == "run" || (requests && (requests->contains(request) || requests->contains("*")));

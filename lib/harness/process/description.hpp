@@ -17,7 +17,8 @@ inline constexpr int kProtocolVersion = 1;
 /// "unknown".
 using Versions = std::map<std::string, std::string>;
 
-/// What a subject says in reply to `describe`. Without a list, it is asked for everything.
+/// What a subject says in reply to `describe`. Without lists, it is asked for every op in the
+/// common dtypes.
 struct Description {
   using Names = std::optional<std::set<std::string, std::less<>>>;
 
@@ -27,6 +28,8 @@ struct Description {
   Names dtypes;
   Names requests;
   bool takes_layouts = true;
+  /// The keys of a case that a subject has to know of: "tangent", "within" and "copies".
+  std::set<std::string, std::less<>> takes;
   /// Why it lacks a dtype here, by the dtype's name.
   std::map<std::string, std::string, std::less<>> lacks;
   /// As the reference takes them. Null if there are none.

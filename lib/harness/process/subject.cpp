@@ -23,6 +23,13 @@ Outcome read_outcome(const Json& reply) {
   }
 }
 
+Json run_request(const Case& test) {
+  Json message;
+  message["do"] = "run";
+  message["case"] = case_to_json(test, Encoding::binary);
+  return message;
+}
+
 Outcome ask_once(Worker& worker, const Json& message) {
   try {
     const Json reply = worker.ask(message);
@@ -89,30 +96,31 @@ Outcome WorkerSubject::run(const Case& test) {
   if (std::optional<std::string> lack = description().lack_for(test)) {
     return unsupported(*lack);
   }
-  Json message;
-  message["do"] = "run";
-  message["case"] = case_to_json(test, Encoding::binary);
-  Outcome outcome = request(message);
-  if (!outcome.problem || outcome.device_lost || test.upstream.empty()) {
+  const Direction last = test.direction();
+  const auto run_all_but_last = [&] {
+    return run(up_to(last == Direction::second ? Direction::backward : Direction::forward, test));
+  };
+  Outcome outcome = last == Direction::second && !description().takes.contains("tangent")
+                        ? unsupported("the subject has no second derivatives")
+                        : request(run_request(test));
+  if (!outcome.problem || outcome.device_lost || last == Direction::forward) {
     return outcome;
   }
-  Case forward = test;
-  forward.upstream.clear();
   // A subject without gradients refuses the case while its inputs are made, but has values to
   // judge.
   if (outcome.problem->status == Status::unsupported &&
       outcome.problem->direction == Direction::forward) {
-    Outcome values = run(forward);
+    Outcome values = run_all_but_last();
     if (!values.problem) {
-      values.problem = {Status::unsupported, Direction::backward, outcome.problem->message};
+      values.problem = {Status::unsupported, last, outcome.problem->message};
     }
     return values;
   }
-  // A lost worker cannot say how far it came, but a crash can be tried again without backward.
+  // A lost worker cannot say how far it came, but a crash can be tried again with less to do.
   if (outcome.problem->status > Status::fail) {
-    const bool crashes_forward = outcome.problem->status == Status::crash &&
-                                 run(forward).problem.value_or(Problem{}).status == Status::crash;
-    outcome.problem->direction = crashes_forward ? Direction::forward : Direction::backward;
+    const std::optional<Problem> again =
+        outcome.problem->status == Status::crash ? run_all_but_last().problem : std::nullopt;
+    outcome.problem->direction = again && again->status == Status::crash ? again->direction : last;
   }
   return outcome;
 }

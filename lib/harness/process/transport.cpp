@@ -29,6 +29,9 @@ std::vector<DType> find_broken_transport(const Session::Context& context) {
   Session session(context, check, 0);
   std::vector<DType> broken;
   for (const DType dtype : kAllDTypes) {
+    if (!is_common(dtype) && !context.settings->subject.lists(dtype)) {
+      continue;
+    }
     const Array values = Array::of(dtype, {2, 3}, kValues);
     const Case test{"from_blob",
                     {{"data", Operand{values}},

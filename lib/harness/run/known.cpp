@@ -114,6 +114,9 @@ bool KnownFinding::is_dangerous() const {
 }
 
 bool KnownFinding::covers(const Case& test, Direction direction, std::string_view check) const {
+  if (fixed || !empty_or_holds(ops, test.op)) {
+    return false;
+  }
   const auto has_argument = [&](const auto& entry) {
     return has_scalar_among(test, entry.first, entry.second);
   };
@@ -125,7 +128,7 @@ bool KnownFinding::covers(const Case& test, Direction direction, std::string_vie
     return empty_or_holds(dtypes, test.dtype()) ||
            ((trigger.magnitude || trigger.tiny) && empty_or_holds(dtypes, widest_dtype(test)));
   };
-  if (fixed || !empty_or_holds(ops, test.op) || !empty_or_holds(checks, check) || !has_dtype() ||
+  if (!empty_or_holds(checks, check) || !has_dtype() ||
       !empty_or_holds(directions, name_of(direction)) || !std::ranges::all_of(args, has_argument) ||
       !std::ranges::all_of(where, is_met) || (trigger.is_given() && !trigger.is_met_by(test))) {
     return false;
@@ -133,6 +136,13 @@ bool KnownFinding::covers(const Case& test, Direction direction, std::string_vie
   const std::vector<Regime> present = regimes.empty() ? regimes : regimes_of(test);
   return std::ranges::all_of(regimes,
                              [&](Regime regime) { return empty_or_holds(present, regime); });
+}
+
+bool KnownFinding::covers(const Case& test, std::string_view check) const {
+  return empty_or_holds(ops, test.op) &&
+         std::ranges::any_of(kAllDirections, [&](Direction direction) {
+           return direction <= test.direction() && covers(test, direction, check);
+         });
 }
 
 bool KnownFinding::covers(const ResultKey& key) const {
@@ -164,10 +174,9 @@ bool KnownFinding::applies_to(Device device, const Versions& versions) const {
 }
 
 const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const Case& test,
-                                  Direction direction, std::string_view check) {
-  const auto found = std::ranges::find_if(findings, [&](const KnownFinding& finding) {
-    return finding.covers(test, direction, check);
-  });
+                                  std::string_view check) {
+  const auto found = std::ranges::find_if(
+      findings, [&](const KnownFinding& finding) { return finding.covers(test, check); });
   return found == findings.end() ? nullptr : &*found;
 }
 

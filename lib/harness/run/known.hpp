@@ -89,6 +89,8 @@ struct KnownFinding {
   /// Whether the case is among its inputs.
   [[nodiscard]] bool covers(const Case& test, Direction direction,
                             std::string_view check = "") const;
+  /// The same, in any of its directions.
+  [[nodiscard]] bool covers(const Case& test, std::string_view check = "") const;
   /// For a failure that no single case shows, such as a training run's. The finding must name the
   /// check, and ask nothing of a case.
   [[nodiscard]] bool covers(const ResultKey& key) const;
@@ -104,9 +106,9 @@ KnownFinding finding_from_json(const Field& field);
 /// gets a case of the record that it covers.
 std::vector<KnownFinding> read_known_findings(const Path& path, bool pins_faults = false);
 
-/// The first finding that has the case among its inputs, or null.
+/// The first finding that has the case among its inputs, in any of its directions, or null.
 const KnownFinding* find_covering(const std::vector<KnownFinding>& findings, const Case& test,
-                                  Direction direction, std::string_view check = "");
+                                  std::string_view check = "");
 
 /// How a failed verdict stands to a list of findings.
 struct Match {

@@ -22,11 +22,9 @@ class WithoutKnownCrashes : public Subject {
       : subject_(&subject), dangerous_(&dangerous) {}
 
   Outcome run(const Case& test) override {
-    for (const Direction direction : {Direction::forward, test.direction()}) {
-      if (const KnownFinding* finding = find_covering(*dangerous_, test, direction)) {
-        return {.problem = Problem{Status::skip, Direction::forward,
-                                   "it would meet the known crash " + finding->id}};
-      }
+    if (const KnownFinding* finding = find_covering(*dangerous_, test)) {
+      return {.problem = Problem{Status::skip, Direction::forward,
+                                 "it would meet the known crash " + finding->id}};
     }
     return subject_->run(test);
   }

@@ -130,8 +130,7 @@ std::vector<std::string> releases_from_json(const Field& field, std::string_view
 TypedCase pinned_from_json(const Field& field, const KnownFinding& finding) {
   TypedCase pinned = typed_case_from_json(field);
   const std::string check = finding.checks.empty() ? "" : finding.checks.front();
-  if (!finding.covers(pinned.test, Direction::forward, check) &&
-      !finding.covers(pinned.test, pinned.test.direction(), check)) {
+  if (!finding.covers(pinned.test, check)) {
     field.fail(
         "is outside the finding's own ops, dtypes, directions, regimes, values, args or "
         "conditions");
@@ -178,10 +177,8 @@ void pin(std::vector<KnownFinding>& findings, std::vector<TypedCase> read) {
     cases.push_back(std::make_shared<TypedCase>(std::move(typed)));
   }
   for (KnownFinding& finding : findings) {
-    const auto covered = std::ranges::find_if(cases, [&](const auto& typed) {
-      return finding.covers(typed->test, Direction::forward, typed->check) ||
-             finding.covers(typed->test, typed->test.direction(), typed->check);
-    });
+    const auto covered = std::ranges::find_if(
+        cases, [&](const auto& typed) { return finding.covers(typed->test, typed->check); });
     if (covered != cases.end() && !finding.is_dangerous()) {
       finding.pinned = *covered;
     }
@@ -196,10 +193,11 @@ KnownFinding finding_from_json(const Field& field) {
        "regimes",   "causes", "error", "absolute_error", "wrong_elements", "at_edge", "stepwise",
        "magnitude", "tiny",   "holds", "operands",       "args",           "where",   "libtorch",
        "subject",   "since",  "case",  "as_if"});
-  KnownFinding finding{.id = field["id"].text(),
-                       .reason = field["reason"].text(),
-                       .directions = choices(field, "directions", {"forward", "backward"}),
-                       .limits = limits_from_json(field)};
+  KnownFinding finding{
+      .id = field["id"].text(),
+      .reason = field["reason"].text(),
+      .directions = choices(field, "directions", {"forward", "backward", "second"}),
+      .limits = limits_from_json(field)};
   read_subject(field, finding);
   for (const Field& cause : optional_items(field, "causes")) {
     finding.causes.push_back(cause.text());

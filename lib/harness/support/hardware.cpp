@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -36,6 +37,19 @@ std::string hardware_of(const Json& build, Device device) {
   }
   const Json::json_pointer name(fmt::format("/gpus/{}/name", device.index));
   return build.contains(name) ? Field(build[name]).text() : "";
+}
+
+double free_memory() {
+  std::ifstream file("/proc/meminfo");
+  std::string word;
+  while (file >> word && word != "MemAvailable:") {
+  }
+  double kibibytes = 0;
+  file >> kibibytes;
+  double limit = 0;
+  // Without a limit, it says "max".
+  const bool is_limited = static_cast<bool>(std::ifstream("/sys/fs/cgroup/memory.max") >> limit);
+  return is_limited ? std::min(limit, kibibytes * 1024) : kibibytes * 1024;
 }
 
 }  // namespace assay::harness

@@ -11,4 +11,7 @@ namespace assay::harness {
 /// of itself. Empty where nothing tells.
 std::string hardware_of(const Json& build, Device device);
 
+/// The bytes that a process can still take, by the kernel's estimate and its control group's limit.
+double free_memory();
+
 }  // namespace assay::harness

@@ -69,8 +69,8 @@ std::vector<double> Array::reals() const {
 }
 
 std::int64_t Array::integer(std::int64_t index) const {
-  return dtype == DType::i32 ? load<std::int32_t>(bytes.data(), index)
-                             : load<std::int64_t>(bytes.data(), index);
+  return dtype == DType::i64 ? load<std::int64_t>(bytes.data(), index)
+                             : static_cast<std::int64_t>(real(index));
 }
 
 std::string Array::text(std::int64_t index) const {
@@ -93,13 +93,17 @@ void Array::set_integer(std::int64_t index, std::int64_t value) {
     store(bytes.data(), index, value);
   } else if (dtype == DType::i32) {
     store(bytes.data(), index, static_cast<std::int32_t>(value));
+  } else if (dtype == DType::u8 || dtype == DType::i8) {
+    bytes[index] = static_cast<std::uint8_t>(value);
   } else {
     set(index, static_cast<double>(value));
   }
 }
 
 void Array::copy_element(std::int64_t index, const Array& source, std::int64_t source_index) {
-  if (is_half(dtype)) {
+  if (!is_common(dtype)) {
+    bytes[index] = source.bytes[source_index];
+  } else if (is_half(dtype)) {
     store(bytes.data(), index, load<std::uint16_t>(source.bytes.data(), source_index));
   } else if (dtype == DType::f32 || dtype == DType::i32) {
     store(bytes.data(), index, load<std::uint32_t>(source.bytes.data(), source_index));

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "harness/tensor/random_fill.hpp"
@@ -33,11 +32,16 @@ void require_nesting(const Field& field, std::span<const std::int64_t> shape) {
 void read_element(const Field& number, Array& array, std::int64_t index) {
   if (array.dtype == DType::i64) {
     array.set_integer(index, number.integer());
-  } else if (array.dtype == DType::i32) {
-    using Limits = std::numeric_limits<std::int32_t>;
-    array.set_integer(index, number.integer_in(Limits::min(), Limits::max()));
+  } else if (array.dtype == DType::boolean && number.json().is_boolean()) {
+    array.set_integer(index, number.json().get<bool>() ? 1 : 0);
+  } else if (!is_float(array.dtype)) {
+    array.set_integer(index,
+                      number.integer_in(lowest_integer(array.dtype), highest_integer(array.dtype)));
   } else {
     array.set(index, number.real());
+    if (std::isnan(array.real(index)) && !std::isnan(number.real())) {
+      number.fail(fmt::format("{} is too large for {}", number.real(), name_of(array.dtype)));
+    }
     if (std::isinf(array.real(index)) && std::isfinite(number.real())) {
       number.fail(fmt::format(R"({} is too large for {}; write "inf" if that is meant)",
                               number.real(), name_of(array.dtype)));
@@ -101,7 +105,7 @@ Json element_to_json(const Array& array, std::int64_t index) {
 DType dtype_from_json(const Field& field) {
   const std::optional<DType> dtype = dtype_named(field.text());
   if (!dtype) {
-    field.fail_expecting("f16, bf16, f32, f64, i32 or i64");
+    field.fail_expecting("f16, bf16, f32, f64, i32, i64, u8, i8, bool, f8e4m3 or f8e5m2");
   }
   return *dtype;
 }

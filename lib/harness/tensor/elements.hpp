@@ -59,6 +59,32 @@ inline double f16_value(std::uint16_t bits) {
   return std::bit_cast<float>(sign | (magnitude << kF16Shift)) * kF16Scale;
 }
 
+/// An e5m2 is the upper half of an f16.
+inline std::uint8_t e5m2_bits(double value) {
+  return f16_bits(round_to(DType::f8e5m2, value)) >> 8;
+}
+inline double e5m2_value(std::uint8_t bits) { return f16_value(bits << 8); }
+
+// Shifted into an f16, an e4m3's magnitude is divided by kE4M3Scale. It has no infinity.
+inline constexpr int kE4M3Shift = 7;
+inline constexpr double kE4M3Scale = 256;
+inline constexpr std::uint8_t kE4M3NaN = 0x7f;
+
+inline std::uint8_t e4m3_bits(double value) {
+  const double rounded = round_to(DType::f8e4m3, value);
+  if (!std::isfinite(rounded)) {
+    return kE4M3NaN;
+  }
+  return (std::signbit(rounded) ? 0x80 : 0) |
+         (f16_bits(std::abs(rounded) / kE4M3Scale) >> kE4M3Shift);
+}
+
+inline double e4m3_value(std::uint8_t bits) {
+  const int magnitude = bits & kE4M3NaN;
+  const double size = f16_value(magnitude << kE4M3Shift) * kE4M3Scale;
+  return magnitude == kE4M3NaN ? std::nan("") : std::copysign(size, bits == magnitude ? 1 : -1);
+}
+
 }  // namespace elements
 
 /// Calls `use` with a function that reads an element as a double.
@@ -77,6 +103,15 @@ auto with_reader(const Array& array, Use use) {
       return use([=](std::int64_t at) { return load<double>(bytes, at); });
     case DType::i32:
       return use([=](std::int64_t at) { return 1.0 * load<std::int32_t>(bytes, at); });
+    case DType::u8:
+    case DType::boolean:
+      return use([=](std::int64_t at) { return 1.0 * bytes[at]; });
+    case DType::i8:
+      return use([=](std::int64_t at) { return 1.0 * load<std::int8_t>(bytes, at); });
+    case DType::f8e4m3:
+      return use([=](std::int64_t at) { return e4m3_value(bytes[at]); });
+    case DType::f8e5m2:
+      return use([=](std::int64_t at) { return e5m2_value(bytes[at]); });
     case DType::i64:
       break;
   }
@@ -103,6 +138,16 @@ void with_writer(Array& array, Use use) {
     case DType::i32:
       return converting(
           [](double value) { return static_cast<std::int32_t>(static_cast<std::int64_t>(value)); });
+    case DType::u8:
+    case DType::i8:
+      return converting(
+          [](double value) { return static_cast<std::uint8_t>(static_cast<std::int64_t>(value)); });
+    case DType::boolean:
+      return converting([](double value) { return value != 0; });
+    case DType::f8e4m3:
+      return converting([](double value) { return e4m3_bits(value); });
+    case DType::f8e5m2:
+      return converting([](double value) { return e5m2_bits(value); });
     case DType::i64:
       return converting([](double value) { return static_cast<std::int64_t>(value); });
   }

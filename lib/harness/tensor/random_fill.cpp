@@ -43,7 +43,9 @@ bool holds(DType dtype, double value) {
   if (is_float(dtype)) {
     return std::isfinite(round_to(dtype, value));
   }
-  return std::abs(value) <= (dtype == DType::i32 ? 0x1p31 - 1 : 0x1p53);
+  // The high end of a range is left out.
+  return value >= std::max(static_cast<double>(lowest_integer(dtype)), -0x1p53) &&
+         value <= std::min(info(dtype).largest + 1, 0x1p53);
 }
 
 void fill_uniform(Array& array, const Field& range, Draws& draws) {

@@ -13,6 +13,9 @@ namespace assay::ops {
 static_assert(ScalarType{ASSAY_I32} == at::kInt && ScalarType{ASSAY_I64} == at::kLong &&
               ScalarType{ASSAY_F16} == at::kHalf && ScalarType{ASSAY_BF16} == at::kBFloat16 &&
               ScalarType{ASSAY_F32} == at::kFloat && ScalarType{ASSAY_F64} == at::kDouble);
+static_assert(ScalarType{ASSAY_U8} == at::kByte && ScalarType{ASSAY_I8} == at::kChar &&
+              ScalarType{ASSAY_BOOL} == at::kBool && ScalarType{ASSAY_F8E5M2} == at::kFloat8_e5m2 &&
+              ScalarType{ASSAY_F8E4M3} == at::kFloat8_e4m3fn);
 
 ScalarType dtype_from_code(int code) {
   for (const ScalarType dtype : kDtypes) {
@@ -20,7 +23,7 @@ ScalarType dtype_from_code(int code) {
       return dtype;
     }
   }
-  refuse("expected dtype to be 3, 4, 5, 6, 7 or 15 but received ", code);
+  refuse("expected dtype to be 0, 1, 3 to 7, 11, 15, 23 or 24 but received ", code);
 }
 
 int dtype_code(ScalarType dtype) { return static_cast<int>(dtype); }

@@ -12,13 +12,15 @@ namespace {
 struct DtypeFacts {
   const char* name;
   int digits;
+  double lowest;
   double largest;
 };
 
 template <class Element>
 DtypeFacts facts_of(const char* name) {
   using Limits = std::numeric_limits<Element>;
-  return {name, Limits::digits, static_cast<double>(Limits::max())};
+  return {name, Limits::digits, static_cast<double>(Limits::lowest()),
+          static_cast<double>(Limits::max())};
 }
 
 DtypeFacts facts(ScalarType dtype) {
@@ -35,8 +37,18 @@ DtypeFacts facts(ScalarType dtype) {
       return facts_of<int32_t>("i32");
     case at::kLong:
       return facts_of<int64_t>("i64");
+    case at::kByte:
+      return facts_of<uint8_t>("u8");
+    case at::kChar:
+      return facts_of<int8_t>("i8");
+    case at::kBool:
+      return facts_of<bool>("bool");
+    case at::kFloat8_e4m3fn:
+      return facts_of<at::Float8_e4m3fn>("f8e4m3");
+    case at::kFloat8_e5m2:
+      return facts_of<at::Float8_e5m2>("f8e5m2");
     default:
-      refuse("expected one of the six dtypes but received ", dtype);
+      refuse("expected a dtype of the ABI but received ", dtype);
   }
 }
 
@@ -79,8 +91,8 @@ Scalar scalar_for(ScalarType dtype, double value, Name name) {
     return value;
   }
   const double limit = std::ldexp(1.0, facts(dtype).digits);
-  require(value == std::trunc(value) && value >= -limit && value < limit, "expected ", name,
-          " to be a whole number that ", dtype_name(dtype), " can hold but received ", value);
+  require(value == std::trunc(value) && value >= facts(dtype).lowest && value < limit, "expected ",
+          name, " to be a whole number that ", dtype_name(dtype), " can hold but received ", value);
   return static_cast<int64_t>(value);
 }
 

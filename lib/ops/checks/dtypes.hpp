@@ -7,8 +7,9 @@
 
 namespace assay::ops {
 
-inline constexpr std::array kDtypes{at::kHalf,   at::kBFloat16, at::kFloat,
-                                    at::kDouble, at::kInt,      at::kLong};
+inline constexpr std::array kDtypes{at::kHalf, at::kBFloat16,      at::kFloat,      at::kDouble,
+                                    at::kInt,  at::kLong,          at::kByte,       at::kChar,
+                                    at::kBool, at::kFloat8_e4m3fn, at::kFloat8_e5m2};
 
 /// One bit for each ScalarType.
 using DtypeSet = uint64_t;
@@ -21,8 +22,15 @@ inline constexpr DtypeSet kF32 = dtype_bit(at::kFloat);
 inline constexpr DtypeSet kF64 = dtype_bit(at::kDouble);
 inline constexpr DtypeSet kI32 = dtype_bit(at::kInt);
 inline constexpr DtypeSet kI64 = dtype_bit(at::kLong);
+inline constexpr DtypeSet kU8 = dtype_bit(at::kByte);
+inline constexpr DtypeSet kI8 = dtype_bit(at::kChar);
+inline constexpr DtypeSet kBool = dtype_bit(at::kBool);
+inline constexpr DtypeSet kF8e4m3 = dtype_bit(at::kFloat8_e4m3fn);
+inline constexpr DtypeSet kF8e5m2 = dtype_bit(at::kFloat8_e5m2);
 inline constexpr DtypeSet kFloats = kF16 | kBf16 | kF32 | kF64;
+/// Those of indices.
 inline constexpr DtypeSet kIntegers = kI32 | kI64;
+inline constexpr DtypeSet kWholeNumbers = kIntegers | kU8 | kI8 | kBool;
 
 const char* dtype_name(ScalarType dtype);
 
@@ -45,7 +53,7 @@ inline bool is_half(const Tensor& t) { return (dtype_bit(t.scalar_type()) & (kF1
 /// Whether autocast is on for the device of `t`, and so decides the dtypes of a call.
 bool under_autocast(const Tensor& t);
 
-/// The ABI has no bool: truth is 0 or 1 in the dtype of `like`, or in f32 if that is an integer.
+/// As in flodl, truth is 0 or 1 in the dtype of `like`, or in f32 if that is not floating.
 inline Tensor as_mask(const Tensor& truth, const Tensor& like) {
   return truth.to(like.is_floating_point() ? like.scalar_type() : at::kFloat);
 }

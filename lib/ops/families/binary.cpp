@@ -2,10 +2,14 @@
 
 #include <ATen/native/TypeProperties.h>
 
+#include <algorithm>
 #include <functional>
 
 #include "ops/checks/checks.hpp"
 #include "ops/declarations.hpp"
+#include "ops/if_defined.hpp"
+#include "ops/workarounds/families/elementwise/power.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 #include "ops/workarounds/mechanisms/working_dtype.hpp"
 
 namespace assay::ops {
@@ -17,16 +21,16 @@ using workarounds::for_factor;
 using workarounds::for_one_step;
 using workarounds::for_quotient;
 
-/// The divisor of an integer remainder. The processor traps on 0, and on the lowest integer
-/// divided by -1. Both 1 and -1 leave no remainder, so 1 stands in for -1.
+/// The processor traps on a divisor of 0, and on the lowest integer divided by -1. So 1 stands in
+/// for -1, which leaves the same remainder.
 Tensor safe_divisor(const Tensor& a, const Tensor& b) {
   const Tensor divisor = b.to(at::result_type(a, b));
   if (a.numel() > 0) {
-    for_each_host_index(divisor, [](int64_t value) {
+    for_each_host_index(divisor.to(at::kLong), [](int64_t value) {
       require(value != 0, "expected b to hold no zero in an integer division but received one");
     });
   }
-  return divisor.masked_fill(divisor.eq(-1), 1);
+  return divisor.is_signed() ? divisor.masked_fill(divisor.eq(-1), 1) : divisor;
 }
 
 Tensor tensor_remainder(workarounds::Remainder remainder, const Tensor& a, const Tensor& b) {
@@ -55,6 +59,39 @@ Tensor mul(const Tensor& a, const Tensor& b) {
 
 Tensor div(const Tensor& a, const Tensor& b) {
   return compute_in(for_quotient(a, b), std::divides(), a, b);
+}
+
+Tensor div_rounded(const Tensor& a, const Tensor& b, bool floor) {
+  check_dtype(b, dtype_bit(a.scalar_type()), "b");
+  const auto divided = [floor](const Tensor& x, const Tensor& y) {
+    return at::div(x.detach(), y.detach(), floor ? "floor" : "trunc");
+  };
+  if (a.is_floating_point()) {
+    return workarounds::widen_half<workarounds::AutocastOn::kNoDevice>(divided, a, b);
+  }
+  const Tensor divisor = safe_divisor(a, b);
+  return at::where(divisor == b, divided(a, divisor), a.neg());
+}
+
+Tensor pow_tensor(const Tensor& a, const Tensor& b) { return workarounds::tensor_power(a, b); }
+Tensor pow_base(const Tensor& t, double base) { return workarounds::power_of_number(base, t); }
+
+Tensor clamp_tensor(const Tensor& t, const Tensor& min, const Tensor& max) {
+  require(min.defined() || max.defined(), "expected min or max but received neither");
+  check_same_float(min, t, "min");
+  check_same_float(max, t, "max");
+  const auto clamped = [](const Tensor& x, const Tensor& low, const Tensor& high) {
+    if (!low.defined() || !high.defined() || !workarounds::workarounds_enabled()) {
+      return at::clamp(x, if_defined(low), if_defined(high));
+    }
+    // libtorch's gradient fails unless `max` has the shape of the result.
+    const std::vector<Tensor> whole = at::broadcast_tensors({x, low, high});
+    return at::clamp(whole[0], whole[1], whole[2]);
+  };
+  // The gradient of a broadcast argument is a sum.
+  return std::ranges::any_of(TensorList{t, min, max}, workarounds::is_differentiated)
+             ? workarounds::widen_half<workarounds::AutocastOn::kNoDevice>(clamped, t, min, max)
+             : clamped(t, min, max);
 }
 
 Tensor atan2(const Tensor& a, const Tensor& b) { return workarounds::scaled_atan2(a, b); }

@@ -39,6 +39,9 @@ Tensor logical_and(const Tensor& a, const Tensor& b) {
 Tensor logical_or(const Tensor& a, const Tensor& b) {
   return as_mask(workarounds::combine_truths(at::logical_or, a, b), a);
 }
+Tensor logical_xor(const Tensor& a, const Tensor& b) {
+  return as_mask(workarounds::combine_truths(at::logical_xor, a, b), a);
+}
 
 Tensor isclose(const Tensor& a, const Tensor& b, double rtol, double atol) {
   check_dtype(b, dtype_bit(a.scalar_type()), "b");

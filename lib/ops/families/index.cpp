@@ -6,6 +6,7 @@
 #include "ops/checks/checks.hpp"
 #include "ops/checks/explain.hpp"
 #include "ops/declarations.hpp"
+#include "ops/workarounds/families/movement/scatter_reduce.hpp"
 #include "ops/workarounds/families/movement/shape.hpp"
 #include "ops/workarounds/families/movement/tensor.hpp"
 #include "ops/workarounds/mechanisms/long_sums.hpp"
@@ -65,6 +66,27 @@ Tensor scattered_part(const Tensor& src, const Tensor& index) {
   return part;
 }
 
+/// The indices of `t[...]`, with none for a dim that is taken whole.
+c10::List<std::optional<Tensor>> subscripts(const Tensor& t, IntArrayRef dims, TensorList indices) {
+  check_min_rank(t, 1, "t");
+  check_not_empty(indices, "indices");
+  require(dims.size() == indices.size(), "expected dims to have ", indices.size(),
+          " entries but received ", dims);
+  c10::List<std::optional<Tensor>> list;
+  for (int64_t i = 0; i < std::ssize(dims); ++i) {
+    const int64_t dim = check_dim(dims[i], t.dim(), {"dims", i});
+    require(dim >= std::ssize(list), "expected dims to rise but received ", dims);
+    check_dtype(indices[i], kIntegers, {"indices", i});
+    check_min_rank(indices[i], 1, {"indices", i});
+    for_each_host_index(indices[i], [&](int64_t index) {
+      check_between(index, -t.size(dim), t.size(dim) - 1, {"indices", i});
+    });
+    list.resize(dim);
+    list.push_back(indices[i]);
+  }
+  return list;
+}
+
 void check_offsets(const Tensor& offsets, int64_t index_count) {
   check_dtype(offsets, kIntegers, "offsets");
   check_rank(offsets, 1, 1, "offsets");
@@ -120,6 +142,61 @@ Tensor scatter_add(const Tensor& t, int64_t dim, const Tensor& index, const Tens
                                   scattered_part(src, index));
   };
   return explaining_failure(add_widened, [&] { explain_scatter(t, dim, index, src); });
+}
+
+Tensor scatter_value(const Tensor& t, int64_t dim, const Tensor& index, double value) {
+  explain_gather(t, dim, index);
+  return at::scatter(t, dim, workarounds::safe_index(t, index),
+                     workarounds::fill_value(t.scalar_type(), value));
+}
+
+Tensor scatter_reduce(const Tensor& t, int64_t dim, const Tensor& index, const Tensor& src,
+                      int64_t reduction, bool include_self) {
+  check_between(reduction, 0, static_cast<int64_t>(workarounds::Combine::amin), "reduction");
+  explain_gather(t, dim, index);
+  check_dtype(src, dtype_bit(t.scalar_type()), "src");
+  check_shape(src, index.sizes(), "src");
+  return workarounds::scatter_reduce(t, dim, workarounds::safe_index(t, index), src,
+                                     static_cast<workarounds::Combine>(reduction), include_self);
+}
+
+Tensor index_tensors(const Tensor& t, IntArrayRef dims, TensorList indices) {
+  const auto places = subscripts(t, dims, indices);
+  const int64_t repeats =
+      workarounds::is_differentiated(t) ? workarounds::most_repeats_of(indices) : 1;
+  return workarounds::widen_long_gradient<workarounds::AutocastOn::kNoDevice>(
+      repeats, [&](const Tensor& x) { return at::index(x, places); }, t);
+}
+
+Tensor index_put(const Tensor& t, IntArrayRef dims, TensorList indices, const Tensor& values,
+                 bool accumulate) {
+  const auto places = subscripts(t, dims, indices);
+  check_dtype(values, dtype_bit(t.scalar_type()), "values");
+  const auto put = [&](const Tensor& base, const Tensor& terms) {
+    return at::index_put(base, places, terms, accumulate);
+  };
+  if (accumulate) {
+    return workarounds::add_terms(put, workarounds::most_repeats_of(indices), t, values);
+  }
+  return workarounds::is_differentiated(values) ? workarounds::widen_half(put, t, values)
+                                                : put(t, values);
+}
+
+Tensor masked_scatter(const Tensor& t, const Tensor& mask, const Tensor& src) {
+  check_dtype(src, dtype_bit(t.scalar_type()), "src");
+  const auto write = [&](const Tensor& base, const Tensor& values) {
+    return at::masked_scatter(base, mask.to(at::kBool), values);
+  };
+  return workarounds::is_differentiated(t) ? workarounds::widen_half(write, t, src) : write(t, src);
+}
+
+Tensor slice_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64_t start,
+                     int64_t end, int64_t step) {
+  Tensor result = input.clone();
+  const Tensor part = ops::slice(result, dim, start, end, step);
+  check_like(src, part, "src");
+  part.copy_(src);
+  return result;
 }
 
 Tensor select_scatter(const Tensor& input, const Tensor& src, int64_t dim, int64_t index) {

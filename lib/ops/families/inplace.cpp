@@ -1,8 +1,11 @@
+#include <ATen/ExpandUtils.h>
+
 #include "ops/checks/checks.hpp"
 #include "ops/checks/destinations.hpp"
 #include "ops/declarations.hpp"
 #include "ops/workarounds/families/elementwise/binary.hpp"
 #include "ops/workarounds/families/movement/tensor.hpp"
+#include "ops/workarounds/mechanisms/switch.hpp"
 #include "ops/workarounds/mechanisms/working_dtype.hpp"
 
 namespace assay::ops {
@@ -20,9 +23,20 @@ c10::MaybeOwned<Tensor> operand(const Tensor& t, const Tensor& other) {
   check_writable(t, "t");
   check_broadcasts_to(other, t.sizes(), "other");
   if (!t.is_floating_point()) {
-    check_dtype(other, kIntegers, "other");
+    check_dtype(other, kWholeNumbers, "other");
   }
   return safe_source(other, t, "other");
+}
+
+/// Checks `out` and one of the operands of a pointwise op, and returns the operand to use.
+c10::MaybeOwned<Tensor> operand_for(const Tensor& out, const Tensor& t, Name name) {
+  check_dtype(t, dtype_bit(out.scalar_type()), name);
+  return safe_source(t, out, name);
+}
+
+void check_out(const Tensor& out, IntArrayRef shape) {
+  check_writable(out, "out");
+  check_shape(out, shape, "out");
 }
 
 }  // namespace
@@ -79,6 +93,32 @@ void copy_(const Tensor& dst, const Tensor& src, bool non_blocking) {
   const auto working = sums_gradient ? for_one_step(dst, src) : std::nullopt;
   const Tensor wide = working ? source->to(*working).expand_as(dst) : *source;
   dst.copy_(workarounds::rounding_once(wide, dst.scalar_type()), non_blocking);
+}
+
+void add_out(const Tensor& out, const Tensor& a, const Tensor& b) {
+  check_out(out, at::infer_size(a.sizes(), b.sizes()));
+  Tensor destination = out;
+  at::add_out(destination, *operand_for(out, a, "a"), *operand_for(out, b, "b"));
+}
+
+void atan2_out(const Tensor& out, const Tensor& a, const Tensor& b) {
+  check_out(out, at::infer_size(a.sizes(), b.sizes()));
+  Tensor destination = out;
+  at::atan2_out(destination, *operand_for(out, a, "a"), *operand_for(out, b, "b"));
+}
+
+void mm_out(const Tensor& out, const Tensor& a, const Tensor& b) {
+  check_rank(a, 2, 2, "a");
+  check_rank(b, 2, 2, "b");
+  check_out(out, {a.size(0), b.size(1)});
+  check_dtype(a, dtype_bit(out.scalar_type()), "a");
+  Tensor destination = out;
+  if (workarounds::workarounds_enabled()) {
+    // libtorch's kernel would overwrite a factor that it has yet to read.
+    destination.copy_(ops::matmul(a, b));
+  } else {
+    at::mm_out(destination, a, b);
+  }
 }
 
 }  // namespace assay::ops

@@ -124,7 +124,13 @@ Tensor cdist(const Tensor& x, const Tensor& y, double p) {
   check_not_negative(p, "p");
   require(x.size(-1) == y.size(-1), "expected y to have width ", x.size(-1), " but received shape ",
           y.sizes());
-  return workarounds::cdist(x, y, p);
+  return workarounds::differentiable_once(workarounds::cdist(x, y, p));
+}
+
+Tensor pdist(const Tensor& t, double p) {
+  check_rank(t, 2, 2, "t");
+  check_not_negative(p, "p");
+  return workarounds::differentiable_once(workarounds::pdist(t, p));
 }
 
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps) {

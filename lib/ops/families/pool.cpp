@@ -20,8 +20,9 @@ void check_window(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stri
 }
 
 void check_adaptive(const Tensor& input, IntArrayRef output_size) {
-  check_rank(input, 3, 4, "input");
-  check_positive(input.sizes().slice(input.dim() - 3), "the image size of input");
+  const int64_t sample_rank = std::ssize(output_size) + 1;
+  check_rank(input, sample_rank, sample_rank + 1, "input");
+  check_positive(input.sizes().slice(input.dim() - sample_rank), "the image size of input");
   check_between(output_size, 0, kLargestExtent, "output_size");
 }
 
@@ -30,6 +31,26 @@ Tensor average(workarounds::Pool pool, const Tensor& input, IntArrayRef kernel_s
   return workarounds::safe_average_pool(pool, workarounds::for_padded_average(input, padding),
                                         kernel_size.size(),
                                         workarounds::saturating_product(kernel_size));
+}
+
+using AdaptivePool = Tensor (*)(const Tensor&, IntArrayRef);
+
+Tensor adaptive_average(AdaptivePool pool, const Tensor& input, IntArrayRef output_size) {
+  check_adaptive(input, output_size);
+  if (workarounds::pools_to_nothing(output_size)) {
+    return workarounds::empty_pool(input, output_size);
+  }
+  const IntArrayRef extent = workarounds::image_extent(input, output_size.size());
+  int64_t window = 1;
+  // A single mean is a reduction in libtorch, whose sum does not drift.
+  if (workarounds::saturating_product(output_size) > 1) {
+    for (size_t i = 0; i < extent.size(); ++i) {
+      window *= std::max<int64_t>(extent[i] / output_size[i], 1);
+    }
+  }
+  return workarounds::safe_average_pool(
+      [&](const Tensor& image) { return pool(image, output_size); }, input, output_size.size(),
+      std::max(window, workarounds::readers_of_a_pixel(input, output_size)));
 }
 
 }  // namespace
@@ -72,22 +93,39 @@ Tensor avg_pool2d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stri
   return average(pool, input, kernel_size, padding);
 }
 
-Tensor adaptive_avg_pool2d(const Tensor& input, IntArrayRef output_size) {
-  check_adaptive(input, output_size);
-  if (workarounds::pools_to_nothing(output_size)) {
-    return workarounds::empty_pool(input, output_size);
-  }
+Tensor max_pool3d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
+  check_window(input, kernel_size, stride, padding);
+  check_positive(dilation, "dilation");
+  const auto pool = [&](const Tensor& image, IntArrayRef margin) {
+    // libtorch refuses a single volume whose strides pass for those of images in channels_last.
+    const bool adds_batch = image.dim() == 4 && workarounds::workarounds_enabled();
+    const Tensor result = at::max_pool3d(adds_batch ? image.unsqueeze(0) : image, kernel_size,
+                                         stride, margin, dilation, ceil_mode);
+    return adds_batch ? at::_unsafe_view(result.contiguous(), result.sizes().slice(1)) : result;
+  };
+  return workarounds::safe_max_pool(pool, input, kernel_size, padding, dilation);
+}
+
+Tensor avg_pool3d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stride,
+                  IntArrayRef padding, bool ceil_mode, bool count_include_pad) {
+  check_window(input, kernel_size, stride, padding);
   const auto pool = [&](const Tensor& image) {
-    return at::adaptive_avg_pool2d(image, output_size);
+    return at::avg_pool3d(image, kernel_size, stride, padding, ceil_mode, count_include_pad);
   };
-  // A single mean is a reduction in libtorch, whose sum does not drift.
-  const bool is_global = output_size[0] == 1 && output_size[1] == 1;
-  const auto side = [&](int64_t i) {
-    return is_global ? 1 : input.size(i - 2) / std::max<int64_t>(output_size[i], 1);
-  };
-  const int64_t terms =
-      std::max(side(0) * side(1), workarounds::readers_of_a_pixel(input, output_size));
-  return workarounds::safe_average_pool(pool, input, output_size.size(), terms);
+  return average(pool, input, kernel_size, padding);
+}
+
+Tensor adaptive_avg_pool1d(const Tensor& input, int64_t output_size) {
+  return adaptive_average(at::adaptive_avg_pool1d, input, output_size);
+}
+
+Tensor adaptive_avg_pool2d(const Tensor& input, IntArrayRef output_size) {
+  return adaptive_average(at::adaptive_avg_pool2d, input, output_size);
+}
+
+Tensor adaptive_avg_pool3d(const Tensor& input, IntArrayRef output_size) {
+  return adaptive_average(at::adaptive_avg_pool3d, input, output_size);
 }
 
 Tensor adaptive_max_pool2d(const Tensor& input, IntArrayRef output_size) {

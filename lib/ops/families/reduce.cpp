@@ -5,6 +5,7 @@
 #include "ops/checks/checks.hpp"
 #include "ops/declarations.hpp"
 #include "ops/workarounds/families/reductions/product.hpp"
+#include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops {
 namespace {
@@ -16,6 +17,12 @@ int64_t along(const Tensor& t, int64_t dim) { return check_dim(dim, t.dim(), "di
 Tensor not_empty(const Tensor& t) {
   require(t.numel() > 0, "expected t to have an element but received shape ", t.sizes());
   return t;
+}
+
+IntArrayRef some_dims(const Tensor& t, IntArrayRef dims) {
+  require(!dims.empty(), "expected dims to hold a dim but received an empty list");
+  check_dims(dims, t.dim(), "dims");
+  return dims;
 }
 
 }  // namespace
@@ -87,6 +94,37 @@ Tensor std_dim(const Tensor& t, int64_t dim, bool keepdim) {
 Tensor sum_dims(const Tensor& t, IntArrayRef dims, bool keepdim) {
   check_dims(dims, t.dim(), "dims");
   return workarounds::sum_in_range(t, dims, keepdim);
+}
+
+Tensor mean_dims(const Tensor& t, IntArrayRef dims, bool keepdim) {
+  if (!workarounds::workarounds_enabled()) {
+    return at::mean(t, some_dims(t, dims), keepdim);
+  }
+  return workarounds::over_merged_dims(workarounds::mean_in_range, t, some_dims(t, dims), keepdim);
+}
+
+Tensor var_dims(const Tensor& t, IntArrayRef dims, bool unbiased, bool keepdim) {
+  if (!workarounds::workarounds_enabled()) {
+    return at::var(t, some_dims(t, dims), unbiased, keepdim);
+  }
+  const auto variance = [unbiased](const Tensor& x, workarounds::Lanes lanes) {
+    return workarounds::spread_in_range(Spread::variance, x, lanes, unbiased);
+  };
+  return workarounds::over_merged_dims(variance, t, some_dims(t, dims), keepdim);
+}
+
+Tensor amin(const Tensor& t, IntArrayRef dims, bool keepdim) {
+  return workarounds::widen_half_for_gradient(
+      [&](const Tensor& x) { return x.amin(some_dims(t, dims), keepdim); }, t);
+}
+
+Tensor amax(const Tensor& t, IntArrayRef dims, bool keepdim) {
+  return workarounds::widen_half_for_gradient(
+      [&](const Tensor& x) { return x.amax(some_dims(t, dims), keepdim); }, t);
+}
+
+Tensor any_dims(const Tensor& t, IntArrayRef dims, bool keepdim) {
+  return as_mask(at::any(t, some_dims(t, dims), keepdim), t);
 }
 
 Tensor norm_p_dim(const Tensor& t, double p, int64_t dim, bool keepdim) {

@@ -157,6 +157,17 @@ Tensor narrow(const Tensor& t, int64_t dim, int64_t start, int64_t length) {
   return t.narrow(dim, start, length);
 }
 
+Tensor slice(const Tensor& t, int64_t dim, int64_t start, int64_t end, int64_t step) {
+  check_between(step, 1, kLargestInt64, "step");
+  // libtorch's arithmetic overflows on a huge step.
+  return t.slice(dim, start, end, std::min(step, size_along(t, dim) + 1));
+}
+
+Tensor squeeze_dims(const Tensor& t, IntArrayRef dims) {
+  check_dims(dims, t.dim(), "dims");
+  return t.squeeze(dims);
+}
+
 Tensor squeeze(const Tensor& t, int64_t dim) { return t.squeeze(check_dim(dim, t.dim(), "dim")); }
 
 Tensor unsqueeze(const Tensor& t, int64_t dim) {
@@ -191,6 +202,10 @@ Tensor tile(const Tensor& t, IntArrayRef reps) {
 
 Tensor flip(const Tensor& t, IntArrayRef dims) {
   check_dims(dims, t.dim(), "dims");
+  // libtorch has no kernel for FP8.
+  if (at::isFloat8Type(t.scalar_type())) {
+    return t.view(at::kByte).flip(dims).view(t.scalar_type());
+  }
   return t.flip(dims);
 }
 
@@ -228,6 +243,12 @@ std::vector<Tensor> split(const Tensor& t, int64_t split_size, int64_t dim) {
   const int64_t size = size_along(t, dim);
   check_between(split_size, size == 0 ? 0 : 1, kLargestInt64, "split_size");
   return t.split(std::min(split_size, size), dim);
+}
+
+std::vector<Tensor> split_with_sizes(const Tensor& t, IntArrayRef sizes, int64_t dim) {
+  require(!sizes.empty(), "expected sizes to hold a size but received an empty list");
+  check_between(sizes, 0, size_along(t, dim), "sizes");
+  return t.split_with_sizes(sizes, dim);
 }
 
 std::vector<Tensor> unbind(const Tensor& t, int64_t dim) {

@@ -22,6 +22,7 @@ Tensor log2(const Tensor& t) { return workarounds::widen_half_for_gradient(at::l
 Tensor log10(const Tensor& t) { return workarounds::widen_half_for_gradient(at::log10, t); }
 Tensor sqrt(const Tensor& t) { return at::sqrt(t); }
 Tensor reciprocal(const Tensor& t) { return workarounds::reciprocal_with_late_overflow(t); }
+Tensor rsqrt(const Tensor& t) { return workarounds::rsqrt_with_late_overflow(t); }
 
 Tensor sin(const Tensor& t) { return workarounds::keep_integer_phase(at::sin, t); }
 Tensor cos(const Tensor& t) { return workarounds::keep_integer_phase(at::cos, t); }
@@ -35,6 +36,12 @@ Tensor tan(const Tensor& t) {
   };
   return workarounds::keep_integer_phase(tangent, t);
 }
+
+Tensor sinh(const Tensor& t) { return workarounds::sinh_with_late_overflow(t); }
+Tensor cosh(const Tensor& t) { return workarounds::cosh_with_late_overflow(t); }
+Tensor asinh(const Tensor& t) { return workarounds::asinh_without_squares(t); }
+Tensor acosh(const Tensor& t) { return workarounds::acosh_without_squares(t); }
+Tensor atanh(const Tensor& t) { return workarounds::widen_half_for_gradient(at::atanh, t); }
 
 Tensor erf(const Tensor& t) {
   // libtorch's vector kernel for half types cancels to 0 on small inputs.

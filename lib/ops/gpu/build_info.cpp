@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ops/abi/codes.hpp"
+#include "ops/checks/dtypes.hpp"
 #include "ops/declarations.hpp"
 #include "ops/errors.hpp"
 #include "ops/gpu/backend.hpp"
@@ -66,6 +67,14 @@ Json gpus() {
   return list;
 }
 
+Json dtype_names() {
+  Json names = Json::array();
+  for (const ScalarType dtype : kDtypes) {
+    names.push_back(dtype_name(dtype));
+  }
+  return names;
+}
+
 std::string describe_build() {
   const Json info = {{"libtorch", c10::str(TORCH_VERSION_MAJOR, '.', TORCH_VERSION_MINOR, '.',
                                            TORCH_VERSION_PATCH)},
@@ -75,7 +84,8 @@ std::string describe_build() {
                      {"cudnn", cudnn_version()},
                      {"nccl", nccl_version()},
                      {"driver", driver_version()},
-                     {"gpus", gpus()}};
+                     {"gpus", gpus()},
+                     {"dtypes", dtype_names()}};
   return info.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 

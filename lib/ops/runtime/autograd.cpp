@@ -1,4 +1,5 @@
 #include <ATen/autocast_mode.h>
+#include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/variable.h>
 
@@ -71,6 +72,19 @@ void backward_with(const Tensor& t, const Tensor& grad) {
   check_shape(grad, t.sizes(), "grad");
   check_device(grad, t.device(), "grad");
   t.backward(workarounds::without_shared_rows(workarounds::rounding_once(grad, t.scalar_type())));
+}
+
+std::vector<Tensor> autograd_grad(const Tensor& t, TensorList inputs, bool create_graph) {
+  require(t.numel() == 1, "expected t to have one element but received shape ", t.sizes());
+  check_requires_grad(t);
+  check_not_empty(inputs, "inputs");
+  std::vector<Tensor> gradients =
+      torch::autograd::grad({t}, inputs.vec(), {at::ones_like(t)}, /*retain_graph=*/create_graph,
+                            create_graph, /*allow_unused=*/true);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    gradients[i] = gradients[i].defined() ? gradients[i] : at::zeros_like(inputs[i]);
+  }
+  return gradients;
 }
 
 Tensor grad(const Tensor& t) { return grad_of(t); }

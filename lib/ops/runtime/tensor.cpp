@@ -47,7 +47,8 @@ void copy_data(const Tensor& t, std::span<std::byte> buffer) {
     return;
   }
   const at::NoGradGuard no_grad;
-  const Tensor host = t.cpu().contiguous();
+  // Autograd gives some gradients of zeros no memory.
+  const Tensor host = t._is_zerotensor() ? at::zeros(t.sizes(), t.dtype()) : t.cpu().contiguous();
   std::memcpy(buffer.data(), host.const_data_ptr(), host.nbytes());
 }
 

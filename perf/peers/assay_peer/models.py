@@ -30,6 +30,9 @@ class Plan:
     def layer_norm(self, name: str) -> nn.LayerNorm:
         return nn.LayerNorm(list(self.shapes[f"{name}.weight"]))
 
+    def rms_norm(self, name: str) -> nn.RMSNorm:
+        return nn.RMSNorm(list(self.shapes[f"{name}.weight"]), eps=1e-5)
+
 
 class Mlp(nn.Module):
     def __init__(self, plan: Plan) -> None:
@@ -114,10 +117,10 @@ def _rotary_tables(
     return angles.cos().to(device, dtype), angles.sin().to(device, dtype)
 
 
-def _rotary(heads: Tensor) -> Tensor:
+def _rotary(heads: Tensor, share: int = ROTARY_SHARE) -> Tensor:
     """Takes [batch, heads, length, size]."""
     length, size = heads.shape[2:]
-    turned = size // ROTARY_SHARE
+    turned = size // share
     cos, signed_sin = _rotary_tables(length, turned // 2, heads.dtype, heads.device)
     front = heads[..., :turned]
     front = front * cos + front.roll(turned // 2, -1) * signed_sin
@@ -190,6 +193,79 @@ class Pythia(nn.Module):
         return F.cross_entropy(logits.flatten(0, 1), next_tokens.flatten())
 
 
+class LlamaAttention(nn.Module):
+    def __init__(self, plan: Plan, name: str) -> None:
+        super().__init__()
+        self.heads = plan.heads
+        self.q_proj = plan.linear(f"{name}.q_proj")
+        self.k_proj = plan.linear(f"{name}.k_proj")
+        self.v_proj = plan.linear(f"{name}.v_proj")
+        self.o_proj = plan.linear(f"{name}.o_proj")
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        query, key, value = (
+            layer(hidden).unflatten(2, (-1, hidden.shape[2] // self.heads)).transpose(1, 2)
+            for layer in (self.q_proj, self.k_proj, self.v_proj)
+        )
+        heads = F.scaled_dot_product_attention(
+            _rotary(query, 1), _rotary(key, 1), value, is_causal=True, enable_gqa=True
+        )
+        projected: Tensor = self.o_proj(heads.transpose(1, 2).flatten(2))
+        return projected
+
+
+class LlamaMlp(nn.Module):
+    def __init__(self, plan: Plan, name: str) -> None:
+        super().__init__()
+        self.gate_proj = plan.linear(f"{name}.gate_proj")
+        self.up_proj = plan.linear(f"{name}.up_proj")
+        self.down_proj = plan.linear(f"{name}.down_proj")
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        output: Tensor = self.down_proj(F.silu(self.gate_proj(hidden)) * self.up_proj(hidden))
+        return output
+
+
+class LlamaBlock(nn.Module):
+    def __init__(self, plan: Plan, name: str) -> None:
+        super().__init__()
+        self.input_layernorm = plan.rms_norm(f"{name}.input_layernorm")
+        self.self_attn = LlamaAttention(plan, f"{name}.self_attn")
+        self.post_attention_layernorm = plan.rms_norm(f"{name}.post_attention_layernorm")
+        self.mlp = LlamaMlp(plan, f"{name}.mlp")
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        attended: Tensor = hidden + self.self_attn(self.input_layernorm(hidden))
+        mixed: Tensor = self.mlp(self.post_attention_layernorm(attended))
+        return attended + mixed
+
+
+class LlamaDecoder(nn.Module):
+    def __init__(self, plan: Plan, name: str) -> None:
+        super().__init__()
+        vocabulary, width = plan.shapes[f"{name}.embed_tokens.weight"]
+        self.embed_tokens = nn.Embedding(vocabulary, width)
+        self.layers = nn.Sequential()
+        while plan.has(f"{name}.layers.{len(self.layers)}.input_layernorm"):
+            self.layers.append(LlamaBlock(plan, f"{name}.layers.{len(self.layers)}"))
+        self.norm = plan.rms_norm(f"{name}.norm")
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        hidden: Tensor = self.norm(self.layers(self.embed_tokens(tokens)))
+        return hidden
+
+
+class Llama(nn.Module):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self.model = LlamaDecoder(plan, "model")
+        self.lm_head = plan.linear("lm_head")
+
+    def forward(self, tokens: Tensor, next_tokens: Tensor) -> Tensor:
+        logits = self.lm_head(self.model(tokens))
+        return F.cross_entropy(logits.flatten(0, 1), next_tokens.flatten())
+
+
 MODELS: dict[str, type[nn.Module]] = {
     "mlp": Mlp,
     "transformer": Transformer,
@@ -198,6 +274,7 @@ MODELS: dict[str, type[nn.Module]] = {
     "vae": Vae,
     "pythia": Pythia,
     "pythia-70m": Pythia,
+    "llama": Llama,
 }
 
 

@@ -21,6 +21,11 @@ NAMES = {
     torch.float64: "f64",
     torch.int32: "i32",
     torch.int64: "i64",
+    torch.uint8: "u8",
+    torch.int8: "i8",
+    torch.bool: "bool",
+    torch.float8_e4m3fn: "f8e4m3",
+    torch.float8_e5m2: "f8e5m2",
 }
 HALVES = (torch.bfloat16, torch.float16)
 CPU = torch.device("cpu")

@@ -6,9 +6,13 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from assay.snippets.source import Source
-from assay.snippets.tensors import Tensors
+from assay.snippets.tensors import Tensors, layout_text
+from assay.subjects.arrays import is_float
 from assay.subjects.catalogue import Param, Signature
+from assay.subjects.copies import picks
 from assay_reference.dtypes import dtype_from_code
 
 Message = dict[str, Any]
@@ -24,6 +28,9 @@ def show(label, *arrays):
 """
 BACKWARD = """seeds = [(y, g) for y, g in zip({}, upstream) if y.requires_grad]
 torch.autograd.backward(*zip(*seeds))"""
+SECOND = """ys, gs = zip(*((y, g) for y, g in zip({outputs}, upstream) if y.requires_grad))
+grads = torch.autograd.grad(ys, {leaves}, gs, create_graph=True, materialize_grads=True)
+sum((grad * tangent).sum() for grad, tangent in zip(grads, tangents)).backward()"""
 WRAPPER = textwrap.TextWrapper(100, "", " " * 8, break_long_words=False, break_on_hyphens=False)
 # A string, or a space that follows no comma.
 UNBREAKABLE = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?<!,) """)
@@ -37,7 +44,10 @@ def taken_names(catalogue: Mapping[str, Signature]) -> set[str]:
         "call",
         "function",
         "outputs",
+        "second",
         "show",
+        "storage",
+        "tangents",
         "upstream",
     }
 
@@ -78,6 +88,7 @@ class Program:
         self.tensors = Tensors("torch" if self._in_torch else "np", most_numbers)
         self._args: Message = {}
         self._uses: dict[str, Use] = {}
+        self._tangents: dict[str, Message] = {}
         self._results = [f"{'*' * result.is_list}{result.name}" for result in op.results]
         self.lines: list[str] = []
         self._calls()
@@ -97,10 +108,25 @@ class Program:
 
     def _tensor(self, tensor: Message) -> str:
         text, layout = self.tensors.text(tensor)
+        return self._view(self._array(text), layout) if layout else self._array(text)
+
+    def _array(self, text: str) -> str:
+        return text if self._in_torch else f"{self._hook('from_numpy')}({text})"
+
+    def _view(self, storage: str, layout: str) -> str:
         if self._in_torch:
-            return f"{text}.as_strided({layout})" if layout else text
-        text = f"{self._hook('from_numpy')}({text})"
-        return f"{self._hook('view')}({text}, {layout})" if layout else text
+            return f"{storage}.as_strided({layout})"
+        return f"{self._hook('view')}({storage}, {layout})"
+
+    def _overlapping(self, made: dict[str, Message]) -> dict[str, str]:
+        """The tensors that share one storage, as views of it."""
+        guests = {name: tensor for name, tensor in made.items() if "within" in tensor}
+        if not guests:
+            return {}
+        host = next(iter(guests.values()))["within"]
+        storage, _ = self.tensors.text(made[host], list(guests.values()))
+        self.lines.append(f"storage = {self._array(storage)}")
+        return {name: self._view("storage", layout_text(made[name])) for name in (host, *guests)}
 
     def _variables(self, *marks: str) -> list[str]:
         return list({use.variable: 0 for use in self._uses.values() if use.marks >= {*marks}})
@@ -122,15 +148,20 @@ class Program:
                     variable = self._uses[tensor["same_as"]].variable
                 else:
                     made[variable] = tensor
-                marks = param.marks if tensor["dtype"][0] != "i" else param.marks & {"modified"}
+                marks = param.marks if is_float(tensor) else param.marks & {"modified"}
+                marks -= {"differentiable"} if tensor.get("requires_grad") is False else set()
+                if "tangent" in tensor and "upstream" in self._case:
+                    self._tangents[variable] = tensor["tangent"]
                 is_leaf = "differentiable" in marks and "upstream" in self._case
                 self._uses[name] = Use(variable, marks | {"leaf"} if is_leaf else marks)
+        views = self._overlapping(made)
         for variable, tensor in made.items():
             grad = self._tensor(tensor | tensor["grad"]) if "grad" in tensor else None
             holds_grad = grad is not None or variable in self._variables("grad_modified")
             is_tracked = self._in_torch and (holds_grad or variable in self._variables("leaf"))
             leaf = self._leaf(variable)
-            self.lines.append(f"{leaf} = {self._tensor(tensor)}{'.requires_grad_()' * is_tracked}")
+            text = views.get(variable) or self._tensor(tensor)
+            self.lines.append(f"{leaf} = {text}{'.requires_grad_()' * is_tracked}")
             if self._in_torch:
                 self.lines += [f"{leaf}.grad = {grad}"] * (grad is not None)
                 self.lines += [f"{variable} = {leaf}.clone()"] * (leaf != variable)
@@ -161,15 +192,46 @@ class Program:
                 lines.append(f"{'print' if self._in_torch else 'show'}('{prefix}{name}:', {text})")
         return lines
 
+    def _call(self, arguments: Mapping[str, str]) -> list[str]:
+        def spelled(op: str, arguments: Mapping[str, str]) -> str:
+            return ast.unparse(self._source.call(op, arguments))
+
+        names = [result.name for result in self._op.results]
+        picking = []
+        if copies := self._case.get("copies"):
+            count, shapes = (
+                copies["count"],
+                {n: self._args[n]["shape"] for n in copies["arguments"]},
+            )
+            arguments = {**arguments} | {
+                name: spelled(
+                    "repeat",
+                    {"t": arguments[name], "repeats": str([count] + [1] * (len(shape) - 1))},
+                )
+                for name, shape in shapes.items()
+            }
+            rows = np.array(picks(count, next(iter(shapes.values()))[0]), np.int64)
+            index = self._tensor({"dtype": "i64", "shape": [rows.size], "data": rows.tobytes()})
+            picking = [
+                f"{n} = {spelled('index_select', {'t': n, 'dim': '0', 'index': index})}"
+                for n in names
+            ]
+        call = spelled(self._op.name, arguments)
+        return [f"{', '.join(names)} = {call}" if names else call, *picking]
+
     def _evaluation(self, arguments: Mapping[str, str]) -> list[str]:
-        call = ast.unparse(self._source.call(self._op.name, arguments))
-        results = ", ".join(result.name for result in self._op.results)
-        lines = [f"{results} = {call}" if results else call]
+        lines = self._call(arguments)
         inputs, wraps = ", ".join(self._variables()), "wrap" in self._source.names
         differentiates = "upstream" in self._case and not self._in_torch
         if wraps or differentiates:
             outputs = _listed(self._results + self._variables("modified"))
-            lines = ["", f"def function({inputs}):", f"    {lines[0]}", f"    return {outputs}", ""]
+            lines = [
+                "",
+                f"def function({inputs}):",
+                *(f"    {line}" for line in lines),
+                f"    return {outputs}",
+                "",
+            ]
             function = f"{self._hook('wrap')}(function)" if wraps else "function"
             if differentiates:
                 lines += [*self._differentiation(function), f"{outputs} = outputs"]
@@ -193,7 +255,34 @@ class Program:
             "except Exception as error:",
             "    print('no gradients:', repr(error))",
             f"    outputs, grads = {forward}, [None] * {len(leaves)}",
+            *self._second_by_hooks(function, leaves),
         ]
+
+    def _tangent_list(self, leaves: list[str]) -> str:
+        return _listed(self._tensor(self._tangents[name]) for name in leaves)
+
+    def _second_by_hooks(self, function: str, leaves: list[str]) -> list[str]:
+        if not self._tangents or "gradient_graph" not in self._source.names:
+            return []
+        leaves, count = [*self._tangents], len(leaves)
+        graph, gradients = self._hook("gradient_graph"), self._hook("gradients")
+        first = f"lambda *x: {graph}({function}, [*x[:{count}]], [*x[{count}:]])[1]"
+        return [
+            f"tangents = {self._tangent_list(leaves)}",
+            f"_, second = {gradients}({first}, {_listed(leaves)} + upstream, tangents)",
+            *(f"show('second.{name}:', second[{index}])" for index, name in enumerate(leaves)),
+            f"show('second.upstream:', *second[{count}:])",
+        ]
+
+    def _second_in_torch(self, outputs: list[str], upstream: list[str]) -> None:
+        leaves = _listed(map(self._leaf, self._tangents))
+        self.lines += ["", f"upstream = {_listed(f'{text}.requires_grad_()' for text in upstream)}"]
+        self.lines += [f"tangents = {self._tangent_list([*self._tangents])}"]
+        self.lines += SECOND.format(outputs=_listed(outputs), leaves=leaves).splitlines()
+        places = {name: f"grads[{index}]" for index, name in enumerate(self._tangents)}
+        self.lines += self._shown("differentiable", "grad.", lambda v: places.get(v, "None"))
+        self.lines += self._shown("differentiable", "second.", lambda v: f"{self._leaf(v)}.grad")
+        self.lines.append("print('second.upstream:', [g.grad for g in upstream])")
 
     def _calls(self) -> None:
         """Several calls share a function, which takes the numbers that change."""
@@ -227,6 +316,9 @@ class Program:
             return
         upstream = [self._tensor(tensor) for tensor in self._case["upstream"]]
         outputs = self._results + self._variables("modified")
+        if self._tangents:
+            self._second_in_torch(outputs, upstream)
+            return
         if len(upstream) == 1 and outputs[0][0] != "*":
             self.lines += ["", f"upstream = {upstream[0]}", f"{outputs[0]}.backward(upstream)"]
         else:

@@ -1,11 +1,13 @@
 """A case's tensor as an expression, in PyTorch or in NumPy."""
 
+from collections.abc import Sequence
 from math import inf
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
+from assay.subjects import arrays
+from assay.subjects.operands import storage_places, strides_of
 from assay_reference.dtypes import DTYPES, Array, DType
 
 GAP = 113
@@ -14,8 +16,9 @@ FEW = 8
 
 
 def _dtype_text(name: str, module: str) -> str:
-    full = name.replace("f", "float").replace("i", "int")
-    return f"{'ml_dtypes' if (name, module) == ('bf16', 'np') else module}.{full}"
+    dtype = arrays.DTYPES[name]
+    is_beyond_numpy = module == "np" and dtype.type.__module__ == "ml_dtypes"
+    return f"{'ml_dtypes' if is_beyond_numpy else module}.{dtype.name}"
 
 
 def _numbers(dtype: DType, bits: Array) -> list[Any]:
@@ -62,18 +65,25 @@ class Tensors:
         reshape = "" if len(shape) == 1 else f".reshape({shape})"
         return f"{maker}({self._elements(dtype, bits)}, {typed}){reshape}"
 
-    def text(self, tensor: dict[str, Any]) -> tuple[str, str]:
-        """Its storage, and the shape, strides and offset of its view, if it is one."""
-        dtype, shape = DTYPES[tensor["dtype"]], tensor["shape"]
-        bits = np.frombuffer(tensor["data"], f"u{np.dtype(dtype.storage).itemsize}")
-        if "strides" not in tensor:
-            return self._dense(dtype, bits, shape), ""
-        strides, offset = tensor["strides"], tensor.get("offset", 0)
-        extent = 1 + sum((n - 1) * stride for n, stride in zip(shape, strides, strict=True))
-        gap = np.frombuffer(dtype.to_bytes(np.array([GAP], float)), bits.dtype)
-        storage = gap.repeat(offset + (extent if bits.size else 0))
-        steps = [stride * bits.itemsize for stride in strides]
-        as_strided(storage[offset:], shape, steps)[...] = bits.reshape(shape)
-        if (storage == gap).any():
-            self.notes.add(f"{GAP} fills the gaps between a view's elements.")
-        return self._dense(dtype, storage, [storage.size]), f"{shape}, {strides}, {offset}"
+    def text(
+        self, tensor: dict[str, Any], guests: Sequence[dict[str, Any]] = ()
+    ) -> tuple[str, str]:
+        """Its storage, which holds the `guests` too, and the layout of its view, if it is one."""
+        dtype = DTYPES[tensor["dtype"]]
+        unsigned = f"u{np.dtype(dtype.storage).itemsize}"
+        if "strides" not in tensor and not guests:
+            return self._dense(dtype, np.frombuffer(tensor["data"], unsigned), tensor["shape"]), ""
+        views = [(storage_places(t), np.frombuffer(t["data"], unsigned)) for t in (*guests, tensor)]
+        last = max(places.max(initial=tensor.get("offset", 0) - 1) for places, _ in views)
+        gap = np.frombuffer(dtype.to_bytes(dtype.round(np.array([GAP], float))), unsigned)
+        storage = gap.repeat(last + 1)
+        for places, bits in views:
+            storage[places] = bits
+        if sum(len(np.unique(places)) for places, _ in views) < storage.size:
+            self.notes.add(f"{_numbers(dtype, gap)[0]:g} fills the gaps between a view's elements.")
+        return self._dense(dtype, storage, [storage.size]), layout_text(tensor)
+
+
+def layout_text(tensor: dict[str, Any]) -> str:
+    """The shape, strides and offset."""
+    return f"{tensor['shape']}, {strides_of(tensor)}, {tensor.get('offset', 0)}"

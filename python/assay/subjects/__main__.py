@@ -16,7 +16,7 @@ from assay.subjects import timing
 from assay.subjects.adapter import Adapter, AdapterError, installed_frameworks, load_adapter
 from assay.subjects.arrays import Message
 from assay.subjects.catalogue import read_catalogue
-from assay.subjects.execute import REQUESTS, execute, problem_of
+from assay.subjects.execute import REQUESTS, execute, optional_keys, problem_of
 from assay_reference.framing import serve
 
 # A framework that compiles keeps every program, so a worker that has grown this much is replaced.
@@ -61,6 +61,7 @@ class Worker:
             "lacks": dict(lacks),
             "requests": REQUESTS if adapter.fill else (),
             "layouts": adapter.view is not None,
+            "takes": optional_keys(adapter),
             "conventions": [convention.message() for convention in adapter.CONVENTIONS],
         }
         limits = {"cases_per_op": adapter.CASES_PER_OP, "ops_per_run": adapter.OPS_PER_RUN}

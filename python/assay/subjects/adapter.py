@@ -51,6 +51,7 @@ class Adapter:
     OPS_PER_RUN: int | None = None
     start: Callable[[Mapping[str, Any]], Mapping[str, str] | None] | None = None
     gradients: Gradients | None = None
+    gradient_graph: Gradients | None = None
     wrap: Callable[[Function], Function] | None = None
     view: Callable[[Array, list[int], list[int], int], Array] | None = None
     copy: Callable[[Array], Array] | None = None

@@ -18,6 +18,11 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "f64": np.dtype(np.float64),
     "i32": np.dtype(np.int32),
     "i64": np.dtype(np.int64),
+    "u8": np.dtype(np.uint8),
+    "i8": np.dtype(np.int8),
+    "bool": np.dtype(np.bool_),
+    "f8e4m3": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8e5m2": np.dtype(ml_dtypes.float8_e5m2),
 }
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
@@ -27,7 +32,7 @@ def dtype_name(code: int) -> str:
 
 
 def is_float(tensor: Message) -> bool:
-    return not tensor["dtype"].startswith("i")
+    return bool(tensor["dtype"].startswith(("f", "bf")))
 
 
 def values_of(tensor: Message) -> Values:

@@ -1,16 +1,17 @@
 """Runs one case through an adapter."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from assay.subjects.adapter import Adapter, Array, parameters_of
+from assay.subjects.adapter import Adapter, Array, Function, parameters_of
 from assay.subjects.arrays import Message, Values, dtype_name, is_float, message_of, values_of
 from assay.subjects.catalogue import Param, Signature
-from assay.subjects.operands import Operand
+from assay.subjects.copies import with_copies
+from assay.subjects.operands import Guest, Operand
 
 # What an adapter with `fill` serves besides `run`: for the law `aliasing`, and a planted fault.
 REQUESTS = ("overwrite", "run_with_input_overwritten")
@@ -26,13 +27,40 @@ def _entries(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
+def _tensors(case: Message) -> Iterator[Message]:
+    for value in case["args"].values():
+        yield from (
+            t for t in (value if isinstance(value, list) else [value]) if isinstance(t, dict)
+        )
+
+
+def _has_tangent(case: Message) -> bool:
+    return any("tangent" in tensor for tensor in _tensors(case))
+
+
+def optional_keys(adapter: Adapter) -> list[str]:
+    """Those of a case that the adapter has the means for."""
+    means = {
+        "tangent": adapter.gradient_graph,
+        "within": adapter.view,
+        "copies": {"repeat", "index_select"} <= adapter.OPS.keys(),
+    }
+    return [key for key, has in means.items() if has]
+
+
 @dataclass(frozen=True)
 class Entry:
     """One use of a tensor. Two uses share the operand if the tensor is passed twice."""
 
     param: Param
     operand: Operand
-    is_float: bool
+    # The case's own form of it.
+    tensor: Message
+
+    @property
+    def wants_gradient(self) -> bool:
+        is_frozen = self.tensor.get("requires_grad") is False
+        return "differentiable" in self.param.marks and is_float(self.tensor) and not is_frozen
 
 
 @dataclass(frozen=True)
@@ -69,14 +97,16 @@ class Execution:
         for param in self._op.params:
             for name, tensor in _entries(param.name, args.get(param.name)):
                 if isinstance(tensor, dict):
-                    self._entries[name] = Entry(
-                        param, self._operand(param, tensor), is_float(tensor)
-                    )
+                    self._entries[name] = Entry(param, self._operand(param, tensor), tensor)
 
     def _operand(self, param: Param, tensor: Message) -> Operand:
         if source := tensor.get("same_as"):
             return self._entries[source].operand
-        operand = Operand(self._adapter, tensor)
+        if host := tensor.get("within"):
+            return Guest(self._entries[host].operand, tensor)
+        others = self._args.values() if "modified" in param.marks and not param.is_list else ()
+        guests = [t for t in others if isinstance(t, dict) and t.get("within") == param.name]
+        operand = Operand(self._adapter, tensor, guests)
         if "grad" in tensor or ("grad_modified" in param.marks and is_float(tensor)):
             if self._adapter.track is None:
                 raise NotImplementedError("the subject's tensors hold no gradients")
@@ -127,7 +157,11 @@ class Execution:
             names[:] = list(outputs)
             return list(outputs.values())
 
-        outputs = (self._adapter.wrap(call) if self._adapter.wrap else call)(*inputs)
+        function = self._adapter.wrap(call) if self._adapter.wrap else call
+        if copies := self._case.get("copies"):
+            repeated = {slots[self._entries[name].operand].index for name in copies["arguments"]}
+            function = with_copies(self._adapter, function, copies["count"], repeated)
+        outputs = function(*inputs)
         self._output_names = names
         return outputs
 
@@ -160,11 +194,7 @@ class Execution:
         adapter = self._adapter
         if adapter.gradients is None:
             raise NotImplementedError("the subject has no gradients")
-        wanted = {
-            name: entry.operand
-            for name, entry in self._entries.items()
-            if entry.is_float and "differentiable" in entry.param.marks
-        }
+        wanted = {name: e.operand for name, e in self._entries.items() if e.wants_gradient}
         leaves = list(dict.fromkeys(wanted.values()))
 
         def function(*inputs: Array) -> list[Array]:
@@ -177,13 +207,39 @@ class Execution:
             return self._wrapped(list(arrays), tuple(arrays.values()), 0)
 
         upstream = [Operand(adapter, tensor).array for tensor in self._case["upstream"]]
-        outputs, gradients = adapter.gradients(function, [o.array for o in leaves], upstream)
-        found = dict(zip(leaves, gradients, strict=True))
+        inputs, found = [operand.array for operand in leaves], {}
+        if _has_tangent(self._case):
+            outputs, gradients, second = self._twice(function, [*wanted], inputs, upstream)
+            names = [*wanted, *(f"upstream[{index}]" for index in range(len(upstream)))]
+            found = {f"second.{name}": array for name, array in zip(names, second, strict=True)}
+        else:
+            outputs, gradients = adapter.gradients(function, inputs, upstream)
+        found |= {f"grad.{name}": gradients[leaves.index(o)] for name, o in wanted.items()}
         return self._read(outputs) | {
-            f"grad.{name}": adapter.to_numpy(found[operand])
-            for name, operand in wanted.items()
-            if found[operand] is not None
+            name: adapter.to_numpy(array) for name, array in found.items() if array is not None
         }
+
+    def _twice(
+        self, function: Function, names: list[str], inputs: list[Array], upstream: list[Array]
+    ) -> tuple[list[Array], Sequence[Array], Sequence[Array]]:
+        """The outputs, the gradients, and the gradients of those for inputs and upstream."""
+        gradients, gradient_graph = self._adapter.gradients, self._adapter.gradient_graph
+        if gradients is None or gradient_graph is None:
+            raise NotImplementedError("the subject has no second derivatives")
+        count = len(inputs)
+
+        def first(*arrays: Array) -> list[Array]:
+            outputs, grads = gradient_graph(function, list(arrays[:count]), list(arrays[count:]))
+            return [*grads, *outputs]
+
+        tensors = [self._entries[name].tensor for name in names]
+        tangents = [
+            values_of(t["tangent"]) if "tangent" in t else np.zeros_like(values_of(t))
+            for t in tensors
+        ]
+        seeds = [self._adapter.from_numpy(tangent.copy()) for tangent in tangents]
+        results, second = gradients(first, inputs + upstream, seeds)
+        return results[count:], results[:count], second
 
     def fill(self, operands: list[Operand], value: float) -> None:
         if self._adapter.fill is None:
@@ -278,6 +334,10 @@ def execute(adapter: Adapter, op: Signature, request: Message) -> Message:
         problem = problem_of(error)
     if "upstream" not in case:
         return {"problem": problem}
+    if _has_tangent(case):
+        for tensor in _tensors(case):
+            tensor.pop("tangent", None)
+        return {"problem": problem | {"in_second": True}} | execute(adapter, op, request)
     forward = {key: value for key, value in case.items() if key != "upstream"}
     reply = execute(adapter, op, request | {"case": forward})
     return {"problem": problem | {"in_backward": True}} | reply

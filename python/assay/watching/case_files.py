@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from assay.driver import Message
-from assay.formula.tensors import NAMES, tensors_in
+from assay.formula.tensors import NAMES, comparable, tensors_in
 from assay.literals import MOST_ELEMENTS
 from assay.watching.translation import Case
 
@@ -54,7 +54,7 @@ def case_entry(case: Case, data: Data) -> Message:
             "shape": list(value.shape),
             "data": data(name, value),
         }
-        is_stand_in = case.op == "embedding" and case.upstream is not None and name == "weight"
+        is_stand_in = f"grad.{name}" in case.outputs and not any(value.stride())
         return (
             tensor
             if value.is_contiguous() or is_stand_in
@@ -77,7 +77,7 @@ class Values:
         if tensor.numel() > 0 and not any(tensor.stride()):
             tensor = tensor[(0,) * tensor.ndim]
         if tensor.numel() <= MOST_ELEMENTS:
-            return [_number(value) for value in tensor.flatten().tolist()]
+            return [_number(value) for value in comparable(tensor).flatten().tolist()]
         key = f"{len(self._tensors)}.{name}"
         self._tensors[key] = dense_on_host(tensor)
         return {"file": self._path.name, "tensor": key}

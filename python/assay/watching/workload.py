@@ -11,7 +11,7 @@ from assay.driver import Message
 from assay.formula.call import Call
 from assay.watching.case_files import Values, case_entry, fits, write_case_file
 from assay.watching.sampling import Sampler
-from assay.watching.translation import Case, translated
+from assay.watching.translation import Case, is_random_op, translated
 
 
 class Workload:
@@ -20,6 +20,7 @@ class Workload:
         self._seen: set[Hashable] = set()
         self._entries: list[Message] = []
         self._left_out: Counter[str] = Counter()
+        self._random: set[str] = set()
 
     def _fill(self, case: Case, name: str, tensor: Tensor) -> Any:
         """Nothing of it comes from the tensor's values."""
@@ -35,7 +36,9 @@ class Workload:
             return
         self._seen.add(key)
         case = translated(call, eps)
-        if case is None or not fits(case):
+        if is_random_op(call):
+            self._random.add(str(call.op))
+        elif case is None or not fits(case):
             self._left_out[str(call.op)] += 1
         elif self._with_data and not case.has_other_values:
             # A file for each call, so that the model's tensors are never all held at once.
@@ -48,6 +51,10 @@ class Workload:
     def save(self) -> str:
         """Returns what the file holds."""
         about = f"{len(self._entries)} distinct calls of a watched model"
+        if self._random:
+            about += (
+                f"; random, so judged by `assay check` alone: {', '.join(sorted(self._random))}"
+            )
         if self._left_out:
             lacks = ", ".join(f"{op} ({count})" for op, count in self._left_out.most_common())
             about += f"; left out, since no case file can say them: {lacks}"

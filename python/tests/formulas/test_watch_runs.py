@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import transformers
 from planting import Model, Planted, biased, one_element, trainer
 from torch import nn
 
@@ -236,6 +237,54 @@ def test_a_workload_has_the_shapes_but_no_data_and_runs_on_any_subject():
     done = command("bench", "calls.json", "--subject", "torch", *flags, "--out", "times")
     assert done.returncode == 0, done.stdout + done.stderr
     assert json.loads(Path("times/benchmarks.json").read_text())["benchmarks"]
+
+
+def llama_step():
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 1, "vocab_size": 50}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+    model = transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes, **heads))
+    ids = torch.randint(50, (2, 7))
+
+    def step():
+        model(ids, labels=ids).loss.backward()
+        torch.optim.AdamW(model.parameters()).step()
+
+    return step
+
+
+def indexing_step():
+    table, rows = torch.randn(9, 4, requires_grad=True), torch.tensor([[1, 8, 1]])
+
+    def step():
+        shifted = torch.zeros_like(rows)
+        shifted[:, 1:], shifted[:, 0] = rows[:, :-1], 3
+        mask = torch.ones(3, 4, dtype=torch.bool).tril() & (shifted != 8).view(3, 1)
+        picked = nn.functional.dropout(table[shifted][0].masked_fill(mask, 1))
+        (2 ** picked.amax(1)).sum().backward()
+
+    return step
+
+
+@pytest.mark.parametrize("make_step", [llama_step, indexing_step])
+@pytest.mark.parametrize("with_data", [False, True])
+def test_the_catalogue_has_every_call_of_a_step(make_step, with_data):
+    step = make_step()
+    with assay.watch(save_workload="calls.json", with_data=with_data) as watched:
+        step()
+    assert not watched.failures
+    assert "left out" not in json.loads(Path("calls.json").read_text())["about"]
+
+    done = command("check", "--subject", "torch", "--workload", "calls.json", "--out", "run")
+    assert done.returncode == 0, done.stdout + done.stderr
+    results = json.loads(Path("run/results.json").read_text())["results"]
+    assert not any(one["not_run"] for one in results)
+
+
+def test_a_call_that_the_catalogue_lacks_is_named():
+    x = torch.rand(3)
+    with assay.watch(save_workload="calls.json"):
+        x.lgamma()
+    assert "say them: aten.lgamma.default (1)" in Path("calls.json").read_text()
 
 
 def test_a_workload_with_data_reads_it_from_files():

@@ -25,6 +25,7 @@ from assay_reference.trajectory import run_trajectory
 
 # Noisy runs go in batches of about this many input elements, which bounds the memory in use.
 BATCH_ELEMENTS = 2**19
+DERIVATIVES = ("grad.", "second.")
 
 
 @dataclass
@@ -37,6 +38,11 @@ class Evaluation:
     spreads: dict[str, bounds.Spread] = field(default_factory=dict)
     # See `Noise.drift`.
     drift: float = 1.0
+
+
+def _computing_types(dtypes: list[DType]) -> list[DType]:
+    """FP8 is only stored."""
+    return [dtype for dtype in dtypes if dtype.is_float and not dtype.is_fp8]
 
 
 class Question:
@@ -58,7 +64,7 @@ class Question:
         self._seed = seed_of(self._case)
         tensors = tensor_messages(self._case)
         self._elements = sum(prod(tensor["shape"]) for tensor in tensors)
-        floats = [DTYPES[t["dtype"]] for t in tensors if DTYPES[t["dtype"]].is_float]
+        floats = _computing_types([DTYPES[tensor["dtype"]] for tensor in tensors])
         # A guess, until the first output shows what the op computes in.
         self._computed_in = reduce(promote_types, floats) if floats else F32
         self._wide = F64 in floats
@@ -137,7 +143,7 @@ class Question:
         accuracy = DERIVED if self._gradients else self._op.accuracy
         evaluation = self._evaluate(bounds.noise_type(accuracy, self._computed_in), True)
         dtypes = [output.tensor.dtype for output in evaluation.outputs.values()]
-        self._computed_in = next((d for d in dtypes if d.is_float), self._computed_in)
+        self._computed_in = next(iter(_computing_types(dtypes)), self._computed_in)
         if F64 in dtypes and not self._wide:
             self._wide = True
             self._evaluations.clear()
@@ -151,7 +157,7 @@ class Question:
             want = (output.candidates or tensor).value
             return bounds.encode_exact(want, dtype, undefined, tensor.shape)
         # The entries of a list are separate computations, each in its own dtype.
-        is_gradient = name.startswith("grad.")
+        is_gradient = name.startswith(DERIVATIVES)
         is_entry = name.endswith("]") and not is_gradient
         noise_type = bounds.noise_type(accuracy, tensor.dtype if is_entry else self._computed_in)
         if noise_type is None:
@@ -179,7 +185,7 @@ class Question:
             dtype = F64 if output.as_double else output.tensor.dtype
             message: Message = {"name": name, "dtype": dtype.name, "shape": [*output.tensor.shape]}
             message |= self._want_and_bound(name, output, dtype, name in evaluation.loose)
-            if self._op.signed_zeros and dtype.is_float and not name.startswith("grad."):
+            if self._op.signed_zeros and dtype.is_float and not name.startswith(DERIVATIVES):
                 message["signed_zeros"] = True
             if output.rule is not None:
                 message["rule"] = {k: v for k, v in asdict(output.rule).items() if v is not None}
@@ -193,7 +199,7 @@ def _narrow_type(case: Message) -> DType:
     dtypes += [dtype for dtype in DTYPES.values() if dtype.code == case["args"].get("dtype")]
     if F16 in dtypes and BF16 in dtypes:
         return replace(F16, fraction_bits=BF16.fraction_bits)
-    return max([F32, *(dtype for dtype in dtypes if dtype.is_float)], key=lambda dtype: dtype.eps)
+    return max([F32, *_computing_types(dtypes)], key=lambda dtype: dtype.eps)
 
 
 def answer(request: Message) -> list[Message]:

@@ -93,6 +93,12 @@ def divide(a: Tensor, b: Tensor) -> Tensor:
     )
 
 
+def ieee_power(base: Array, exponent: Array | float) -> Array:
+    """NumPy takes the power 1/2 as a root, which differs at -0 and -inf."""
+    loses_sign = ((base == 0) | np.isinf(base)) & (exponent != np.trunc(exponent))
+    return np.asarray(np.power(np.where(loses_sign, np.abs(base), base), exponent))
+
+
 def interpolate(a: Tensor, b: Tensor, weight: Tensor) -> Output:
     step = b - a
     result = m.with_gradient(

@@ -34,6 +34,9 @@ def read_tensor(message: Message) -> Tensor:
     tensor.offset = message.get("offset") or 0
     if message.get("grad") is not None:
         tensor.grad = read_tensor(message["grad"])
+    if message.get("tangent") is not None:
+        tensor.tangent = read_tensor(message["tangent"])
+    tensor.is_frozen = message.get("requires_grad") is False
     return tensor
 
 

@@ -9,15 +9,16 @@ from assay_reference.case import Arguments, Message, float_tensors, read_tensor
 from assay_reference.declare import DERIVED, EXACT, GradientDomain, Output
 from assay_reference.dtypes import F64, Array, Shape
 from assay_reference.errors import require
-from assay_reference.maths import require_shape
+from assay_reference.maths import require_shape, share_spread
 from assay_reference.maths.gradients import backward
 from assay_reference.noise import accumulator_type
 from assay_reference.tensor import Tensor
 
 
 def track(arguments: Arguments, names: Sequence[str]) -> dict[str, Tensor]:
-    """Starts the tape at the named arguments that are present and floating."""
-    inputs = float_tensors({name: arguments.get(name) for name in names})
+    """Starts the tape at the named arguments that are present, floating and not frozen."""
+    given = float_tensors({name: arguments.get(name) for name in names})
+    inputs = {name: tensor for name, tensor in given.items() if not tensor.is_frozen}
     for tensor in inputs.values():
         tensor.tracked = True
     return inputs
@@ -83,6 +84,23 @@ def _outside_domain(domain: GradientDomain, given: list[Tensor], results: list[T
     return np.array(any(_not_finite(tensor).any() for tensor in given + results))
 
 
+def _second_derivatives(
+    inputs: dict[str, Tensor], upstream: list[Tensor], gradients: list[Output]
+) -> dict[str, Output]:
+    """The gradients of the sum of each gradient times its input's tangent."""
+    pairs = zip(gradients, inputs.values(), strict=True)
+    seeds = [(gradient.tensor, t.tangent) for gradient, t in pairs if t.tangent is not None]
+    leaves = inputs | {f"upstream[{index}]": tensor for index, tensor in enumerate(upstream)}
+    is_open = any(np.any(gradient.undefined) for gradient in gradients)
+    outputs = {}
+    for name, second in zip(leaves, backward(seeds, list(leaves.values())), strict=True):
+        # Libraries expand these formulas in many ways, whose terms cancel in different elements.
+        shared = share_spread(second, None)
+        undefined = is_open | ~np.isfinite(second.value)
+        outputs[f"second.{name}"] = Output(shared, DERIVED, undefined, one_sided=True)
+    return outputs
+
+
 def gradient_outputs(
     request: Message,
     domain: GradientDomain,
@@ -94,7 +112,11 @@ def gradient_outputs(
     if not upstream:
         return {}
     results = results[: len(upstream)]
-    gradients = backward(list(zip(results, upstream, strict=True)), list(inputs.values()))
+    again = any(tensor.tangent is not None for tensor in inputs.values())
+    for tensor in upstream:
+        tensor.tracked = again
+    seeds = list(zip(results, upstream, strict=True))
+    gradients = backward(seeds, list(inputs.values()), again=again)
     outside = _outside_domain(domain, [*float_tensors(arguments).values(), *upstream], results)
     outputs = {}
     for name, gradient in zip(inputs, gradients, strict=True):
@@ -106,4 +128,4 @@ def gradient_outputs(
         if gradient.only_moved and any(tensor.dtype is F64 for tensor in upstream):
             undefined = undefined | _depends_on_route(gradient)
         outputs[f"grad.{name}"] = Output(gradient, accuracy, undefined)
-    return outputs
+    return outputs | (_second_derivatives(inputs, upstream, [*outputs.values()]) if again else {})

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assay_reference.dtypes import F32, I32, I64, Array, DType, Shape, float_type, promote_types
+from assay_reference.dtypes import F32, I64, Array, DType, Shape, float_type, promote_types
 from assay_reference.errors import Rejected
 from assay_reference.noise import current_noise
 
@@ -36,6 +36,9 @@ class Tensor:
     grad: Tensor | None = None
     strides: Shape | None = None
     offset = 0
+    # An argument whose gradient the case does not want, and one that gives its gradient a weight.
+    is_frozen = False
+    tangent: Tensor | None = None
 
     def __init__(
         self,
@@ -147,7 +150,7 @@ class Tensor:
         def gradient(g: Tensor, _: Tensor) -> Tensor:
             runs = np.zeros((len(g.runs), *self.shape), g.runs.dtype)
             runs[index] = g.runs
-            return g.moved(runs, None)
+            return g.moved(runs, lambda second, _: second[key])
 
         return self.moved(self.runs[index], gradient)
 
@@ -252,7 +255,15 @@ def _promoted_type(tensors: Sequence[Tensor]) -> DType:
     dtypes = {t.dtype for t in tensors}
     if len(dtypes) == 1:
         return dtypes.pop()
-    standing = [(t.dtype.is_float, not t.is_scalar, t.shape != ()) for t in tensors]
+    # A whole number in a formula suits any dtype.
+    standing = [
+        (
+            0 if t.is_scalar and not t.dtype.is_float else t.dtype.category,
+            not t.is_scalar,
+            t.ndim > 0,
+        )
+        for t in tensors
+    ]
     highest = max(standing)
     deciding = [t.dtype for t, rank in zip(tensors, standing, strict=True) if rank == highest]
     return reduce(promote_types, deciding)
@@ -298,7 +309,7 @@ def elementwise(
     is_scalar = tensors[0].is_scalar and all(tensor.is_scalar for tensor in tensors)
     arrays = operand_runs(tensors, dtype)
     runs = function(*arrays)
-    if dtype is I32:
+    if not dtype.is_float and dtype is not I64:
         runs = dtype.round(runs)
     elif dtype.is_float and rounds:
         noise = current_noise()

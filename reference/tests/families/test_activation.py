@@ -20,6 +20,9 @@ class TestActivation(FamilyChecks):
         call("softplus", t=normal(8), beta=-0.5, threshold=20.0),
         call("prelu", t=normal(2, 3, 4), weight=normal(3)),
         call("prelu", t=normal(6), weight=normal(1)),
+        call("hardtanh", t=normal(3, 4), min=-0.5, max=0.75),
+        call("swiglu", gate=normal(2, 3), up=normal(2, 3)),
+        *(call("geglu", gate=normal(2, 3), up=normal(2, 3), approximate=flag) for flag in (0, 1)),
     )
     known = (
         call("relu", t=tensor([-1, 2, nan])).gives([0, 2, nan]),
@@ -54,4 +57,6 @@ class TestActivation(FamilyChecks):
         call("prelu", t=normal(3), weight=normal(3)),
         call("prelu", t=normal(2, 3), weight=normal(1, 1)),
         call("prelu", t=normal(2, 3), weight=normal(3, dtype="f32")),
+        call("hardtanh", t=normal(2), min=1.0, max=0.0),
+        call("swiglu", gate=normal(2, 3), up=normal(3)),
     )

@@ -22,6 +22,14 @@ class TestBinary(FamilyChecks):
         call("lerp_tensor", a=normal(2), b=normal(2), weight=tensor(0.25, "f32")),
         call("addcmul", t=normal(3), t1=normal(2, 3), t2=normal(2, 1), value=-2.0),
         call("addcdiv", t=normal(3), t1=normal(2, 3), t2=uniform(1, 2, 2, 1), value=0.3),
+        *(
+            call("div_rounded", a=uniform(-9, 9, 2, 4), b=tensor([2, -2, 3, -0.7]), floor=flag)
+            for flag in (0, 1)
+        ),
+        call("pow_tensor", a=uniform(0.5, 3, 2, 3), b=normal(3)),
+        call("pow_base", t=normal(2, 3), base=10.0),
+        call("clamp_tensor", t=normal(3, 4), min=uniform(-1, 0, 4), max=uniform(0, 1, 3, 4)),
+        call("clamp_tensor", t=normal(3, 4), max=normal(4)),
     )
     known = (
         call("add", a=tensor([1, 2]), b=tensor(0.5)).gives(
@@ -52,6 +60,14 @@ class TestBinary(FamilyChecks):
         call("addcdiv", t=tensor(1), t1=tensor([1e200]), t2=tensor([1e200]), value=2.0).gives(
             {"result": [3], "grad.t2": [-2e-200]}, upstream=[tensor([1])]
         ),
+        call(
+            "div_rounded", a=tensor([-7, 7, -(2**31)], "i32"), b=tensor([2, -2, -1], "i32"), floor=1
+        ).gives([-4, -4, None]),
+        call("pow_tensor", a=tensor([2, -1, 3], "i64"), b=tensor([-1, -3, 2], "i64")).gives(
+            [0, -1, 9]
+        ),
+        call("add", a=tensor([200], "u8"), b=tensor([100], "u8")).gives([44]),
+        call("add", a=tensor([1, 0], "bool"), b=tensor([1, 0], "bool")).gives([1, 0]),
     )
     invalid = (
         call("add", a=normal(2), b=normal(3)),
@@ -59,6 +75,8 @@ class TestBinary(FamilyChecks):
         call("fmod_tensor", a=tensor([1], "i32"), b=tensor([0], "i32")),
         call("lerp", a=normal(2), b=normal(2, dtype="f32"), weight=0.5),
         call("addcmul", **dict.fromkeys(("t", "t1", "t2"), tensor([1], "i32")), value=0.5),
+        call("clamp_tensor", t=normal(2)),
+        call("div_rounded", a=tensor([1], "i32"), b=tensor([0], "i32"), floor=0),
     )
 
 

@@ -17,6 +17,7 @@ class TestCompare(FamilyChecks):
         *(call(op, a=SPECIAL, b=COLUMN) for op in ("logical_and", "logical_or")),
         call("all_finite", t=ROW),
         call("isclose", a=ROW, b=COLUMN, rtol=0.4, atol=0.3),
+        call("logical_xor", a=tensor([[0, 2], [0, -1]]), b=tensor([0, 3])),
     )
     known = (
         call("eq_scalar", t=tensor([2**24 + 1, 2**24], "i32"), scalar=2.0**24).gives([0, 1]),

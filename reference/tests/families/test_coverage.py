@@ -14,14 +14,14 @@ from assay_reference.declare import all_ops
 OPS = {name: function for name, function in TABLE.items() if function.kind == "op"}
 
 
-def sampled_ops():
+def all_samples():
     for path in Path(__file__).parent.glob("test_*.py"):
         importlib.import_module(path.stem)
-    return {sample.op for family in FamilyChecks.__subclasses__() for sample in family.samples}
+    return [sample for family in FamilyChecks.__subclasses__() for sample in family.samples]
 
 
 def test_every_op_is_covered():
-    covered = {"sample": sampled_ops(), "spelling": adapter.OPS}
+    covered = {"sample": {sample.op for sample in all_samples()}, "spelling": adapter.OPS}
     missing = {part: sorted(OPS.keys() - set(names)) for part, names in covered.items()}
     assert missing == {part: [] for part in covered}
 

@@ -44,7 +44,46 @@ class TestIndex(FamilyChecks):
         *(bags(normal(4, 3), [1, 3, 1, 0, 2, 1], [0, 3, 3], mode) for mode in (SUM, MEAN, MAX)),
         embedding(normal(4, 3), [[1, 3], [1, 0]]),
         embedding(normal(4, 3), [1, 3, 1, 0], padding_idx=3, scale_grad_by_freq=1).skipping(
-            finite_differences="these options make the gradient differ from the derivative"
+            finite_differences="these options make the gradient differ from the derivative",
+            second="PyTorch forgets the frequencies: see the fault embedding-second-frequency",
+        ),
+        call(
+            "index_tensors",
+            t=normal(3, 2, 4),
+            dims=[0, -1],
+            indices=[index([[2], [-1]]), index([0, 3, 3])],
+        ),
+        call(
+            "index_put",
+            t=normal(2, 4),
+            dims=[1],
+            indices=[index([3, -4])],
+            values=normal(2),
+            accumulate=0,
+        ),
+        call(
+            "index_put",
+            t=normal(3, 2),
+            dims=[0],
+            indices=[index([2, 0, 2])],
+            values=normal(3, 2),
+            accumulate=1,
+        ),
+        call("masked_scatter", t=normal(2, 3), mask=index([1, 0, 1]), src=normal(5)),
+        call("slice_scatter", input=normal(2, 6), src=normal(2, 2), dim=1, start=1, end=-1, step=2),
+        call("scatter_value", t=normal(3, 2), dim=0, index=index([[2, 0]]), value=1.0),
+        *(
+            call(
+                "scatter_reduce",
+                t=normal(4),
+                dim=0,
+                index=index([2, 0, 2]),
+                src=normal(3),
+                reduction=reduction,
+                include_self=flag,
+            )
+            for reduction in range(5)
+            for flag in (0, 1)
         ),
     )
     known = (
@@ -63,6 +102,15 @@ class TestIndex(FamilyChecks):
         embedding(normal(3, 1), [0, 0, 1], padding_idx=1, scale_grad_by_freq=1).gives(
             {"grad.weight": [[3], [0], [0]]}, [tensor([[2], [4], [8]])]
         ),
+        call(
+            "scatter_reduce",
+            t=tensor([5]),
+            dim=0,
+            index=index([0]),
+            src=tensor([5]),
+            reduction=3,
+            include_self=0,
+        ).gives({"grad.t": [0], "grad.src": [2]}, [tensor([2])]),
     )
     invalid = (
         call("index_select", t=normal(2), dim=0, index=index([-1])),
@@ -75,6 +123,8 @@ class TestIndex(FamilyChecks):
         bags(normal(2, 2), [0, 1], [0, 2, 1], SUM),
         embedding(normal(2, 2), [0], padding_idx=2),
         embedding(normal(2, 2), [0], sparse=1),
+        call("index_tensors", t=normal(2), dims=[0], indices=[index([2])]),
+        call("masked_scatter", t=normal(2), mask=index([1, 1]), src=normal(1)),
     )
 
 

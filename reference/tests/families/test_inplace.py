@@ -11,6 +11,11 @@ class TestInplace(FamilyChecks):
         call("zero_", t=normal(2, 3)),
         call("fill_", t=normal(2, 3), value=-2.7),
         call("copy_", dst=normal(2, 3), src=normal(3), non_blocking=0),
+        *(
+            call(op, out=normal(2, 3), a=normal(2, 3), b=normal(3))
+            for op in ("add_out", "atan2_out")
+        ),
+        call("mm_out", out=normal(2, 4), a=normal(2, 3), b=normal(3, 4)),
     )
     known = (
         call("mul_", t=tensor([2, 3]), other=tensor(4)).gives(
@@ -31,6 +36,7 @@ class TestInplace(FamilyChecks):
         call("fill_", t=tensor([1], "f16"), value=70000.0),
         call("fill_", t=tensor([1], "i64"), value=nan),
         call("copy_", dst=normal(2), src=normal(3), non_blocking=0),
+        call("add_out", out=normal(2), a=normal(3), b=normal(3)),
     )
 
 

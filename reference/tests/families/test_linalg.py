@@ -46,6 +46,47 @@ class TestLinalg(FamilyChecks):
         attention(normal(2, 2, 3, 4), normal(2, 2, 5, 4), normal(2, 2, 5, 4), is_causal=1),
         attention(normal(2, 5, 4), normal(3, 4), normal(3, 2), is_causal=1, scale=0.3),
         attention(normal(2, 3, 4), normal(2, 5, 4), normal(2, 5, 2), attn_mask=normal(3, 5)),
+        *(call("pdist", t=normal(4, 3), p=p) for p in (2.0, 1.5)),
+        call(
+            "einsum",
+            a=normal(2, 3, 4),
+            a_labels=[0, 1, 2],
+            b=normal(5, 3),
+            b_labels=[3, 1],
+            labels=[3, 0],
+        ),
+        call("einsum", a=normal(3, 2, 3), a_labels=[8, 9, 8], b_labels=[], labels=[9, 8]),
+        call(
+            "grouped_matmul",
+            a=normal(5, 8, dtype="f32"),
+            b=normal(3, 8, 8, dtype="f32"),
+            ends=tensor([2, 2, 5], "i32"),
+        ),
+        call(
+            "scaled_matmul",
+            a=normal(2, 16, dtype="f8e4m3"),
+            b=normal(16, 16, dtype="f8e5m2"),
+            scale_a=tensor(0.3, "f32"),
+            scale_b=tensor(2, "f32"),
+            dtype=6,
+        ),
+        *(
+            call(
+                "grouped_attention",
+                query=normal(2, 4, 3, 2),
+                key=normal(2, 2, 5, 2),
+                value=normal(2, 2, 5, 2),
+                key_lengths=tensor([5, 4], "i64"),
+                is_causal=causal,
+                window=2 * causal,
+                scale=0.0,
+            )
+            for causal in (0, 1)
+        ),
+        *(
+            call("rope", t=normal(2, 3, 6), features=4, offset=5, base=100.0, interleaved=flag)
+            for flag in (0, 1)
+        ),
     )
     known = (
         call("matmul", a=ROW, b=COLUMN).gives([[11]]),
@@ -72,6 +113,35 @@ class TestLinalg(FamilyChecks):
         attention(
             tensor([[1], [1]]), KEYS, VALUES, attn_mask=tensor([[-inf, 0], [-inf, -inf]])
         ).gives([[20], [None]]),
+        call(
+            "rope", t=tensor([[1, 0], [1, 0]]), features=2, offset=0, base=10.0, interleaved=0
+        ).gives([[1, 0], [0.5403023058681398, 0.8414709848078965]]),
+        call(
+            "grouped_attention",
+            query=tensor([[[[0], [0]]]]),
+            key=normal(1, 1, 4, 1),
+            value=tensor([[[[1], [2], [4], [8]]]]),
+            key_lengths=tensor([3], "i32"),
+            is_causal=1,
+            window=2,
+            scale=0.0,
+        ).gives([[[[1.5], [3]]]]),
+        call(
+            "grouped_matmul",
+            a=tensor([[1], [2], [3]]),
+            b=tensor([[[10]], [[100]]]),
+            ends=tensor([1, 3], "i32"),
+        ).gives(
+            {"result": [[10], [200], [300]], "grad.b": [[[1]], [[5]]]}, [tensor([[1], [1], [1]])]
+        ),
+        call(
+            "scaled_matmul",
+            a=tensor([[1], [2]], "f8e4m3"),
+            b=tensor([[3]], "f8e4m3"),
+            scale_a=tensor([[1], [10]], "f32"),
+            scale_b=tensor([[0.5]], "f32"),
+            dtype=6,
+        ).gives([[1.5], [30]]),
     )
     invalid = (
         call("matmul", a=normal(2, 3), b=normal(2, 3)),
@@ -84,4 +154,6 @@ class TestLinalg(FamilyChecks):
         cosine(normal(2), normal(2), dim=1),
         attention(normal(2, 3), normal(2, 4), normal(2, 4)),
         attention(normal(2, 3), normal(2, 3), normal(2, 3), attn_mask=normal(2, 2), is_causal=1),
+        call("einsum", a=normal(2), a_labels=[0], b=normal(3), b_labels=[0], labels=[]),
+        call("rope", t=normal(2, 4), features=3, offset=0, base=10.0, interleaved=0),
     )

@@ -43,6 +43,26 @@ class TestPool(FamilyChecks):
             for op in ("adaptive_avg_pool2d", "adaptive_max_pool2d")
             for size in ([3, 4], [1, 1], [8, 2])
         ),
+        call(
+            "max_pool3d",
+            input=normal(1, 2, 4, 3, 4),
+            kernel_size=[2, 2, 3],
+            stride=[2, 1, 1],
+            padding=[1, 0, 1],
+            dilation=[1, 2, 1],
+            ceil_mode=1,
+        ),
+        call(
+            "avg_pool3d",
+            input=normal(2, 4, 3, 4),
+            kernel_size=[2, 2, 3],
+            stride=[2, 1, 2],
+            padding=[1, 0, 1],
+            ceil_mode=1,
+            count_include_pad=0,
+        ),
+        call("adaptive_avg_pool1d", input=normal(2, 7), output_size=3),
+        call("adaptive_avg_pool3d", input=normal(2, 3, 5, 2), output_size=[2, 3, 3]),
     )
     known = (
         max_pool(tensor([[1, nan, nan, 2, -inf, 3]])).gives([[nan, nan, 3]]),

@@ -38,6 +38,15 @@ class TestReduce(FamilyChecks):
             for op in ("cumsum", "cumprod")
             for shape in ((5, 2, 3), (), (0, 2))
         ),
+        *(
+            call(op, t=normal(2, 3, 4), dims=[-1, 0], keepdim=1)
+            for op in ("mean_dims", "amin", "amax")
+        ),
+        call("any_dims", t=tensor([[[0, 0]], [[0, 2]]]), dims=[2, 1], keepdim=0),
+        *(
+            call("var_dims", t=normal(2, 3, 4), dims=[0, 2], unbiased=flag, keepdim=0)
+            for flag in (0, 1)
+        ),
     )
     known = (
         along("sum_dim", [[1, 2], [3, 4]]).gives([4, 6]),
@@ -79,6 +88,9 @@ class TestReduce(FamilyChecks):
         along("median_dim", [2, 1, 2]).gives({"values": 2, "grad.t": [None, 0, None]}, ONE),
         call("any", t=tensor([0, nan])).gives(1),
         call("all", t=tensor([1, -0.0])).gives(0),
+        call("amax", t=tensor([[1, 5], [5, 2]]), dims=[0, 1], keepdim=0).gives(
+            {"result": 5, "grad.t": [[0, 3], [3, 0]]}, [tensor(6)]
+        ),
     )
     invalid = (
         call("sum_dim", t=normal(2), dim=1, keepdim=0),
@@ -89,4 +101,5 @@ class TestReduce(FamilyChecks):
         *(along(op, []) for op in SELECTING),
         along("norm_p_dim", [1], p=nan),
         along("norm_p_dim", [], p=-1.0),
+        call("amin", t=normal(2), dims=[], keepdim=0),
     )

@@ -44,6 +44,18 @@ class TestShape(FamilyChecks):
         call("triu", t=normal(2, 3, 4), diagonal=1),
         call("tril", t=normal(4, 3), diagonal=-1),
         call("as_strided", t=normal(3, 4), shape=[3, 4], strides=[1, 2], offset=2),
+        call("slice", t=normal(2, 7), dim=-1, start=-6, end=2**63 - 1, step=2),
+        call("squeeze_dims", t=normal(1, 3, 1), dims=[1, -1]),
+        call("split_with_sizes", t=normal(2, 5), sizes=[2, 0, 3], dim=1),
+        *(
+            call("pad_mode", t=normal(1, 3, 3, 3), padding=[1, 2, 0, 1, 2, 0], mode=mode, value=0.0)
+            for mode in (1, 2)
+        ),
+        *(
+            call("pad_mode", t=normal(1, 3, 3), padding=[1, 2, 0, 1], mode=mode, value=0.0)
+            for mode in (1, 2)
+        ),
+        call("pad_mode", t=normal(1, 3), padding=[1, 2], mode=1, value=0.0),
     )
     known = (
         call("roll", t=ROW, shift=1, dim=1).gives([[3, 1, 2]]),
@@ -56,6 +68,7 @@ class TestShape(FamilyChecks):
             {"result": [[1, 1, 1, 2, 3]], "grad.t": [[7, 8, 16]]}, [tensor([[1, 2, 4, 8, 16]])]
         ),
         call("as_strided", t=ROW, shape=[2, 2], strides=[1, 1], offset=0).gives([[1, 2], [2, 3]]),
+        call("triu", t=tensor([[1, 2]]), diagonal=2**63 - 1).gives([[0, 0]]),
     )
     invalid = (
         call("reshape", t=normal(6), shape=[-2, 3]),
@@ -76,4 +89,6 @@ class TestShape(FamilyChecks):
         pad_mode(normal(3), [1, 1], REPLICATE),
         call("triu", t=normal(3), diagonal=0),
         call("as_strided", t=ROW, shape=[2], strides=[2], offset=1),
+        call("slice", t=normal(3), dim=0, start=0, end=3, step=0),
+        call("split_with_sizes", t=normal(3), sizes=[1, 1], dim=0),
     )

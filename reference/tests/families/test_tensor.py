@@ -21,6 +21,12 @@ class TestTensor(FamilyChecks):
         ),
         call("to_dtype", t=tensor([2**32 + 5], "i64"), dtype=I32.code).gives([5]),
         call("to_dtype", t=tensor([65519, 65520]), dtype=F16.code).gives([65504, inf]),
+        call("to_dtype", t=tensor([17, 19, 464, 465, 2**-10, 1.01 * 2**-10]), dtype=24).gives(
+            [16, 20, 448, None, 0, 2**-9]
+        ),
+        call("to_dtype", t=tensor([9, 61439, 61440]), dtype=23).gives([8, 57344, inf]),
+        call("to_dtype", t=tensor([0.5, -0.0, nan]), dtype=11).gives([1, 0, 1]),
+        call("to_dtype", t=tensor([-1, 300], "i32"), dtype=0).gives([255, 44]),
     )
     invalid = (call("to_dtype", t=normal(2), dtype=99), call("to_channels_last", t=normal(2, 3)))
 

@@ -19,6 +19,10 @@ class TestUnary(FamilyChecks):
         call("clamp", t=normal(9), min=0.6, max=-0.3),
         call("clamp_min", t=normal(9), min=0.1),
         call("clamp_max", t=normal(9), max=0.1),
+        *(call(op, t=normal(2, 3)) for op in ("sinh", "cosh", "asinh")),
+        call("rsqrt", t=uniform(0.5, 3, 2, 3)),
+        call("acosh", t=uniform(1.5, 3, 2, 3)),
+        call("atanh", t=uniform(-0.9, 0.9, 2, 3)),
     )
     known = (
         call("neg", t=tensor([-(2**31)], "i32")).gives([-(2**31)]),
@@ -59,5 +63,7 @@ class TestUnary(FamilyChecks):
         call("clamp_max", t=tensor([2048], "f16"), max=2047.9).gives(
             {"result": [2048], "grad.t": [0]}, upstream=[tensor([1], "f16")]
         ),
+        call("rsqrt", t=tensor([4, 0.0, -0.0, inf])).gives([0.5, inf, -inf, 0]),
+        call("asinh", t=tensor([1e200])).gives({"grad.t": [1e-200]}, [tensor([1])]),
     )
     invalid = (call("frac", t=tensor([1], "i64")),)

@@ -21,11 +21,14 @@ class Data:
     # Keeps its dtype when a sample is tried in other dtypes.
     fixed: bool = False
     grad: "Data | None" = None
+    tangent: "Data | None" = None
 
     def message(self):
         data = DTYPES[self.dtype].to_bytes(self.values)
         message = {"dtype": self.dtype, "shape": list(self.values.shape), "data": data}
-        return message | ({"grad": self.grad.message()} if self.grad else {})
+        return message | {
+            key: getattr(self, key).message() for key in ("grad", "tangent") if getattr(self, key)
+        }
 
     def with_grad(self, grad):
         return replace(self, grad=grad)
@@ -38,6 +41,8 @@ class Data:
         values = (
             self.values if DTYPES[dtype].is_float else np.nan_to_num(whole, posinf=9, neginf=-9)
         )
+        if dtype in ("u8", "bool"):
+            values = np.minimum(np.abs(values), 255 if dtype == "u8" else 1)
         return Data(np.asarray(values), dtype, grad=self.grad and self.grad.retyped(dtype))
 
 
@@ -96,8 +101,8 @@ class Call:
         return replace(self, expected=named, upstream=tuple(upstream))
 
     def skipping(self, **reasons):
-        """Skips `pytorch`, `dtypes` or `finite_differences` for this sample, with the reason."""
-        assert reasons.keys() <= {"pytorch", "dtypes", "finite_differences"}
+        """Skips `pytorch`, `dtypes`, `second` or `finite_differences`, with the reason."""
+        assert reasons.keys() <= {"pytorch", "dtypes", "second", "finite_differences"}
         return replace(self, skips=reasons)
 
     def retyped(self, dtype):

@@ -113,6 +113,23 @@ class FamilyChecks:
             assert answer.bound.size == 0 or (answer.bound != np.inf).any(), f"{name} is unjudged"
             assert_agrees(name, answer, pytorch.to_numpy(outputs[name]))
 
+    def test_second_derivatives_agree_with_pytorch(self, smooth):
+        skip_if_asked(smooth, "pytorch")
+        skip_if_asked(smooth, "second")
+        outputs, inputs = pytorch.run(smooth, track=True)
+        upstream = random_upstream(outputs)
+        if "once" in TABLE[smooth.op].entry.traits or not upstream:
+            pytest.skip("PyTorch has no second derivative")
+        if any(t.dtype != pytorch.torch.float64 for t in inputs.values()):
+            pytest.skip("an input is narrower than f64")
+        given = dict(named_values(smooth.args))
+        tangents = dict(zip(inputs, random_upstream(inputs), strict=True))
+        by_tensor = {id(given[name]): tangent for name, tangent in tangents.items()}
+        args = map_data(lambda data: replace(data, tangent=by_tensor.get(id(data))), smooth.args)
+        answers = ask(replace(smooth, args=args), upstream)
+        for name, want in pytorch.second_derivatives(outputs, inputs, upstream, tangents).items():
+            assert_agrees(name, answers[name], pytorch.to_numpy(want))
+
     def test_result_types(self, op_and_dtype):
         op, dtype = op_and_dtype.split("-")
         compared, obstacle = 0, None
@@ -128,7 +145,7 @@ class FamilyChecks:
             answers = ask(sample)
             assert_same_types(answers, outputs)
             for name, answer in answers.items():
-                if answer.dtype == dtype and dtype in ("i32", "i64") and answer.rule is None:
+                if answer.dtype == dtype and not DTYPES[dtype].is_float and answer.rule is None:
                     assert_agrees(name, answer, pytorch.to_numpy(outputs[name]))
             compared += 1
         if not compared:

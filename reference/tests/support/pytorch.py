@@ -84,3 +84,21 @@ def gradients(outputs, inputs, upstream):
     ys, gs = zip(*seeds, strict=True)
     found = torch.autograd.grad(ys, list(inputs.values()), gs, materialize_grads=True)
     return {f"grad.{name}": gradient for name, gradient in zip(inputs, found, strict=True)}
+
+
+def second_derivatives(outputs, inputs, upstream, tangents):
+    seeds = [to_torch(g).requires_grad_() for g in upstream]
+    leaves = inputs | {f"upstream[{index}]": seed for index, seed in enumerate(seeds)}
+    ys = list(outputs.values())[: len(seeds)]
+    first = torch.autograd.grad(
+        ys, list(inputs.values()), seeds, create_graph=True, materialize_grads=True
+    )
+    total = sum(
+        (gradient * to_torch(tangents[name])).sum()
+        for name, gradient in zip(inputs, first, strict=True)
+    )
+    total = total + sum(0 * seed.sum() for seed in seeds)
+    found = torch.autograd.grad(total, list(leaves.values()), materialize_grads=True)
+    return {
+        f"second.{name}": t + torch.zeros_like(t) for name, t in zip(leaves, found, strict=True)
+    }

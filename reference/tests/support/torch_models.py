@@ -61,8 +61,23 @@ def pythia():
     return shapes, {"tokens": torch.randint(7, (2, 5)), "next_tokens": torch.randint(7, (2, 5))}
 
 
+def llama():
+    shapes = {
+        "model.embed_tokens.weight": (7, 64),
+        "model.norm.weight": (64,),
+        "lm_head.weight": (7, 64),
+    }
+    sizes = {"input_layernorm": (64,), "post_attention_layernorm": (64,), "mlp.down_proj": (64, 8)}
+    sizes |= {f"mlp.{part}_proj": (8, 64) for part in ("gate", "up")}
+    sizes |= {f"self_attn.{part}_proj": (32 if part in "kv" else 64, 64) for part in "qkvo"}
+    shapes |= {
+        f"model.layers.{n}.{name}.weight": size for n in range(2) for name, size in sizes.items()
+    }
+    return shapes, {"tokens": torch.randint(7, (2, 5)), "next_tokens": torch.randint(7, (2, 5))}
+
+
 # Each gives the shapes of a model's weights, and a batch.
-MODELS = {sizes.__name__: sizes for sizes in (mlp, transformer, cnn, lstm, vae, pythia)}
+MODELS = {sizes.__name__: sizes for sizes in (mlp, transformer, cnn, lstm, vae, pythia, llama)}
 
 
 def made(name):

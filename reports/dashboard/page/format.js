@@ -3,7 +3,7 @@
 
 /** From the best to the worst, as in results.json. */
 const STATUSES = ["skip", "unsupported", "pass", "known", "fail", "timeout", "crash"];
-const DTYPES = ["f16", "bf16", "f32", "f64", "i32", "i64"];
+const DTYPES = ["f16", "bf16", "f32", "f64", "i32", "i64", "u8", "i8", "bool", "f8e4m3", "f8e5m2"];
 
 function rankOf(status) {
   return STATUSES.indexOf(status);

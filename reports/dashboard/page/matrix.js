@@ -164,7 +164,7 @@ function matrixFilters(parts, redraw) {
     stateMenu(
       "direction",
       "Direction",
-      [["", "Both directions"], ...same(["forward", "backward"])],
+      [["", "All directions"], ...same(["forward", "backward", "second"])],
       redraw,
     ),
     stateMenu(

@@ -56,7 +56,7 @@ function gravityOf(score) {
 function errorTable({ run, op, parts }) {
   const sweeps = run.ulps.filter((sweep) => sweep.op === op);
   const figure = (ulp) => h("td.number", ulp === null ? muted("–") : formatUlp(ulp));
-  const directions = ["forward", "backward"];
+  const directions = ["forward", "backward", "second"];
   const rows = dtypesOf(parts).map((dtype) =>
     h(
       "tr",

@@ -96,6 +96,10 @@ std::vector<T> Tensor::to_vector() const {
   switch (dtype()) {
     case DType::i32:
       return detail::read<T, std::int32_t>(*this);
+    case DType::u8:
+    case DType::i8:
+    case DType::boolean:
+      return detail::read<T, std::int32_t>(to(DType::i32));
     case DType::i64:
       return detail::read<T, std::int64_t>(*this);
     case DType::f32:
@@ -104,6 +108,8 @@ std::vector<T> Tensor::to_vector() const {
       return detail::read<T, double>(*this);
     case DType::f16:
     case DType::bf16:
+    case DType::f8e5m2:
+    case DType::f8e4m3:
       return detail::read<T, float>(to(DType::f32));
   }
   throw Error("[to_vector] expected a known dtype but received code " +

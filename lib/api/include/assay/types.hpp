@@ -24,9 +24,17 @@ enum class DType : int {
   f32 = ASSAY_F32,
   f64 = ASSAY_F64,
   bf16 = ASSAY_BF16,
+  u8 = ASSAY_U8,
+  i8 = ASSAY_I8,
+  boolean = ASSAY_BOOL,
+  f8e5m2 = ASSAY_F8E5M2,
+  f8e4m3 = ASSAY_F8E4M3,
 };
 
-constexpr bool is_floating(DType dtype) { return dtype != DType::i32 && dtype != DType::i64; }
+constexpr bool is_floating(DType dtype) {
+  return dtype != DType::i32 && dtype != DType::i64 && dtype != DType::u8 && dtype != DType::i8 &&
+         dtype != DType::boolean;
+}
 
 enum class DeviceType : int { cpu = ASSAY_CPU, cuda = ASSAY_CUDA, plugin = ASSAY_PLUGIN };
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "ops/types.hpp"
+#include "ops/workarounds/mechanisms/gradient.hpp"
 #include "ops/workarounds/mechanisms/switch.hpp"
 
 namespace assay::ops::workarounds {
@@ -50,10 +51,11 @@ Tensor from_loop(const Loop& loop, const Tensor& first, const Rest&... rest) {
 }
 
 /// A formula for `with_gradient` or `with_gradients`, from a loop over the upstream gradient and
-/// the inputs.
-template <class Loop>
-auto gradient_from_loop(Loop loop) {
-  return [loop](const auto&... tensors) { return from_loop(loop, tensors.contiguous()...); };
+/// the inputs. `traced` is the same in libtorch's ops, for second derivatives.
+template <class Loop, class Traced>
+auto gradient_from_loop(Loop loop, Traced traced) {
+  return differentiable_as(
+      [loop](const auto&... tensors) { return from_loop(loop, tensors.contiguous()...); }, traced);
 }
 
 }  // namespace assay::ops::workarounds

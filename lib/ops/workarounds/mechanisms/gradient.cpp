@@ -1,11 +1,13 @@
 #include "ops/workarounds/mechanisms/gradient.hpp"
 
+#include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
 #include <iterator>
 #include <utility>
 
+#include "ops/errors.hpp"
 #include "ops/workarounds/mechanisms/switch.hpp"
 
 namespace assay::ops::workarounds {
@@ -96,6 +98,24 @@ Tensor with_gradient_of(const Tensor& carrier, const Tensor& value) {
   }
   Tensor result = carrier.clone();
   result.detach().copy_(value);
+  return result;
+}
+
+Tensor gradient_by_autograd(UnaryFunction function, const Tensor& upstream, const Tensor& t) {
+  const bool again = is_differentiated_again();
+  const c10::AutoGradMode records(true);
+  const Tensor input = again && t.requires_grad() ? t : t.detach().requires_grad_();
+  return torch::autograd::grad({function(input)}, {input}, {upstream}, again, again).front();
+}
+
+Tensor differentiable_once(Tensor result) {
+  if (result.requires_grad()) {
+    result.register_hook([](const Tensor& /*upstream*/) {
+      if (is_differentiated_again()) {
+        throw Unsupported("an op in the graph has no second derivative");
+      }
+    });
+  }
   return result;
 }
 

@@ -52,4 +52,29 @@ Tensor with_gradients(const Tensor& value, const Tensor& a, PairGradientFormula 
 /// `value`, with the gradient of `carrier`, which has its shape and dtype.
 Tensor with_gradient_of(const Tensor& carrier, const Tensor& value);
 
+/// In a formula: whether the gradient that it makes will be differentiated in turn.
+inline bool is_differentiated_again() { return c10::GradMode::is_enabled(); }
+
+/// In a formula: `fresh * factor`, in place unless a second derivative may need `fresh`.
+inline Tensor times(const Tensor& fresh, const Tensor& factor) {
+  return is_differentiated_again() ? fresh * factor : fresh.mul_(factor);
+}
+
+/// In a formula: libtorch's own gradient of `function` at `t`.
+Tensor gradient_by_autograd(UnaryFunction function, const Tensor& upstream, const Tensor& t);
+
+/// The formula `opaque`, which autograd cannot follow. Its own derivatives are those of `traced`.
+template <class Opaque, class Traced>
+auto differentiable_as(Opaque opaque, Traced traced) {
+  return [=](const auto&... tensors) -> Tensor {
+    if (!is_differentiated_again()) {
+      return opaque(tensors...);
+    }
+    return with_gradient_of(traced(tensors...), opaque(tensors.detach()...));
+  };
+}
+
+/// Returns `result`, whose gradient is then refused if it is to be differentiated in turn.
+Tensor differentiable_once(Tensor result);
+
 }  // namespace assay::ops::workarounds

@@ -23,7 +23,19 @@ DTYPES = {
     "f64": torch.float64,
     "i32": torch.int32,
     "i64": torch.int64,
+    "u8": torch.uint8,
+    "i8": torch.int8,
+    "bool": torch.bool,
+    "f8e4m3": torch.float8_e4m3fn,
+    "f8e5m2": torch.float8_e5m2,
 }
+# NumPy has these only through ml_dtypes, so they travel as integers.
+BEYOND_NUMPY = {
+    torch.bfloat16: np.dtype(ml_dtypes.bfloat16),
+    torch.float8_e4m3fn: np.dtype(ml_dtypes.float8_e4m3fn),
+    torch.float8_e5m2: np.dtype(ml_dtypes.float8_e5m2),
+}
+IN_TORCH = {theirs: ours for ours, theirs in BEYOND_NUMPY.items()}
 
 copy = torch.clone
 seed = torch.manual_seed
@@ -62,16 +74,17 @@ def set_threads(count: int) -> None:
 
 
 def from_numpy(values: Values) -> Tensor:
-    if values.dtype == ml_dtypes.bfloat16:
-        return from_numpy(values.view(np.int16)).view(torch.bfloat16)
+    if dtype := IN_TORCH.get(values.dtype):
+        return from_numpy(values.view(f"i{values.itemsize}")).view(dtype)
     # NumPy's memory is less aligned, and gives an empty array other strides.
     source = torch.from_numpy(values)
     return torch.empty(source.shape, dtype=source.dtype).copy_(source)
 
 
 def to_numpy(tensor: Tensor) -> Values:
-    if tensor.dtype == torch.bfloat16:
-        return np.asarray(to_numpy(tensor.detach().view(torch.int16)).view(ml_dtypes.bfloat16))
+    if tensor.dtype in BEYOND_NUMPY:
+        bits = tensor.detach().view(torch.int8 if tensor.itemsize == 1 else torch.int16)
+        return np.asarray(to_numpy(bits).view(BEYOND_NUMPY[tensor.dtype]))
     return tensor.numpy(force=True)
 
 
@@ -92,3 +105,14 @@ def gradients(
         return outputs, [None] * len(inputs)
     ys, gs = zip(*seeds, strict=True)
     return outputs, torch.autograd.grad(ys, inputs, gs, allow_unused=True)
+
+
+def gradient_graph(
+    function: Function, inputs: list[Tensor], upstream: list[Tensor]
+) -> tuple[list[Tensor], Sequence[Tensor]]:
+    outputs = function(*inputs)
+    seeds = [(y, g) for y, g in zip(outputs, upstream, strict=False) if y.requires_grad]
+    if not seeds:
+        return outputs, [torch.zeros_like(tensor) for tensor in inputs]
+    ys, gs = zip(*seeds, strict=True)
+    return outputs, torch.autograd.grad(ys, inputs, gs, create_graph=True, materialize_grads=True)

@@ -62,6 +62,8 @@ def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Tensor:
 
 
 OPS = eager.OPS | {"addcmul": addcmul}
+# AOTAutograd has no double backward.
+gradient_graph = None  # type: ignore[assignment]
 
 CONVENTIONS = [
     *eager.CONVENTIONS,

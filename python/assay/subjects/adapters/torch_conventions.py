@@ -48,7 +48,19 @@ def _has_norm_without_identity(op: str, args: Args) -> bool:
     return args["t"].shape[args["dim"]] == 0 and not 0 <= args["p"] < math.inf
 
 
+def _is_beyond_grouped_mm(op: str, args: Args) -> bool:
+    if op != "grouped_matmul":
+        return False
+    b = args["b"]
+    return bool(b.itemsize == 8 or any(size * b.itemsize % 16 for size in b.shape[1:]))
+
+
 CONVENTIONS = [
+    Convention(
+        "grouped_mm has no f64, and its rows fill multiples of 16 bytes",
+        "_grouped_mm_validate_inputs in ATen/native/GroupedMMUtils.h",
+        leaves_out=_is_beyond_grouped_mm,
+    ),
     Convention(
         "a foreach op needs at least one tensor",
         "check_foreach_api_restrictions in ATen/native/ForeachUtils.h",

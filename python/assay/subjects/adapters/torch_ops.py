@@ -8,9 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from assay.subjects.adapters import torch_language as language
 from assay.subjects.adapters import torch_optimizers as optimizers
 
 REDUCTIONS = ("none", "mean", "sum")
+FFT_NORMS = ("backward", "ortho", "forward")
 
 
 def mask(truths: Tensor, like: Tensor) -> Tensor:
@@ -30,6 +32,19 @@ def reinterpreted(data: Tensor, shape: list[int], dtype: torch.dtype) -> Tensor:
 def narrow_scatter(input: Tensor, src: Tensor, dim: int, start: int) -> Tensor:
     part = src.to(input.dtype).expand_as(input.narrow(dim, start, src.size(dim)))
     return input.slice_scatter(part, dim, start, start + src.size(dim) or (None if start else 0))
+
+
+def subscripts(t: Tensor, dims: list[int], indices: list[Tensor]) -> list[Tensor | None]:
+    given = {dim % t.ndim: index for dim, index in zip(dims, indices, strict=True)}
+    return [given.get(dim) for dim in range(max(given) + 1)]
+
+
+def as_complex(pairs: Tensor) -> Tensor:
+    return torch.complex(pairs[..., 0], pairs[..., 1])
+
+
+def as_pairs(signal: Tensor) -> Tensor:
+    return torch.stack([signal.real, signal.imag], -1)
 
 
 OPS: dict[str, Callable[..., Any]] = {
@@ -53,6 +68,12 @@ OPS: dict[str, Callable[..., Any]] = {
     "asin": torch.asin,
     "acos": torch.acos,
     "atan": torch.atan,
+    "rsqrt": torch.rsqrt,
+    "sinh": torch.sinh,
+    "cosh": torch.cosh,
+    "asinh": torch.asinh,
+    "acosh": torch.acosh,
+    "atanh": torch.atanh,
     "erf": torch.erf,
     "erfc": torch.erfc,
     "sign": torch.sign,
@@ -79,7 +100,21 @@ OPS: dict[str, Callable[..., Any]] = {
     "softplus": F.softplus,
     "prelu": F.prelu,
     "gelu_tanh": lambda t: F.gelu(t, approximate="tanh"),
+    "hardtanh": F.hardtanh,
+    "swiglu": lambda gate, up: F.silu(gate) * up,
+    "geglu": lambda gate, up, approximate: (
+        F.gelu(gate, approximate="tanh" if approximate else "none") * up
+    ),
+    # bitwise
+    "bitwise_not": torch.bitwise_not,
+    "bitwise_and": torch.bitwise_and,
+    "bitwise_or": torch.bitwise_or,
+    "bitwise_xor": torch.bitwise_xor,
     # binary
+    "div_rounded": lambda a, b, floor: torch.div(a, b, rounding_mode="floor" if floor else "trunc"),
+    "pow_tensor": torch.pow,
+    "pow_base": lambda t, base: torch.pow(base, t),
+    "clamp_tensor": torch.clamp,
     "add": lambda a, b: a + b,
     "sub": lambda a, b: a - b,
     "mul": lambda a, b: a * b,
@@ -116,6 +151,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "logical_not": lambda t: mask(torch.logical_not(t), t),
     "logical_and": lambda a, b: mask(torch.logical_and(a, b), a),
     "logical_or": lambda a, b: mask(torch.logical_or(a, b), a),
+    "logical_xor": lambda a, b: mask(torch.logical_xor(a, b), a),
     "isclose": lambda a, b, rtol, atol: torch.isclose(a, b, rtol, atol).to(a.dtype),
     "all_finite": lambda t: torch.isfinite(t).all().item(),
     # inplace
@@ -129,6 +165,9 @@ OPS: dict[str, Callable[..., Any]] = {
     "zero_": lambda t: t.zero_(),
     "fill_": lambda t, value: t.fill_(value),
     "copy_": lambda dst, src, non_blocking: dst.copy_(src, non_blocking),
+    "add_out": lambda out, a, b: torch.add(a, b, out=out),
+    "atan2_out": lambda out, a, b: torch.atan2(a, b, out=out),
+    "mm_out": lambda out, a, b: torch.mm(a, b, out=out),
     # foreach
     "foreach_add_scalar_": torch._foreach_add_,
     "foreach_mul_scalar_": torch._foreach_mul_,
@@ -161,6 +200,11 @@ OPS: dict[str, Callable[..., Any]] = {
     "var_dim": lambda t, dim, keepdim: t.var(dim, keepdim=keepdim),
     "std_dim": lambda t, dim, keepdim: t.std(dim, keepdim=keepdim),
     "sum_dims": lambda t, dims, keepdim: t.sum(dims, keepdim),
+    "mean_dims": lambda t, dims, keepdim: t.mean(dims, keepdim),
+    "var_dims": lambda t, dims, unbiased, keepdim: t.var(dims, unbiased, keepdim),
+    "amin": lambda t, dims, keepdim: t.amin(dims, keepdim),
+    "amax": lambda t, dims, keepdim: t.amax(dims, keepdim),
+    "any_dims": lambda t, dims, keepdim: mask(t.any(dims, keepdim), t),
     "norm_p_dim": torch.linalg.vector_norm,
     "median_dim": lambda t, dim, keepdim: t.median(dim, keepdim),
     "count_nonzero_dim": lambda t, dim: t.count_nonzero(dim),
@@ -182,6 +226,8 @@ OPS: dict[str, Callable[..., Any]] = {
     "select": lambda t, dim, index: t.select(dim, index),
     "narrow": lambda t, dim, start, length: t.narrow(dim, start, length),
     "squeeze": lambda t, dim: t.squeeze(dim),
+    "squeeze_dims": lambda t, dims: t.squeeze(dims),
+    "slice": torch.ops.aten.slice.Tensor,
     "unsqueeze": lambda t, dim: t.unsqueeze(dim),
     "expand": lambda t, shape: t.expand(shape),
     "movedim": lambda t, src, dst: t.movedim(src, dst),
@@ -195,6 +241,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "stack": torch.stack,
     "chunk": lambda t, chunks, dim: t.chunk(chunks, dim),
     "split": lambda t, split_size, dim: t.split(split_size, dim),
+    "split_with_sizes": lambda t, sizes, dim: t.split_with_sizes(sizes, dim),
     "unbind": lambda t, dim: t.unbind(dim),
     "pad": lambda t, padding, value: F.pad(t, padding, value=value),
     "pad_mode": lambda t, padding, mode, value: F.pad(
@@ -209,6 +256,20 @@ OPS: dict[str, Callable[..., Any]] = {
     "index_add": lambda t, dim, index, src: t.index_add(dim, index, src),
     "scatter": lambda t, dim, index, src: t.scatter(dim, index, src),
     "scatter_add": lambda t, dim, index, src: t.scatter_add(dim, index, src),
+    "scatter_value": lambda t, dim, index, value: t.scatter(dim, index, value),
+    "scatter_reduce": lambda t, dim, index, src, reduction, include_self: t.scatter_reduce(
+        dim,
+        index,
+        src,
+        ["sum", "prod", "mean", "amax", "amin"][reduction],
+        include_self=include_self,
+    ),
+    "index_tensors": lambda t, dims, indices: torch.ops.aten.index(t, subscripts(t, dims, indices)),
+    "index_put": lambda t, dims, indices, values, accumulate: torch.ops.aten.index_put(
+        t, subscripts(t, dims, indices), values, accumulate
+    ),
+    "masked_scatter": lambda t, mask, src: t.masked_scatter(mask.bool(), src),
+    "slice_scatter": torch.slice_scatter,
     "select_scatter": lambda input, src, dim, index: input.select_scatter(
         src.to(input.dtype).expand_as(input.select(dim, index)), dim, index
     ),
@@ -268,6 +329,20 @@ OPS: dict[str, Callable[..., Any]] = {
     "scaled_dot_product_attention": lambda *args: F.scaled_dot_product_attention(  # type: ignore[misc]
         *args[:6], scale=args[6] if args[6] > 0 else None
     ),
+    "grouped_attention": language.grouped_attention,
+    "rope": language.rope,
+    "pdist": F.pdist,
+    "einsum": language.einsum,
+    "grouped_matmul": language.grouped_matmul,
+    "scaled_matmul": language.scaled_matmul,
+    # fft
+    "fft": lambda t, dims, inverse, mode: as_pairs(
+        (torch.fft.ifftn if inverse else torch.fft.fftn)(as_complex(t), None, dims, FFT_NORMS[mode])
+    ),
+    "rfft": lambda t, dims, mode: as_pairs(torch.fft.rfftn(t, None, dims, FFT_NORMS[mode])),
+    "irfft": lambda t, dims, n, mode: torch.fft.irfftn(
+        as_complex(t), [-1] * (len(dims) - 1) + [n], dims, FFT_NORMS[mode]
+    ),
     # conv
     "conv1d": F.conv1d,
     "conv_transpose1d": lambda *args: F.conv_transpose1d(*args[:6], args[7], args[6]),  # type: ignore[call-arg]
@@ -280,6 +355,10 @@ OPS: dict[str, Callable[..., Any]] = {
     "avg_pool1d": F.avg_pool1d,
     "max_pool2d": F.max_pool2d,
     "avg_pool2d": F.avg_pool2d,
+    "max_pool3d": F.max_pool3d,
+    "avg_pool3d": F.avg_pool3d,
+    "adaptive_avg_pool1d": F.adaptive_avg_pool1d,
+    "adaptive_avg_pool3d": F.adaptive_avg_pool3d,
     "adaptive_avg_pool2d": F.adaptive_avg_pool2d,
     "adaptive_max_pool2d": F.adaptive_max_pool2d,
     # spatial

@@ -14,6 +14,18 @@ from assay_reference.catalogue.values import Values
 # As in jaxtyping: `*` stands for any number of dims, and `#` lets a dim be broadcast.
 AXIS = re.compile(r"(?P<many>\*?)(?P<broadcast>#?)(?P<name>[A-Za-z_]\w*)|(?P<size>\d+)")
 BATCH = "batch"
+FLOAT_DTYPES = ("f16", "bf16", "f32", "f64")
+INTEGER_DTYPES = ("i32", "i64", "u8", "i8")
+FP8_DTYPES = ("f8e4m3", "f8e5m2")
+DTYPE_GROUPS = {
+    "float": FLOAT_DTYPES,
+    "all": (*FLOAT_DTYPES, "i32", "i64"),
+    "numeric": (*FLOAT_DTYPES, *INTEGER_DTYPES),
+    "logical": (*FLOAT_DTYPES, *INTEGER_DTYPES, "bool"),
+    "any": (*FLOAT_DTYPES, *INTEGER_DTYPES, "bool", *FP8_DTYPES),
+    "bits": (*INTEGER_DTYPES, "bool"),
+    "fp8": FP8_DTYPES,
+}
 
 
 class Options(TypedDict, total=False):
@@ -62,7 +74,7 @@ class Entry:
     family: str = ""
     # By default the first paragraph of the docstring.
     meaning: str = ""
-    # What the first tensor or dtype argument may be: all, float or a list. `x: all` names another.
+    # What the first tensor or dtype argument may be: a group or a list. `x: all` names another.
     dtypes: str = "all"
     # The differentiable arguments. By default, every tensor.
     gradients: str | None = None
@@ -100,6 +112,11 @@ class Entry:
         if not (text := self.meaning or inspect.getdoc(self.function)):
             raise ValueError("expected a docstring that says what the op means")
         return " ".join(text.split("\n\n")[0].split())
+
+    def allowed_dtypes(self) -> tuple[str, tuple[str, ...]]:
+        """The parameter that they are about, if it is not the usual one, and their names."""
+        parameter, _, names = self.dtypes.rpartition(": ")
+        return parameter, DTYPE_GROUPS.get(names, tuple(names.split(",")))
 
     def differentiable(self) -> list[str]:
         return self._tensors() if self.gradients is None else self.gradients.split()

@@ -13,6 +13,7 @@ Int32 = Annotated[int, "i32"]
 Flag = Annotated[int, "flag"]
 DTypeCode = Annotated[int, "dtype"]
 Pair = Annotated[Sequence[int], "i64[2]"]
+Triple = Annotated[Sequence[int], "i64[3]"]
 # The call changes the tensor, or its gradient.
 Updated = Annotated[Tensor, "tensor!"]
 Leaf = Annotated[Tensor, "tensor^"]

@@ -50,6 +50,8 @@ LIMITS = _trait("limits")
 JUDGED_WHOLE = _trait("judged_whole")
 # It takes a tensor of indices.
 INDEXED = _trait("indexed")
+# PyTorch has no derivative of its gradient.
+ONCE = _trait("once")
 # A negative padding is valid.
 CROPS = _trait("crops")
 
@@ -64,6 +66,8 @@ ARITHMETIC = ELEMENTWISE | SCALAR | LONG_BACKWARD | PROMOTES
 SATURATES = _trait("saturates")
 # A function of one value, which can be swept over a whole dtype.
 CURVE = _trait("curve") | ELEMENTWISE | SATURATES
+# It converts `t` to `dtype`, and is tried on every value of each dtype of up to 16 bits.
+CASTS = _trait("casts")
 VIEW = _trait("view")
 # A view of a row-major input. Of another it may be a copy.
 VIEW_IF_DENSE = VIEW | _trait("view_if_dense")

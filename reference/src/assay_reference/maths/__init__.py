@@ -1,6 +1,7 @@
 """Everything that an op computes with: `from assay_reference import maths as m`."""
 
 from assay_reference.dtypes import BF16 as BF16
+from assay_reference.dtypes import BOOL as BOOL
 from assay_reference.dtypes import F16 as F16
 from assay_reference.dtypes import F32 as F32
 from assay_reference.dtypes import F64 as F64

@@ -45,6 +45,7 @@ def _accumulate(totals: dict[Tensor, Tensor], tensor: Tensor, gradient: Tensor) 
     elif (
         earlier.only_moved
         and gradient.only_moved
+        and not (earlier.tracked or gradient.tracked)
         and not np.logical_and(earlier.value, gradient.value).any()
     ):
         totals[tensor] = where(earlier.value != 0, earlier, gradient)
@@ -52,16 +53,21 @@ def _accumulate(totals: dict[Tensor, Tensor], tensor: Tensor, gradient: Tensor) 
         totals[tensor] = earlier + gradient
 
 
-def backward(seeds: Sequence[tuple[Tensor, Tensor]], inputs: Sequence[Tensor]) -> list[Tensor]:
-    """The gradients of the inputs, from (output, upstream gradient) pairs. Uses up the tape."""
+def backward(
+    seeds: Sequence[tuple[Tensor, Tensor]], inputs: Sequence[Tensor], *, again: bool = False
+) -> list[Tensor]:
+    """The gradients of the inputs, from (output, upstream gradient) pairs.
+
+    It uses up the tape, unless the gradients are to be differentiated `again`.
+    """
     totals: dict[Tensor, Tensor] = {}
     for output, upstream in seeds:
         _accumulate(totals, output, upstream)
     order = _consumers_first(totals)
     for tensor in order:
-        tensor.tracked = False
+        tensor.tracked &= again
     for tensor in order:
-        tape, tensor.tape = tensor.tape, ()
+        tape, tensor.tape = tensor.tape, tensor.tape if again else ()
         if tape:
             gradient = totals.pop(tensor)
             for source, rule in tape:

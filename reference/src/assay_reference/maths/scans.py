@@ -1,15 +1,18 @@
-"""Running sums and products along the last dim, and where their order of evaluation matters."""
+"""Running sums and products along the last dim, and where their order of evaluation matters.
+
+Second derivatives of products divide by the factors, so beside a zero they are not judged.
+"""
 
 import numpy as np
 
 from assay_reference.dtypes import I64, Array, DType
 from assay_reference.maths.drift import WORST_RATE, relative_drift, with_drift
-from assay_reference.maths.gradients import undefined_gradient
+from assay_reference.maths.gradients import undefined_gradient, with_gradient
 from assay_reference.maths.lanes import shifted
 from assay_reference.maths.movement import where
 from assay_reference.maths.spread import widen
 from assay_reference.noise import accumulator_type, current_noise
-from assay_reference.tensor import Tensor
+from assay_reference.tensor import Tensor, unchanged
 
 # Equal terms round the same way at every step. From this many, that outgrows a random walk.
 DRIFT_TERMS = 400
@@ -74,6 +77,8 @@ def product(lanes: Tensor) -> Tensor:
 
     def gradient(g: Tensor, _: Tensor) -> Tensor:
         slope = _products_of_the_others(lanes)
+        if lanes.tracked:
+            slope = with_gradient(slope, (product(lanes) / lanes, unchanged))
         overflows = np.abs(slope.value) > accumulator_type(lanes.dtype).largest / 2
         return where(overflows | product_depends_on_order(lanes), np.nan, g * slope)
 
@@ -109,7 +114,11 @@ def _running_product_gradient(lanes: Tensor, g: Tensor) -> Tensor:
     # Neighbouring terms share nearly all their factors' noise, but each is rounded on its own.
     sizes = np.abs(before[0]) * _discounted_suffix_sums(np.abs(g.value), np.abs(lanes.value))
     drift = relative_drift(2 * lanes.shape[-1], WORST_RATE)
-    return widen(gradient, (current_noise().eps + drift) * sizes)
+    gradient = widen(gradient, (current_noise().eps + drift) * sizes)
+    if not lanes.tracked:
+        return gradient
+    by_division = _flipped(running_sum(_flipped(g * running_product(lanes)))) / lanes
+    return with_gradient(gradient, (by_division, unchanged))
 
 
 def _some_stretch_overflows(lanes: Tensor, accumulator: DType) -> Array:

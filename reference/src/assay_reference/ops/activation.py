@@ -3,12 +3,14 @@
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.bounds import SPREAD_FACTOR
 from assay_reference.catalogue import traits as trait
-from assay_reference.catalogue.parameters import Dim
+from assay_reference.catalogue.parameters import Dim, Flag
 from assay_reference.catalogue.values import NON_ZERO, REALS
-from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
+from assay_reference.declare import ACCUMULATED, DERIVED, EXACT, Output, op, ulp
 from assay_reference.maths import Array, Tensor
 from assay_reference.noise import accumulator_type
+from assay_reference.ops.unary import clamp
 
 # A few roundings around one library function.
 COMPOSITE = ulp(6)
@@ -17,6 +19,7 @@ TAIL_CANCELS = (
     "kernels hold 1 + erf and 1 + tanh to an absolute error of a few eps, which is all that is "
     "left in the negative tail"
 )
+STORED_GATE = "the activation may be subnormal before it is scaled up"
 TAIL_EPSILONS = 4
 # Beyond this the gate is 0 or 1 in every dtype, and the error stops growing with the input.
 TAIL_LENGTH = 10
@@ -25,6 +28,13 @@ CLASS_SCORES = trait.SUMS | trait.HUGE | trait.EXPONENTIAL | trait.SATURATES
 curve = op.like(gradient_domain="elementwise", traits=trait.CURVE)
 float_curve = curve.like(dtypes="float")
 exponential = float_curve.like(COMPOSITE, allowance=EXP_UNDERFLOWS)
+gated = op.like(
+    DERIVED,
+    gradient_domain="elementwise",
+    dtypes="float",
+    shapes="*shape",
+    traits=trait.ELEMENTWISE | trait.SATURATES,
+)
 over_classes = op.like(
     ACCUMULATED, gradient_domain="masked", dtypes="float", shapes="*shape", along="dim"
 )
@@ -54,7 +64,7 @@ def _gated(t: Tensor, gate: Tensor, gate_slope: Tensor, gate_error: Array | None
     return Output(result, floor=floor, undefined=t.value == -np.inf)
 
 
-@curve(EXACT, traits=trait.SCALAR)
+@curve(EXACT, dtypes="numeric", traits=trait.SCALAR)
 def relu(t: Tensor) -> Tensor:
     """F.relu.
 
@@ -117,11 +127,47 @@ def mish(t: Tensor) -> Output:
     return _gated(t, gate, _may_flush(m.sigmoid(t)) * (1 - gate * gate), _flushable(gate))
 
 
+def _gating(activated: Output, gate: Tensor, up: Tensor) -> Output:
+    """A kernel may store the activation, and its gradient, before it multiplies."""
+    m.same_float_dtype(gate, up)
+    m.require_shape("up", up, gate.shape)
+
+    def stored_gradient(g: Tensor, _: Tensor) -> Tensor:
+        return m.where(np.abs(g.value) > gate.dtype.largest, np.nan, m.may_underflow(g))
+
+    stored = m.may_underflow(m.with_gradient(activated.tensor, (activated.tensor, stored_gradient)))
+    floor = np.asarray(activated.floor)
+    # An activation that may have become zero gives NaN beside an infinity.
+    is_lost = np.isinf(up.value) & (np.abs(stored.value) <= floor + gate.dtype.subnormal_step)
+    undefined = is_lost | np.asarray(activated.undefined)
+    return Output(m.widen(stored, floor / SPREAD_FACTOR) * up, undefined=undefined)
+
+
+@gated(allowance=f"{EXP_UNDERFLOWS}; {STORED_GATE}")
+def swiglu(gate: Tensor, up: Tensor) -> Output:
+    """SwiGLU: silu(gate) * up, for two tensors of one shape."""
+    return _gating(silu(gate), gate, up)
+
+
+@gated(allowance=f"{TAIL_CANCELS}; {STORED_GATE}")
+def geglu(gate: Tensor, up: Tensor, approximate: Flag) -> Output:
+    """GeGLU: gelu(gate) * up, for two tensors of one shape; approximate=1 takes the tanh form."""
+    return _gating(gelu_tanh(gate) if approximate else gelu(gate), gate, up)
+
+
+@float_curve(EXACT, traits=trait.SCALAR, generator="hardtanh")
+def hardtanh(t: Tensor, min: float, max: float) -> Tensor:
+    """F.hardtanh: t within the limits; min > max is an error."""
+    m.same_float_dtype(t)
+    m.require(min <= max, f"expected a min of at most {max} but received {min}")
+    return clamp(t, min, max)
+
+
 def _ramp(t: Tensor) -> Tensor:
     return m.where(t <= -3, 0, m.where(t >= 3, 1, (t + 3) / 6))
 
 
-@float_curve(ulp(3), values={"t": REALS.kinks(-3, 3)})
+@float_curve(ulp(3), traits=trait.ONCE, values={"t": REALS.kinks(-3, 3)})
 def hardsigmoid(t: Tensor) -> Tensor:
     """F.hardsigmoid: relu6(x+3)/6."""
     return _ramp(_kinked(t, -3, 3))

@@ -1,4 +1,4 @@
-"""Scaled dot-product attention, of the family linalg."""
+"""Attention and its rotary position embedding, of the family linalg."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.bounds import SPREAD_FACTOR
 from assay_reference.catalogue.parameters import Flag
-from assay_reference.catalogue.traits import batched, multiplying
-from assay_reference.declare import Output
+from assay_reference.catalogue.traits import EXTREME, ONCE, batched, multiplying
+from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.maths import Array, Tensor, require
 from assay_reference.noise import accumulator_type, current_noise, step_type
 from assay_reference.ops.linalg import magnitude, sum_of_products
@@ -85,14 +85,16 @@ def check_attention(query: Tensor, key: Tensor, value: Tensor) -> None:
     require(value.shape[-2] == key.shape[-2], "expected a key and a value of one length")
 
 
-@sum_of_products(
+attends = sum_of_products.like(
     gradient_domain="masked",
     allowance=ATTENTION_ALLOWANCE,
     dtypes="float",
-    traits=ATTENTION_PRODUCTS | batched("query key value attn_mask", rank=3, broadcast=True),
-    generator="attention",
+    traits=ATTENTION_PRODUCTS | ONCE,
     family="linalg",
 )
+
+
+@attends(traits=batched("query key value attn_mask", rank=3, broadcast=True), generator="attention")
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -136,3 +138,77 @@ def scaled_dot_product_attention(
         blind | (hidden & unsound).any(-1, keepdims=True) | (hidden @ ~np.isfinite(value.value))
     )
     return Output(result, undefined=undefined, floor=floor)
+
+
+@attends(
+    gradients="query key value",
+    traits=batched("query key value key_lengths", rank=4),
+    generator="grouped_attention",
+)
+def grouped_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    key_lengths: Tensor | None,
+    is_causal: Flag,
+    window: int,
+    scale: float,
+) -> Output:
+    """attention of [B,H,L,D] to [B,G,S,D], where H/G neighbouring heads share keys; a sample has
+    its first key_lengths keys; if causal, the last query is at the last key, and each sees its own
+    key and those before it, at most window of them unless that is 0; scale <= 0 means 1/sqrt(D)."""
+    require(query.ndim == key.ndim == value.ndim == 4, "expected inputs of four dims")
+    (batch, heads, queries, _), (_, groups, keys, _) = query.shape, key.shape
+    require(
+        key.shape[:2] == value.shape[:2] == (batch, groups), "expected one batch and group size"
+    )
+    require(groups > 0 and heads % groups == 0, f"expected {groups} groups to divide {heads} heads")
+    require(window >= 0 and (is_causal or not window), "expected a window only if causal")
+    lengths = np.full(batch, keys)
+    if key_lengths is not None:
+        require(key_lengths.dtype in (m.I32, m.I64), "expected integer key_lengths")
+        m.require_shape("key_lengths", key_lengths, (batch,))
+        lengths = key_lengths.value
+    least = max(queries * is_causal, 1)
+    fits = keys >= least and ((lengths >= least) & (lengths <= keys)).all()
+    require(fits, f"expected from {least} to {keys} keys in each sample")
+    last_seen = lengths[:, None, None, None] - 1 - is_causal * np.arange(queries)[::-1, None]
+    distance = last_seen - np.arange(keys)
+    mask = m.constant(np.where((distance >= 0) & (distance < (window or keys)), 0, -np.inf), m.F32)
+    key, value = (m.rearrange(t, lambda at: at.repeat(heads // groups, 1)) for t in (key, value))
+    return scaled_dot_product_attention(query, key, value, mask, 0, 0, scale)
+
+
+@op(
+    ACCUMULATED,
+    gradient_domain="finite",
+    loose_infinities=True,
+    allowance="the angles are computed in f32, unless the tensor is f64",
+    dtypes="float",
+    family="linalg",
+    traits=EXTREME | batched("t", rank=3),
+    generator="rope",
+)
+def rope(t: Tensor, features: int, offset: int, base: float, interleaved: Flag) -> Output:
+    """rotary position embedding of [...,L,D]: in row p, pair i of the first features elements turns
+    by (offset + p) base^(-2i/features); the pair is (i, i + features/2), or interleaved
+    (2i, 2i+1)."""
+    dtype = m.same_float_dtype(t)
+    require(t.ndim >= 2, f"expected at least two dims but received {t.shape}")
+    require(
+        features % 2 == 0 and 0 < features <= t.shape[-1], "expected an even number of features"
+    )
+    require(offset >= 0 and 1 <= base < np.inf, "expected an offset from 0 and a base from 1")
+    pairs = features // 2
+    logs = np.log(m.constant(base, dtype).value) * np.arange(pairs) / pairs
+    angles = (offset + np.arange(t.shape[-2]))[:, None] * np.exp(-logs)
+    eps = accumulator_type(dtype).eps
+    turned = m.widen(m.constant(angles, dtype), eps * angles * (1 + logs / 2))
+    # Near its zeros, a sine or cosine of a kernel's is right only to an absolute error.
+    cos, sin = (m.widen(f(turned), eps * np.minimum(angles, 1) / 2) for f in (m.cos, m.sin))
+    by_pair = t[..., :features].reshape(*t.shape[:-1], *((pairs, 2) if interleaved else (2, pairs)))
+    first, second = (by_pair[..., i] if interleaved else by_pair[..., i, :] for i in range(2))
+    rotated = m.stack([first * cos - second * sin, second * cos + first * sin], interleaved - 2)
+    result = m.concat([rotated.reshape(*t.shape[:-1], features), t[..., features:]], -1)
+    # Every row of the batch has the same angles, and so the same errors.
+    return Output(result, one_sided=np.arange(t.shape[-1]) < features)

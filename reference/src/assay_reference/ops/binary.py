@@ -8,8 +8,9 @@ import numpy as np
 
 from assay_reference import arithmetic
 from assay_reference import maths as m
+from assay_reference.catalogue.parameters import Flag
 from assay_reference.catalogue.traits import ARITHMETIC, ELEMENTWISE, LONG_BACKWARD, OFFSET, SCALAR
-from assay_reference.catalogue.values import NON_ZERO, REALS
+from assay_reference.catalogue.values import NON_ZERO, POSITIVE, REALS
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op, ulp
 from assay_reference.maths import Array, DType, Tensor, float_type, require
 from assay_reference.noise import accumulator_type
@@ -22,8 +23,10 @@ PRODUCT_ALLOWANCE = (
 
 Remainder = Callable[[Array, Array], Array]
 
-selection = op.like(EXACT, gradient_domain="elementwise", traits=ARITHMETIC)
-remainder = arithmetic.of_tensors.like(ulp(1), generator="remainder", values={"b": NON_ZERO})
+selection = op.like(EXACT, dtypes="logical", gradient_domain="elementwise", traits=ARITHMETIC)
+remainder = arithmetic.of_tensors.like(
+    ulp(1), dtypes="numeric", generator="remainder", values={"b": NON_ZERO}
+)
 scalar_remainder = arithmetic.of_scalar.like(
     ulp(1), generator="remainder", values={"scalar": NON_ZERO}
 )
@@ -38,30 +41,98 @@ def _with_floor(output: Output, floor: Array) -> Output:
     return replace(output, floor=floor if output.floor is None else floor + output.floor)
 
 
-@arithmetic.of_tensors(ulp(1), gradient_domain="everywhere")
+@arithmetic.of_tensors(ulp(1), dtypes="logical", gradient_domain="everywhere")
 def add(a: Tensor, b: Tensor) -> Output:
     """a + b; broadcasting and type promotion as PyTorch; no alpha."""
     return arithmetic.in_promoted_dtype(operator.add, a, b)
 
 
-@arithmetic.of_tensors(ulp(1), gradient_domain="everywhere")
+@arithmetic.of_tensors(ulp(1), dtypes="numeric", gradient_domain="everywhere")
 def sub(a: Tensor, b: Tensor) -> Output:
     """a - b; broadcasts; no alpha."""
     return arithmetic.in_promoted_dtype(operator.sub, a, b)
 
 
-@arithmetic.of_tensors(ulp(1))
+@arithmetic.of_tensors(ulp(1), dtypes="logical")
 def mul(a: Tensor, b: Tensor) -> Output:
     """a * b; broadcasts."""
     return arithmetic.in_promoted_dtype(operator.mul, a, b)
 
 
 # A GPU multiplies by the reciprocal of a divisor that is on the host, which rounds twice.
-@arithmetic.of_tensors(ulp(2))
+@arithmetic.of_tensors(ulp(2), dtypes="logical")
 def div(a: Tensor, b: Tensor) -> Output:
     """true division; integers give f32."""
     return arithmetic.in_promoted_dtype(
         arithmetic.divide, a, b, dtype=float_type(m.result_type(a, b))
+    )
+
+
+@op(
+    ulp(1),
+    allowance="a quotient within a rounding of a whole number may be taken for it",
+    dtypes="numeric",
+    gradients="",
+    traits=ELEMENTWISE | SCALAR,
+    values={"b": NON_ZERO},
+)
+def div_rounded(a: Tensor, b: Tensor, floor: Flag) -> Output:
+    """torch.div with rounding_mode "floor", or else "trunc"; both of one dtype, which it keeps."""
+    dtype = m.same_dtype(a, b)
+    x, y = (t.broadcast_to(m.broadcast_shapes(a.shape, b.shape)).value for t in (a, b))
+    if not dtype.is_float:
+        require(y.all(), "expected b to hold no zero in an integer division")
+        rounded = x // y + (0 if floor else (x % y != 0) & ((x < 0) != (y < 0)))
+        # The lowest integer has no negative.
+        is_open = (y == -1) & (x < 0) & (dtype.round(-x) < 0)
+        return Output(m.constant(rounded, dtype), undefined=is_open)
+    quotient, held = x / y, accumulator_type(dtype)
+    slack = 2 * held.eps * np.abs(quotient) + held.smallest_normal
+    is_near = (np.abs(quotient - np.rint(quotient)) <= slack) & (np.fmod(x, y) != 0)
+    # Python's floor division, which kernels follow, has rules of its own for infinities.
+    is_open = (np.isinf(x) | np.isinf(y)) & bool(floor)
+    rounded = np.floor(quotient) if floor else np.trunc(quotient)
+    return Output(m.constant(rounded, dtype), floor=is_near, undefined=is_open)
+
+
+def _raised(a: Tensor, b: Tensor) -> Tensor:
+    a, b = m.as_given(a), m.as_given(b)
+
+    def of_base(g: Tensor, _: Tensor) -> Tensor:
+        # With the sign apart, because b - 1 may round to a number of the wrong parity.
+        sign = m.constant(np.where(b.value % 2 == 0, np.sign(a.value), 1), a.dtype)
+        slope = arithmetic.chain(g, b * sign, m.pow(m.abs(a), b - 1))
+        return m.where(b.value == 0, 0, slope)
+
+    def of_exponent(g: Tensor, y: Tensor) -> Tensor:
+        slope = arithmetic.chain(g, y, m.log(a))
+        return m.where(a.value == 0, m.constant(np.where(b > 0, 0, np.nan), a.dtype), slope)
+
+    return m.elementwise(arithmetic.ieee_power, (a, of_base), (b, of_exponent))
+
+
+@arithmetic.of_tensors(ulp(6), generator="power")
+def pow_tensor(a: Tensor, b: Tensor) -> Output:
+    """a ** b; broadcasts; integers wrap, and a negative power of one is truncated."""
+    dtype = m.result_type(a, b)
+    if dtype.is_float:
+        return arithmetic.in_promoted_dtype(_raised, a, b)
+    m.broadcast_shapes(a.shape, b.shape)
+    base, exponent = a.typed(dtype).value, b.typed(dtype).value
+    powers = np.power(base, np.where(exponent < 0, exponent % 2, exponent))
+    result = m.constant(np.where((exponent < 0) & (np.abs(base) != 1), 0, powers), dtype)
+    lost = arithmetic.leaves_range(a, dtype) | arithmetic.leaves_range(b, dtype)
+    return Output(result, undefined=lost | ((base == 0) & (exponent < 0)))
+
+
+@arithmetic.of_scalar(
+    ulp(6), dtypes="float", values={"base": POSITIVE.usually(2, 10, 1e4).strict()}
+)
+def pow_base(t: Tensor, base: float) -> Output:
+    """base ** t."""
+    m.same_float_dtype(t)
+    return arithmetic.with_scalar(
+        lambda x, number: _raised(m.constant(number, x.dtype), x), t, base
     )
 
 
@@ -113,6 +184,24 @@ def maximum(a: Tensor, b: Tensor) -> Output:
 def minimum(a: Tensor, b: Tensor) -> Output:
     """torch.minimum; NaN propagates."""
     return _selected(m.minimum, a, b)
+
+
+@op(
+    EXACT,
+    dtypes="numeric",
+    gradient_domain="elementwise",
+    traits=ELEMENTWISE | SCALAR | LONG_BACKWARD,
+    generator="tensor_limits",
+)
+def clamp_tensor(t: Tensor, min: Tensor | None, max: Tensor | None) -> Tensor:
+    """torch.clamp with limits of the dtype of t, at least one; broadcasts; min > max gives max."""
+    m.same_dtype(t, min, max)
+    require(min or max, "expected min or max")
+    for limit, select in ((min, m.maximum), (max, m.minimum)):
+        if limit is not None:
+            m.broadcast_shapes(t.shape, limit.shape)
+            t = m.undefined_gradient(select(t, limit), t.value == limit.value)
+    return t
 
 
 def _float_remainder(function: Remainder, a: Tensor, b: Tensor, errors: list[Array]) -> Output:

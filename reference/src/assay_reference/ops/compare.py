@@ -23,7 +23,7 @@ RELATIONS: dict[str, tuple[str, Relation]] = {
 }
 
 verdict = op.like(EXACT, gradients="")
-predicate = verdict.like(traits=ELEMENTWISE | SCALAR)
+predicate = verdict.like(dtypes="logical", traits=ELEMENTWISE | SCALAR)
 
 
 def _mask(truth: Array, like: Tensor) -> Tensor:
@@ -122,7 +122,14 @@ def logical_or(a: Tensor, b: Tensor) -> Tensor:
     return _mask((a.value != 0) | (b.value != 0), a)
 
 
-@predicate(traits=OFFSET, generator="isclose")
+@predicate(traits=PROMOTES, generator="truth_values")
+def logical_xor(a: Tensor, b: Tensor) -> Tensor:
+    """torch.logical_xor, nonzero is true; 0/1 mask in the dtype of a (f32 if a is integer)."""
+    m.broadcast_shapes(a.shape, b.shape)
+    return _mask((a.value != 0) != (b.value != 0), a)
+
+
+@predicate(dtypes="all", traits=OFFSET, generator="isclose")
 def isclose(a: Tensor, b: Tensor, rtol: float, atol: float) -> Output:
     """torch.isclose, equal_nan=False; 0/1 in the dtype of a, even if integer.
 

@@ -57,13 +57,18 @@ def _correlate(images: Tensor, filters: Tensor, bias: Tensor | None, taps: Array
     """Applies filters [group, out channel, in channel, tap] to [batch, channel, *extent]."""
     batch, (groups, outputs) = images.shape[0], filters.shape[:2]
     matrices = filters.reshape(groups, outputs, -1)
-    patches = _patches(images.detach(), taps, groups)
+    patches = _patches(images, taps, groups)
     if bias is not None:
         matrices = m.concat([matrices, bias.reshape(groups, outputs, 1)], 2)
         ones = m.constant(np.ones((groups, 1, patches.shape[2])), patches.dtype)
         patches = m.concat([patches, ones], 1)
     matrices = drift.drifting_gradient(matrices, patches.shape[2])
-    product = drift.drifting(m.matmul(matrices, patches), patches.shape[1])
+    # The images get their gradient below, in one sum. Only second derivatives use the patches.
+    product = m.with_gradient(
+        m.matmul(matrices.detach(), patches.detach()),
+        (matrices, lambda g, _: m.matmul(g, patches.transpose())),
+    )
+    product = drift.drifting(product, patches.shape[1])
     result = product.reshape(groups * outputs, batch, *taps.shape[1:]).transpose(0, 1)
 
     def image_gradient(g: Tensor, _: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from assay_reference.declare import ACCUMULATED, EXACT, Output, moves, op
 from assay_reference.maths import DType, Shape, Tensor, require
 
 from_memory = moves.like(
-    gradients="", traits=trait.SCALAR, generator="from_memory", transfers="upload"
+    dtypes="any", gradients="", traits=trait.SCALAR, generator="from_memory", transfers="upload"
 )
 progression = op.like(ACCUMULATED, traits=trait.EXTREME | trait.SCALAR | trait.LONG)
 
@@ -32,43 +32,43 @@ def _require_held(value: float, dtype: DType) -> None:
 
 def element(value: float, dtype: DType) -> Tensor:
     """A double argument as it is stored in a tensor: rounded once or truncated, and in range."""
-    if not dtype.is_float:
+    if not dtype.is_float and dtype is not m.BOOL:
         value = float(np.trunc(value))
     _require_held(value, dtype)
     return m.constant(dtype.round(np.array(float(value))), dtype)
 
 
-@moves(traits=trait.EXTREME | trait.SCALAR, generator="full")
+@moves(dtypes="logical", traits=trait.EXTREME | trait.SCALAR, generator="full")
 def full(shape: list[int], value: float, dtype: DTypeCode) -> Tensor:
     """torch.full; value passes through a double, so i64 is exact only to 2^53."""
     return element(value, m.dtype_from_code(dtype)).broadcast_to(checked_shape(shape))
 
 
-@moves(generator="shaped")
+@moves(dtypes="any", generator="shaped")
 def zeros(shape: list[int], dtype: DTypeCode) -> Tensor:
     """torch.zeros; empty shape gives a 0-d tensor."""
     return full(shape, 0, dtype)
 
 
-@moves(generator="shaped")
+@moves(dtypes="any", generator="shaped")
 def ones(shape: list[int], dtype: DTypeCode) -> Tensor:
     """torch.ones; empty shape gives a 0-d tensor."""
     return full(shape, 1, dtype)
 
 
-@moves(gradients="", traits=trait.EXTREME | trait.SCALAR, generator="full_like")
+@moves(dtypes="logical", gradients="", traits=trait.EXTREME | trait.SCALAR, generator="full_like")
 def full_like(t: Tensor, value: float) -> Tensor:
     """torch.full_like; keeps dtype, device and memory format."""
     return element(value, t.dtype).broadcast_to(t.shape)
 
 
-@moves(gradients="")
+@moves(dtypes="any", gradients="")
 def zeros_like(t: Tensor) -> Tensor:
     """torch.zeros_like; keeps dtype, device and memory format."""
     return full_like(t, 0)
 
 
-@moves(gradients="")
+@moves(dtypes="any", gradients="")
 def ones_like(t: Tensor) -> Tensor:
     """torch.ones_like; keeps dtype, device and memory format."""
     return full_like(t, 1)
@@ -143,7 +143,7 @@ def arange(start: float, end: float, step: float, dtype: DTypeCode) -> Tensor:
     return _progression(start, m.scalar(step), math.ceil(quotient), target)
 
 
-@moves(generator="eye")
+@moves(dtypes="logical", generator="eye")
 def eye(n: int, dtype: DTypeCode) -> Tensor:
     """torch.eye, square only."""
     checked_shape([n])

@@ -5,6 +5,7 @@ from assay_reference.declare import moves
 from assay_reference.maths import Tensor
 
 transfer = moves.like(
+    dtypes="any",
     traits=SCALAR | MAY_ALIAS,
     parameters="tensor t, device device",
     transfers="upload download backward:upload backward:download",

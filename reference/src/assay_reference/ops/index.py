@@ -7,19 +7,23 @@ import numpy as np
 from assay_reference import maths as m
 from assay_reference.catalogue import traits as trait
 from assay_reference.catalogue.parameters import Dim, Flag
-from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, moves, op
+from assay_reference.declare import ACCUMULATED, EXACT, Output, moves, op
 from assay_reference.maths import Array, Shape, Tensor, require
 from assay_reference.maths.drift import INDEXED_ALLOWANCE, add_at_drifting
 from assay_reference.ops.create import element
-from assay_reference.ops.shape import existing_axis, narrow, select
+from assay_reference.ops.shape import existing_axis, narrow, select, stepped_slice
 from assay_reference.ops.tensor import cast_is_undefined
 
 SUM, MEAN, MAX = range(3)
 
-reads = moves.like(traits=trait.SCALAR | trait.LONG_BACKWARD | trait.INDEXED)
-overwrites = moves.like(traits=trait.EXTREME | trait.SCALAR | trait.LONG_BACKWARD)
+reads = moves.like(dtypes="logical", traits=trait.SCALAR | trait.LONG_BACKWARD | trait.INDEXED)
+overwrites = moves.like(dtypes="logical", traits=trait.EXTREME | trait.SCALAR | trait.LONG_BACKWARD)
 adds = op.like(
-    ACCUMULATED, gradient_domain="everywhere", allowance=INDEXED_ALLOWANCE, traits=trait.SUMS
+    ACCUMULATED,
+    gradient_domain="everywhere",
+    allowance=INDEXED_ALLOWANCE,
+    dtypes="numeric",
+    traits=trait.SUMS,
 )
 
 
@@ -39,7 +43,7 @@ def _slice_positions(t: Tensor, dim: int, index: Tensor) -> Array:
     return picked if t.ndim else picked.reshape(())
 
 
-def _element_positions(t: Tensor, dim: int, index: Tensor) -> Array:
+def element_positions(t: Tensor, dim: int, index: Tensor) -> Array:
     """The positions in t of the elements that an index of its own rank names."""
     shape, extent = t.shape or (1,), index.shape or (1,)
     axis = m.normalize_dim(dim, t.ndim)
@@ -51,33 +55,49 @@ def _element_positions(t: Tensor, dim: int, index: Tensor) -> Array:
     return np.asarray(m.positions(shape)[tuple(coordinates)]).reshape(index.shape)
 
 
-def _scattered_part(src: Tensor, index: Tensor) -> Tensor:
-    shape, extent = src.shape or (1,), index.shape or (1,)
-    covers = len(shape) == len(extent) and all(np.greater_equal(shape, extent))
-    require(covers, f"expected src to cover {index.shape} but received {src.shape}")
-    return src.reshape(*shape)[tuple(slice(size) for size in extent)].reshape(*index.shape)
-
-
-def _joined(t: Tensor, src: Tensor) -> Tensor:
+def joined(t: Tensor, src: Tensor) -> Tensor:
     """The elements of t at their own positions, then those of src."""
     m.same_dtype(t, src)
     return m.concat([t.reshape(t.size), src.reshape(src.size)], 0)
 
 
-def _added(t: Tensor, at: Array, src: Tensor) -> Tensor:
-    return add_at_drifting(_joined(t, src), np.append(np.arange(t.size), at), t.shape)
+def added(t: Tensor, at: Array, src: Tensor) -> Tensor:
+    return add_at_drifting(joined(t, src), np.append(np.arange(t.size), at), t.shape)
 
 
-@reads(gradients="t", generator="index_select")
+@reads(dtypes="any", gradients="t", generator="index_select")
 def index_select(t: Tensor, dim: Dim, index: Tensor) -> Tensor:
     """torch.index_select; 1-d integer index, no negatives."""
     return m.take(t, _slice_positions(t, dim, index))
 
 
+def indexed_positions(t: Tensor, dims: list[int], indices: list[Tensor]) -> Array:
+    """The positions in t of t[...], with each index at its dim and whole slices at the others."""
+    axes = [existing_axis(t, dim) for dim in dims]
+    ordered = axes and axes == sorted(set(axes)) and len(axes) == len(indices)
+    require(ordered, f"expected a dim for each index, in rising order, but received {dims}")
+    m.broadcast_shapes(*(index.shape for index in indices))
+    key: list[slice | Array] = [slice(None)] * t.ndim
+    for axis, index in zip(axes, indices, strict=True):
+        size = t.shape[axis]
+        require(index.dtype in (m.I32, m.I64) and index.ndim, "expected integer indices with dims")
+        require(((index >= -size) & (index < size)).all(), f"expected indices into {size} items")
+        key[axis] = index.value
+    return np.asarray(m.positions(t.shape)[tuple(key)])
+
+
+@reads(dtypes="any", allowance=INDEXED_ALLOWANCE, gradients="t", generator="index_tensors")
+def index_tensors(t: Tensor, dims: list[int], indices: list[Tensor]) -> Tensor:
+    """t[...] with each index at its dim, as in NumPy: they broadcast, negative ones wrap, and their
+    dims come first unless they are neighbours."""
+    at = indexed_positions(t, dims, indices)
+    return m.with_gradient(m.take(t, at), (t, lambda g, _: add_at_drifting(g, at, t.shape)))
+
+
 @reads(gradients="t", generator="gather")
 def gather(t: Tensor, dim: Dim, index: Tensor) -> Tensor:
     """torch.gather; index has the rank of t and gives the result shape."""
-    return m.take(t, _element_positions(t, dim, index))
+    return m.take(t, element_positions(t, dim, index))
 
 
 @adds(gradients="t src", traits=trait.SCALAR | trait.INDEXED, generator="index_add")
@@ -85,45 +105,7 @@ def index_add(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Tensor:
     """Tensor.index_add out of place, alpha 1; duplicates accumulate."""
     at = _slice_positions(t, dim, index)
     m.require_shape("src", src, at.shape)
-    return _added(t, at, src)
-
-
-@adds(gradients="t src", traits=trait.SCALAR | trait.INDEXED, generator="scatter_add")
-def scatter_add(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Tensor:
-    """Tensor.scatter_add out of place; duplicates accumulate."""
-    return _added(t, _element_positions(t, dim, index), _scattered_part(src, index))
-
-
-def _places_in_group(groups: Array) -> Array:
-    """How many earlier entries have the same value as each entry."""
-    order = np.argsort(groups, kind="stable")
-    places = np.empty_like(order)
-    places[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return places
-
-
-@moves(
-    gradients="t src", traits=trait.SCALAR | trait.INDEXED | trait.JUDGED_WHOLE, generator="scatter"
-)
-def scatter(t: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Output:
-    """Tensor.scatter out of place; winner among duplicates unspecified.
-
-    Any of the values written to one place may win, so their gradients are left open.
-    """
-    at = _element_positions(t, dim, index).reshape(index.size)
-    writes = np.bincount(at, minlength=t.size)
-    contested = (writes[at] > 1).reshape(index.shape)
-    values = _joined(t, m.undefined_gradient(_scattered_part(src, index), contested))
-    written = t.size + np.arange(index.size)
-    winners = np.arange(t.size)
-    winners[at] = written
-    result = m.take(values, winners.reshape(t.shape))
-    if not contested.any():
-        return Output(result)
-    candidates = np.tile(winners, (writes.max(), 1))
-    candidates[_places_in_group(at), at] = written
-    stacked = m.take(values.detach(), candidates.reshape(-1, *t.shape))
-    return Output(result, rule=Rule("one_of"), candidates=stacked)
+    return added(t, at, src)
 
 
 def _overwritten(t: Tensor, part: Tensor, src: Tensor) -> Output:
@@ -132,7 +114,7 @@ def _overwritten(t: Tensor, part: Tensor, src: Tensor) -> Output:
     sources = m.positions(t.shape)
     sources.put(part.value, t.size + np.arange(part.size))
     undefined = np.append(np.zeros(t.size, bool), cast_is_undefined(written, t.dtype))
-    return Output(m.take(_joined(t, written.to(t.dtype)), sources), undefined=undefined[sources])
+    return Output(m.take(joined(t, written.to(t.dtype)), sources), undefined=undefined[sources])
 
 
 @overwrites(generator="select_scatter")
@@ -151,20 +133,47 @@ def narrow_scatter(input: Tensor, src: Tensor, dim: Dim, start: int) -> Output:
     return _overwritten(input, narrow(at, dim, start, src.shape[existing_axis(src, dim)]), src)
 
 
+@overwrites(generator="slice_scatter")
+def slice_scatter(input: Tensor, src: Tensor, dim: Dim, start: int, end: int, step: int) -> Output:
+    """copy of input with slice(dim,start,end,step) overwritten by src, of that shape and dtype."""
+    part = stepped_slice(m.constant(m.positions(input.shape), m.I64), dim, start, end, step)
+    m.same_dtype(input, src)
+    m.require_shape("src", src, part.shape)
+    return _overwritten(input, part, src)
+
+
+@overwrites(gradients="t src", generator="masked_scatter", transfers="backward:wait")
+def masked_scatter(t: Tensor, mask: Tensor, src: Tensor) -> Tensor:
+    """Tensor.masked_scatter: the first elements of src, in order, where the mask is nonzero; t and
+    mask broadcast."""
+    shape = m.broadcast_shapes(t.shape, mask.shape)
+    chosen, whole = mask.broadcast_to(shape).value != 0, t.broadcast_to(shape)
+    require(chosen.sum() <= src.size, f"expected {chosen.sum()} elements in src")
+    taken = whole.size + chosen.cumsum().reshape(shape) - 1
+    return m.take(joined(whole, src), np.where(chosen, taken, m.positions(shape)))
+
+
 @overwrites(gradients="t", traits=trait.POINTWISE, generator="masked_fill")
 def masked_fill(t: Tensor, mask: Tensor, value: float) -> Tensor:
     """masked_fill out of place; mask of any dtype, nonzero (NaN too) is true; broadcasts."""
     return m.where(mask.value != 0, element(value, t.dtype), t)
 
 
-@overwrites(dtypes="x: all", gradients="x y", traits=trait.POINTWISE, generator="where")
+@overwrites(dtypes="x: logical", gradients="x y", traits=trait.POINTWISE, generator="where")
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """torch.where; condition of any dtype, nonzero (NaN too) picks x; broadcasts."""
     dtype = m.result_type(x, y)
     return m.where(condition.value != 0, x.to(dtype), y.to(dtype))
 
 
-@op(EXACT, gradients="", traits=trait.EXTREME | trait.SCALAR, generator="nonzero", transfers="wait")
+@op(
+    EXACT,
+    dtypes="logical",
+    gradients="",
+    traits=trait.EXTREME | trait.SCALAR,
+    generator="nonzero",
+    transfers="wait",
+)
 def nonzero(t: Tensor) -> Tensor:
     """torch.nonzero: i64 [count, ndim] in row-major order."""
     return m.constant(np.argwhere(t.value != 0), m.I64)
@@ -199,7 +208,9 @@ def _bag_maxima(weight: Tensor, at: Array, targets: Array, shape: Shape) -> Tens
     return m.take(m.undefined_gradient(weight, open_gradient), winners.reshape(shape))
 
 
-@adds(dtypes="float", gradients="weight", traits=trait.INDEXED, generator="embedding_bag")
+@adds(
+    dtypes="float", gradients="weight", traits=trait.INDEXED | trait.ONCE, generator="embedding_bag"
+)
 def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -> Output:
     """F.embedding_bag, pooled output only; mode 0 sum, 1 mean, 2 max; 1-d indices, offsets are bag
     starts (no final offset); dense grad, no per-sample weights or padding_idx.
@@ -224,6 +235,7 @@ def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, mode: int) -
 
 @reads(
     allowance=INDEXED_ALLOWANCE,
+    dtypes="all",
     gradients="weight",
     traits=trait.derivative_where("padding_idx == -1", "scale_grad_by_freq == 0"),
     generator="embedding",

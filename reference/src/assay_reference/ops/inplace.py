@@ -3,20 +3,28 @@
 import operator
 from collections.abc import Callable
 
-import numpy as np
-
 from assay_reference import arithmetic
 from assay_reference import maths as m
 from assay_reference.catalogue.parameters import Flag, Updated
-from assay_reference.catalogue.traits import ARITHMETIC, ELEMENTWISE, POINTWISE, SCALAR, twin_of
+from assay_reference.catalogue.traits import (
+    ARITHMETIC,
+    ELEMENTWISE,
+    MULTIPLIES,
+    POINTWISE,
+    SCALAR,
+    twin_of,
+)
 from assay_reference.catalogue.values import NON_ZERO
-from assay_reference.declare import EXACT, Output, Result, moves, op, ulp
+from assay_reference.declare import ACCUMULATED, EXACT, Output, Result, moves, op, ulp
 from assay_reference.maths import Tensor
+from assay_reference.ops import binary, linalg
 from assay_reference.ops.create import element
+from assay_reference.ops.tensor import cast_is_undefined
 
-by_tensor = arithmetic.of_tensors.like(generator="update")
+by_tensor = arithmetic.of_tensors.like(dtypes="numeric", generator="update")
 by_scalar = arithmetic.of_scalar.like(dtypes="float")
-fills = op.like(EXACT, signed_zeros=True, gradients="")
+fills = op.like(EXACT, dtypes="logical", signed_zeros=True, gradients="")
+into = op.like(dtypes="float", gradients="")
 
 
 def _update(function: Callable[[Tensor, Tensor], Tensor], t: Tensor, other: Tensor) -> Result:
@@ -81,14 +89,11 @@ def zero_(t: Updated) -> Result:
 
 
 def _cast(source: Tensor, like: Tensor) -> Output:
-    dtype = like.dtype
     source = source.broadcast_to(like.shape)
-    result = source.to(dtype)
-    if not dtype.is_float:
-        return Output(
-            result, undefined=~dtype.in_integer_range(np.trunc(arithmetic.exact_values(source)))
-        )
-    return Output(result)
+    undefined = cast_is_undefined(source, like.dtype)
+    if not (like.dtype.is_float or source.dtype.is_float or like.dtype is m.BOOL):
+        undefined = ~like.dtype.in_integer_range(source.value)
+    return Output(source.to(like.dtype), undefined=undefined)
 
 
 @fills(traits=ELEMENTWISE | SCALAR | twin_of("full_like"), generator="fill")
@@ -97,7 +102,34 @@ def fill_(t: Updated, value: float) -> Result:
     return {"t": element(value, t.dtype).broadcast_to(t.shape)}
 
 
-@moves(traits=ARITHMETIC | twin_of("to_dtype", t="src", dtype="dst"), generator="copy")
+@moves(
+    dtypes="any", traits=ARITHMETIC | twin_of("to_dtype", t="src", dtype="dst"), generator="copy"
+)
 def copy_(dst: Updated, src: Tensor, non_blocking: Flag) -> Result:
     """Tensor.copy_: broadcasts, casts and crosses devices."""
     return {"dst": _cast(src, dst)}
+
+
+def _written_to(out: Tensor, result: Output, *operands: Tensor) -> Result:
+    m.same_float_dtype(out, *operands)
+    m.require_shape("out", out, result.tensor.shape)
+    return {"out": result}
+
+
+@into(ulp(1), signed_zeros=True, traits=ELEMENTWISE, generator="pointwise_into")
+def add_out(out: Updated, a: Tensor, b: Tensor) -> Result:
+    """torch.add(a, b, out=out); out has the result's shape, and all have one dtype."""
+    return _written_to(out, binary.add(a, b), a, b)
+
+
+@into(ulp(4), signed_zeros=True, traits=ELEMENTWISE, generator="pointwise_into")
+def atan2_out(out: Updated, a: Tensor, b: Tensor) -> Result:
+    """torch.atan2(a, b, out=out); out has the result's shape, and all have one dtype."""
+    return _written_to(out, binary.atan2(a, b), a, b)
+
+
+@into(ACCUMULATED, loose_infinities=True, traits=MULTIPLIES, generator="product_into")
+def mm_out(out: Updated, a: Tensor, b: Tensor) -> Result:
+    """torch.mm(a, b, out=out), of two matrices; out has the result's shape."""
+    m.require(a.ndim == 2 and b.ndim == 2, "expected a and b of two dims")
+    return _written_to(out, Output(linalg.matmul(a, b)), a, b)

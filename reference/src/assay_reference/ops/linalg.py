@@ -7,7 +7,15 @@ import numpy as np
 from assay_reference import accumulator
 from assay_reference import maths as m
 from assay_reference.arithmetic import factor_for
-from assay_reference.catalogue.traits import MULTIPLIES, SCALAR, SUMS, Traits, batched, multiplying
+from assay_reference.catalogue.traits import (
+    MULTIPLIES,
+    ONCE,
+    SCALAR,
+    SUMS,
+    Traits,
+    batched,
+    multiplying,
+)
 from assay_reference.declare import ACCUMULATED, Output, op
 from assay_reference.maths import Array, Shape, Tensor, require
 from assay_reference.noise import accumulator_type
@@ -196,19 +204,33 @@ def near_ties(difference: Tensor) -> Array:
     return np.asarray(contenders & (contenders & (size < peak)).any(-1, keepdims=True))
 
 
-@distance(traits=_by_matrix("x", "y"), generator="cdist")
-def cdist(x: Tensor, y: Tensor, p: float) -> Output:
-    """torch.cdist."""
-    m.same_float_dtype(x, y)
-    require(x.ndim >= 2 and y.ndim >= 2, "expected x and y of at least two dims")
-    require(x.shape[-1] == y.shape[-1], "expected x and y of one width")
+def _lengths(difference: Tensor, p: float) -> Output:
     require(p >= 0, f"expected a p of at least 0 but received {p}")
-    difference = x[..., :, None, :] - y[..., None, :, :]
     if isinf(p):
         difference = m.undefined_gradient(difference, near_ties(difference))
     # Whether NaN counts as a difference is a convention.
     uncountable = np.isnan(difference.value).any(-1) & (p == 0)
     return Output(m.p_norm(difference, p, -1), undefined=uncountable)
+
+
+@distance(traits=_by_matrix("x", "y") | ONCE, generator="cdist")
+def cdist(x: Tensor, y: Tensor, p: float) -> Output:
+    """torch.cdist."""
+    m.same_float_dtype(x, y)
+    require(x.ndim >= 2 and y.ndim >= 2, "expected x and y of at least two dims")
+    require(x.shape[-1] == y.shape[-1], "expected x and y of one width")
+    return _lengths(x[..., :, None, :] - y[..., None, :, :], p)
+
+
+@distance(traits=ONCE, generator="pdist")
+def pdist(t: Tensor, p: float) -> Output:
+    """F.pdist: the distance of each row of a matrix from each later one."""
+    m.same_float_dtype(t)
+    require(t.ndim == 2, f"expected a matrix but received {t.shape}")
+    first, second = (
+        m.take(t, m.positions(t.shape)[rows]) for rows in np.triu_indices(len(t.value), 1)
+    )
+    return _lengths(first - second, p)
 
 
 def unit_vectors(t: Tensor, dim: int, eps: float, shape: Shape) -> Tensor:

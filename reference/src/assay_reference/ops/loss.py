@@ -284,7 +284,7 @@ def _ctc_losses(
     gradient_domain="masked",
     allowance="a kernel made for logits adds exp(log_probs) to the gradient, to be taken off again",
     gradients="log_probs",
-    traits=trait.SUMS | trait.EXPONENTIAL | PER_SEQUENCE,
+    traits=trait.SUMS | trait.EXPONENTIAL | trait.ONCE | PER_SEQUENCE,
     generator="ctc",
     transfers="upload download backward:upload",
 )

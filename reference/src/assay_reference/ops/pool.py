@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from assay_reference import maths as m
-from assay_reference.catalogue.parameters import Flag, Pair
+from assay_reference.catalogue.parameters import Flag, Pair, Triple
 from assay_reference.catalogue.traits import EXTREME, LONG, SUMS, batched
 from assay_reference.declare import ACCUMULATED, EXACT, op
 from assay_reference.maths import Array, Tensor, drift, require, windows
@@ -79,6 +79,19 @@ def max_pool1d(
     return max_pool2d(input, [kernel_size], [stride], [padding], [dilation], ceil_mode)
 
 
+@max_pool(generator="max_pool")
+def max_pool3d(
+    input: Tensor,
+    kernel_size: Triple,
+    stride: Triple,
+    padding: Triple,
+    dilation: Triple,
+    ceil_mode: Flag,
+) -> Tensor:
+    """F.max_pool3d, values only; padding acts as -inf; stride has no default."""
+    return max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode)
+
+
 @mean_pool(generator="mean_pool")
 def avg_pool2d(
     input: Tensor,
@@ -114,6 +127,33 @@ def avg_pool1d(
 ) -> Tensor:
     """F.avg_pool1d; stride has no default; no divisor override."""
     return avg_pool2d(input, [kernel_size], [stride], [padding], ceil_mode, count_include_pad)
+
+
+@mean_pool(generator="mean_pool")
+def avg_pool3d(
+    input: Tensor,
+    kernel_size: Triple,
+    stride: Triple,
+    padding: Triple,
+    ceil_mode: Flag,
+    count_include_pad: Flag,
+) -> Tensor:
+    """F.avg_pool3d; the image is no smaller than the kernel; no divisor override."""
+    fits = np.greater_equal(windows.image_extent(input, 3), kernel_size).all()
+    require(fits, f"expected an image of at least {kernel_size} but received {input.shape}")
+    return avg_pool2d(input, kernel_size, stride, padding, ceil_mode, count_include_pad)
+
+
+@mean_pool(generator="adaptive_pool")
+def adaptive_avg_pool1d(input: Tensor, output_size: int) -> Tensor:
+    """F.adaptive_avg_pool1d."""
+    return adaptive_avg_pool2d(input, [output_size])
+
+
+@mean_pool(generator="adaptive_pool")
+def adaptive_avg_pool3d(input: Tensor, output_size: Triple) -> Tensor:
+    """F.adaptive_avg_pool3d; size is (D,H,W)."""
+    return adaptive_avg_pool2d(input, output_size)
 
 
 @mean_pool(generator="adaptive_pool")

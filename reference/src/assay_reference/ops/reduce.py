@@ -7,7 +7,7 @@ import numpy as np
 from assay_reference import maths as m
 from assay_reference.catalogue import traits as trait
 from assay_reference.catalogue.parameters import Dim, Flag
-from assay_reference.declare import ACCUMULATED, EXACT, Output, Rule, op
+from assay_reference.declare import ACCUMULATED, EXACT, Options, Output, Rule, op
 from assay_reference.maths import Array, Dims, Tensor, drift, require, scans
 from assay_reference.maths.lanes import lanes_of, restore, restore_reduced
 from assay_reference.maths.order import median_index, same
@@ -27,19 +27,29 @@ PRODUCT_ALLOWANCE = (
 
 reduction = op.like(shapes="*shape")
 summing = reduction.like(ACCUMULATED, traits=trait.SUMS | trait.SCALAR)
-total = summing.like(gradient_domain="everywhere")
+total = summing.like(dtypes="logical", gradient_domain="everywhere")
 dispersion = summing.like(loose_infinities=True, allowance=VARIANCE_ALLOWANCE, dtypes="float")
 product = op.like(
-    ACCUMULATED, allowance=PRODUCT_ALLOWANCE, traits=trait.EXTREME | trait.SCALAR | trait.LONG
+    ACCUMULATED,
+    allowance=PRODUCT_ALLOWANCE,
+    dtypes="logical",
+    traits=trait.EXTREME | trait.SCALAR | trait.LONG,
 )
-exact = reduction.like(EXACT, traits=trait.EXTREME | trait.SCALAR | trait.LONG)
+exact = reduction.like(EXACT, dtypes="numeric", traits=trait.EXTREME | trait.SCALAR | trait.LONG)
 picking = exact.like(gradient_domain="everywhere", nonempty=True)
-counting = exact.like(gradients="")
+counting = exact.like(dtypes="logical", gradients="")
+# Of the ops that reduce a list of dims.
+SOME_DIMS: Options = {"generator": "some_dims", "along": "dims"}
 
 
 def _floats(t: Tensor) -> Tensor:
     m.same_float_dtype(t)
     return t
+
+
+def _some(dims: Sequence[int]) -> Sequence[int]:
+    require(dims, "expected at least one dim")
+    return dims
 
 
 def _flags(mask: Array) -> Tensor:
@@ -75,6 +85,12 @@ def mean(t: Tensor) -> Tensor:
 def mean_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """mean along dim; floats only."""
     return m.mean(_floats(t), dim, bool(keepdim))
+
+
+@total(dtypes="float", **SOME_DIMS)
+def mean_dims(t: Tensor, dims: Sequence[int], keepdim: Flag) -> Tensor:
+    """mean over one or more dims; floats only."""
+    return m.mean(_floats(t), _some(dims), bool(keepdim))
 
 
 @product(generator="product_along_dim", along="dim")
@@ -128,8 +144,8 @@ def logsumexp(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     return m.logsumexp(m.as_given(t), dim, bool(keepdim))
 
 
-def _variance(t: Tensor, dims: Dims = None, keepdim: int = 0) -> Tensor:
-    variance = m.variance(_floats(t), dims, bool(keepdim), correction=1)
+def _variance(t: Tensor, dims: Dims = None, keepdim: int = 0, correction: int = 1) -> Tensor:
+    variance = m.variance(_floats(t), dims, bool(keepdim), correction=correction)
     if t.dtype is not m.F64:
         return variance
     return drift.with_drift(variance, m.count(t, dims), drift.WORST_RATE)
@@ -153,6 +169,12 @@ def var(t: Tensor) -> Tensor:
 def var_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     """variance along dim, unbiased (n-1)."""
     return _variance(t, dim, keepdim)
+
+
+@dispersion(**SOME_DIMS)
+def var_dims(t: Tensor, dims: Sequence[int], unbiased: Flag, keepdim: Flag) -> Tensor:
+    """variance over one or more dims: the squared deviations over n - 1, or with unbiased=0 n."""
+    return _variance(t, _some(dims), keepdim, correction=unbiased)
 
 
 @dispersion(along="shape")
@@ -208,6 +230,24 @@ def min_all(t: Tensor) -> Tensor:
 def max_all(t: Tensor) -> Tensor:
     """Tensor.max() to 0-d; NaN propagates; empty input is an error."""
     return m.extreme(_without_gradient_at_nan(t), largest=True)
+
+
+@picking(dtypes="logical", **SOME_DIMS)
+def amin(t: Tensor, dims: Sequence[int], keepdim: Flag) -> Tensor:
+    """torch.amin over one or more dims; NaN propagates; ties share the gradient."""
+    return _shared_extreme(t, dims, keepdim, largest=False)
+
+
+@picking(dtypes="logical", **SOME_DIMS)
+def amax(t: Tensor, dims: Sequence[int], keepdim: Flag) -> Tensor:
+    """torch.amax over one or more dims; NaN propagates; ties share the gradient."""
+    return _shared_extreme(t, dims, keepdim, largest=True)
+
+
+def _shared_extreme(t: Tensor, dims: Sequence[int], keepdim: int, *, largest: bool) -> Tensor:
+    """A lane with NaN has no winner, and a kernel may take each share as a product with 0 or 1."""
+    has_nan = np.isnan(t.value).any(m.normalize_dims(_some(dims), t.ndim), keepdims=True)
+    return m.extreme(m.undefined_gradient(t, has_nan), dims, bool(keepdim), largest=largest)
 
 
 def _filled_lanes(t: Tensor, dim: int) -> Tensor:
@@ -294,6 +334,13 @@ def count_nonzero_dim(t: Tensor, dim: Dim) -> Tensor:
 def any_nonzero(t: Tensor) -> Tensor:
     """Tensor.any() to 0-d; 0/1 float mask in the dtype of t (f32 if t is integer)."""
     return m.constant(np.any(t.value != 0), m.float_type(t.dtype))
+
+
+@counting(generator="sparse_dims", along="dims")
+def any_dims(t: Tensor, dims: Sequence[int], keepdim: Flag) -> Tensor:
+    """torch.any over one or more dims; 0/1 float mask in the dtype of t (f32 if t is integer)."""
+    counts = m.sum(_flags(t.value != 0), _some(dims), bool(keepdim))
+    return m.constant(counts.value > 0, m.float_type(t.dtype))
 
 
 @counting(name="all", generator="lone_zero", along="shape")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import accumulate
 from math import prod
 from typing import Annotated
 
@@ -19,7 +20,7 @@ CONSTANT, REFLECT, REPLICATE, CIRCULAR = range(4)
 # As long as `shape`, so the C function takes no length.
 Strides = Annotated[list[int], "i64[*]"]
 
-rearranges = moves.like(traits=trait.SCALAR)
+rearranges = moves.like(dtypes="any", traits=trait.SCALAR)
 view = rearranges.like(traits=trait.VIEW)
 views = rearranges.like(traits=trait.SEVERAL_OUTPUTS | trait.VIEW, results="tensor[]")
 replicates = rearranges.like(traits=trait.LONG_BACKWARD)
@@ -86,11 +87,25 @@ def narrow(t: Tensor, dim: Dim, start: int, length: int) -> Tensor:
     return _slice(t, axis, first, length)
 
 
+@view(name="slice", generator="slice")
+def stepped_slice(t: Tensor, dim: Dim, start: int, end: int, step: int) -> Tensor:
+    """t[start:end:step] along dim, as in Python; step is positive; view."""
+    require(step > 0, f"expected a positive step but received {step}")
+    return t[(*[slice(None)] * existing_axis(t, dim), slice(start, end, step))]
+
+
 @view(generator="squeeze")
 def squeeze(t: Tensor, dim: Dim) -> Tensor:
     """drop dim if its size is 1, otherwise unchanged; view."""
     axis = m.normalize_dim(dim, t.ndim)
     return select(t, axis, 0) if t.ndim and t.shape[axis] == 1 else t
+
+
+@view(generator="squeeze_dims")
+def squeeze_dims(t: Tensor, dims: list[int]) -> Tensor:
+    """drop those of the dims whose size is 1; view."""
+    axes = m.normalize_dims(dims, t.ndim)
+    return t.reshape(*(size for axis, size in enumerate(t.shape) if size != 1 or axis not in axes))
 
 
 @view(generator="unsqueeze")
@@ -202,6 +217,16 @@ def split(t: Tensor, split_size: int, dim: Dim) -> list[Tensor]:
     return [_slice(t, axis, start, split_size) for start in range(0, size, split_size)]
 
 
+@views(generator="split_with_sizes")
+def split_with_sizes(t: Tensor, sizes: list[int], dim: Dim) -> list[Tensor]:
+    """torch.split by a list of sizes, which add up to that of dim; views."""
+    axis = existing_axis(t, dim)
+    whole = sizes and sum(checked_shape(sizes)) == t.shape[axis]
+    require(whole, f"expected sizes that add up to {t.shape[axis]} but received {sizes}")
+    starts = accumulate(sizes, initial=0)
+    return [_slice(t, axis, start, size) for start, size in zip(starts, sizes, strict=False)]
+
+
 @views(generator="unbind")
 def unbind(t: Tensor, dim: Dim) -> list[Tensor]:
     """torch.unbind; views."""
@@ -227,13 +252,13 @@ def _padded_sources(size: int, before: int, after: int, mode: int) -> Array:
     return first + (places - first) % kept
 
 
-@pads(traits=trait.CROPS, generator="pad")
+@pads(dtypes="logical", traits=trait.CROPS, generator="pad")
 def pad(t: Tensor, padding: list[int], value: float) -> Tensor:
     """F.pad constant; (before,after) pairs starting at the LAST dim; negative crops."""
     return pad_mode(t, padding, CONSTANT, value)
 
 
-@pads(traits=trait.LONG_BACKWARD | trait.CROPS, generator="pad_mode")
+@pads(dtypes="numeric", traits=trait.LONG_BACKWARD | trait.CROPS, generator="pad_mode")
 def pad_mode(t: Tensor, padding: list[int], mode: Int32, value: float) -> Tensor:
     """F.pad; mode 0 constant, 1 reflect, 2 replicate, 3 circular; value for constant only; pairs as
     pad."""
@@ -259,13 +284,13 @@ def _diagonal_numbers(t: Tensor) -> Array:
     return np.arange(t.shape[-1]) - np.arange(t.shape[-2])[:, None]
 
 
-@rearranges(generator="triangle")
+@rearranges(dtypes="logical", generator="triangle")
 def triu(t: Tensor, diagonal: int) -> Tensor:
     """torch.triu on the last two dims."""
     return m.where(_diagonal_numbers(t) >= diagonal, t, 0)
 
 
-@rearranges(generator="triangle")
+@rearranges(dtypes="logical", generator="triangle")
 def tril(t: Tensor, diagonal: int) -> Tensor:
     """torch.tril on the last two dims."""
     return m.where(_diagonal_numbers(t) <= diagonal, t, 0)

@@ -10,7 +10,7 @@ from assay_reference.maths import Tensor, require
 from assay_reference.maths.lanes import lanes_of, restore
 from assay_reference.maths.order import first_in_order, sorting_order
 
-ordering = op.like(EXACT, traits=EXTREME | SCALAR | LONG | JUDGED_WHOLE)
+ordering = op.like(EXACT, dtypes="numeric", traits=EXTREME | SCALAR | LONG | JUDGED_WHOLE)
 with_indices = ordering.like(
     gradient_domain="everywhere", results="(tensor values, tensor indices)"
 )

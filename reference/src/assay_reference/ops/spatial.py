@@ -9,7 +9,7 @@ import numpy as np
 
 from assay_reference import maths as m
 from assay_reference.catalogue.parameters import Flag, Int32, Pair
-from assay_reference.catalogue.traits import LONG_BACKWARD, SCALAR, SUMS, adjoint_of, batched
+from assay_reference.catalogue.traits import LONG_BACKWARD, ONCE, SCALAR, SUMS, adjoint_of, batched
 from assay_reference.declare import ACCUMULATED, EXACT, Output, op
 from assay_reference.maths import Array, DType, Tensor, drift, require, resampling, windows
 from assay_reference.maths.resampling import CUBIC, LINEAR, Coordinates
@@ -236,7 +236,7 @@ def _check_grid(input: Tensor, grid: Tensor, mode: int, padding_mode: int) -> No
     m.require_shape("grid", grid, (input.shape[0], *grid.shape[1:-1], input.ndim - 2))
 
 
-@resamples(traits=batched("input grid", rank=4), generator="grid_sample")
+@resamples(traits=ONCE | batched("input grid", rank=4), generator="grid_sample")
 def grid_sample(
     input: Tensor, grid: Tensor, mode: Int32, padding_mode: Int32, align_corners: Flag
 ) -> Output:

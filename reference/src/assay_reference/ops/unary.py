@@ -6,6 +6,7 @@ from math import pi
 import numpy as np
 
 from assay_reference import maths as m
+from assay_reference.arithmetic import chain, ieee_power
 from assay_reference.catalogue.traits import CURVE, OFFSET, SCALAR
 from assay_reference.catalogue.values import NON_ZERO, POSITIVE, REALS, Values
 from assay_reference.declare import EXACT, Output, op, ulp
@@ -34,13 +35,13 @@ periodic = curve.like(traits=OFFSET, values=ANGLES)
 arc = op.like(LIBRARY, gradient_domain="elementwise", traits=CURVE, generator="inverse_sine")
 
 
-@curve(EXACT, gradient_domain="everywhere", signed_zeros=True)
+@curve(EXACT, dtypes="numeric", gradient_domain="everywhere", signed_zeros=True)
 def neg(t: Tensor) -> Tensor:
     """torch.neg; keeps dtype."""
     return -t
 
 
-@curve(EXACT, name="abs", signed_zeros=True)
+@curve(EXACT, name="abs", dtypes="numeric", signed_zeros=True)
 def absolute(t: Tensor) -> Tensor:
     """torch.abs; keeps dtype."""
     return m.abs(t)
@@ -75,7 +76,7 @@ def round_to_even(t: Tensor) -> Tensor:
     return _staircase(np.rint, t)
 
 
-@curve(EXACT)
+@curve(EXACT, dtypes="logical")
 def sign(t: Tensor) -> Tensor:
     """torch.sign; NaN gives 0."""
     return m.constant(np.where(np.isnan(t.value), 0, np.sign(t.value)), t.dtype)
@@ -141,6 +142,12 @@ def reciprocal(t: Tensor) -> Output:
     return _rounded_once(1 / t, t)
 
 
+@curve(LIBRARY, values=POSITIVES)
+def rsqrt(t: Tensor) -> Tensor:
+    """torch.rsqrt: 1 / sqrt(t); integer input gives f32."""
+    return m.unary(lambda x: 1 / np.sqrt(x), t, lambda g, y: chain(g, y, y, y) / -2)
+
+
 def _periodic(result: Tensor, t: Tensor) -> Output:
     """An integer that no float dtype holds has lost its phase."""
     if t.dtype.is_float:
@@ -185,6 +192,36 @@ def atan(t: Tensor) -> Tensor:
 
 
 @curve(LIBRARY, signed_zeros=True)
+def sinh(t: Tensor) -> Tensor:
+    """torch.sinh; integer input gives f32."""
+    return m.unary(np.sinh, m.as_given(t), lambda g, _: chain(g, cosh(t)))
+
+
+@curve(LIBRARY)
+def cosh(t: Tensor) -> Tensor:
+    """torch.cosh; integer input gives f32."""
+    return m.unary(np.cosh, m.as_given(t), lambda g, _: chain(g, sinh(t)))
+
+
+@curve(LIBRARY, signed_zeros=True)
+def asinh(t: Tensor) -> Tensor:
+    """torch.asinh; integer input gives f32."""
+    return m.unary(np.arcsinh, t, lambda g, _: g / m.sqrt(t * t + 1))
+
+
+@curve(LIBRARY, values={"t": Values(low=1)})
+def acosh(t: Tensor) -> Tensor:
+    """torch.acosh; integer input gives f32."""
+    return m.unary(np.arccosh, t, lambda g, _: g / m.sqrt(t * t - 1))
+
+
+@arc(signed_zeros=True)
+def atanh(t: Tensor) -> Tensor:
+    """torch.atanh; integer input gives f32."""
+    return m.unary(np.arctanh, t, lambda g, _: g / (1 - t * t))
+
+
+@curve(LIBRARY, signed_zeros=True)
 def erf(t: Tensor) -> Tensor:
     """torch.erf; integer input gives f32."""
     return m.erf(t)
@@ -194,12 +231,6 @@ def erf(t: Tensor) -> Tensor:
 def erfc(t: Tensor) -> Tensor:
     """torch.erfc; integer input gives f32."""
     return m.erfc(t)
-
-
-def _power(x: Array, exponent: float) -> Array:
-    """IEEE 754's pow. NumPy takes the power 1/2 as a root, which differs at -0 and -inf."""
-    loses_sign = ((x == 0) | np.isinf(x)) & (not exponent.is_integer())
-    return np.asarray(np.power(np.where(loses_sign, np.abs(x), x), exponent))
 
 
 def _power_gradient(g: Tensor, t: Tensor, exponent: float) -> Tensor:
@@ -217,7 +248,9 @@ def pow_scalar(t: Tensor, exponent: float) -> Output:
     """t ** exponent; the scalar is a double, so integer tensors come back f32."""
     exponent = float(exponent)
     t = m.as_given(t.typed(m.float_type(t.dtype)))
-    result = m.unary(lambda x: _power(x, exponent), t, lambda g, _: _power_gradient(g, t, exponent))
+    result = m.unary(
+        lambda x: ieee_power(x, exponent), t, lambda g, _: _power_gradient(g, t, exponent)
+    )
     size = np.abs(result.value)
     working = accumulator_type(t.dtype)
     if not np.isfinite(exponent):

@@ -1,1 +1,1 @@
-"""Whole training runs of the six models, with bounds from noisy runs of the trajectory."""
+"""Whole training runs of the seven models, with bounds from noisy runs of the trajectory."""

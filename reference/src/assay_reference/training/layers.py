@@ -93,6 +93,11 @@ class Layers:
         standard, _, _ = m.standardize(t, -1, NORM_EPS)
         return standard * self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
 
+    def rms_norm(self, name: str, t: Tensor) -> Tensor:
+        return (
+            t / m.sqrt(m.mean(t * t, -1, keepdim=True) + NORM_EPS) * self.weights[f"{name}.weight"]
+        )
+
     def embedding(self, name: str, tokens: Tensor) -> Tensor:
         return m.rearrange(self.weights[f"{name}.weight"], lambda rows: rows[tokens.value])
 
@@ -113,6 +118,9 @@ class Layers:
 
     def gelu(self, t: Tensor) -> Tensor:
         return self.stored(t * (1 + m.erf(t / np.sqrt(2))) / 2)
+
+    def swiglu(self, gate: Tensor, up: Tensor) -> Tensor:
+        return self.stored(self.stored(gate * m.sigmoid(gate)) * up)
 
     def sigmoid(self, t: Tensor) -> Tensor:
         return self.stored(m.sigmoid(t))

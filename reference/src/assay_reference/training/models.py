@@ -82,6 +82,31 @@ def pythia(net: Layers, batch: Batch) -> Tensor:
     return cross_entropy(logits, batch["next_tokens"])
 
 
+def _llama_attention(net: Layers, name: str, t: Tensor) -> Tensor:
+    size = t.shape[-1] // HEADS
+    projected = (net.linear(f"{name}.{part}_proj", t) for part in "qkv")
+    query, key, value = (split_heads(part, part.shape[-1] // size) for part in projected)
+    query, key = (net.stored(rotate(part, size)) for part in (query, key))
+    sharing = HEADS // key.shape[1]
+    key, value = (m.rearrange(part, lambda at: at.repeat(sharing, 1)) for part in (key, value))
+    return net.linear(f"{name}.o_proj", merge_heads(net.attention(query, key, value, causal=True)))
+
+
+def _llama_block(net: Layers, name: str, t: Tensor) -> Tensor:
+    t = t + _llama_attention(net, f"{name}.self_attn", net.rms_norm(f"{name}.input_layernorm", t))
+    normal = net.rms_norm(f"{name}.post_attention_layernorm", t)
+    gate, up = (net.linear(f"{name}.mlp.{part}_proj", normal) for part in ("gate", "up"))
+    return t + net.linear(f"{name}.mlp.down_proj", net.swiglu(gate, up))
+
+
+def llama(net: Layers, batch: Batch) -> Tensor:
+    hidden = net.embedding("model.embed_tokens", batch["tokens"])
+    for layer in range(sum(name.endswith(".input_layernorm.weight") for name in net.weights)):
+        hidden = _llama_block(net, f"model.layers.{layer}", hidden)
+    logits = net.linear("lm_head", net.rms_norm("model.norm", hidden))
+    return cross_entropy(logits, batch["next_tokens"])
+
+
 MODELS: dict[str, Callable[[Layers, Batch], Tensor]] = {
-    model.__name__: model for model in (mlp, transformer, cnn, lstm, vae, pythia)
+    model.__name__: model for model in (mlp, transformer, cnn, lstm, vae, pythia, llama)
 }

@@ -23,7 +23,7 @@ bool is_extreme(double scalar) {
 }
 
 /// The slope of the sigmoid, as a product that does not cancel.
-Tensor sigmoid_slope(const Tensor& x) { return x.sigmoid().mul_(x.neg().sigmoid_()); }
+Tensor sigmoid_slope(const Tensor& x) { return times(x.sigmoid(), x.neg().sigmoid_()); }
 
 Tensor hardswish_of_cpu_f32(const Tensor& t) {
   return from_loop(loops::hardswish, t.is_non_overlapping_and_dense() ? t : t.contiguous());

@@ -114,8 +114,13 @@ std::optional<Tensor> remainder_from_loop(loops::Quotient kind, const Tensor& a,
   const auto unchanged = [](const Tensor& g, const Tensor& /*a*/, const Tensor& /*b*/) {
     return g;
   };
-  return with_gradients(rest, a, unchanged, b,
-                        gradient_from_loop(std::bind_front(loops::remainder_gradient_of_b, kind)));
+  const auto of_b = [kind](const Tensor& g, const Tensor& x, const Tensor& y) {
+    return g *
+           -at::div(x.detach(), y.detach(), kind == loops::Quotient::floored ? "floor" : "trunc");
+  };
+  return with_gradients(
+      rest, a, unchanged, b,
+      gradient_from_loop(std::bind_front(loops::remainder_gradient_of_b, kind), of_b));
 }
 
 std::optional<Tensor> remainder_from_loop(loops::Quotient kind, const Tensor& t, double divisor) {
@@ -124,6 +129,15 @@ std::optional<Tensor> remainder_from_loop(loops::Quotient kind, const Tensor& t,
   }
   const Tensor rest = from_loop(std::bind_front(loops::remainder_by, kind, divisor), t);
   return has_non_finite(rest) ? std::nullopt : std::optional(with_gradient_of(t, rest));
+}
+
+Tensor atan2_gradient_of_y(const Tensor& g, const Tensor& y, const Tensor& x) {
+  const Tensor radius = at::hypot(y, x);
+  return x / radius * g / radius;
+}
+
+Tensor atan2_gradient_of_x(const Tensor& g, const Tensor& y, const Tensor& x) {
+  return -atan2_gradient_of_y(g, x, y);
 }
 
 }  // namespace
@@ -135,8 +149,8 @@ Tensor scaled_atan2(const Tensor& a, const Tensor& b) {
     }
     if (suit_loops(y, x)) {
       return with_gradients(at::atan2(y.detach(), x.detach()), y,
-                            gradient_from_loop(loops::atan2_gradient_of_y), x,
-                            gradient_from_loop(loops::atan2_gradient_of_x));
+                            gradient_from_loop(loops::atan2_gradient_of_y, atan2_gradient_of_y), x,
+                            gradient_from_loop(loops::atan2_gradient_of_x, atan2_gradient_of_x));
     }
     // The angle is the same for any scale.
     const Tensor larger = at::maximum(y.detach().abs(), x.detach().abs());

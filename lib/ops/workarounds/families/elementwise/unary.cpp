@@ -6,6 +6,7 @@
 
 #include "ops/workarounds/loops/elementwise.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
+#include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/widen.hpp"
 
 namespace assay::ops::workarounds {
@@ -96,6 +97,31 @@ Tensor power(const Tensor& t, double exponent) {
       plain, [=](const Tensor& g, const Tensor& x) { return power_gradient(g, x, exponent); }, t);
 }
 
+/// `function(t)`, which is sinh or cosh, where libtorch's exponential has overflowed too.
+Tensor hyperbolic_value(UnaryFunction function, const Tensor& t) {
+  Tensor result = function(t);
+  if (!may_inspect(result) || !has_non_finite(result)) {
+    return result;
+  }
+  const Tensor root = (t / 2).abs().exp();
+  return at::where(result.isinf(), root / 2 * root * result.sign(), result);
+}
+
+using Hyperbolic = Tensor (*)(const Tensor&);
+
+/// Each of the two is the other's slope.
+Tensor hyperbolic(Hyperbolic function, Hyperbolic slope, const Tensor& t) {
+  return with_gradient(
+      [=](const Tensor& x) { return hyperbolic_value(function, x); },
+      [=](const Tensor& g, const Tensor& x) { return hyperbolic(slope, function, x) * g; }, t);
+}
+
+Tensor with_wide_gradient(UnaryFunction function, const GradientFormula& gradient,
+                          const Tensor& t) {
+  return widen_half_for_gradient(
+      [&](const Tensor& wide) { return with_gradient(function, gradient, wide); }, t);
+}
+
 Tensor plain_clamp(const Tensor& t, std::optional<double> min, std::optional<double> max) {
   if (min && max) {
     return at::clamp(t, *min, *max);
@@ -131,16 +157,44 @@ Tensor keep_integer_phase(UnaryFunction function, const Tensor& t) {
 
 Tensor expm1_with_exact_slope(const Tensor& t) {
   const auto gradient = [](const Tensor& g, const Tensor& x) {
-    return suits_loops(x) ? from_loop(loops::expm1_gradient, g.contiguous(), x) : x.exp().mul_(g);
+    return suits_loops(x) && !is_differentiated_again()
+               ? from_loop(loops::expm1_gradient, g.contiguous(), x)
+               : times(x.exp(), g);
   };
-  return widen_half_for_gradient(
-      [&](const Tensor& wide) { return with_gradient(at::expm1, gradient, wide); }, t);
+  return with_wide_gradient(at::expm1, gradient, t);
 }
 
 Tensor reciprocal_with_late_overflow(const Tensor& t) {
   const auto gradient = [](const Tensor& g, const Tensor& x) { return (g / x).div_(x).neg_(); };
-  return widen_half_for_gradient(
-      [&](const Tensor& wide) { return with_gradient(at::reciprocal, gradient, wide); }, t);
+  return with_wide_gradient(at::reciprocal, gradient, t);
+}
+
+Tensor rsqrt_with_late_overflow(const Tensor& t) {
+  const auto gradient = [](const Tensor& g, const Tensor& x) { return x.rsqrt() / -2 * g / x; };
+  return widen_half([&](const Tensor& wide) { return with_gradient(at::rsqrt, gradient, wide); },
+                    t);
+}
+
+Tensor sinh_with_late_overflow(const Tensor& t) {
+  return widen_half([](const Tensor& x) { return hyperbolic(at::sinh, at::cosh, x); }, t);
+}
+
+Tensor cosh_with_late_overflow(const Tensor& t) {
+  return widen_half([](const Tensor& x) { return hyperbolic(at::cosh, at::sinh, x); }, t);
+}
+
+Tensor asinh_without_squares(const Tensor& t) {
+  const auto gradient = [](const Tensor& g, const Tensor& x) {
+    return g / x.hypot(x.new_ones({}));
+  };
+  return with_wide_gradient(at::asinh, gradient, t);
+}
+
+Tensor acosh_without_squares(const Tensor& t) {
+  const auto gradient = [](const Tensor& g, const Tensor& x) {
+    return g / (x + 1).sqrt() / (x - 1).sqrt();
+  };
+  return with_wide_gradient(at::acosh, gradient, t);
 }
 
 Tensor pow_with_exact_exponent(const Tensor& t, double exponent) {

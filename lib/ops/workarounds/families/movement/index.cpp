@@ -112,6 +112,15 @@ int64_t most_repeats_along(const Tensor& index, int64_t dim) {
   return std::min(index.size(dim), most_repeats(lanes));
 }
 
+int64_t most_repeats_of(TensorList indices) {
+  int64_t least = std::numeric_limits<int64_t>::max();
+  for (const Tensor& index : at::broadcast_tensors(indices)) {
+    // A place has a negative number too.
+    least = std::min({least, index.numel(), 2 * most_repeats(index)});
+  }
+  return least;
+}
+
 Tensor add_terms(c10::function_ref<Tensor(const Tensor&, const Tensor&)> add, int64_t repeats,
                  const Tensor& t, const Tensor& terms) {
   const auto add_apart = [&](const Tensor& base, const Tensor& widened) {
@@ -148,8 +157,19 @@ Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_id
   if (reads_nothing(weight, indices)) {
     return zero_rows(weight, indices.sizes().vec());
   }
+  const auto look_up = [&](const Tensor& table) {
+    return at::embedding(table, indices, padding_idx, scale_grad_by_freq);
+  };
+  // libtorch's second derivative forgets the frequencies.
+  const auto scaled_gradient = [=](const Tensor& g, const Tensor& table) {
+    const Tensor rows = indices.flatten();
+    const Tensor uses = rows.new_zeros({table.size(0)}).index_add_(0, rows, at::ones_like(rows));
+    const Tensor shares = g / uses.index_select(0, rows).view(indices.sizes()).unsqueeze(-1);
+    return at::embedding_dense_backward(shares, indices, table.size(0), padding_idx,
+                                        /*scale_grad_by_freq=*/false);
+  };
   return summing_gradient_one_by_one(
-      at::embedding(weight, indices, padding_idx, scale_grad_by_freq),
+      scale_grad_by_freq ? with_gradient(look_up, scaled_gradient, weight) : look_up(weight),
       [&] { return most_repeats(indices); });
 }
 

@@ -11,6 +11,9 @@ Tensor safe_index(const Tensor& t, const Tensor& index);
 /// No lane of a gather's or scatter's `index` repeats a value more often than this.
 int64_t most_repeats_along(const Tensor& index, int64_t dim);
 
+/// No place is named more often than this by indices that broadcast together.
+int64_t most_repeats_of(TensorList indices);
+
 /// `add(t, terms)`, which adds up to `repeats` terms to one element, without drift.
 Tensor add_terms(c10::function_ref<Tensor(const Tensor&, const Tensor&)> add, int64_t repeats,
                  const Tensor& t, const Tensor& terms);

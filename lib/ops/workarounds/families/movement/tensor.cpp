@@ -48,8 +48,8 @@ std::vector<Tensor> rounding_once(TensorList tensors) {
 }
 
 Scalar fill_value(ScalarType dtype, double value) {
-  Scalar checked =
-      element_for(dtype, at::isFloatingType(dtype) ? value : std::trunc(value), "value");
+  const bool truncates = at::isIntegralType(dtype, /*includeBool=*/false);
+  Scalar checked = element_for(dtype, truncates ? std::trunc(value) : value, "value");
   if (!rounds_twice(at::kDouble, dtype)) {
     return checked;
   }

@@ -174,12 +174,13 @@ Tensor with_gradient_in_blocks(AttentionKernel kernel, const Tensor& query, cons
     // A view could not be changed in place afterwards.
     return fused.is_view() ? fused.clone() : fused;
   };
-  return with_backward(result, {query, key, value, mask, kept}, [settings](const Backward& pass) {
+  const auto gradients = [settings](const Backward& pass) {
     const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
     const std::vector<Tensor>& saved = pass.saved;
     return Formula(saved[0], saved[1], saved[2], saved[3], saved[4], settings)
         .gradients(pass.upstream, /*of_mask=*/pass.wanted[3]);
-  });
+  };
+  return differentiable_once(with_backward(result, {query, key, value, mask, kept}, gradients));
 }
 
 }  // namespace assay::ops::workarounds

@@ -232,6 +232,17 @@ Tensor cdist(const Tensor& x, const Tensor& y, double p) {
   return widen_half(distances, x, y);
 }
 
+Tensor pdist(const Tensor& t, double p) {
+  if (!workarounds_enabled()) {
+    return at::pdist(t, p);
+  }
+  const Tensor pairs = at::triu_indices(t.size(0), t.size(0), 1, t.options().dtype(at::kLong));
+  const auto distances = [&](const Tensor& x) {
+    return workarounds::cdist(x, x, p).flatten().index_select(0, (pairs[0] * x.size(0)) + pairs[1]);
+  };
+  return widen_half<AutocastOn::kEveryDevice>(distances, t);
+}
+
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps) {
   if (!workarounds_enabled() || autocast_casts(AutocastOn::kAccelerators, a)) {
     return at::cosine_similarity(a, b, dim, eps);

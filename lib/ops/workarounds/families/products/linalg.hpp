@@ -37,6 +37,9 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
 /// also overflow, and for an infinite p it drops NaN and gives each tie the whole gradient.
 Tensor cdist(const Tensor& x, const Tensor& y, double p);
 
+/// libtorch's has the faults of its cdist, but for the expanded square.
+Tensor pdist(const Tensor& t, double p);
+
 /// libtorch differentiates a norm that eps has replaced, and its squares leave the dtype's range.
 Tensor cosine_similarity(const Tensor& a, const Tensor& b, int64_t dim, double eps);
 

@@ -84,10 +84,11 @@ Tensor bce_terms_with_exact_slopes(const Tensor& pred, const Tensor& target) {
 }
 
 bool needs_exact_bce_slopes(const Tensor& pred) {
-  constexpr double kMargin = 2e-12;
-  const double highest = pred.scalar_type() == at::kDouble ? 1 - kMargin : std::nextafter(1.F, 0.F);
+  // libtorch's second derivative adds 1e-12 to its divisors, which f32 sees below this.
+  constexpr double kMargin = 1e-5;
   // The kernel takes two scalar logarithms of each element, beside which this look is cheap.
-  return works_blind(pred) || !magnitudes_within(pred, kMargin, highest);
+  return works_blind(pred) || pred.scalar_type() == at::kDouble ||
+         !magnitudes_within(pred, kMargin, std::nextafter(1.F, 0.F));
 }
 
 /// libtorch's (1 - target) pred - log_sigmoid(pred) cancels for a negative pred, and is NaN for an
@@ -96,9 +97,14 @@ Tensor logit_terms(const Tensor& pred, const Tensor& target) {
   const auto of_target = [](const Tensor& g, const Tensor& x, const Tensor& /*y*/) {
     return (g * x).neg_();
   };
+  const auto traced = [](const Tensor& g, const Tensor& x, const Tensor& y) {
+    // A sigmoid's slope is exact only where its value is small.
+    return g * at::where(x > 0, (1 - y) - x.neg().sigmoid(), x.sigmoid() - y);
+  };
   if (suit_loops(pred, target)) {
     return with_gradients(from_loop(loops::logit_loss, pred, target), pred,
-                          gradient_from_loop(loops::logit_loss_gradient), target, of_target);
+                          gradient_from_loop(loops::logit_loss_gradient, traced), target,
+                          of_target);
   }
   const auto of_pred = [](const Tensor& g, const Tensor& x, const Tensor& y) {
     const Tensor odds = x.abs().neg().exp();
@@ -108,7 +114,7 @@ Tensor logit_terms(const Tensor& pred, const Tensor& target) {
   const Tensor x = pred.detach();
   const Tensor miss = (x > 0).to(x.scalar_type()).sub_(target.detach());
   const Tensor terms = (miss * x).masked_fill_(miss == 0, 0).add_(x.abs().neg_().exp_().log1p_());
-  return with_gradients(terms, pred, of_pred, target, of_target);
+  return with_gradients(terms, pred, differentiable_as(of_pred, traced), target, of_target);
 }
 
 /// libtorch's gradient of the target multiplies by the upstream gradient too early, and so
@@ -117,10 +123,14 @@ Tensor kl_div_terms(const Tensor& pred, const Tensor& target, bool log_target) {
   if (!is_differentiated(target)) {
     return at::kl_div(pred, target, kNone, log_target);
   }
-  const Tensor t = target.detach();
-  const Tensor slope = log_target ? t.exp() * (t - pred.detach() + 1) : t.log() - pred.detach() + 1;
-  return at::kl_div(pred, t, kNone, log_target) +
-         zeros_with_slope(target.expand(slope.sizes()), slope);
+  const auto of_pred = [=](const Tensor& g, const Tensor& /*x*/, const Tensor& t) {
+    return -g * (log_target ? t.exp() : t);
+  };
+  const auto of_target = [=](const Tensor& g, const Tensor& x, const Tensor& t) {
+    return g * (log_target ? t.exp() * (t - x + 1) : t.log() - x + 1);
+  };
+  return with_gradients(at::kl_div(pred.detach(), target.detach(), kNone, log_target), pred,
+                        of_pred, target, of_target);
 }
 
 /// A class of probability 0 adds nothing, even if it is masked with -inf. libtorch gives NaN.
@@ -222,11 +232,17 @@ Tensor smooth_l1_loss(const Tensor& pred, const Tensor& target, int64_t reductio
     return beta == 0 ? at::l1_loss(*full_x, *full_y, reduction)
                      : at::smooth_l1_loss(*full_x, *full_y, reduction, beta);
   };
+  const auto slope_at = [beta](const Tensor& x, const Tensor& y) {
+    return beta == 0 ? (x - y).sign() : (x - y).clamp(-beta, beta) / beta;
+  };
   // Both pieces are slope (difference - slope beta / 2), which is halved here and squares nothing.
   const auto careful = [&](const Tensor& x, const Tensor& y) {
-    const Tensor difference = (x - y).detach();
-    const Tensor slope = beta == 0 ? difference.sign() : difference.clamp(-beta, beta) / beta;
-    const Tensor halves = slope * (x / 2 - y / 2 - slope * (beta / 4));
+    const Tensor slope = slope_at(x.detach(), y.detach());
+    const Tensor halves = with_gradients(
+        slope * (x.detach() / 2 - y.detach() / 2 - slope * (beta / 4)), x,
+        [=](const Tensor& g, const Tensor& a, const Tensor& b) { return g * slope_at(a, b) / 2; },
+        y,
+        [=](const Tensor& g, const Tensor& a, const Tensor& b) { return g * slope_at(a, b) / -2; });
     return add_up(halves / divisor(halves.numel(), reduction), reduction) * 2;
   };
   // libtorch squares differences up to beta before it divides by beta.

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "ops/checks/dtypes.hpp"
+#include "ops/workarounds/mechanisms/gradient.hpp"
 #include "ops/workarounds/mechanisms/inspect.hpp"
 #include "ops/workarounds/mechanisms/offset.hpp"
 
@@ -72,8 +73,10 @@ Tensor groups_without_offset(const Tensor& input, int64_t groups) {
 std::tuple<Tensor, Tensor, Tensor> layer_norm_kernel(const Tensor& input, const Affine& affine,
                                                      double eps) {
   const Shifted shifted = without_offset_on_device(input, -1);
+  // libtorch's second derivative needs a weight beside a bias.
+  const Tensor weight = is_differentiated(affine.bias) ? weight_for(affine) : affine.weight;
   const auto [output, mean, rstd] =
-      at::native_layer_norm(shifted.values, {input.size(-1)}, affine.weight, affine.bias, eps);
+      at::native_layer_norm(shifted.values, {input.size(-1)}, weight, affine.bias, eps);
   return {output, shifted.offset.defined() ? mean + shifted.offset : mean, rstd};
 }
 

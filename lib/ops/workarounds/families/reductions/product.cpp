@@ -96,24 +96,37 @@ Tensor cumprod_gradient(const Tensor& t, int64_t dim, const Tensor& upstream) {
   return gradients.movedim(-1, dim);
 }
 
+/// libtorch's gradients, which it can differentiate again.
+GradientFormula traced_cumprod(int64_t dim) {
+  return [dim](const Tensor& g, const Tensor& x) {
+    return gradient_by_autograd([dim](const Tensor& y) { return y.cumprod(dim); }, g, x);
+  };
+}
+
+GradientFormula traced_product(int64_t dim) {
+  return [dim](const Tensor& g, const Tensor& x) {
+    return gradient_by_autograd([dim](const Tensor& y) { return y.prod(dim); }, g, x);
+  };
+}
+
 Tensor careful_cumprod(const Tensor& t, int64_t dim) {
   const auto gradient = [dim](const Tensor& g, const Tensor& x) {
     return cumprod_gradient(x, dim, g).to(x.dtype());
   };
-  return with_gradient([dim](const Tensor& x) { return x.cumprod(dim); }, gradient, t);
+  return with_gradient([dim](const Tensor& x) { return x.cumprod(dim); },
+                       differentiable_as(gradient, traced_cumprod(dim)), t);
 }
 
 /// In f64, without the dim.
 Tensor careful_product(const Tensor& t, int64_t dim) {
-  Tensor products = unbounded_products(t, dim);
-  if (!t.requires_grad()) {
-    return products;
-  }
-  // A product is the last of the running products.
-  const Tensor only_the_last = at::zeros_like(t);
-  only_the_last.select(dim, -1).fill_(1);
-  const Tensor slopes = cumprod_gradient(t, dim, only_the_last);
-  return with_gradient_of((t * slopes).sum(dim), products);
+  const auto gradient = [dim](const Tensor& g, const Tensor& x) {
+    // A product is the last of the running products.
+    const Tensor only_the_last = at::zeros_like(x);
+    only_the_last.select(dim, -1).fill_(1);
+    return g.unsqueeze(dim) * cumprod_gradient(x, dim, only_the_last);
+  };
+  return with_gradient([dim](const Tensor& x) { return unbounded_products(x, dim); },
+                       differentiable_as(gradient, traced_product(dim)), t);
 }
 
 /// Products of this size can have lost nothing to the range, short of factors that are extreme
@@ -198,7 +211,8 @@ Tensor device_product(const Tensor& t, Lanes lanes) {
     return (running_products(shifted(rows)) * after * Scaled::of(g.unsqueeze(-1))).value();
   };
   const int64_t dim = lanes.dim.value_or(0);
-  const Tensor products = on_device_rows(multiply, gradient, lanes.dim ? t : t.reshape(-1), dim);
+  const Tensor products = on_device_rows(multiply, differentiable_as(gradient, traced_product(-1)),
+                                         lanes.dim ? t : t.reshape(-1), dim);
   return lanes.keepdim && t.dim() > 0 ? products.unsqueeze(dim) : products;
 }
 
@@ -207,7 +221,9 @@ Tensor device_cumprod(const Tensor& t, int64_t dim) {
   const auto gradient = [](const Tensor& g, const Tensor& rows) {
     return pull_back_by_doubling(rows, g);
   };
-  return on_device_rows(multiply, gradient, t, dim).movedim(-1, dim).reshape(t.sizes());
+  return on_device_rows(multiply, differentiable_as(gradient, traced_cumprod(-1)), t, dim)
+      .movedim(-1, dim)
+      .reshape(t.sizes());
 }
 
 }  // namespace

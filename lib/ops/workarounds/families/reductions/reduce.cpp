@@ -1,7 +1,11 @@
 #include "ops/workarounds/families/reductions/reduce.hpp"
 
+#include <ATen/WrapDimUtilsMulti.h>
+
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <vector>
 
 #include "ops/workarounds/families/reductions/vector_norm.hpp"
 #include "ops/workarounds/mechanisms/dense.hpp"
@@ -35,11 +39,16 @@ Tensor smallest_nonzero_magnitude(const Tensor& t, Lanes lanes) {
 template <class Reduce>
 Tensor rescaled(const Reduce& reduce, int degree, const Tensor& t, const Tensor& dominant) {
   const Tensor scale = at::where((dominant > 0) & (dominant < kInfinity), dominant, 1);
-  const Tensor unit_result =
-      reduce(with_gradient_of(degree == 2 ? t * scale : t, t.detach() / scale));
-  const Tensor factor = scale.reshape(unit_result.sizes());
-  const Tensor value = unit_result.detach() * factor;
-  return with_gradient_of(unit_result, degree == 2 ? value * factor : value);
+  const auto value = [&](const Tensor& x) {
+    const Tensor unit_result = reduce(x / scale);
+    const Tensor factor = scale.reshape(unit_result.sizes());
+    return degree == 2 ? unit_result * factor * factor : unit_result * factor;
+  };
+  const auto gradient = [=](const Tensor& g, const Tensor& x) {
+    const Tensor of_unit = gradient_by_autograd(reduce, g, x / scale);
+    return degree == 2 ? of_unit * scale : of_unit;
+  };
+  return with_gradient(value, gradient, t);
 }
 
 /// Moves lanes of one sign up to zero, which neither overflows nor costs digits.
@@ -74,6 +83,22 @@ bool norm_is_doubtful(const Tensor& norm, double p) {
 
 }  // namespace
 
+Tensor over_merged_dims(c10::function_ref<Tensor(const Tensor&, Lanes)> reduce, const Tensor& t,
+                        IntArrayRef dims, bool keepdim) {
+  const auto is_reduced = at::dim_list_to_bitset(dims, t.dim());
+  std::vector<int64_t> order(t.dim());
+  std::iota(order.begin(), order.end(), 0);
+  const auto reduced =
+      std::ranges::stable_partition(order, [&](int64_t dim) { return !is_reduced[dim]; });
+  const int64_t kept = t.dim() - std::ssize(reduced);
+  const Tensor result = reduce(t.permute(order).flatten(kept), {.dim = kept});
+  std::vector<int64_t> shape = t.sizes().vec();
+  for (const int64_t dim : reduced) {
+    shape[dim] = 1;
+  }
+  return keepdim ? at::_unsafe_view(result, shape) : result;
+}
+
 Tensor sum_in_range(const Tensor& t, IntArrayRef dims, bool keepdim) {
   const auto plain = [&](const Tensor& x) { return at::sum(x, dims, keepdim); };
   const auto suspect = [](const Tensor& result, const Tensor& x) {
@@ -85,7 +110,7 @@ Tensor sum_in_range(const Tensor& t, IntArrayRef dims, bool keepdim) {
 }
 
 Tensor mean_in_range(const Tensor& t, Lanes lanes) {
-  const auto plain = [&](const Tensor& x) { return at::mean(x, lanes.dims(), lanes.keepdim); };
+  const auto plain = [=](const Tensor& x) { return at::mean(x, lanes.dims(), lanes.keepdim); };
   const auto careful = [&](const Tensor& x) {
     return rescaled(plain, 1, x, largest_finite_magnitude(x, lanes));
   };
@@ -96,11 +121,11 @@ Tensor mean_in_range(const Tensor& t, Lanes lanes) {
   return recompute_in_f64<AutocastOn::kNoDevice>(plain, suspect, careful, t);
 }
 
-Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
+Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes, bool unbiased) {
   const bool squared = kind == Spread::variance;
-  const auto plain = [&](const Tensor& x) {
-    return squared ? at::var(x, lanes.dims(), /*unbiased=*/true, lanes.keepdim)
-                   : at::std(x, lanes.dims(), /*unbiased=*/true, lanes.keepdim);
+  const auto plain = [=](const Tensor& x) {
+    return squared ? at::var(x, lanes.dims(), unbiased, lanes.keepdim)
+                   : at::std(x, lanes.dims(), unbiased, lanes.keepdim);
   };
   const auto careful = [&](const Tensor& x) {
     const Tensor near_zero = without_offset(x, lanes);
@@ -119,7 +144,7 @@ Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes) {
 
 Tensor norm_in_range(const Tensor& t, double p, Lanes lanes) {
   const bool takes_powers = p != 0 && p != 1 && std::isfinite(p);
-  const auto plain = [&](const Tensor& x) { return steady_vector_norm(x, p, lanes); };
+  const auto plain = [=](const Tensor& x) { return steady_vector_norm(x, p, lanes); };
   const auto careful = [&](const Tensor& x) {
     const auto dominant = p > 0 ? largest_finite_magnitude : smallest_nonzero_magnitude;
     return rescaled(plain, 1, x, dominant(x, lanes));

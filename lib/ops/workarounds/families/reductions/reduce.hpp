@@ -8,6 +8,10 @@
 // Each is libtorch's own call when switched off. Those that do arithmetic widen half types.
 namespace assay::ops::workarounds {
 
+/// `reduce` over several dims, which it gets as one.
+Tensor over_merged_dims(c10::function_ref<Tensor(const Tensor&, Lanes)> reduce, const Tensor& t,
+                        IntArrayRef dims, bool keepdim);
+
 /// libtorch stores partial sums in the result's dtype. No dims stands for all of them.
 Tensor sum_in_range(const Tensor& t, IntArrayRef dims, bool keepdim);
 
@@ -17,7 +21,7 @@ Tensor mean_in_range(const Tensor& t, Lanes lanes);
 enum class Spread : uint8_t { variance, deviation };
 
 /// libtorch's squares leave the range, and its rounded mean swamps a small spread.
-Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes);
+Tensor spread_in_range(Spread kind, const Tensor& t, Lanes lanes, bool unbiased = true);
 
 /// libtorch's powers leave the range, and on the CPU their sum drifts and then stalls.
 Tensor norm_in_range(const Tensor& t, double p, Lanes lanes);

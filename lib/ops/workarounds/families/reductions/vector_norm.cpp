@@ -91,7 +91,7 @@ Tensor steady_vector_norm(const Tensor& t, double p, Lanes lanes) {
     const auto gradient = [=](const Backward& pass) {
       const bool drops_dim = lanes.dim && !lanes.keepdim && pass.saved[0].dim() > 0;
       const auto kept = [&](const Tensor& x) { return drops_dim ? x.unsqueeze(*lanes.dim) : x; };
-      return std::vector{slopes(pass.saved[0], kept(pass.saved[1]), p).mul_(kept(pass.upstream))};
+      return std::vector{times(slopes(pass.saved[0], kept(pass.saved[1]), p), kept(pass.upstream))};
     };
     return with_backward([&] { return norm_in_blocks(t, p, lanes); }, t, gradient,
                          Saves::result_too);
