@@ -23,6 +23,9 @@ DTYPES = {
     "f64": mx.float64,
     "i32": mx.int32,
     "i64": mx.int64,
+    "u8": mx.uint8,
+    "i8": mx.int8,
+    "bool": mx.bool_,
 }
 
 copy = mx.array
@@ -49,7 +52,7 @@ def from_numpy(values: Values) -> mx.array:
         mx.eval(array)
         return array
     # Unless it is told, MLX narrows f64 to f32.
-    return mx.array(values, getattr(mx, values.dtype.name))
+    return mx.array(values, mx.float64 if values.dtype == np.float64 else None)
 
 
 def to_numpy(array: mx.array) -> Values:

@@ -1,9 +1,13 @@
 """The ops of mlx.core that take more than one expression to spell."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import accumulate
+from string import ascii_lowercase
+from typing import Any, Final
 
 import mlx.core as mx
+
+FFT_NORMS: Final = ("backward", "ortho", "forward")
 
 
 def require(has_form: object, what: str) -> None:
@@ -47,9 +51,23 @@ def span(t: mx.array, dim: int, start: int, length: int) -> tuple[Any, ...]:
     return along(t, dim, slice(first, first + length))
 
 
+def stepped(t: mx.array, dim: int, start: int, end: int, step: int) -> tuple[Any, ...]:
+    return along(t, dim, slice(int32(start), int32(end), int32(step)))
+
+
+def subscripts(t: mx.array, dims: list[int], indices: list[mx.array]) -> tuple[Any, ...]:
+    given = {dim % t.ndim: index for dim, index in zip(dims, indices, strict=True)}
+    return tuple(given.get(dim, slice(None)) for dim in range(max(given) + 1))
+
+
 def assign(t: mx.array, values: mx.array | float, where: Any = ...) -> mx.array:
     t[where] = values
     return t
+
+
+def floor_divide(a: mx.array, b: mx.array, floor: bool) -> mx.array:
+    require(floor, "a truncated quotient")
+    return mx.floor_divide(a, b)
 
 
 def median(t: mx.array) -> mx.array:
@@ -86,6 +104,10 @@ def split(t: mx.array, split_size: int, dim: int) -> Any:
     return mx.split(t, list(range(split_size, t.shape[dim], split_size or 1)), dim)
 
 
+def split_with_sizes(t: mx.array, sizes: list[int], dim: int) -> Any:
+    return mx.split(t, list(accumulate(sizes[:-1])), dim)
+
+
 def chunk(t: mx.array, chunks: int, dim: int) -> Any:
     require(t.shape[dim] % chunks == 0, "unequal chunks")
     return mx.split(t, chunks, dim)
@@ -111,10 +133,84 @@ def scatter(t: mx.array, dim: int, index: mx.array, src: mx.array) -> mx.array:
     return mx.put_along_axis(t, index, src[corner(index.shape)], dim)
 
 
+def scatter_value(t: mx.array, dim: int, index: mx.array, value: float) -> mx.array:
+    return assign(mx.array(t), value, places(dim, index))
+
+
+def places(dim: int, index: mx.array) -> tuple[mx.array, ...]:
+    grids = list(mx.meshgrid(*map(mx.arange, index.shape), sparse=True, indexing="ij"))
+    grids[dim] = index
+    return tuple(grids)
+
+
 def scatter_add(t: mx.array, dim: int, index: mx.array, src: mx.array) -> mx.array:
-    places = list(mx.meshgrid(*map(mx.arange, index.shape), sparse=True, indexing="ij"))
-    places[dim] = index
-    return t.at[tuple(places)].add(src[corner(index.shape)])
+    return t.at[places(dim, index)].add(src[corner(index.shape)])
+
+
+def scatter_reduce(
+    t: mx.array, dim: int, index: mx.array, src: mx.array, reduction: int, include_self: bool
+) -> mx.array:
+    require(include_self and reduction != 2, "a mean, or a reduction of the updates alone")
+    at = t.at[places(dim, index)]
+    return {0: at.add, 1: at.multiply, 3: at.maximum, 4: at.minimum}[reduction](src)
+
+
+def index_put(
+    t: mx.array, dims: list[int], indices: list[mx.array], values: mx.array, accumulate: bool
+) -> mx.array:
+    where = subscripts(t, dims, indices)
+    return t.at[where].add(values) if accumulate else assign(mx.array(t), values, where)
+
+
+def masked_scatter(t: mx.array, mask: mx.array, src: mx.array) -> mx.array:
+    whole, chosen = mx.broadcast_arrays(t, mask.astype(mx.bool_))
+    return assign(mx.array(whole), src.reshape(-1), chosen)
+
+
+def einsum(
+    a: mx.array, a_labels: list[int], b: mx.array | None, b_labels: list[int], labels: list[int]
+) -> mx.array:
+    left, right, result = (
+        "".join(ascii_lowercase[n] for n in x) for x in (a_labels, b_labels, labels)
+    )
+    if b is None:
+        return mx.einsum(f"{left}->{result}", a)
+    return mx.einsum(f"{left},{right}->{result}", a, b)
+
+
+def grouped_matmul(a: mx.array, b: mx.array, ends: mx.array) -> mx.array:
+    """As a mixture of experts calls it: each row is a matrix, with its group's index."""
+    require(a.dtype == mx.float32 or mx.default_device() != mx.cpu, "this dtype on the CPU")
+    groups = mx.searchsorted(ends, mx.arange(a.shape[0]), side="right")
+    return mx.gather_mm(a[:, None], b, rhs_indices=groups, sorted_indices=True).squeeze(1)
+
+
+def single(t: mx.array) -> mx.array:
+    require(t.dtype == mx.float32, "complex numbers of this precision")
+    return t
+
+
+def as_complex(pairs: mx.array) -> mx.array:
+    return single(pairs)[..., 0] + 1j * pairs[..., 1]
+
+
+def as_pairs(signal: mx.array) -> mx.array:
+    return mx.stack([mx.real(signal), mx.imag(signal)], -1)
+
+
+def fft(t: mx.array, dims: list[int], inverse: bool, mode: int) -> mx.array:
+    transform = mx.fft.ifftn if inverse else mx.fft.fftn
+    return as_pairs(transform(as_complex(t), None, dims, FFT_NORMS[mode]))
+
+
+def rfft(t: mx.array, dims: list[int], mode: int) -> mx.array:
+    return as_pairs(mx.fft.rfftn(single(t), None, dims, FFT_NORMS[mode]))
+
+
+def irfft(t: mx.array, dims: list[int], n: int, mode: int) -> mx.array:
+    signal = as_complex(t)
+    sizes = (*(signal.shape[dim] for dim in dims[:-1]), n)
+    return mx.fft.irfftn(signal, sizes, dims, FFT_NORMS[mode])
 
 
 def rand(shape: list[int], dtype: mx.Dtype) -> mx.array:

@@ -12,12 +12,15 @@ from assay.subjects.conventions import Convention
 Arguments = Mapping[str, Any]
 
 RELATIONS = ("gt", "ge", "lt", "le", "eq", "ne")
-PAIRS = ("add", "sub", "mul", "maximum", "minimum", "remainder_tensor")
+PAIRS = ("add", "sub", "mul", "maximum", "minimum", "remainder_tensor", "pow_tensor")
+BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 TO_F32 = {"i32": "f32", "i64": "f32"}
 WITH_NUMBERS = {
     **{f"{name}_scalar": ("t", "scalar") for name in ("add", "mul", "div", "remainder")},
     **{f"{name}_scalar_": ("t", "scalar") for name in ("add", "mul", "div")},
     "pow_scalar": ("t", "exponent"),
+    "pow_base": ("t", "base"),
+    "hardtanh": ("t", "min", "max"),
     "clamp": ("t", "min", "max"),
     "clamp_min": ("t", "min"),
     "clamp_max": ("t", "max"),
@@ -32,7 +35,7 @@ def tensors(args: Arguments) -> list[Values]:
 
 
 def is_integer(t: Values) -> bool:
-    return t.dtype.kind == "i"
+    return t.dtype.kind in "biu"
 
 
 def doubles(t: Values) -> Values:
@@ -55,13 +58,16 @@ def promotes_result(op: str, args: Arguments) -> bool:
 
 
 @np.errstate(all="ignore")
-def leaves_i32(op: str, args: Arguments) -> bool:
-    if op not in ("sum", "sum_dim", "sum_dims", "prod", "prod_dim") or args["t"].dtype != np.int32:
+def leaves_32_bits(op: str, args: Arguments) -> bool:
+    if op not in ("sum", "sum_dim", "sum_dims", "prod", "prod_dim"):
         return False
     t = args["t"]
+    if not is_integer(t) or t.itemsize > 4:
+        return False
+    limit = 2**32 if t.dtype.kind == "u" else 2**31
     axes = (args["dim"],) if "dim" in args else tuple(args.get("dims", ()))
     reduce = np.sum if op.startswith("sum") else np.prod
-    return bool((np.abs(reduce(doubles(t), axes if axes and t.ndim else None)) >= 2**31).any())
+    return bool((np.abs(reduce(doubles(t), axes if axes and t.ndim else None)) >= limit).any())
 
 
 def names_axis_of_0d(op: str, args: Arguments) -> bool:
@@ -106,11 +112,21 @@ def rounds_step(op: str, args: Arguments) -> bool:
     return bool(float(second - first) != step)
 
 
+@np.errstate(all="ignore")
+def rounds_quotient(op: str, args: Arguments) -> bool:
+    if op != "div_rounded" or is_integer(args["a"]) or args["a"].itemsize > 2:
+        return False
+    quotient, dtype = doubles(args["a"]) / doubles(args["b"]), args["a"].dtype
+    return bool(
+        (np.floor(doubles(quotient.astype(dtype))) > np.floor(quotient).astype(dtype)).any()
+    )
+
+
 CONVENTIONS = [
     Convention(
         "arrays are converted to their promoted dtype first, and a 0-d one counts like any other",
         "result_type in mlx/utils.h; type_rules in mlx/dtype.cpp",
-        promotes=dict.fromkeys(PAIRS, ("a", "b")) | {"where": ("x", "y")},
+        promotes=dict.fromkeys(PAIRS + BITWISE, ("a", "b")) | {"where": ("x", "y")},
         compares={f"{name}_tensor": ("a", "b") for name in RELATIONS}
         | {"searchsorted": ("sorted_seq", "values")},
     ),
@@ -134,9 +150,9 @@ CONVENTIONS = [
         widens=TO_F32,
     ),
     Convention(
-        "the sum and the product of i32 are i32",
+        "the sum and the product of integers of up to 32 bits have 32 bits",
         "sum and prod in mlx/ops.cpp",
-        leaves_out=leaves_i32,
+        leaves_out=leaves_32_bits,
     ),
     Convention(
         "a 0-d array has no axis to name",
@@ -157,6 +173,13 @@ CONVENTIONS = [
         "one of several ties has the median's gradient",
         "median in mlx/ops.cpp",
         leaves_out=differentiates_tied_median,
+    ),
+    Convention(
+        "a scattered product has no gradient",
+        "Scatter::vjp in mlx/primitives.cpp",
+        leaves_out=lambda op, args: (
+            op == "scatter_reduce" and args["reduction"] == 1 and "upstream" in args
+        ),
     ),
     Convention(
         "selu's constants are 1.0507 and 1.67326, which are right for half types only",
@@ -182,6 +205,11 @@ CONVENTIONS = [
         "arange steps by dtype(start + step) - dtype(start)",
         "mx.arange",
         leaves_out=rounds_step,
+    ),
+    Convention(
+        "floor division is floor after divide, so a half quotient may round up to a whole number",
+        "mx.floor_divide",
+        leaves_out=rounds_quotient,
     ),
     Convention(
         "clipping always multiplies, so a NaN norm makes every gradient NaN",

@@ -7,7 +7,7 @@ from typing import Any, Final
 import mlx.core as mx
 from mlx import nn, optimizers
 
-from assay.subjects.adapters.mlx_arrays import assign, is_float, require
+from assay.subjects.adapters.mlx_arrays import assign, int32, is_float, require
 
 REDUCTIONS: Final = ("none", "mean", "sum")
 Sizes = int | Sequence[int]
@@ -96,6 +96,35 @@ def attention(
     ).squeeze(added)
 
 
+def grouped_attention(
+    query: mx.array,
+    key: mx.array,
+    value: mx.array,
+    key_lengths: mx.array | None,
+    is_causal: bool,
+    window: int,
+    scale: float,
+) -> mx.array:
+    scale = scale if scale > 0 else 1 / math.sqrt(query.shape[-1] or 1)
+    if key_lengths is None:
+        mask, size = "causal" if is_causal else None, int32(window) or -1
+        return mx.fast.scaled_dot_product_attention(
+            query, key, value, scale=scale, mask=mask, window_size=size
+        )
+    distance = key_lengths.reshape(-1, 1, 1, 1) - 1 - mx.arange(key.shape[2])
+    if is_causal:
+        distance = distance - mx.arange(query.shape[2])[::-1, None]
+    is_seen = (distance >= 0) & (distance < (int32(window) or key.shape[2]))
+    return mx.fast.scaled_dot_product_attention(query, key, value, scale=scale, mask=is_seen)
+
+
+def rope(t: mx.array, features: int, offset: int, base: float, interleaved: bool) -> mx.array:
+    batch = t if t.ndim > 2 else t[None]
+    return mx.fast.rope(
+        batch, features, traditional=bool(interleaved), base=base, scale=1, offset=int32(offset)
+    ).reshape(t.shape)
+
+
 def convolve(
     function: Callable[..., mx.array],
     input: mx.array,
@@ -150,7 +179,7 @@ def max_pool(
 ) -> mx.array:
     require(max(listed(dilation)) == 1 and not ceil_mode, "dilation or ceil mode in pooling")
     dims = len(listed(kernel_size))
-    module = (nn.MaxPool1d if dims == 1 else nn.MaxPool2d)(kernel_size, stride, padding)
+    module = [nn.MaxPool1d, nn.MaxPool2d, nn.MaxPool3d][dims - 1](kernel_size, stride, padding)
     return channels_last(module, input, dims + 2)
 
 
@@ -165,7 +194,7 @@ def avg_pool(
     require(not ceil_mode, "ceil mode in pooling")
     require(count_include_pad or not any(listed(padding)), "padding that is not counted")
     dims = len(listed(kernel_size))
-    module = (nn.AvgPool1d if dims == 1 else nn.AvgPool2d)(kernel_size, stride, padding)
+    module = [nn.AvgPool1d, nn.AvgPool2d, nn.AvgPool3d][dims - 1](kernel_size, stride, padding)
     return channels_last(module, input, dims + 2)
 
 
