@@ -63,7 +63,8 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
   }
   const auto avoiding_crashes = [&](Tensor image, Tensor kernel, const Tensor& offsets) {
     std::vector<int64_t> padding = geometry.padding.vec();
-    if (!geometry.is_transposed() && may_miss_image(image, kernel, geometry)) {
+    if (!geometry.is_transposed() &&
+        (may_miss_image(image, kernel, geometry) || has_shallow_volume(image, kernel, geometry))) {
       image = padded(image, padding, 0);
       std::ranges::fill(padding, 0);
     }
@@ -77,7 +78,7 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
     }
     Geometry safe = geometry;
     safe.padding = padding;
-    return gradients_drift(image, kernel, offsets, safe)
+    return needs_gradients_in_pieces(image, kernel, offsets, safe)
                ? with_gradients_in_pieces(convolve, image, kernel, offsets, safe)
                : convolve(image, kernel, offsets, padding);
   };

@@ -87,8 +87,19 @@ class ConvGradients {
 
 }  // namespace
 
-bool gradients_drift(const Tensor& input, const Tensor& weight, const Tensor& bias,
-                     const Geometry& geometry) {
+bool has_shallow_volume(const Tensor& input, const Tensor& weight, const Geometry& geometry) {
+  if (geometry.padding.size() != 3 || geometry.padding[0] == 0 || !is_differentiated(weight)) {
+    return false;
+  }
+  const int64_t depth = input.size(-3);
+  return geometry.is_transposed()
+             ? ((depth - 1) * geometry.stride[0]) + geometry.output_padding[0] <
+                   2 * geometry.padding[0]
+             : depth <= geometry.dilation[0] * (weight.size(2) - 1);
+}
+
+bool needs_gradients_in_pieces(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                               const Geometry& geometry) {
   if (!is_differentiated(weight) && !is_differentiated(bias)) {
     return false;
   }
@@ -110,7 +121,7 @@ bool gradients_drift(const Tensor& input, const Tensor& weight, const Tensor& bi
                    geometry.stride[i]);
     pixels = saturating_product({pixels, along});
   }
-  return pixels > kLongestPlainSum;
+  return pixels > kLongestPlainSum || has_shallow_volume(input, weight, geometry);
 }
 
 Tensor with_gradients_in_pieces(Convolve convolve, const Tensor& input, const Tensor& weight,
