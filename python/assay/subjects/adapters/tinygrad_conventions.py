@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from assay.subjects.conventions import Convention
+from assay_reference.dtypes import F8E5M2
 
 PAIRS = ("add", "sub", "mul", "div", "maximum", "minimum", "fmod_tensor", "remainder_tensor")
 BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
@@ -42,8 +43,14 @@ def _is_bf16_cell_gradient(op: str, args: Mapping[str, Any]) -> bool:
     return op == "lstm_cell" and "upstream" in args and args["input"].dtype == ml_dtypes.bfloat16
 
 
-def _scans_i32(op: str, args: Mapping[str, Any]) -> bool:
-    return op in ("cumsum", "cumprod") and args["t"].dtype == np.int32
+def _scans_narrow_integers(op: str, args: Mapping[str, Any]) -> bool:
+    return op in ("cumsum", "cumprod") and args["t"].dtype.kind in "biu" and args["t"].itemsize < 8
+
+
+def _overflows_e5m2(op: str, args: Mapping[str, Any]) -> bool:
+    if op != "to_dtype" or args["dtype"] != F8E5M2.code:
+        return False
+    return bool((np.abs(args["t"].astype(float)) > F8E5M2.largest).any())
 
 
 def _takes_too_long(op: str, args: Mapping[str, Any]) -> bool:
@@ -76,9 +83,14 @@ CONVENTIONS = [
         leaves_out=_has_wider_logits,
     ),
     Convention(
-        "running sums and products of i32 stay in i32",
+        "running sums and products of narrower integers are not widened to i64",
         "sum_acc_dtype in tinygrad/dtype.py, and Tensor.prod",
-        leaves_out=_scans_i32,
+        leaves_out=_scans_narrow_integers,
+    ),
+    Convention(
+        "a cast to FP8 saturates",
+        "f2f_clamp in tinygrad/codegen/decomp/dtype.py",
+        leaves_out=_overflows_e5m2,
     ),
     Convention(
         "tied extremes along a dim share the gradient",

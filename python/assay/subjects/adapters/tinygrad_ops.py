@@ -29,7 +29,9 @@ def number_for(t: Tensor, scalar: float) -> float:
 
 
 def element_of(t: Tensor, value: float) -> float:
-    """A float would promote an integer tensor."""
+    """A float would promote an integer tensor, and an int a bool one."""
+    if t.dtype == dtypes.bool:
+        return bool(value)
     return value if t.is_floating_point() else int(value)
 
 
