@@ -27,6 +27,11 @@ DTYPES = {
     "f64": jnp.float64,
     "i32": jnp.int32,
     "i64": jnp.int64,
+    "u8": jnp.uint8,
+    "i8": jnp.int8,
+    "bool": jnp.bool_,
+    "f8e4m3": jnp.float8_e4m3fn,
+    "f8e5m2": jnp.float8_e5m2,
 }
 
 seed = SEEDS.seed

@@ -12,15 +12,20 @@ from assay.subjects.arrays import Values, dtype_name
 Arguments = Mapping[str, Any]
 
 RELATIONS = ("gt", "ge", "lt", "le", "eq", "ne")
-PAIRS = ("add", "sub", "mul", "maximum", "minimum", "fmod_tensor", "remainder_tensor")
+PAIRS = (
+    *("add", "sub", "mul", "maximum", "minimum", "fmod_tensor", "remainder_tensor", "pow_tensor"),
+    *("bitwise_and", "bitwise_or", "bitwise_xor"),
+)
 # They make floats of integers.
 FUNCTIONS = (
     *("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "reciprocal", "erf", "erfc"),
     *("sin", "cos", "tan", "asin", "acos", "atan", "sigmoid", "tanh_op", "logsumexp"),
+    *("sinh", "cosh", "asinh", "acosh", "atanh"),
 )
 WITH_NUMBERS = {
     **{f"{name}_scalar": ("t", "scalar") for name in ("add", "mul", "div", "fmod", "remainder")},
     "pow_scalar": ("t", "exponent"),
+    "pow_base": ("t", "base"),
     "clamp": ("t", "min", "max"),
     "clamp_min": ("t", "min"),
     "clamp_max": ("t", "max"),
@@ -33,7 +38,7 @@ ORDERING_OPS = frozenset(["sort", "argsort", "topk", "unique", "nonzero"])
 
 
 def is_integer(values: Values) -> bool:
-    return values.dtype.kind == "i"
+    return values.dtype.kind in "iub"
 
 
 def _smallest_normal(t: Values) -> float:
@@ -74,6 +79,12 @@ def draws_from_wide_range(op: str, args: Arguments) -> bool:
         return False
     span: int = args["high"] - args["low"]
     return span > 2**24 and span.bit_count() > 1
+
+
+def inverts_integers(op: str, args: Arguments) -> bool:
+    if op != "pow_tensor" or not (is_integer(args["a"]) and is_integer(args["b"])):
+        return False
+    return bool((args["b"] < 0).any())
 
 
 CONVENTIONS = [
@@ -131,6 +142,11 @@ CONVENTIONS = [
         "randint is biased over a range that is wide for its dtype and no power of 2",
         "jax.random.randint",
         leaves_out=draws_from_wide_range,
+    ),
+    Convention(
+        "a negative power of an integer is left to the implementation",
+        "jax.numpy.power",
+        leaves_out=inverts_integers,
     ),
     Convention(
         "the sign of NaN is NaN",

@@ -9,10 +9,13 @@ import jax.numpy as jnp
 import jax.scipy.special
 from jax import Array, lax
 
-Sizes = Sequence[int]
+from assay.subjects.adapters.jax_axes import Sizes, at_axis, axes, axis, only_if
+from assay.subjects.adapters.jax_indexing import INDEXING
+from assay.subjects.adapters.jax_layers import LAYERS
 
 # XLA compiles a kernel for each result, so thousands of them would count as a hang.
 MOST_RESULTS = 64
+FFT_NORMS = ("backward", "ortho", "forward")
 
 # JAX has no global generator: each random op takes a key.
 SEEDS = random.Random(0)
@@ -20,20 +23,6 @@ SEEDS = random.Random(0)
 
 def fresh_key() -> Array:
     return jax.random.key(SEEDS.getrandbits(32))
-
-
-def only_if(has_form: bool, lack: str) -> None:
-    if not has_form:
-        raise NotImplementedError(lack)
-
-
-def axis(t: Array, dim: int) -> int:
-    only_if(t.ndim > 0, "a 0-d array has no axis")
-    return dim % len(t.shape)
-
-
-def at_axis(t: Array, dim: int, index: Any) -> tuple[Any, ...]:
-    return (*[slice(None)] * axis(t, dim), index)
 
 
 def mask(truths: Array, like: Array) -> Array:
@@ -44,11 +33,39 @@ def accumulator(t: Array) -> Any:
     return jnp.int64 if jnp.issubdtype(t.dtype, jnp.integer) else None
 
 
+def signed(total: Array) -> Array:
+    """As in NumPy, a sum or product of unsigned integers is u64, which the catalogue lacks."""
+    return total.astype(jnp.int64) if total.dtype == jnp.uint64 else total
+
+
+def sign(t: Array) -> Array:
+    only_if(t.dtype != jnp.bool_, "sign takes only numbers")
+    return jnp.sign(t)
+
+
 def softplus(t: Array, beta: float, threshold: float) -> Array:
     # From here on, softplus(x) rounds to x.
     unnoticed = 37 if t.dtype == jnp.float64 else 17
     only_if(beta == 1 and threshold >= unnoticed, "softplus has no beta or threshold")
     return jax.nn.softplus(t)
+
+
+def rsqrt(t: Array) -> Array:
+    only_if(jnp.issubdtype(t.dtype, jnp.floating), "rsqrt takes only floats")
+    return lax.rsqrt(t)
+
+
+def hardtanh(t: Array, min: float, max: float) -> Array:
+    only_if((min, max) in ((-1, 1), (0, 6)), "hard_tanh and relu6 have fixed limits")
+    result: Array = jax.nn.hard_tanh(t) if min else jax.nn.relu6(t)
+    return result
+
+
+def div_rounded(a: Array, b: Array, floor: bool) -> Array:
+    if floor:
+        return jnp.floor_divide(a, b)
+    only_if(jnp.issubdtype(a.dtype, jnp.integer), "only a division of integers truncates")
+    return lax.div(*jnp.broadcast_arrays(a, b))
 
 
 def median(t: Array) -> Array:
@@ -102,6 +119,11 @@ def split(t: Array, split_size: int, dim: int) -> list[Array]:
     return list(jnp.split(t, cuts, dim))
 
 
+def split_with_sizes(t: Array, sizes: Sizes, dim: int) -> Sequence[Array]:
+    only_if(len(sizes) <= MOST_RESULTS, "so many results take too long to compile")
+    return lax.split(t, sizes, axis(t, dim))
+
+
 def unbind(t: Array, dim: int) -> Sequence[Array]:
     only_if(t.shape[dim] <= MOST_RESULTS, "so many results take too long to compile")
     return list(jnp.unstack(t, axis=dim))
@@ -114,34 +136,6 @@ def pad_mode(t: Array, padding: Sizes, mode: int, value: float) -> Array:
         return lax.pad(t, jnp.array(value, t.dtype), [(*pair, 0) for pair in widths])
     only_if(min(padding, default=0) >= 0, "pad does not crop")
     return jnp.pad(t, widths, ["reflect", "edge", "wrap"][mode - 1])
-
-
-def places(t: Array, dim: int, index: Array) -> tuple[Array, ...]:
-    only_if(index.ndim == t.ndim, "an index has the rank of its array")
-    grid = list(jnp.indices(index.shape, sparse=True))
-    grid[axis(t, dim)] = index
-    return tuple(grid)
-
-
-def corner(t: Array, shape: Sequence[int | None]) -> Array:
-    only_if(len(shape) == t.ndim, "an index has the rank of its array")
-    return t[tuple(slice(size) for size in shape)]
-
-
-def gather(t: Array, dim: int, index: Array) -> Array:
-    dim = axis(t, dim)
-    shape = [None if i == dim else size for i, size in enumerate(index.shape)]
-    return jnp.take_along_axis(corner(t, shape), index, dim)
-
-
-def narrow_scatter(input: Array, src: Array, dim: int, start: int) -> Array:
-    part = slice(start, start + src.shape[dim] or (None if start else 0))
-    return input.at[at_axis(input, dim, part)].set(src.astype(input.dtype))
-
-
-def embedding(weight: Array, indices: Array, padding_idx: int, by_freq: bool, _: bool) -> Array:
-    only_if(padding_idx == -1 and not by_freq, "take has no padding index and no scaling")
-    return jnp.take(weight, indices, axis=0)
 
 
 def one_hot(t: Array, num_classes: int) -> Array:
@@ -163,141 +157,23 @@ def multinomial(probs: Array, num_samples: int, replacement: bool) -> Array:
     return jax.vmap(draw)(jax.random.split(fresh_key(), len(probs)), probs)
 
 
-def affine(t: Array, weight: Array | None, bias: Array | None, later_axes: int = 0) -> Array:
-    """JAX's functions take no bias and no scale, so a program applies them to the result."""
-    if weight is None and bias is None:
-        return t
-    only_if(t.dtype.itemsize > 2, "a bias or scale is a second step, which rounds a half again")
-    if weight is not None:
-        t = t * weight.reshape((*weight.shape, *[1] * later_axes))
-    return t if bias is None else t + bias.reshape((*bias.shape, *[1] * later_axes))
+def as_complex(pairs: Array) -> Array:
+    return lax.complex(pairs[..., 0], pairs[..., 1])
 
 
-def linear(input: Array, weight: Array, bias: Array | None) -> Array:
-    return affine(jnp.inner(input, weight), None, bias)
+def as_pairs(signal: Array) -> Array:
+    return jnp.stack([signal.real, signal.imag], -1)
 
 
-def bilinear(input1: Array, input2: Array, weight: Array, bias: Array | None) -> Array:
-    return affine(jnp.einsum("...i,oij,...j->...o", input1, weight, input2), None, bias)
+def fft(t: Array, dims: Sizes, inverse: bool, mode: int) -> Array:
+    transform = jnp.fft.ifftn if inverse else jnp.fft.fftn
+    return as_pairs(transform(as_complex(t), None, dims, FFT_NORMS[mode]))
 
 
-def attention(
-    query: Array,
-    key: Array,
-    value: Array,
-    attn_mask: Array | None,
-    dropout_p: float,
-    is_causal: bool,
-    scale: float,
-) -> Array:
-    only_if(dropout_p == 0, "attention has no dropout")
-    only_if(key.shape == value.shape, "attention's keys and values have one shape")
-    only_if(query.shape[:-2] == key.shape[:-2], "attention does not broadcast its batch")
-    only_if(query.ndim <= 4, "attention has one batch axis")
-    # JAX has the heads after the positions.
-    q, k, v = (jnp.array(t, ndmin=4).swapaxes(1, 2) for t in (query, key, value))
-    result = jax.nn.dot_product_attention(
-        q, k, v, attn_mask, scale=scale if scale > 0 else None, is_causal=is_causal
-    )
-    return result.swapaxes(1, 2).reshape(query.shape)
-
-
-def batched(function: Callable[[Array], Array], input: Array, rank: int) -> Array:
-    return function(input) if input.ndim == rank else function(input[None])[0]
-
-
-def listed(*options: int | Sizes) -> list[Sizes]:
-    return [[option] if isinstance(option, int) else option for option in options]
-
-
-def conv(input: Array, weight: Array, bias: Array | None, *options: Any) -> Array:
-    stride, padding, dilation, (groups,) = listed(*options)
-    widths = [(p, p) for p in padding]
-    result = batched(
-        lambda x: lax.conv_general_dilated(x, weight, stride, widths, None, dilation, None, groups),
-        input,
-        weight.ndim,
-    )
-    return affine(result, None, bias, len(stride))
-
-
-def conv_transpose(input: Array, weight: Array, bias: Array | None, *options: Any) -> Array:
-    stride, padding, output_padding, dilation, (groups,) = listed(*options)
-    only_if(groups == 1, "conv_transpose has no groups")
-    widths = [(p, p - extra) for p, extra in zip(padding, output_padding, strict=True)]
-    dims = "DHW"[-len(stride) :]
-    layouts = ("NC" + dims, "OI" + dims, "NC" + dims)
-    result = batched(
-        lambda x: lax.conv_transpose(
-            x, weight, stride, widths, dilation, layouts, True, use_consistent_padding=True
-        ),
-        input,
-        weight.ndim,
-    )
-    return affine(result, None, bias, len(stride))
-
-
-def max_pool(input: Array, *options: Any) -> Array:
-    kernel_size, stride, padding, dilation, (ceil_mode,) = listed(*options)
-    only_if(not ceil_mode, "reduce_window has no ceil mode")
-    ones = [1] * (input.ndim - len(stride))
-    widths = [(0, 0)] * len(ones) + [(p, p) for p in padding]
-    window, steps, gaps = (*ones, *kernel_size), (*ones, *stride), (*ones, *dilation)
-    result: Array = lax.reduce_window(input, -jnp.inf, lax.max, window, steps, widths, None, gaps)
-    return result
-
-
-def im2col(
-    input: Array, kernel_size: Sizes, dilation: Sizes, padding: Sizes, stride: Sizes
-) -> Array:
-    widths = [(p, p) for p in padding]
-    patches = batched(
-        lambda x: lax.conv_general_dilated_patches(x, kernel_size, stride, widths, None, dilation),
-        input,
-        4,
-    )
-    return lax.collapse(patches, patches.ndim - 2)
-
-
-def interpolate(input: Array, output_size: Sizes, mode: int, align_corners: bool) -> Array:
-    only_if(mode != 0 and not align_corners, "resize samples at the pixels' centres")
-    method = "cubic-pytorch" if mode == 2 else "linear"
-    result: Array = jax.image.resize(input, (*input.shape[:2], *output_size), method, False)
-    return result
-
-
-def standardized(t: Array, axes: Sizes, eps: float, *statistics: Array) -> Array:
-    result: Array = jax.nn.standardize(t, tuple(axes), *statistics, epsilon=eps, algorithm="stable")
-    return result
-
-
-def group_norm(
-    input: Array, num_groups: int, weight: Array | None, bias: Array | None, eps: float
-) -> Array:
-    groups = input.reshape(len(input), num_groups, input.shape[1] // num_groups, *input.shape[2:])
-    standard = standardized(groups, range(2, groups.ndim), eps).reshape(input.shape)
-    return affine(standard, weight, bias, input.ndim - 2)
-
-
-def running_norm(
-    batch_axes: Sizes, input: Array, weight: Array | None, bias: Array | None, *options: Any
-) -> Array:
-    mean, variance, uses_input, _, eps = options
-    later_axes = range(2, input.ndim)
-    given = [] if mean is None else [mean, variance]
-    only_if(not (uses_input and given), "standardize updates no running statistics")
-    only_if(all(t.dtype == input.dtype for t in given), "standardize promotes to its statistics")
-    statistics = (t.reshape(len(t), *[1] * len(later_axes)) for t in given)
-    standard = standardized(input, [*batch_axes, *later_axes], eps, *statistics)
-    return affine(standard, weight, bias, len(later_axes))
-
-
-def batch_norm(*arguments: Any) -> Array:
-    return running_norm([0], *arguments)
-
-
-def instance_norm(*arguments: Any) -> Array:
-    return running_norm([], *arguments)
+def irfft(t: Array, dims: Sizes, n: int, mode: int) -> Array:
+    spectrum = as_complex(t)
+    sizes = [*(spectrum.shape[dim] for dim in dims[:-1]), n]
+    return jnp.fft.irfftn(spectrum, sizes, dims, FFT_NORMS[mode])
 
 
 OPS: dict[str, Callable[..., Any]] = {
@@ -308,7 +184,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "ceil": jnp.ceil,
     "trunc": jnp.trunc,
     "round": jnp.round,
-    "sign": jnp.sign,
+    "sign": sign,
     "frac": lambda t: jnp.modf(t)[0],
     "exp": jnp.exp,
     "expm1": jnp.expm1,
@@ -324,6 +200,12 @@ OPS: dict[str, Callable[..., Any]] = {
     "asin": jnp.asin,
     "acos": jnp.acos,
     "atan": jnp.atan,
+    "rsqrt": rsqrt,
+    "sinh": jnp.sinh,
+    "cosh": jnp.cosh,
+    "asinh": jnp.asinh,
+    "acosh": jnp.acosh,
+    "atanh": jnp.atanh,
     "erf": jax.scipy.special.erf,
     "erfc": jax.scipy.special.erfc,
     "pow_scalar": lambda t, exponent: t**exponent,
@@ -341,6 +223,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "selu": jax.nn.selu,
     "hardswish": jax.nn.hard_swish,
     "hardsigmoid": jax.nn.hard_sigmoid,
+    "hardtanh": hardtanh,
     "softmax": lambda t, dim: jax.nn.softmax(t, axis(t, dim)),
     "log_softmax": lambda t, dim: jax.nn.log_softmax(t, axis(t, dim)),
     "leaky_relu": jax.nn.leaky_relu,
@@ -364,6 +247,15 @@ OPS: dict[str, Callable[..., Any]] = {
     "div_scalar": lambda t, scalar: t / scalar,
     "fmod_scalar": jnp.fmod,
     "remainder_scalar": jnp.remainder,
+    "div_rounded": div_rounded,
+    "pow_tensor": jnp.power,
+    "pow_base": lambda t, base: base**t,
+    "clamp_tensor": jnp.clip,
+    # bitwise
+    "bitwise_not": jnp.bitwise_not,
+    "bitwise_and": jnp.bitwise_and,
+    "bitwise_or": jnp.bitwise_or,
+    "bitwise_xor": jnp.bitwise_xor,
     # compare
     "gt_scalar": lambda t, scalar: mask(t > scalar, t),
     "gt_tensor": lambda a, b: mask(a > b, a),
@@ -382,12 +274,13 @@ OPS: dict[str, Callable[..., Any]] = {
     "logical_not": lambda t: mask(jnp.logical_not(t), t),
     "logical_and": lambda a, b: mask(jnp.logical_and(a, b), a),
     "logical_or": lambda a, b: mask(jnp.logical_or(a, b), a),
+    "logical_xor": lambda a, b: mask(jnp.logical_xor(a, b), a),
     "isclose": lambda a, b, rtol, atol: jnp.isclose(a, b, rtol, atol).astype(a.dtype),
     "all_finite": lambda t: jnp.isfinite(t).all(),
     # reduce
-    "sum": jnp.sum,
+    "sum": lambda t: signed(t.sum()),
     "mean": jnp.mean,
-    "prod": jnp.prod,
+    "prod": lambda t: signed(t.prod()),
     "min": jnp.min,
     "max": jnp.max,
     "norm": jnp.linalg.vector_norm,
@@ -397,9 +290,9 @@ OPS: dict[str, Callable[..., Any]] = {
     "count_nonzero": jnp.count_nonzero,
     "any": lambda t: mask(t.any(), t),
     "all": lambda t: mask(t.all(), t),
-    "sum_dim": lambda t, dim, keepdim: t.sum(axis(t, dim), keepdims=keepdim),
+    "sum_dim": lambda t, dim, keepdim: signed(t.sum(axis(t, dim), keepdims=keepdim)),
     "mean_dim": lambda t, dim, keepdim: t.mean(axis(t, dim), keepdims=keepdim),
-    "prod_dim": lambda t, dim, keepdim: t.prod(axis(t, dim), keepdims=keepdim),
+    "prod_dim": lambda t, dim, keepdim: signed(t.prod(axis(t, dim), keepdims=keepdim)),
     "logsumexp": lambda t, dim, keepdim: jax.nn.logsumexp(t, axis(t, dim), keepdims=keepdim),
     "min_dim": lambda t, dim, keepdim: t.min(axis(t, dim), keepdims=keepdim),
     "max_dim": lambda t, dim, keepdim: t.max(axis(t, dim), keepdims=keepdim),
@@ -407,9 +300,14 @@ OPS: dict[str, Callable[..., Any]] = {
     "argmin": lambda t, dim, keepdim: t.argmin(axis(t, dim), keepdims=keepdim),
     "var_dim": lambda t, dim, keepdim: t.var(axis(t, dim), ddof=1, keepdims=keepdim),
     "std_dim": lambda t, dim, keepdim: t.std(axis(t, dim), ddof=1, keepdims=keepdim),
-    "sum_dims": lambda t, dims, keepdim: t.sum(
-        tuple(axis(t, dim) for dim in dims) or None, keepdims=keepdim
+    "sum_dims": lambda t, dims, keepdim: signed(t.sum(axes(t, dims) or None, keepdims=keepdim)),
+    "mean_dims": lambda t, dims, keepdim: t.mean(axes(t, dims), keepdims=keepdim),
+    "var_dims": lambda t, dims, unbiased, keepdim: t.var(
+        axes(t, dims), ddof=int(unbiased), keepdims=keepdim
     ),
+    "amin": lambda t, dims, keepdim: t.min(axes(t, dims), keepdims=keepdim),
+    "amax": lambda t, dims, keepdim: t.max(axes(t, dims), keepdims=keepdim),
+    "any_dims": lambda t, dims, keepdim: mask(t.any(axes(t, dims), keepdims=keepdim), t),
     "norm_p_dim": lambda t, p, dim, keepdim: jnp.linalg.vector_norm(
         t, ord=p, axis=axis(t, dim), keepdims=keepdim
     ),
@@ -434,6 +332,8 @@ OPS: dict[str, Callable[..., Any]] = {
     "permute": lambda t, dims: t.transpose(dims),
     "select": lambda t, dim, index: t[at_axis(t, dim, index)],
     "narrow": narrow,
+    "slice": lambda t, dim, start, end, step: t[at_axis(t, dim, slice(start, end, step))],
+    "squeeze_dims": lambda t, dims: t.squeeze([dim for dim in axes(t, dims) if t.shape[dim] == 1]),
     "squeeze": lambda t, dim: t.squeeze(dim if t.shape[axis(t, dim)] == 1 else ()),
     "unsqueeze": jnp.expand_dims,
     "expand": expand,
@@ -441,33 +341,18 @@ OPS: dict[str, Callable[..., Any]] = {
     "diagonal": jnp.diagonal,
     "repeat": jnp.tile,
     "tile": jnp.tile,
-    "flip": lambda t, dims: jnp.flip(t, [axis(t, dim) for dim in dims]),
+    "flip": lambda t, dims: jnp.flip(t, axes(t, dims)),
     "roll": lambda t, shift, dim: jnp.roll(t, shift, axis(t, dim)),
     "cat2": lambda a, b, dim: cat([a, b], dim),
     "cat": cat,
     "stack": jnp.stack,
     "split": split,
+    "split_with_sizes": split_with_sizes,
     "unbind": unbind,
     "pad": lambda t, padding, value: pad_mode(t, padding, 0, value),
     "pad_mode": pad_mode,
     "triu": jnp.triu,
     "tril": jnp.tril,
-    # index
-    "index_select": lambda t, dim, index: jnp.take(t, index.reshape(-1), axis(t, dim)),
-    "gather": gather,
-    "index_add": lambda t, dim, index, src: t.at[at_axis(t, dim, index.reshape(-1))].add(src),
-    "scatter": lambda t, dim, index, src: t.at[places(t, dim, index)].set(corner(src, index.shape)),
-    "scatter_add": lambda t, dim, index, src: t.at[places(t, dim, index)].add(
-        corner(src, index.shape)
-    ),
-    "select_scatter": lambda input, src, dim, index: input.at[at_axis(input, dim, index)].set(
-        src.astype(input.dtype)
-    ),
-    "narrow_scatter": narrow_scatter,
-    "masked_fill": lambda t, mask, value: jnp.where(mask, jnp.array(value, t.dtype), t),
-    "where": jnp.where,
-    "nonzero": jnp.argwhere,
-    "embedding": embedding,
     # create
     "zeros": lambda shape, dtype: jnp.zeros(shape, dtype),
     "ones": lambda shape, dtype: jnp.ones(shape, dtype),
@@ -492,26 +377,10 @@ OPS: dict[str, Callable[..., Any]] = {
     "to_dtype": lambda t, dtype: t.astype(dtype),
     # device
     "to_device": lambda t: jax.device_put(t),
-    # linalg
-    "matmul": jnp.matmul,
-    "linear": linear,
-    "bilinear": bilinear,
-    "scaled_dot_product_attention": attention,
-    # conv
-    "conv1d": conv,
-    "conv2d": conv,
-    "conv3d": conv,
-    "conv_transpose1d": conv_transpose,
-    "conv_transpose2d": conv_transpose,
-    "conv_transpose3d": conv_transpose,
-    # pool
-    "max_pool1d": max_pool,
-    "max_pool2d": max_pool,
-    # spatial
-    "im2col": im2col,
-    "interpolate": interpolate,
-    # norm
-    "group_norm": group_norm,
-    "batch_norm": batch_norm,
-    "instance_norm": instance_norm,
+    # fft
+    "fft": fft,
+    "rfft": lambda t, dims, mode: as_pairs(jnp.fft.rfftn(t, None, dims, FFT_NORMS[mode])),
+    "irfft": irfft,
+    **INDEXING,
+    **LAYERS,
 }
