@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from tinygrad import Device, Tensor, dtypes
+from tinygrad import Context, Device, Tensor, dtypes
 from tinygrad.device import CompileError
 from tinygrad.helpers import DEV, PARALLEL
 
@@ -47,7 +47,9 @@ seed = Tensor.manual_seed
 def _lack(name: str, device: str) -> str | None:
     """tinygrad lists dtypes that an older compiler rejects, so only a kernel can tell."""
     try:
-        to_numpy(from_numpy(np.ones(2, NUMPY_DTYPES[name])) + 1)
+        # The cache on disk may hold this kernel from another compiler.
+        with Context(CACHELEVEL=0):
+            to_numpy(from_numpy(np.ones(2, NUMPY_DTYPES[name])) + 1)
     except (CompileError, KeyError, RuntimeError, subprocess.CalledProcessError):
         return f"the compiler for {device} rejects tinygrad's kernels in this dtype"
     return None
