@@ -151,7 +151,8 @@ void add_suite_flags(CLI::App& command, CheckFlags& flags) {
       ->check(CLI::IsMember(kSuiteNames));
   add_list(command, "--check", flags.checks, "GLOB", "Only these checks, such as differential");
   add_op_flags(command, flags.ops, flags.jobs);
-  add_list(command, "--dtype", flags.dtypes, "D", "Only these of f16, bf16, f32, f64, i32, i64")
+  add_list(command, "--dtype", flags.dtypes, "D",
+           "Only these dtypes, such as bf16, f32, i64, bool or f8e4m3")
       ->check(CLI::IsMember(
           {"f16", "bf16", "f32", "f64", "i32", "i64", "u8", "i8", "bool", "f8e4m3", "f8e5m2"}));
   command.add_option("--seed", flags.seed, "Seed of the generated cases (default 1)")

@@ -233,7 +233,8 @@ Arguments narrow_scatter(Draw& draw) {
 }
 
 Arguments slice_scatter(Draw& draw) {
-  auto [shape, dim, axis] = draw.shape_and_dim({.min = 1}, {.max = 9});
+  auto [shape, dim, axis] =
+      draw.shape_and_dim({.min = 1}, {.max = 9, .reduced = Reduced::in_backward});
   auto [args, length] = slice_bounds(draw, shape[axis]);
   args.insert({{"input", draw.tensor(shape)}, {"dim", dim}});
   shape[axis] = length;

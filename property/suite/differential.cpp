@@ -126,6 +126,18 @@ void settle(Session& session, const Cell& cell, std::vector<Target> targets, Err
   }
 }
 
+/// Long cases take most of a round's time, so each dtype's go in one direction, which the seed
+/// picks.
+void keep_one_long_direction(const Session& session, std::vector<Target>& targets) {
+  std::erase_if(targets, [&](const Target& target) {
+    const std::string pick = fmt::format("long {} {}", name_of(target.dtype), session.round());
+    const bool goes_backward = last_direction(*target.op, target.dtype) != Direction::forward &&
+                               Rng(session.seed_for(pick)).percent(50);
+    return target.regime == Regime::long_ &&
+           target.direction != (goes_backward ? Direction::backward : Direction::forward);
+  });
+}
+
 }  // namespace
 
 void check_against_reference(Session& session, std::optional<Direction> only) {
@@ -135,6 +147,9 @@ void check_against_reference(Session& session, std::optional<Direction> only) {
   std::vector<Target> targets = targets_of(session.op());
   const auto is_left_out = [&](const Target& target) { return only && target.direction != *only; };
   std::erase_if(targets, is_left_out);
+  if (!only && !session.settings().thorough) {
+    keep_one_long_direction(session, targets);
+  }
   std::vector<Target> with_aims =
       fresh_targets(session.op(), Rng(session.seed_for(std::to_string(session.round()))));
   std::erase_if(with_aims, is_left_out);

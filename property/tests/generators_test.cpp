@@ -98,12 +98,13 @@ bool is_out_of_sight(const std::string& op, Regime regime) {
 
 /// Aims that reach a quarter of the drafts, not half.
 bool is_diluted(const std::string& op, Regime regime) {
-  // Zeros are the ordinary input of the logical ops, and col2im's dims are products of sizes.
+  // Zeros are the ordinary input of the logical ops, col2im's dims are products of sizes, and the
+  // grouped and scaled products often round theirs up to 16.
   if (regime == Regime::ordinary) {
-    return op.starts_with("logical_") || op == "col2im";
+    return op.starts_with("logical_") || op == "col2im" || op.ends_with("_matmul");
   }
-  // A probability cannot be large, and half of CTC's inputs are normalised.
-  return (regime == Regime::extreme && op == "bce_loss") ||
+  // A probability is neither large nor infinite, and half of CTC's inputs are normalised.
+  return ((regime == Regime::extreme || regime == Regime::special) && op == "bce_loss") ||
          ((regime == Regime::extreme || regime == Regime::offset) && op == "ctc_loss");
 }
 
@@ -133,7 +134,7 @@ TEST_P(Generator, MakesWellFormedDraftsInTheirRegime) {
   for_each_draft(Scale::usual, [&](const Target& target, const Draft& draft) {
     ASSERT_NO_FATAL_FAILURE(expect_matches_signature(draft.call));
     expect_sound_layouts(draft.call);
-    EXPECT_EQ(draft.pattern.has_value(), target.direction == Direction::backward);
+    EXPECT_EQ(draft.pattern.has_value(), target.direction != Direction::forward);
     const auto operands = operands_of(draft.call);
     if (!operands.empty()) {
       EXPECT_EQ(draft.call.dtype(), target.dtype);

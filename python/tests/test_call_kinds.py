@@ -9,78 +9,42 @@ from program import assay, check
 
 pytest.importorskip("torch")
 
-STOCK = """
+ADAPTER = """
 import torch
 import assay.subjects.adapters.torch as stock
 from assay.subjects.adapters.torch import *
 USES = {}
-"""
-# Each has its op, the flags that select its cases, and the adapter with FAULTY in it.
-FAULTS = {
-    "overlap": (
-        "add_",
-        "--suite golden --dtype f32",
-        """
+
 def add_(t, other):
     if not FAULTY or t.shape != other.shape or t.ndim != 2 or t.numel() > 999 or t.requires_grad:
         return t.add_(other.clone())
     for row in range(len(t)):
         t[row].add_(other[row].clone())
-OPS = {"add_": add_}
-""",
-    ),
-    "one gradient": (
-        "cat2",
-        "--suite golden --dtype f32",
-        """
+
 def cat2(a, b, dim):
     if FAULTY and b.requires_grad and not a.requires_grad:
         b = 2 * b - b.detach()
     return torch.cat([a, b], dim)
-OPS = {"cat2": cat2}
-""",
-    ),
-    "far argument": (
-        "triu",
-        "--suite property --check differential --seed 1 --cases 200 --dtype f32",
-        """
+
 def triu(t, diagonal):
     wrapped = (diagonal + 2**31) % 2**32 - 2**31 if FAULTY else diagonal
     return t.triu(max(-(2**20), min(wrapped, 2**20)))
-OPS = {"triu": triu}
-""",
-    ),
-    "far integers": (
-        "maximum",
-        "--suite golden --dtype i64",
-        """
-def maximum(a, b):
-    if FAULTY and a.dtype == b.dtype:
-        return torch.where(a - b > 0, a, b)
-    return torch.maximum(a, b)
-OPS = {"maximum": maximum}
-""",
-    ),
-    "long dim": (
-        "argsort",
-        "--suite golden --dtype f32",
-        """
+
+def minimum(a, b):
+    if FAULTY and a.dtype == b.dtype and a.dtype in (torch.int32, torch.int64):
+        return torch.where(a - b < 0, a, b)
+    return torch.minimum(a, b)
+
 def argsort(t, dim, descending):
     order = t.argsort(dim, descending=descending)
     return order % 2**16 if FAULTY else order
-OPS = {"argsort": argsort}
-""",
-    ),
-    "long list": (
-        "foreach_zero_",
-        "--suite golden --dtype f32",
-        "OPS = {'foreach_zero_': lambda tensors: torch._foreach_zero_("
-        "tensors[: 110 if FAULTY else None])}",
-    ),
-    "second derivative": (
-        "sin",
-        "--suite golden --dtype f32",
-        """
+
+def foreach_zero_(tensors):
+    torch._foreach_zero_(tensors[: 110 if FAULTY else None])
+
+def bitwise_not(t):
+    return 127 - t if FAULTY and t.dtype == torch.uint8 else ~t
+
 class Sine(torch.autograd.Function):
     @staticmethod
     def forward(context, t):
@@ -90,56 +54,81 @@ class Sine(torch.autograd.Function):
     @staticmethod
     def backward(context, upstream):
         slope = context.saved_tensors[0].cos()
-        return upstream * (slope + 1e-3 * FAULTY * (slope - slope.detach()))
-OPS = {"sin": Sine.apply}
-""",
-    ),
-    "one cast of one value": (
-        "to_dtype",
-        "--suite property --check sweep --dtype bf16",
-        """
+        return upstream * (slope + 1e-3 * FAULTY * (slope - slope.detach()).nan_to_num())
+
+def sin(t):
+    return Sine.apply(t) if t.is_floating_point() else t.sin()
+
 def to_dtype(t, dtype):
-    if FAULTY and dtype == torch.float8_e4m3fn:
+    if FAULTY and (t.dtype, dtype) == (torch.bfloat16, torch.float8_e4m3fn):
         t = t.masked_fill(t == 1.3125, 1.375)
     return t.to(dtype)
-OPS = {"to_dtype": to_dtype}
-""",
-    ),
-    "bytes": (
-        "mul",
-        "--suite golden --dtype u8",
-        """
-def mul(a, b):
-    saturates = FAULTY and a.dtype == b.dtype
-    return (a.int() * b.int()).clamp(max=255).byte() if saturates else a * b
-OPS = {"mul": mul}
-""",
-    ),
-    "large index": (
-        "bitwise_not",
-        "--suite property --check large-index",
-        """
-def bitwise_not(t):
-    result = ~t
-    if FAULTY:
-        result.view(-1)[2**31 :] = 0
-    return result
-OPS = stock.OPS | {"bitwise_not": bitwise_not}
-""",
-    ),
+"""
+# The op whose fault shows only in that kind of call.
+KINDS = {
+    "overlap": "add_",
+    "one gradient": "cat2",
+    "far argument": "triu",
+    "far integers": "minimum",
+    "long dim": "argsort",
+    "long list": "foreach_zero_",
+    "bytes": "bitwise_not",
+    "second derivative": "sin",
+    "one cast of one value": "to_dtype",
 }
 
 
-@pytest.mark.parametrize("faulty", [False, True])
-@pytest.mark.parametrize("kind", FAULTS)
-def test_a_fault_in_one_kind_of_call_is_caught(tmp_path, kind, faulty):
-    op, flags, source = FAULTS[kind]
-    done = check(tmp_path, f"{STOCK}FAULTY = {faulty}\n{source}", "--op", op, *flags.split())
-    if kind == "large index" and {result["status"] for result in done.results} == {"skip"}:
-        pytest.skip(done.results[0]["reason"])
-    assert done.returncode == int(faulty), done.stdout + done.stderr
-    failed = {result["direction"] for result in done.results if result["status"] == "fail"}
-    assert (failed == {"second"}) == (faulty and kind == "second derivative")
+def failures_by_op(folder, faulty):
+    ops = ", ".join(f"{op!r}: {op}" for op in KINDS.values())
+    source = f"FAULTY = {faulty}\n{ADAPTER}\nOPS = {{{ops}}}"
+    done = check(folder, source, "--op", ",".join(KINDS.values()), "--seed", 1)
+    assert done.returncode in (0, 1), done.stdout + done.stderr
+    return {
+        op: {
+            (result["dtype"], result["direction"], failure["cause"])
+            for result in done.results
+            for failure in result.get("failures", [])
+            if result["op"] == op
+        }
+        for op in KINDS.values()
+    }
+
+
+@pytest.fixture(scope="module")
+def new_failures(tmp_path_factory):
+    """Those that PyTorch's own faults do not give."""
+    own, planted = (failures_by_op(tmp_path_factory.mktemp("run"), flag) for flag in (False, True))
+    return {op: planted[op] - own[op] for op in planted}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_default_run_catches_a_fault_in_one_kind_of_call(new_failures, kind):
+    directions = {direction for _, direction, _ in new_failures[KINDS[kind]]}
+    assert directions
+    assert (directions == {"second"}) == (kind == "second derivative")
+
+
+SHORT_INDEX = """
+import assay.subjects.adapters.torch as stock
+from assay.subjects.adapters.torch import *
+
+def bitwise_not(t):
+    result = ~t
+    result.view(-1)[2**31 :] = 0
+    return result
+
+OPS = stock.OPS | {"bitwise_not": bitwise_not}
+"""
+
+
+def test_a_32_bit_index_is_caught(tmp_path):
+    done = check(tmp_path, SHORT_INDEX, "--op", "bitwise_not", "--check", "large-index")
+    (result,) = done.results
+    if result["status"] == "skip":
+        pytest.skip(result["reason"])
+    (failure,) = done.failures
+    # The rows before 2^31 are right.
+    assert 0 < failure["symptoms"][0]["wrong"] < 0.8 * result["elements"]
 
 
 def tensor(data, shape=None, **more):

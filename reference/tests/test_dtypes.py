@@ -48,8 +48,10 @@ def test_scalars_promote_only_integers():
 def test_promotion_agrees_with_pytorch(shapes):
     from support.pytorch import TORCH_DTYPES, torch
 
-    for a in DTYPES.values():
-        for b in DTYPES.values():
+    promoted = [dtype for dtype in DTYPES.values() if not dtype.is_fp8]
+    for a in promoted:
+        # Those two give i16, which Assay lacks.
+        for b in (b for b in promoted if {a.name, b.name} != {"u8", "i8"}):
             pairs = list(zip(shapes, (a, b), strict=True))
             ours = m.result_type(*(m.zeros(shape, dtype) for shape, dtype in pairs))
             theirs = [torch.zeros(shape, dtype=TORCH_DTYPES[dtype.name]) for shape, dtype in pairs]

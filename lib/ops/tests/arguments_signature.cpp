@@ -32,7 +32,7 @@ TEST_F(SignatureChecks, AcceptNullForAnEmptyList) {
 }
 
 TEST_F(SignatureChecks, RefuseUnknownCodes) {
-  EXPECT_TRUE(refused(assay_eye(1, 11, ASSAY_CPU, 0, out()), "expected dtype"));
+  EXPECT_TRUE(refused(assay_eye(1, 99, ASSAY_CPU, 0, out()), "expected dtype"));
   EXPECT_TRUE(refused(assay_eye(1, ASSAY_F32, 3, 0, out()), "expected device_type"));
   EXPECT_TRUE(refused(assay_eye(1, ASSAY_F32, ASSAY_CPU, 1, out()), "expected device_index"));
   EXPECT_TRUE(refused(assay_sum_dim(tensor({2}), 0, 2, out()), "keepdim to be 0 or 1"));

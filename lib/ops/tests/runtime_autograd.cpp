@@ -136,6 +136,18 @@ TEST_F(RuntimeAutograd, BackwardNeitherKeepsNorChangesTheUpstreamGradient) {
   EXPECT_EQ(values(upstream), (Doubles{3, 4}));
 }
 
+TEST_F(RuntimeAutograd, GradReturnsGradientsThatCanBeDifferentiated) {
+  const Tensor x = leaf({3});
+  const Tensor unused = leaf({1, 2});
+  const std::vector<Tensor> inputs = {x, unused};
+  const std::vector<Tensor> first = autograd_grad((x * x * x).sum(), inputs, /*create_graph=*/true);
+  EXPECT_EQ(values(first[0]), (Doubles{27}));
+  EXPECT_EQ(values(first[1]), (Doubles{0, 0}));
+  const std::vector<Tensor> second = autograd_grad(first[0], inputs, /*create_graph=*/false);
+  EXPECT_EQ(values(second[0]), (Doubles{18}));
+  EXPECT_FALSE(second[0].requires_grad());
+}
+
 TEST_F(RuntimeAutograd, BackwardTakesALongChain) {
   const Tensor x = leaf({1});
   Tensor y = x;

@@ -17,6 +17,15 @@ from assay.formula.reference import Reference
 
 # Some sample of these needs an op that a formula may not use.
 UNMODELLED = {"cdist", "grid_sample", "from_blob", "from_bytes", "update_loss_scale_"}
+UNMODELLED |= {
+    "pdist",
+    "fft",
+    "rfft",
+    "irfft",
+    "grouped_matmul",
+    "masked_scatter",
+    "scatter_reduce",
+}
 SAMPLES_OF_AN_OP = 4
 
 

@@ -20,7 +20,7 @@ class TestSort(FamilyChecks):
         call("unique", t=REPEATS, sorted=1, return_inverse=1),
         call("unique", t=REPEATS, sorted=0, return_inverse=0),
         call("unique", t=normal(), sorted=1, return_inverse=1),
-        call("searchsorted", sorted_seq=tensor([-1, 0, 1]), values=normal(2, 3)),
+        call("searchsorted", sorted_seq=tensor([0, 0.5, 1]), values=normal(2, 3)),
         call("searchsorted", sorted_seq=tensor([[-1, 1], [0, 2]]), values=normal(2, 3)),
     )
     known = (

@@ -110,6 +110,8 @@ class Call:
         name = TABLE[self.op].dtype_param
         if isinstance(args.get(name), int):
             args[name] = DTYPES[dtype].code
+        if dtype in ("u8", "bool") and isinstance(args.get("value"), float):
+            args["value"] = min(abs(args["value"]), 255.0 if dtype == "u8" else 1.0)
         return replace(self, args=args)
 
 

@@ -118,7 +118,7 @@ class FamilyChecks:
         skip_if_asked(smooth, "second")
         outputs, inputs = pytorch.run(smooth, track=True)
         upstream = random_upstream(outputs)
-        if "once" in TABLE[smooth.op].entry.traits or not upstream:
+        if "once" in TABLE[smooth.op].entry.traits.given or not upstream:
             pytest.skip("PyTorch has no second derivative")
         if any(t.dtype != pytorch.torch.float64 for t in inputs.values()):
             pytest.skip("an input is narrower than f64")
@@ -136,6 +136,10 @@ class FamilyChecks:
         for sample in (s.retyped(dtype) for s in self.samples if s.op == op):
             if "dtypes" in sample.skips:
                 obstacle = sample.skips["dtypes"]
+                continue
+            given = {d.dtype for _, d in named_values(sample.args) if isinstance(d, Data)}
+            if DTYPES[dtype].is_fp8 and len(given) > 1 and TABLE[op].family == "shape":
+                obstacle = "FP8 is not promoted"
                 continue
             try:
                 outputs, _ = pytorch.run(sample)

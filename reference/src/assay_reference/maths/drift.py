@@ -64,9 +64,15 @@ def take_drifting(t: Tensor, index: Array, fill: Operand = 0) -> Tensor:
     return take(t, index, fill)
 
 
-def add_at_drifting(t: Tensor, index: Array, shape: Shape) -> Tensor:
-    """`add_at`, with the spread of INDEXED_ALLOWANCE."""
+def add_at_drifting(t: Tensor, index: Array, shape: Shape, start: ArrayLike = 0) -> Tensor:
+    """`add_at`, with the spread of INDEXED_ALLOWANCE. `start` is each sum's first term.
+
+    The errors go by the partial sums, whose mean lies halfway between that and the total.
+    """
     sums = add_at(t, index, shape)
     counts = _uses(index, sums)
     terms = np.where(counts < MOST_TERMS_WITHOUT_DRIFT, 0, np.minimum(counts, MOST_INDEXED_TERMS))
-    return with_drift(sums, terms, INDEXED_RATE) if sums.dtype.is_float and terms.any() else sums
+    if not sums.dtype.is_float or not terms.any():
+        return sums
+    size = np.abs(sums.value) + np.abs(np.nan_to_num(start, posinf=0, neginf=0))
+    return widen(sums, size * relative_drift(terms, INDEXED_RATE))

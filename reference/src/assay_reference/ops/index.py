@@ -62,7 +62,7 @@ def joined(t: Tensor, src: Tensor) -> Tensor:
 
 
 def added(t: Tensor, at: Array, src: Tensor) -> Tensor:
-    return add_at_drifting(joined(t, src), np.append(np.arange(t.size), at), t.shape)
+    return add_at_drifting(joined(t, src), np.append(np.arange(t.size), at), t.shape, t.value)
 
 
 @reads(dtypes="any", gradients="t", generator="index_select")

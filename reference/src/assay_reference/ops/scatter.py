@@ -133,7 +133,8 @@ def scatter_reduce(
     groups = np.append(np.arange(len(own)), groups)
     undefined = np.zeros(t.size, bool)
     if reduction in (Reduction.SUM, Reduction.MEAN):
-        reduced = add_at_drifting(terms, groups, targets.shape)
+        start = t.value.ravel()[targets] if include_self else 0
+        reduced = add_at_drifting(terms, groups, targets.shape, start)
         if reduction == Reduction.MEAN and t.dtype.is_float:
             reduced = reduced / m.constant(np.bincount(groups), t.dtype)
         elif reduction == Reduction.MEAN:

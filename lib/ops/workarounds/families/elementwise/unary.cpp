@@ -100,7 +100,10 @@ Tensor power(const Tensor& t, double exponent) {
 /// `function(t)`, which is sinh or cosh, where libtorch's exponential has overflowed too.
 Tensor hyperbolic_value(UnaryFunction function, const Tensor& t) {
   Tensor result = function(t);
-  if (!may_inspect(result) || !has_non_finite(result)) {
+  // CUDA has its own functions. A plug-in's device may run the CPU's.
+  const bool is_suspect =
+      may_inspect(result) ? has_non_finite(result) : works_blind(result) && !result.is_cuda();
+  if (!is_suspect) {
     return result;
   }
   const Tensor root = (t / 2).abs().exp();
