@@ -44,7 +44,8 @@ def opinfo_comparisons(test: str) -> int:
 
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
-    is_forward, count, tests = test == "reference", 0, TestCase()  # type: ignore[no-untyped-call]
+    tests: Any = TestCase()
+    is_forward, count = test == "reference", 0
     for op in op_db:
         is_wanted = op.ref is not None and (is_forward or op.supports_autograd)
         if not is_wanted or torch.float64 not in op.supported_dtypes("cpu"):

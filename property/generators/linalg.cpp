@@ -162,7 +162,7 @@ Arguments grouped_attention(Draw& draw) {
   draw.allow_work(kProductWork / 4);
   const Axis few = {.min = 1, .max = 2, .cap = 2, .batch = true};
   const auto [batch, groups, drawn_queries, keys, small_head] =
-      draw.sizes({{.max = 3, .cap = 3, .batch = true},
+      draw.sizes({{.max = 3, .cap = draw.aimed() ? 128 : 3, .batch = true},
                   few,
                   kSummedInBackward,
                   {.min = 1, .max = 9, .reduced = Reduced::always},

@@ -92,7 +92,8 @@ Shape scores_shape(Draw& draw, int max_rank, Reduced over_classes) {
 Arguments cross_entropy(Draw& draw) {
   const Shape shape = scores_shape(draw, 5, draw.percent(40) ? Reduced::always : Reduced::never);
   Arguments args = {{"pred", draw.tensor(shape)}, {"reduction", reduction(draw)}};
-  if (draw.percent(30)) {
+  // Only probabilities have a gradient that can be left out.
+  if (draw.percent(30) || draw.aims_at(Aim::Kind::one_gradient)) {
     args.emplace("target", draw.flag() ? draw.tensor(shape, unit_interval(), draw.mixed_dtype())
                                        : probabilities(draw, shape, class_axis(shape)));
     args.emplace("ignore_index", kDefaultIgnoreIndex);

@@ -79,7 +79,7 @@ def dtypes_cell(function: Function) -> str:
 
 def op_row(function: Function) -> list[str]:
     gradients = ", ".join(f"`{name}`" for name in function.gradients)
-    gradients += "; once" * ("once" in function.entry.traits.given)
+    gradients += "; once" * (function.entry is not None and "once" in function.entry.traits.given)
     meaning = ("*Random.* " if function.kind == "random" else "") + as_text(function.meaning)
     reached = reach.reach_of(function.family, function.name)
     return [signature_cell(function), dtypes_cell(function), gradients, reached, meaning]

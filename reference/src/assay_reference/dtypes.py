@@ -132,7 +132,7 @@ class DType:
     def from_bytes(self, data: bytes) -> Array:
         stored = np.frombuffer(data, self.storage)
         if self.is_fp8:
-            return self._fp8_values[stored]
+            return np.asarray(self._fp8_values[stored])
         if self is BF16:
             return (stored.astype(np.uint32) << 16).view(np.float32)
         return stored

@@ -69,7 +69,7 @@ def _unscaled(t: Tensor, axes: Shape, *, inverse: bool) -> Tensor:
 
 
 def _transformed(t: Tensor, axes: Shape, mode: int, *, inverse: bool) -> Output:
-    """An infinity or a NaN spreads as the algorithm has it."""
+    """An infinity or a NaN spreads as the algorithm has it, but the first element is a plain sum."""
     require(mode in list(Scaling), f"expected a mode from 0 to 2 but received {mode}")
     m.same_float_dtype(t)
     count = m.constant(prod(t.shape[axis] for axis in axes), t.dtype)
@@ -78,7 +78,11 @@ def _transformed(t: Tensor, axes: Shape, mode: int, *, inverse: bool) -> Output:
         result = result / m.sqrt(count)
     elif (mode == Scaling.BACKWARD) == inverse:
         result = result / count
-    return Output(result, undefined=~np.isfinite(t.value).all((*axes, t.ndim - 1), keepdims=True))
+    undefined = ~np.isfinite(t.value).all((*axes, t.ndim - 1), keepdims=True)
+    undefined = np.broadcast_to(undefined, t.shape).copy()
+    first = tuple(slice(1 if axis in axes else None) for axis in range(t.ndim))
+    undefined[first] &= ~np.isnan(t.value).any(axes, keepdims=True)
+    return Output(result, undefined=undefined)
 
 
 @transform(generator="complex_signal")
@@ -94,7 +98,7 @@ def rfft(t: Tensor, dims: list[int], mode: Int32) -> Output:
     axes = _axes(t, dims)
     whole = _transformed(m.stack([t, m.zeros(t.shape, t.dtype)], -1), axes, mode, inverse=False)
     kept = (*[slice(None)] * axes[-1], slice(t.shape[axes[-1]] // 2 + 1))
-    return Output(whole.tensor[kept], undefined=whole.undefined)
+    return Output(whole.tensor[kept], undefined=np.asarray(whole.undefined)[kept])
 
 
 @transform(generator="half_spectrum")

@@ -87,7 +87,7 @@ def mean_dim(t: Tensor, dim: Dim, keepdim: Flag) -> Tensor:
     return m.mean(_floats(t), dim, bool(keepdim))
 
 
-@total(dtypes="float", **SOME_DIMS)
+@total.like(**SOME_DIMS)(dtypes="float")
 def mean_dims(t: Tensor, dims: Sequence[int], keepdim: Flag) -> Tensor:
     """mean over one or more dims; floats only."""
     return m.mean(_floats(t), _some(dims), bool(keepdim))
@@ -232,13 +232,13 @@ def max_all(t: Tensor) -> Tensor:
     return m.extreme(_without_gradient_at_nan(t), largest=True)
 
 
-@picking(dtypes="logical", **SOME_DIMS)
+@picking.like(**SOME_DIMS)(dtypes="logical")
 def amin(t: Tensor, dims: Sequence[int], keepdim: Flag) -> Tensor:
     """torch.amin over one or more dims; NaN propagates; ties share the gradient."""
     return _shared_extreme(t, dims, keepdim, largest=False)
 
 
-@picking(dtypes="logical", **SOME_DIMS)
+@picking.like(**SOME_DIMS)(dtypes="logical")
 def amax(t: Tensor, dims: Sequence[int], keepdim: Flag) -> Tensor:
     """torch.amax over one or more dims; NaN propagates; ties share the gradient."""
     return _shared_extreme(t, dims, keepdim, largest=True)
