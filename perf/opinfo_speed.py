@@ -50,7 +50,7 @@ def opinfo_comparisons(test: str) -> int:
         is_wanted = op.ref is not None and (is_forward or op.supports_autograd)
         if not is_wanted or torch.float64 not in op.supported_dtypes("cpu"):
             continue
-        samples = op.reference_inputs if is_forward else op.sample_inputs
+        samples: Any = op.reference_inputs if is_forward else op.sample_inputs
         for sample in samples("cpu", torch.float64, requires_grad=not is_forward):
             # PyTorch's own runs skip the calls that raise.
             with suppress(Exception):

@@ -9,7 +9,8 @@ import pytest
 from driver import CASES, Run, assay, check
 from safetensors import safe_open
 
-from codegen.table import FLOAT_DTYPES, read_table
+from assay_reference.catalogue.entry import FLOAT_DTYPES
+from codegen.table import read_table
 
 
 @pytest.fixture(scope="module")

@@ -26,6 +26,8 @@ DIFFERENT_IN_CORNERS = {
     *("mse_loss", "bce_with_logits_loss", "cross_entropy_loss", "kl_div_loss"),
     *("clip_grad_norm", "clip_grads_", "capturable_sgd_", "update_loss_scale_"),
     *("mul_scalar_", "scatter_add", "scaled_dot_product_attention", "batch_norm"),
+    # The op library takes any step and any alignment, and has its own order of rotating.
+    *("slice", "slice_scatter", "grouped_matmul", "rope"),
 }
 
 

@@ -42,7 +42,8 @@ def test_a_known_finding_covers_only_its_own_failures(tmp_path):
     known.write_text(json.dumps({"format": 1, "findings": findings}))
     flags = "--suite golden --op var,neg,log1p --dtype f32"
     run = check(tmp_path / "out", flags, "--known", known, "--subject", subject("faulty"))
-    assert run.statuses(op="var") == {"known"}
+    assert run.statuses(op="var", direction="forward") == {"known"}
+    assert "fail" not in run.statuses(op="var")
     assert "fail" in run.statuses(op="log1p")
     assert "the pinned case of the known finding wrong-neg now passes" in run.output
 

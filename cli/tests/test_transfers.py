@@ -64,14 +64,15 @@ def test_no_known_finding_excuses_a_transfer(detours):
 
 
 def test_a_host_scalar_and_the_harness_make_no_transfer(detours):
-    rows = detours.results(op="cos") + detours.results(op="sin", direction="forward")
+    rows = [row for row in detours.results(op="cos") if row["direction"] != "second"]
+    rows += detours.results(op="sin", direction="forward")
     assert [(row["status"], row["transfers"]) for row in rows] == [("pass", 0)] * 3
 
 
 def test_a_declared_transfer_passes_and_is_counted(detours):
     (row,) = detours.results(op="nonzero")
     assert (row["status"], row["transfers"]) == ("pass", row["cases"])
-    total = sum(row["transfers"] for row in detours.results())
+    total = sum(row["transfers"] for row in detours.results() if row["direction"] != "second")
     assert f"host transfers and waits: {total} in " in detours.output
 
 

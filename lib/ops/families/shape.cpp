@@ -210,6 +210,10 @@ Tensor flip(const Tensor& t, IntArrayRef dims) {
 }
 
 Tensor roll(const Tensor& t, int64_t shift, int64_t dim) {
+  // CUDA has no kernel for FP8.
+  if (at::isFloat8Type(t.scalar_type())) {
+    return ops::roll(t.view(at::kByte), shift, dim).view(t.scalar_type());
+  }
   // libtorch's arithmetic overflows on a huge shift.
   return t.roll(shift % std::max<int64_t>(size_along(t, dim), 1), dim);
 }

@@ -38,6 +38,11 @@ def _span(tensor: Tensor) -> int:
     )
 
 
+def overlaps_itself(tensor: Tensor) -> bool:
+    is_expanded = any(n > 1 and not s for n, s in zip(tensor.shape, tensor.stride(), strict=True))
+    return is_expanded or _span(tensor) + 1 < tensor.numel()
+
+
 def fits(case: Case) -> bool:
     tensors = tensors_in(case.args, case.upstream)
     return all(t.numel() <= MOST_IN_TENSOR and _span(t) < MOST_IN_STORAGE for t in tensors)

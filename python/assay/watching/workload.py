@@ -9,7 +9,7 @@ from torch import Tensor
 
 from assay.driver import Message
 from assay.formula.call import Call
-from assay.watching.case_files import Values, case_entry, fits, write_case_file
+from assay.watching.case_files import Values, case_entry, fits, overlaps_itself, write_case_file
 from assay.watching.sampling import Sampler
 from assay.watching.translation import Case, is_random_op, translated
 
@@ -24,6 +24,9 @@ class Workload:
 
     def _fill(self, case: Case, name: str, tensor: Tensor) -> Any:
         """Nothing of it comes from the tensor's values."""
+        if overlaps_itself(tensor):
+            # Elements in one place need one value.
+            return [0.75 if tensor.is_floating_point() else 0]
         seed = {"seed": 100 * len(self._entries) + sum(name.encode()) % 100}
         if not tensor.is_floating_point():
             return {"uniform": [0, case.index_limit], **seed}

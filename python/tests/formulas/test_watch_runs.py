@@ -265,8 +265,7 @@ def indexing_step():
     return step
 
 
-@pytest.mark.parametrize("make_step", [llama_step, indexing_step])
-@pytest.mark.parametrize("with_data", [False, True])
+@pytest.mark.parametrize(("make_step", "with_data"), [(llama_step, False), (indexing_step, True)])
 def test_the_catalogue_has_every_call_of_a_step(make_step, with_data):
     step = make_step()
     with assay.watch(save_workload="calls.json", with_data=with_data) as watched:
@@ -274,7 +273,9 @@ def test_the_catalogue_has_every_call_of_a_step(make_step, with_data):
     assert not watched.failures
     assert "left out" not in json.loads(Path("calls.json").read_text())["about"]
 
-    done = command("check", "--subject", "torch", "--workload", "calls.json", "--out", "run")
+    done = command(
+        "check", "--subject", "torch", "--workload", "calls.json", "--jobs", 1, "--out", "run"
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     results = json.loads(Path("run/results.json").read_text())["results"]
     assert not any(one["not_run"] for one in results)

@@ -121,7 +121,7 @@ def split(t: Array, split_size: int, dim: int) -> list[Array]:
 
 def split_with_sizes(t: Array, sizes: Sizes, dim: int) -> Sequence[Array]:
     only_if(len(sizes) <= MOST_RESULTS, "so many results take too long to compile")
-    return lax.split(t, sizes, axis(t, dim))
+    return list(lax.split(t, sizes, axis(t, dim)))
 
 
 def unbind(t: Array, dim: int) -> Sequence[Array]:

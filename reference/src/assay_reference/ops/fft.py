@@ -69,7 +69,7 @@ def _unscaled(t: Tensor, axes: Shape, *, inverse: bool) -> Tensor:
 
 
 def _transformed(t: Tensor, axes: Shape, mode: int, *, inverse: bool) -> Output:
-    """An infinity or a NaN spreads as the algorithm has it, but the first element is a plain sum."""
+    """An infinity or a NaN spreads as the algorithm has it, but the first element is a sum."""
     require(mode in list(Scaling), f"expected a mode from 0 to 2 but received {mode}")
     m.same_float_dtype(t)
     count = m.constant(prod(t.shape[axis] for axis in axes), t.dtype)
