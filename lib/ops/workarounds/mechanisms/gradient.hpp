@@ -5,6 +5,7 @@
 #include <c10/core/GradMode.h>
 
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "ops/types.hpp"
@@ -66,12 +67,13 @@ Tensor gradient_by_autograd(UnaryFunction function, const Tensor& upstream, cons
 /// The formula `opaque`, which autograd cannot follow. Its own derivatives are those of `traced`.
 template <class Opaque, class Traced>
 auto differentiable_as(Opaque opaque, Traced traced) {
-  return [=](const auto&... tensors) -> Tensor {
-    if (!is_differentiated_again()) {
-      return opaque(tensors...);
-    }
-    return with_gradient_of(traced(tensors...), opaque(tensors.detach()...));
-  };
+  return
+      [opaque = std::move(opaque), traced = std::move(traced)](const auto&... tensors) -> Tensor {
+        if (!is_differentiated_again()) {
+          return opaque(tensors...);
+        }
+        return with_gradient_of(traced(tensors...), opaque(tensors.detach()...));
+      };
 }
 
 /// Returns `result`, whose gradient is then refused if it is to be differentiated in turn.

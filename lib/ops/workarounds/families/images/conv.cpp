@@ -1,5 +1,7 @@
 #include "ops/workarounds/families/images/conv.hpp"
 
+#include <c10/util/strides.h>
+
 #include <algorithm>
 #include <functional>
 #include <vector>
@@ -23,6 +25,12 @@ bool all_one(IntArrayRef values) {
 bool overruns_packed_image(const Tensor& weight, const Geometry& geometry) {
   return is_differentiated(weight) && weight.size(1) < kChannelBlock &&
          all_one(weight.sizes().slice(2)) && !all_one(geometry.stride);
+}
+
+/// To split a weight into groups, oneDNN goes by the strides of its dims of size 1 too.
+bool misleads_grouping(const Tensor& weight, const Geometry& geometry) {
+  return geometry.groups > 1 &&
+         weight.strides() != IntArrayRef(c10::contiguous_strides(weight.sizes()));
 }
 
 /// oneDNN calls a null kernel for a run of windows that see nothing but padding.
@@ -71,6 +79,9 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
     if (overruns_packed_image(kernel, geometry)) {
       image = row_major(image);
       kernel = row_major(kernel);
+    }
+    if (misleads_grouping(kernel, geometry)) {
+      kernel = kernel.clone(kernel.suggest_memory_format());
     }
     if (is_differentiated(kernel)) {
       // The backward pass refuses a weight that is channels_last but for the strides of 1s.
