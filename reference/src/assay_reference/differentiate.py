@@ -85,13 +85,17 @@ def _outside_domain(domain: GradientDomain, given: list[Tensor], results: list[T
 
 
 def _second_derivatives(
-    inputs: dict[str, Tensor], upstream: list[Tensor], gradients: list[Output]
+    inputs: dict[str, Tensor],
+    upstream: list[Tensor],
+    gradients: list[Output],
+    results: list[Tensor],
 ) -> dict[str, Output]:
     """The gradients of the sum of each gradient times its input's tangent."""
     pairs = zip(gradients, inputs.values(), strict=True)
     seeds = [(gradient.tensor, t.tangent) for gradient, t in pairs if t.tangent is not None]
     leaves = inputs | {f"upstream[{index}]": tensor for index, tensor in enumerate(upstream)}
     is_open = any(np.any(gradient.undefined) for gradient in gradients)
+    is_open |= any(np.isnan(result.value).any() for result in results)
     outputs = {}
     for name, second in zip(leaves, backward(seeds, list(leaves.values())), strict=True):
         # Libraries expand these formulas in many ways, whose terms cancel in different elements.
@@ -128,4 +132,6 @@ def gradient_outputs(
         if gradient.only_moved and any(tensor.dtype is F64 for tensor in upstream):
             undefined = undefined | _depends_on_route(gradient)
         outputs[f"grad.{name}"] = Output(gradient, accuracy, undefined)
-    return outputs | (_second_derivatives(inputs, upstream, [*outputs.values()]) if again else {})
+    if again:
+        outputs |= _second_derivatives(inputs, upstream, [*outputs.values()], results)
+    return outputs

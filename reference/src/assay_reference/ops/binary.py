@@ -102,7 +102,8 @@ def _raised(a: Tensor, b: Tensor) -> Tensor:
         # With the sign apart, because b - 1 may round to a number of the wrong parity.
         sign = m.constant(np.where(b.value % 2 == 0, np.sign(a.value), 1), a.dtype)
         slope = arithmetic.chain(g, b * sign, m.pow(m.abs(a), b - 1))
-        return m.where(b.value == 0, 0, slope)
+        # At b = 0 the slope is 0, but it has a slope of its own.
+        return m.where((b.value == 0) & ((a.value == 0) | (not g.tracked)), 0, slope)
 
     def of_exponent(g: Tensor, y: Tensor) -> Tensor:
         slope = arithmetic.chain(g, y, m.log(a))

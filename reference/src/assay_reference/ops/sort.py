@@ -21,7 +21,8 @@ def _in_any_order(values: Tensor) -> Tensor:
 
     def gradient(g: Tensor, _: Tensor) -> Tensor:
         uniform = (g.value == g.value[..., :1]).all(-1, keepdims=True)
-        return m.where(uniform, g, np.nan)
+        # Which element of g goes where is as open as the order.
+        return m.where(uniform, m.undefined_gradient(g, np.asarray(g.shape[-1] > 1)), np.nan)
 
     return m.with_gradient(values, (values, gradient))
 

@@ -154,7 +154,8 @@ Tensor gather(const Tensor& t, int64_t dim, const Tensor& index) {
 
 Tensor embedding(const Tensor& weight, const Tensor& indices, int64_t padding_idx,
                  bool scale_grad_by_freq) {
-  if (reads_nothing(weight, indices)) {
+  // Without indices, libtorch's second derivative cannot infer a shape.
+  if (reads_nothing(weight, indices) || (workarounds_enabled() && indices.numel() == 0)) {
     return zero_rows(weight, indices.sizes().vec());
   }
   const auto look_up = [&](const Tensor& table) {
