@@ -43,6 +43,13 @@ Tensor scatter_reduce(const Tensor& t, int64_t dim, const Tensor& index, const T
     if (combine == Combine::sum) {
       return scattered_sums(base, dim, index, terms);
     }
+    if (combine == Combine::prod && own.requires_grad()) {
+      // libtorch's gradient multiplies and divides by an element that takes no part, too.
+      const Tensor is_named = at::zeros_like(own, at::kBool).scatter_(dim, index, 1);
+      const Tensor products =
+          at::scatter_reduce(at::where(is_named, base, 1), dim, index, terms, "prod");
+      return at::where(is_named, products, own);
+    }
     return combine == Combine::mean
                ? scattered_means(base, dim, index, terms, include_self)
                : at::scatter_reduce(base, dim, index, terms, kCombineNames.at(which));
