@@ -97,7 +97,10 @@ Tensor max_pool3d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stri
                   IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
   check_window(input, kernel_size, stride, padding);
   check_positive(dilation, "dilation");
-  const auto pool = [&](const Tensor& image, IntArrayRef margin) {
+  const auto pool = [&](const Tensor& given, IntArrayRef margin) {
+    // In channels_last_3d, libtorch's index for a window of -inf lacks the depth.
+    const bool needs_indices = given.requires_grad() && workarounds::workarounds_enabled();
+    const Tensor image = needs_indices ? workarounds::row_major(given) : given;
     // libtorch refuses a single volume whose strides pass for those of images in channels_last.
     const bool adds_batch = image.dim() == 4 && workarounds::workarounds_enabled();
     const Tensor result = at::max_pool3d(adds_batch ? image.unsqueeze(0) : image, kernel_size,
