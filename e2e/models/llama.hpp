@@ -89,20 +89,8 @@ inline WeightPlan plan() {
 }
 
 inline Recipe recipe() {
-  const auto random_text = [](std::uint64_t seed) {
-    return Pythia::batch_of(draw_labels("text", {(2 * kLength) + 1}, kVocabulary, seed).integers,
-                            kLength);
-  };
-  return {.name = "llama",
-          .plan = plan(),
-          .batch = random_text,
-          .build = build,
-          .optimizer = {.kind = OptimizerSettings::Kind::adamw,
-                        .lr = 1e-3,
-                        .weight_decay = 0.01,
-                        .beta2 = 0.95},
-          .max_norm = 2.7,
-          .heads = kHeads};
+  return Pythia::on_random_text({.name = "llama", .plan = plan(), .build = build, .heads = kHeads},
+                                kVocabulary, kLength);
 }
 
 }  // namespace assay::nn::llama_model

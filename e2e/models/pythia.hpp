@@ -106,27 +106,26 @@ class Pythia {
             {.name = "next_tokens", .shape = shape, .integers = {text.begin() + 1, text.end()}}};
   }
 
-  /// Trains on two rows of random tokens.
+  /// `recipe`, made to train on two rows of random tokens.
+  static Recipe on_random_text(Recipe recipe, std::int64_t vocabulary, std::int64_t length) {
+    recipe.batch = [=](std::uint64_t seed) {
+      return batch_of(draw_labels("text", {(2 * length) + 1}, vocabulary, seed).integers, length);
+    };
+    recipe.optimizer = {
+        .kind = OptimizerSettings::Kind::adamw, .lr = 1e-3, .weight_decay = 0.01, .beta2 = 0.95};
+    recipe.max_norm = 2.7;
+    return recipe;
+  }
+
   static Recipe recipe(std::string name = "pythia", const PythiaConfig& config = {},
                        std::int64_t length = 16) {
-    const auto random_text = [=](std::uint64_t seed) {
-      return batch_of(draw_labels("text", {(2 * length) + 1}, config.vocabulary, seed).integers,
-                      length);
-    };
     const auto build = [=](const NamedTensors& weights) {
       return std::make_unique<Model>(
           std::bind_front(&Pythia::loss, Pythia(config, weights, length)));
     };
-    return {.name = std::move(name),
-            .plan = plan(config),
-            .batch = random_text,
-            .build = build,
-            .optimizer = {.kind = OptimizerSettings::Kind::adamw,
-                          .lr = 1e-3,
-                          .weight_decay = 0.01,
-                          .beta2 = 0.95},
-            .max_norm = 2.7,
-            .heads = config.heads};
+    return on_random_text(
+        {.name = std::move(name), .plan = plan(config), .build = build, .heads = config.heads},
+        config.vocabulary, length);
   }
 
   static Recipe recipe_70m() {

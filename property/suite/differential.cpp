@@ -130,11 +130,13 @@ void settle(Session& session, const Cell& cell, std::vector<Target> targets, Err
 /// picks.
 void keep_one_long_direction(const Session& session, std::vector<Target>& targets) {
   std::erase_if(targets, [&](const Target& target) {
+    if (target.regime != Regime::long_) {
+      return false;
+    }
     const std::string pick = fmt::format("long {} {}", name_of(target.dtype), session.round());
     const bool goes_backward = last_direction(*target.op, target.dtype) != Direction::forward &&
                                Rng(session.seed_for(pick)).percent(50);
-    return target.regime == Regime::long_ &&
-           target.direction != (goes_backward ? Direction::backward : Direction::forward);
+    return target.direction != (goes_backward ? Direction::backward : Direction::forward);
   });
 }
 

@@ -97,17 +97,10 @@ Tensor max_pool3d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stri
                   IntArrayRef padding, IntArrayRef dilation, bool ceil_mode) {
   check_window(input, kernel_size, stride, padding);
   check_positive(dilation, "dilation");
-  const auto pool = [&](const Tensor& given, IntArrayRef margin) {
-    // In channels_last_3d, libtorch's index for a window of -inf lacks the depth.
-    const bool needs_indices = given.requires_grad() && workarounds::workarounds_enabled();
-    const Tensor image = needs_indices ? workarounds::row_major(given) : given;
-    // libtorch refuses a single volume whose strides pass for those of images in channels_last.
-    const bool adds_batch = image.dim() == 4 && workarounds::workarounds_enabled();
-    const Tensor result = at::max_pool3d(adds_batch ? image.unsqueeze(0) : image, kernel_size,
-                                         stride, margin, dilation, ceil_mode);
-    return adds_batch ? at::_unsafe_view(result.contiguous(), result.sizes().slice(1)) : result;
+  const auto pool = [&](const Tensor& volume, IntArrayRef margin) {
+    return at::max_pool3d(volume, kernel_size, stride, margin, dilation, ceil_mode);
   };
-  return workarounds::safe_max_pool(pool, input, kernel_size, padding, dilation);
+  return workarounds::safe_volume_max_pool(pool, input, kernel_size, padding, dilation);
 }
 
 Tensor avg_pool3d(const Tensor& input, IntArrayRef kernel_size, IntArrayRef stride,

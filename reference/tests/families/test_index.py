@@ -142,3 +142,13 @@ def test_scatter_accepts_each_value_written_to_a_place():
     answer = ask(CONTESTED)["result"]
     assert answer.rule == {"name": "one_of"}
     assert [set(place) for place in answer.want.T] == [{8}, {2}, {7, 9}]
+
+
+def test_small_equal_terms_may_all_be_lost_in_a_large_first_term():
+    count, term = 3000, 0.49 * 2.0**-23
+    src = tensor(np.full(count, term), "f32")
+    sample = call("index_add", t=tensor([1], "f32"), dim=0, index=index([0] * count), src=src)
+    answer = ask(sample, runs=64)["result"]
+    one_by_one = np.cumsum([1, *src.values], dtype=np.float32)[-1]
+    assert one_by_one == 1
+    assert abs(one_by_one - answer.want) <= answer.bound < 2 * count * term

@@ -1,6 +1,7 @@
 from math import exp, inf, nan
 
-from support.calls import call, normal, tensor
+import numpy as np
+from support.calls import ask, call, normal, tensor
 from support.family import FamilyChecks
 
 
@@ -157,3 +158,13 @@ class TestLinalg(FamilyChecks):
         call("einsum", a=normal(2), a_labels=[0], b=normal(3), b_labels=[0], labels=[]),
         call("rope", t=normal(2, 4), features=3, offset=0, base=10.0, interleaved=0),
     )
+
+
+def test_only_equal_terms_may_all_be_lost_in_a_bias():
+    count, term = 1000, 0.49 * 2.0**-23
+    terms = np.stack([np.full(count, term), np.linspace(0.5, 1.5, count) * term])
+    ones, bias = tensor(np.ones((1, count)), "f32"), tensor([1], "f32")
+    answer = ask(call("linear", input=tensor(terms, "f32"), weight=ones, bias=bias), runs=64)
+    one_by_one = np.cumsum([1, *terms[0]], dtype=np.float32)[-1]
+    want, bound = answer["result"].want, answer["result"].bound
+    assert bound[1] < abs(one_by_one - want[0]) <= bound[0]

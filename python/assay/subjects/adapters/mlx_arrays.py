@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from string import ascii_lowercase
 from typing import Any, Final
 
 import mlx.core as mx
+
+from assay.subjects.adapters.equations import equation
 
 FFT_NORMS: Final = ("backward", "ortho", "forward")
 
@@ -170,12 +171,9 @@ def masked_scatter(t: mx.array, mask: mx.array, src: mx.array) -> mx.array:
 def einsum(
     a: mx.array, a_labels: list[int], b: mx.array | None, b_labels: list[int], labels: list[int]
 ) -> mx.array:
-    left, right, result = (
-        "".join(ascii_lowercase[n] for n in x) for x in (a_labels, b_labels, labels)
-    )
     if b is None:
-        return mx.einsum(f"{left}->{result}", a)
-    return mx.einsum(f"{left},{right}->{result}", a, b)
+        return mx.einsum(equation(labels, a_labels), a)
+    return mx.einsum(equation(labels, a_labels, b_labels), a, b)
 
 
 def grouped_matmul(a: mx.array, b: mx.array, ends: mx.array) -> mx.array:

@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Callable
-from string import ascii_lowercase
 from typing import Any
 
 from tinygrad import Tensor, dtypes, nn
 from tinygrad.dtype import DType, least_upper_dtype
 
 from assay.subjects.adapters import tinygrad_layers as layers
+from assay.subjects.adapters.equations import equation
 from assay.subjects.adapters.tinygrad_layers import REDUCTIONS, require
 
 SCATTER_REDUCTIONS = ("sum", "prod", "mean", "amax", "amin")
@@ -122,12 +122,9 @@ def scatter_reduce(
 def einsum(
     a: Tensor, a_labels: list[int], b: Tensor | None, b_labels: list[int], labels: list[int]
 ) -> Tensor:
-    left, right, result = (
-        "".join(ascii_lowercase[n] for n in x) for x in (a_labels, b_labels, labels)
-    )
     if b is None:
-        return Tensor.einsum(f"{left}->{result}", a)
-    return Tensor.einsum(f"{left},{right}->{result}", a, b)
+        return Tensor.einsum(equation(labels, a_labels), a)
+    return Tensor.einsum(equation(labels, a_labels, b_labels), a, b)
 
 
 def arange(start: float, end: float, step: float, dtype: DType) -> Tensor:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from assay.subjects.adapter import Function
 from assay.subjects.adapters import torch as eager
+from assay.subjects.adapters import torch_language as language
 from assay.subjects.adapters.torch import *  # noqa: F403
 from assay.subjects.conventions import Convention
 
@@ -24,7 +25,7 @@ MOST_UNROLLED_CELLS = 6
 MOST_UNROLLED_FACTORS = 12
 MOST_UNROLLED_WINDOWS = 6
 # Past this many, inductor calls the eager kernel.
-MOST_LOWERED_WINDOWS = 25
+MOST_LOWERED_WINDOWS = {"max_pool1d": 25, "max_pool2d": 25, "avg_pool3d": 125}
 
 # A pool of compilers gains nothing on one kernel, and each worker would start its own.
 torch._inductor.config.compile_threads = 1
@@ -49,10 +50,10 @@ def _unrolls_many_factors(op: str, args: Mapping[str, Any]) -> bool:
 
 
 def _unrolls_many_windows(op: str, args: Mapping[str, Any]) -> bool:
-    if op not in ("max_pool1d", "max_pool2d") or "upstream" not in args:
+    if op not in MOST_LOWERED_WINDOWS or "upstream" not in args:
         return False
     over_a_pixel = np.ceil(np.divide(args["kernel_size"], args["stride"])).prod()
-    return bool(MOST_UNROLLED_WINDOWS < over_a_pixel <= MOST_LOWERED_WINDOWS)
+    return bool(MOST_UNROLLED_WINDOWS < over_a_pixel <= MOST_LOWERED_WINDOWS[op])
 
 
 def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Tensor:
@@ -61,7 +62,12 @@ def addcmul(t: Tensor, t1: Tensor, t2: Tensor, value: float) -> Tensor:
     return torch.addcmul(t, t1, t2, value=value if has_float else int(value))
 
 
-OPS = eager.OPS | {"addcmul": addcmul}
+def scaled_matmul(a: Tensor, b: Tensor, *scales_and_dtype: Any) -> Tensor:
+    """It is meant for rows by columns, and only eager mode on the CPU lets others pass."""
+    return language.scaled_matmul(a.contiguous(), b.t().contiguous().t(), *scales_and_dtype)
+
+
+OPS = eager.OPS | {"addcmul": addcmul, "scaled_matmul": scaled_matmul}
 # AOTAutograd has no double backward.
 gradient_graph = None  # type: ignore[assignment]
 
@@ -78,9 +84,9 @@ CONVENTIONS = [
         leaves_out=_unrolls_many_factors,
     ),
     Convention(
-        "max_pool's gradient is unrolled over the windows that hold a pixel, "
+        "the gradients of max_pool and avg_pool3d are unrolled over the windows that hold a pixel, "
         f"so only {MOST_UNROLLED_WINDOWS} of them are compiled",
-        "max_pool2d_with_indices_backward in torch._inductor.lowering",
+        "max_pool2d_with_indices_backward and avg_pool3d_backward in torch._inductor.lowering",
         leaves_out=_unrolls_many_windows,
     ),
 ]

@@ -1,22 +1,19 @@
 """PyTorch's spellings of the language models' ops that take more than one call."""
 
-from string import ascii_lowercase
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from assay.subjects.adapters.equations import equation
 
 
 def einsum(
     a: Tensor, a_labels: list[int], b: Tensor | None, b_labels: list[int], labels: list[int]
 ) -> Tensor:
-    left, right, result = (
-        "".join(ascii_lowercase[n] for n in x) for x in (a_labels, b_labels, labels)
-    )
     if b is None:
         # It may be a view.
-        return torch.einsum(f"{left}->{result}", a).clone()
-    return torch.einsum(f"{left},{right}->{result}", a, b)
+        return torch.einsum(equation(labels, a_labels), a).clone()
+    return torch.einsum(equation(labels, a_labels, b_labels), a, b)
 
 
 def grouped_attention(

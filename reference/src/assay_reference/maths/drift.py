@@ -20,15 +20,19 @@ WORST_RATE = 1 / 16
 IMAGE_RATE = 1 / 64
 # A bound of n eps / 5.
 INDEXED_RATE = 1 / 80
+# Each small term may lose eps / 2 of a large value that the sum starts from.
+START_RATE = 1 / 32
 
 # Up to here the noise of `sum`, which grows with the root of the number of terms, is the larger.
 MOST_TERMS_WITHOUT_DRIFT = 2**12
+MOST_TERMS_ON_A_START = 2**10
 MOST_INDEXED_TERMS = 2**17
 
 IMAGE_ALLOWANCE = "thousands of equal terms added in a row all round the same way"
 INDEXED_ALLOWANCE = (
     "an indexed sum adds its terms one by one, so the rounding errors of n equal terms do not "
-    "cancel: they reach n eps / 8, which is allowed for from 2^12 terms and stops growing at 2^17"
+    "cancel: they reach n eps / 8, which is allowed for from 2^12 terms and stops growing at 2^17; "
+    "of a first term that dwarfs the others they reach n eps / 2, allowed for from 2^10 terms"
 )
 
 
@@ -67,12 +71,14 @@ def take_drifting(t: Tensor, index: Array, fill: Operand = 0) -> Tensor:
 def add_at_drifting(t: Tensor, index: Array, shape: Shape, start: ArrayLike = 0) -> Tensor:
     """`add_at`, with the spread of INDEXED_ALLOWANCE. `start` is each sum's first term.
 
-    The errors go by the partial sums, whose mean lies halfway between that and the total.
+    The errors go by the partial sums, and that term is a part of all of them.
     """
     sums = add_at(t, index, shape)
-    counts = _uses(index, sums)
-    terms = np.where(counts < MOST_TERMS_WITHOUT_DRIFT, 0, np.minimum(counts, MOST_INDEXED_TERMS))
-    if not sums.dtype.is_float or not terms.any():
+    counts = np.minimum(_uses(index, sums), MOST_INDEXED_TERMS)
+    if not sums.dtype.is_float or counts.max(initial=0) < MOST_TERMS_ON_A_START:
         return sums
-    size = np.abs(sums.value) + np.abs(np.nan_to_num(start, posinf=0, neginf=0))
-    return widen(sums, size * relative_drift(terms, INDEXED_RATE))
+    first = np.abs(np.nan_to_num(start, posinf=0, neginf=0))
+    of_total = relative_drift(counts * (counts >= MOST_TERMS_WITHOUT_DRIFT), INDEXED_RATE)
+    of_start = relative_drift(counts * (counts >= MOST_TERMS_ON_A_START), START_RATE)
+    total = np.abs(np.nan_to_num(sums.value, posinf=0, neginf=0))
+    return widen(sums, total * of_total + first * of_start)

@@ -32,11 +32,16 @@ def take(t: Tensor, index: ArrayLike, fill: Operand = 0) -> Tensor:
     """The elements at these row-major positions, shaped like `index`. Position -1 gives `fill`."""
     index = np.asarray(index, np.int64)
     flat = t.runs.reshape(len(t.runs), t.size)
-    if t.size == 0:
-        flat = np.zeros((len(flat), 1), flat.dtype)
-    taken = t.moved(np.take(flat, index, axis=1), lambda g, _: add_at(g, index, t.shape))
-    missing = index < 0
-    return where(missing, as_tensor(fill).typed(t.dtype), taken) if missing.any() else taken
+    sources: list[tuple[Tensor, Gradient]] = [(t, lambda g, _: add_at(g, index, t.shape))]
+    if index.min(initial=0) < 0:
+        # As the last column, it is what position -1 names.
+        filler = as_tensor(fill).typed(t.dtype)
+        depth = max(len(flat), len(filler.runs))
+        columns = [np.broadcast_to(x, (depth, x.shape[1])) for x in (flat, filler.aligned(1))]
+        flat = np.concatenate(columns, 1)
+        sources.append((filler, lambda g, _: where(index < 0, g, 0)))
+    only_moved = all(source.only_moved for source, _ in sources)
+    return Tensor(np.take(flat, index, axis=1), t.dtype, sources, only_moved=only_moved)
 
 
 def rearrange(t: Tensor, arrange: Callable[[Array], ArrayLike], fill: Operand = 0) -> Tensor:

@@ -82,7 +82,8 @@ def sliding_taps(windows: Sequence[Slide], extent: Shape, ceil_mode: bool = Fals
     return tap_positions([w.coordinates(w.count(size, ceil_mode)) for w, size in pairs], extent)
 
 
-def _in_each_image(taps: Array, leading: Shape, extent: Shape) -> Array:
+def in_each_image(taps: Array, leading: Shape, extent: Shape) -> Array:
+    """Row-major positions [*leading, tap, *windows] in a tensor [*leading, *extent]."""
     starts = np.arange(prod(leading)).reshape(*leading, *(1,) * taps.ndim) * prod(extent)
     return np.where(taps == OUTSIDE, OUTSIDE, starts + taps)
 
@@ -90,10 +91,10 @@ def _in_each_image(taps: Array, leading: Shape, extent: Shape) -> Array:
 def gather_taps(t: Tensor, taps: Array, fill: float = 0) -> Tensor:
     """[..., *extent] to [..., tap, *windows]."""
     rank = taps.ndim - 1
-    return take_drifting(t, _in_each_image(taps, t.shape[:-rank], t.shape[-rank:]), fill)
+    return take_drifting(t, in_each_image(taps, t.shape[:-rank], t.shape[-rank:]), fill)
 
 
 def scatter_taps(t: Tensor, taps: Array, extent: Shape) -> Tensor:
     """The adjoint of `gather_taps`: overlaps are summed."""
     leading = t.shape[: -taps.ndim]
-    return add_at(t, _in_each_image(taps, leading, extent), (*leading, *extent))
+    return add_at(t, in_each_image(taps, leading, extent), (*leading, *extent))

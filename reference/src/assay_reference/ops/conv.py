@@ -46,22 +46,26 @@ def _inverse(taps: Array, extent: Shape) -> Array:
     return inverse[:, :-1].reshape(-1, *extent)
 
 
-def _patches(images: Tensor, taps: Array, groups: int) -> Tensor:
-    """[group, channel and tap, batch and window]."""
+def _patches(images: Tensor, taps: Array, groups: int, *, with_ones: bool) -> Tensor:
+    """[group, channel and tap, batch and window]. A last row of ones multiplies a bias."""
     batch, rows = images.shape[0], images.shape[1] // groups * len(taps)
-    patches = windows.gather_taps(images, taps).reshape(batch, groups, rows, taps[0].size)
-    return patches.permute(1, 2, 0, 3).reshape(groups, rows, batch * taps[0].size)
+    # The positions are arranged, and not the pixels, of which every run has its own.
+    at = windows.in_each_image(taps, images.shape[:2], images.shape[2:])
+    at = at.reshape(batch, groups, rows, taps[0].size).transpose(1, 2, 0, 3)
+    at = at.reshape(groups, rows, batch * taps[0].size)
+    if with_ones:
+        at = np.concatenate([at, np.full((groups, 1, at.shape[2]), images.size)], 1)
+        images = m.concat([images.reshape(images.size), m.constant([1], images.dtype)], 0)
+    return drift.take_drifting(images, at)
 
 
 def _correlate(images: Tensor, filters: Tensor, bias: Tensor | None, taps: Array) -> Tensor:
     """Applies filters [group, out channel, in channel, tap] to [batch, channel, *extent]."""
     batch, (groups, outputs) = images.shape[0], filters.shape[:2]
     matrices = filters.reshape(groups, outputs, -1)
-    patches = _patches(images, taps, groups)
+    patches = _patches(images, taps, groups, with_ones=bias is not None)
     if bias is not None:
         matrices = m.concat([matrices, bias.reshape(groups, outputs, 1)], 2)
-        ones = m.constant(np.ones((groups, 1, patches.shape[2])), patches.dtype)
-        patches = m.concat([patches, ones], 1)
     matrices = drift.drifting_gradient(matrices, patches.shape[2])
     # The images get their gradient below, in one sum. Only second derivatives use the patches.
     product = m.with_gradient(

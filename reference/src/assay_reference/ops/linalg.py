@@ -17,8 +17,8 @@ from assay_reference.catalogue.traits import (
     multiplying,
 )
 from assay_reference.declare import ACCUMULATED, Output, op
-from assay_reference.maths import Array, Shape, Tensor, require
-from assay_reference.noise import accumulator_type
+from assay_reference.maths import Array, Shape, Tensor, drift, require
+from assay_reference.noise import FEWEST_DRIFTING_TERMS, accumulator_type
 
 WEIGHS_ROWS = multiplying("result", "weight", slice(1, None))
 SHARED_BIAS = ("bias.rank < 2",)
@@ -75,20 +75,31 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     return folded_product(a, b)
 
 
-def add_term(total: Tensor, term: Tensor, reach: Array, count: int) -> Tensor:
-    """Adds a term that the sum may start from. The `count` others have the total size `reach`."""
+def _roundings_of_start(a: Tensor, b: Tensor) -> Array | float:
+    """The spread, in eps, that the terms of a b add to a value which their sum starts from."""
+    count = a.shape[-1]
+    if count <= FEWEST_DRIFTING_TERMS:
+        return sqrt(count) / 2
+    # Equal terms all round one way, each by up to eps / 2 of that value.
+    are_equal = np.logical_and.outer(np.ptp(a.value, -1) == 0, np.ptp(b.value, 0) == 0)
+    in_a_row = min(count, drift.MOST_TERMS_WITHOUT_DRIFT) * drift.WORST_RATE
+    return np.asarray(np.maximum(are_equal * in_a_row, sqrt(count) / 2))
+
+
+def add_term(total: Tensor, term: Tensor, a: Tensor, b: Tensor, factor: float = 1) -> Tensor:
+    """Adds a term to `total`, which is factor a b. A kernel's sum may start from that term."""
     result = total + term.broadcast_to(total.shape)
     if not result.dtype.is_float:
         return result
-    result = m.widen(result, accumulator_type(result.dtype).eps * sqrt(count) * magnitude(term) / 2)
-    return accumulator.unless_overflowing(result, reach + magnitude(term))
+    spread = accumulator_type(result.dtype).eps * _roundings_of_start(a, b) * magnitude(term)
+    reach = magnitude(a) @ magnitude(b) * abs(factor)
+    return accumulator.unless_overflowing(m.widen(result, spread), reach + magnitude(term))
 
 
 def affine(t: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """t weight^T + bias."""
     columns = weight.transpose() if weight.ndim == 2 else weight
-    product = folded_product(t, columns)
-    return add_term(product, bias, magnitude(t) @ magnitude(columns), t.shape[-1])
+    return add_term(folded_product(t, columns), bias, t, columns)
 
 
 def scaled_product(a: Tensor, b: Tensor, factor: float) -> Tensor:
@@ -126,8 +137,7 @@ def addmm(bias: Tensor, mat1: Tensor, mat2: Tensor, beta: float, alpha: float) -
     product = scaled_product(mat1, mat2, alpha)
     # With a beta of 0 the bias is not read, so a NaN in it does not show.
     term = m.where(False, bias, 0) if beta == 0 else bias * m.scalar(beta)
-    reach = magnitude(mat1) @ magnitude(mat2) * abs(alpha)
-    result = add_term(product, term, reach, mat1.shape[1])
+    result = add_term(product, term, mat1, mat2, alpha)
     # BLAS may skip a product that has no terms or a factor of 0, where IEEE 754 would give NaN.
     skippable = alpha == 0 or mat1.shape[1] == 0
     undefined = np.isnan(product.value) & skippable

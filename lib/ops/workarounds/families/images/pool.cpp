@@ -37,6 +37,20 @@ Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_si
   return widen_long_sum<AutocastOn::kNoDevice>(saturating_product(kernel_size), in_bounds, input);
 }
 
+Tensor safe_volume_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_size,
+                            IntArrayRef padding, IntArrayRef dilation) {
+  const auto laid_out = [&](const Tensor& given, IntArrayRef margin) {
+    const Tensor volume = given.requires_grad() ? row_major(given) : given;
+    if (volume.dim() != 4) {
+      return pool(volume, margin);
+    }
+    const Tensor result = pool(volume.unsqueeze(0), margin);
+    return at::_unsafe_view(result.contiguous(), result.sizes().slice(1));
+  };
+  return workarounds_enabled() ? safe_max_pool(laid_out, input, kernel_size, padding, dilation)
+                               : pool(input, padding);
+}
+
 Tensor for_padded_average(const Tensor& input, IntArrayRef padding) {
   const bool pads = std::ranges::any_of(padding, [](int64_t amount) { return amount > 0; });
   return pads && works_blind(input) && is_differentiated(input) ? row_major(input) : input;

@@ -12,6 +12,11 @@ using PaddedPool = c10::function_ref<Tensor(const Tensor& input, IntArrayRef pad
 Tensor safe_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_size,
                      IntArrayRef padding, IntArrayRef dilation);
 
+/// The same in three dims. In channels_last_3d, libtorch's index for a window of -inf lacks the
+/// depth, and it refuses a single volume whose strides pass for those of images in channels_last.
+Tensor safe_volume_max_pool(PaddedPool pool, const Tensor& input, IntArrayRef kernel_size,
+                            IntArrayRef padding, IntArrayRef dilation);
+
 /// `input`, laid out for an average pool. CUDA's gradient in channels_last forgets the padding.
 Tensor for_padded_average(const Tensor& input, IntArrayRef padding);
 
