@@ -94,7 +94,14 @@ std::array<std::int64_t, 3> product_sizes(Draw& draw) {
 }
 
 Arguments grouped_matmul(Draw& draw) {
-  const auto [rows, inner, columns] = product_sizes(draw);
+  auto [rows, inner, columns] = product_sizes(draw);
+  // Real kernels take only rows that fill multiples of 16 bytes.
+  constexpr std::int64_t kAligned = 8;
+  if (draw.aimed() ? draw.aims_at(Aim::Kind::one_dim) : !draw.tiny() && draw.flag()) {
+    for (std::int64_t* size : {&inner, &columns}) {
+      *size = *size > 0 && *size < kAligned ? kAligned : *size;
+    }
+  }
   Reals ends = {static_cast<double>(rows)};
   for (std::int64_t more = draw.size(0, 3); more > 0; --more) {
     ends.push_back(static_cast<double>(draw.integer(0, rows)));

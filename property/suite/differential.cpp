@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numbers>
+#include <set>
 
 #include "harness/judge/error_pool.hpp"
 #include "harness/judge/judge.hpp"
@@ -58,8 +59,14 @@ Verdicts judge_by(const Session& session, const Case& test, const Answer& quick,
     return has_wrong_values(verdict) && session.explanation(test, verdict) == nullptr &&
            !session.has_failed_so(test, verdict);
   };
-  if (effort == Effort::thorough && std::ranges::any_of(verdicts, is_news)) {
-    return judge_against(session.reference().answer(test, Effort::thorough));
+  if (effort != Effort::thorough || std::ranges::none_of(verdicts, is_news)) {
+    return verdicts;
+  }
+  // Among very many elements, four runs leave some bound too tight. A few more mostly settle that.
+  for (const Effort more : std::set{affordable_effort(test), Effort::thorough}) {
+    if (std::ranges::any_of(verdicts, is_news)) {
+      verdicts = judge_against(session.reference().answer(test, more));
+    }
   }
   return verdicts;
 }

@@ -11,6 +11,7 @@ from assay.subjects.arrays import Values, dtype_name
 
 Arguments = Mapping[str, Any]
 
+MOST_PATCH_CHANNELS = 1024
 RELATIONS = ("gt", "ge", "lt", "le", "eq", "ne")
 PAIRS = (
     *("add", "sub", "mul", "maximum", "minimum", "fmod_tensor", "remainder_tensor", "pow_tensor"),
@@ -87,6 +88,12 @@ def inverts_integers(op: str, args: Arguments) -> bool:
     return bool((args["b"] < 0).any())
 
 
+def has_many_patch_channels(op: str, args: Arguments) -> bool:
+    if op != "im2col" or args["input"].ndim < 3:
+        return False
+    return bool(args["input"].shape[-3] > MOST_PATCH_CHANNELS)
+
+
 CONVENTIONS = [
     Convention(
         "subnormals may be flushed to zero",
@@ -147,6 +154,12 @@ CONVENTIONS = [
         "a negative power of an integer is left to the implementation",
         "jax.numpy.power",
         leaves_out=inverts_integers,
+    ),
+    Convention(
+        "patches come from a convolution with a group for each channel, whose memory grows with "
+        f"the square of their number, so over {MOST_PATCH_CHANNELS} are left out",
+        "jax.lax.conv_general_dilated_patches",
+        leaves_out=has_many_patch_channels,
     ),
     Convention(
         "the sign of NaN is NaN",

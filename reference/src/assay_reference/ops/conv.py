@@ -53,10 +53,12 @@ def _patches(images: Tensor, taps: Array, groups: int, *, with_ones: bool) -> Te
     at = windows.in_each_image(taps, images.shape[:2], images.shape[2:])
     at = at.reshape(batch, groups, rows, taps[0].size).transpose(1, 2, 0, 3)
     at = at.reshape(groups, rows, batch * taps[0].size)
-    if with_ones:
-        at = np.concatenate([at, np.full((groups, 1, at.shape[2]), images.size)], 1)
-        images = m.concat([images.reshape(images.size), m.constant([1], images.dtype)], 0)
-    return drift.take_drifting(images, at)
+    if not with_ones:
+        return drift.take_drifting(images, at)
+    at = np.concatenate([at, np.full((groups, 1, at.shape[2]), windows.OUTSIDE)], 1)
+    patches = drift.take_drifting(images, at)
+    patches.runs[:, :, -1] = 1
+    return patches
 
 
 def _correlate(images: Tensor, filters: Tensor, bias: Tensor | None, taps: Array) -> Tensor:
