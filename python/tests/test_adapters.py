@@ -231,6 +231,17 @@ def test_only_the_inputs_of_a_known_crash_are_skipped(tmp_path):
     assert check(tmp_path, source + "SIZES = [17, 33]", *flags).returncode == 1
 
 
+def test_a_law_with_its_own_request_skips_a_known_crash_too(tmp_path):
+    known = tmp_path / "known.json"
+    finding = {"id": "odd", "reason": "why", "ops": ["neg"], "causes": ["crash"]}
+    known.write_text(json.dumps({"format": 1, "findings": [finding]}))
+    source = f"{NUMPY}\nfill = np.ndarray.fill\nOPS['neg'] = lambda t: __import__('os').abort()\n"
+    flags = ("--op", "neg,exp", "--check", "aliasing")
+    assert check(tmp_path, source, *flags).returncode == 1
+    done = check(tmp_path, source, *flags, "--known", known)
+    assert done.returncode == 0, done.stdout
+
+
 @pytest.mark.parametrize(
     ("total", "stepwise", "status"),
     [("t.cumsum()[-1]", False, 1), ("t.cumsum()[-1]", True, 0), ("t.cumsum()[-2]", True, 1)],

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <nlohmann/json.hpp>
 #include <vector>
 
+#include "harness/case/case_json.hpp"
 #include "harness/run/known.hpp"
 #include "harness/run/session.hpp"
 
@@ -22,16 +24,24 @@ class WithoutKnownCrashes : public Subject {
       : subject_(&subject), dangerous_(&dangerous) {}
 
   Outcome run(const Case& test) override {
-    if (const KnownFinding* finding = find_covering(*dangerous_, test)) {
-      return {.problem = Problem{Status::skip, Direction::forward,
-                                 "it would meet the known crash " + finding->id}};
-    }
-    return subject_->run(test);
+    const KnownFinding* finding = find_covering(*dangerous_, test);
+    return finding == nullptr ? subject_->run(test) : skipped_for(*finding);
   }
 
-  Outcome request(const Json& message) override { return subject_->request(message); }
+  Outcome request(const Json& message) override {
+    const KnownFinding* finding =
+        dangerous_->empty() || !message.contains("case")
+            ? nullptr
+            : find_covering(*dangerous_, case_from_json(Field(message)["case"]));
+    return finding == nullptr ? subject_->request(message) : skipped_for(*finding);
+  }
 
  private:
+  static Outcome skipped_for(const KnownFinding& finding) {
+    return {.problem = Problem{Status::skip, Direction::forward,
+                               "it would meet the known crash " + finding.id}};
+  }
+
   Subject* subject_;
   const std::vector<KnownFinding>* dangerous_;
 };
