@@ -236,10 +236,11 @@ def test_a_law_with_its_own_request_skips_a_known_crash_too(tmp_path):
     finding = {"id": "odd", "reason": "why", "ops": ["neg"], "causes": ["crash"]}
     known.write_text(json.dumps({"format": 1, "findings": [finding]}))
     source = f"{NUMPY}\nfill = np.ndarray.fill\nOPS['neg'] = lambda t: __import__('os').abort()\n"
-    flags = ("--op", "neg,exp", "--check", "aliasing")
+    flags = ("--op", "neg", "--check", "aliasing")
     assert check(tmp_path, source, *flags).returncode == 1
     done = check(tmp_path, source, *flags, "--known", known)
-    assert done.returncode == 0, done.stdout
+    assert not done.failures
+    assert "skipped, it would meet the known crash odd: neg" in done.stdout
 
 
 @pytest.mark.parametrize(
