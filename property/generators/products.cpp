@@ -81,27 +81,23 @@ Arguments einsum(Draw& draw) {
           {"labels", labels(equation.result)}};
 }
 
-/// Fast kernels take only sizes that 16 divides.
-std::array<std::int64_t, 3> product_sizes(Draw& draw) {
+/// Fast kernels take only rows that fill multiples of 16 bytes, so `chance` percent of the free
+/// sizes are rounded up to a `multiple`.
+std::array<std::int64_t, 3> product_sizes(Draw& draw, std::int64_t multiple, int chance) {
   auto sizes = draw.sizes({kOuter, kInner, kOuterApart});
-  if (!draw.in(Regime::long_) && !draw.tiny() &&
-      (!draw.aimed() || draw.aims_at(Aim::Kind::all_dims)) && draw.flag()) {
+  const bool aims_at_rows = draw.aims_at(Aim::Kind::one_dim) && draw.aim().which == 0;
+  const bool is_free = !draw.in(Regime::long_) && !draw.tiny() &&
+                       (!draw.aimed() || draw.aims_at(Aim::Kind::all_dims));
+  if (aims_at_rows || (is_free && draw.percent(draw.aimed() ? 50 : chance))) {
     for (std::int64_t* size : {&sizes[1], &sizes[2]}) {
-      *size = (*size + 15) / 16 * 16;
+      *size = (*size + multiple - 1) / multiple * multiple;
     }
   }
   return sizes;
 }
 
 Arguments grouped_matmul(Draw& draw) {
-  auto [rows, inner, columns] = product_sizes(draw);
-  // Real kernels take only rows that fill multiples of 16 bytes.
-  constexpr std::int64_t kAligned = 8;
-  if (draw.aimed() ? draw.aims_at(Aim::Kind::one_dim) : !draw.tiny() && draw.flag()) {
-    for (std::int64_t* size : {&inner, &columns}) {
-      *size = *size > 0 && *size < kAligned ? kAligned : *size;
-    }
-  }
+  const auto [rows, inner, columns] = product_sizes(draw, /*multiple=*/8, /*chance=*/75);
   Reals ends = {static_cast<double>(rows)};
   for (std::int64_t more = draw.size(0, 3); more > 0; --more) {
     ends.push_back(static_cast<double>(draw.integer(0, rows)));
@@ -114,7 +110,7 @@ Arguments grouped_matmul(Draw& draw) {
 }
 
 Arguments scaled_matmul(Draw& draw) {
-  const auto [rows, inner, columns] = product_sizes(draw);
+  const auto [rows, inner, columns] = product_sizes(draw, /*multiple=*/16, /*chance=*/50);
   const DType other = draw.percent(25) ? draw.one_of({DType::f8e4m3, DType::f8e5m2}) : draw.dtype();
   const bool by_row = draw.percent(35);
   const Domain scales = between(0.01, 2).calm();
