@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -12,7 +11,6 @@
 #include "harness/judge/judge.hpp"
 #include "harness/judge/symptom.hpp"
 #include "harness/support/compression.hpp"
-#include "harness/tensor/elements.hpp"
 
 namespace assay::cases {
 namespace {
@@ -38,19 +36,16 @@ std::int64_t runs_in(std::int64_t size) {
 
 std::int64_t run_start(std::int64_t run, std::int64_t size) { return run * size / runs_in(size); }
 
-Reals signed_sums(const Array& values) {
-  const std::int64_t size = values.size();
+Reals signed_sums(const Reals& values) {
+  const std::int64_t size = std::ssize(values);
   Reals sums;
-  with_reader(values, [&](auto read) {
-    for (std::int64_t run = 0; run < runs_in(size); ++run) {
-      long double sum = 0;
-      for (std::int64_t at = run_start(run, size), end = run_start(run + 1, size); at < end; ++at) {
-        const std::uint64_t sign = scattered(at) & (std::uint64_t{1} << 63);
-        sum += std::bit_cast<double>(std::bit_cast<std::uint64_t>(read(at)) ^ sign);
-      }
-      sums.push_back(static_cast<double>(sum));
+  for (std::int64_t run = 0; run < runs_in(size); ++run) {
+    long double sum = 0;
+    for (std::int64_t at = run_start(run, size), end = run_start(run + 1, size); at < end; ++at) {
+      sum += values[at] * (1 - static_cast<double>((scattered(at) >> 63) * 2));
     }
-  });
+    sums.push_back(static_cast<double>(sum));
+  }
   return sums;
 }
 
@@ -75,8 +70,7 @@ Expected checksums_of(const Expected& expected) {
                           : kInfinity);
   }
   const Shape shape = {std::ssize(margins)};
-  return {expected.name, DType::f64, shape,
-          Array::of(DType::f64, shape, signed_sums(expected.want)),
+  return {expected.name, DType::f64, shape, Array::of(DType::f64, shape, signed_sums(wanted)),
           Array::of(DType::f64, shape, margins)};
 }
 
@@ -122,7 +116,7 @@ double typical_size(const Array& array) {
 }
 
 void judge_checksums(const Expected& checksums, const Array& got, Verdict& verdict) {
-  const Reals sums = signed_sums(got);
+  const Reals sums = signed_sums(got.reals());
   for (std::int64_t run = 0; run < std::ssize(sums); ++run) {
     const double want = checksums.want.real(run);
     const double margin = checksums.bound->real(run);

@@ -153,9 +153,8 @@ void with_writer(Array& array, Use use) {
   }
 }
 
-// With a copy of the loop for each dtype, the compiler would not inline its body unasked.
 template <class Visit>
-[[gnu::always_inline, gnu::flatten]] inline void for_each_real(const Array& array, Visit visit) {
+void for_each_real(const Array& array, Visit visit) {
   with_reader(array, [&](auto read) {
     for (std::int64_t index = 0, size = array.size(); index < size; ++index) {
       visit(read(index));
@@ -165,7 +164,7 @@ template <class Visit>
 
 /// Sets each element, in order, to what `next` returns.
 template <class Next>
-[[gnu::always_inline, gnu::flatten]] inline void generate_elements(Array& array, Next next) {
+void generate_elements(Array& array, Next next) {
   with_writer(array, [&](auto write) {
     for (std::int64_t index = 0, size = array.size(); index < size; ++index) {
       write(index, next());

@@ -72,14 +72,11 @@ def source_of(subject: str) -> Path:
 
 
 @cache
-@cache
-def _named_by(spelling: Callable[..., Any]) -> list[str] | None:
-    return inspect.getfullargspec(spelling).args or None
-
-
 def parameters_of(spelling: Callable[..., Any]) -> list[str] | None:
     """A lambda takes the arguments that it names. With `*args`, as any function, it takes all."""
-    return _named_by(spelling) if getattr(spelling, "__name__", "") == "<lambda>" else None
+    if getattr(spelling, "__name__", "") != "<lambda>":
+        return None
+    return inspect.getfullargspec(spelling).args or None
 
 
 def _import(subject: str) -> ModuleType:

@@ -57,6 +57,7 @@ def _patches(images: Tensor, taps: Array, groups: int, *, with_ones: bool) -> Te
         return drift.take_drifting(images, at)
     at = np.concatenate([at, np.full((groups, 1, at.shape[2]), windows.OUTSIDE)], 1)
     patches = drift.take_drifting(images, at)
+    # Nothing else holds these runs yet, and a concat would copy them all.
     patches.runs[:, :, -1] = 1
     return patches
 
