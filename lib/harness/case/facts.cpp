@@ -15,6 +15,7 @@
 #include <sstream>
 
 #include "harness/case/regime.hpp"
+#include "harness/case/windows.hpp"
 #include "harness/support/mapped.hpp"
 
 namespace assay::harness {
@@ -26,6 +27,7 @@ using Tensors = std::vector<const Operand*>;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr std::string_view kUpstream = "upstream";
 constexpr std::string_view kRegime = "regime";
+constexpr std::string_view kEmptyWindows = "empty_windows";
 // In the order of Condition::Relation.
 constexpr std::array<std::string_view, 5> kRelations = {"<", "<=", "==", ">=", ">"};
 
@@ -298,6 +300,9 @@ std::vector<std::string> fact_names(const Signature& op) {
       add(param.name, param.name == "dim" ? List{"", "size", "from_end"} : List{"", "magnitude"});
     }
   }
+  if (slides_windows(op)) {
+    names.emplace_back(kEmptyWindows);
+  }
   for (const Regime regime : kAllRegimes) {
     names.push_back(joined(kRegime, name_of(regime)));
   }
@@ -329,6 +334,8 @@ double Facts::operator[](const std::string& name) {
     for (const Regime regime : kAllRegimes) {
       found.emplace(name_of(regime), std::ranges::count(present, regime));
     }
+  } else if (name == kEmptyWindows && slides_windows(op)) {
+    found = {{name, empty_window_share(*test_)}};
   } else if (name == "threads" || name == "calls") {
     found = {{"threads", test_->threads}, {"calls", test_->then.size() + 1}};
   } else if (std::ranges::count(kOfValues, fact) > 0) {

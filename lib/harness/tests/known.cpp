@@ -152,6 +152,31 @@ TEST(Facts, CountTheDigitsOfTheLongestElement) {
   EXPECT_EQ(facts["b.digits"], 3);
 }
 
+TEST(Facts, TellTheShareOfWindowsThatMeetOnlyPadding) {
+  const auto share = [](const std::string& op, std::int64_t pixels,
+                        const std::map<std::string, std::int64_t>& numbers) {
+    Case test{op, {{"input", tensor({1, 1, pixels}, {1})}}};
+    if (op != "max_pool1d") {
+      test.args.emplace("weight", tensor({1, 1, 2}, {1}));
+    }
+    test.args.insert(numbers.begin(), numbers.end());
+    test.args.emplace("dilation", std::int64_t{1});
+    return Facts(test)["empty_windows"];
+  };
+  EXPECT_EQ(share("conv1d", 1, {{"stride", 1}, {"padding", 1}}), 0);
+  EXPECT_EQ(share("conv1d", 1, {{"stride", 1}, {"padding", 2}}), 0.5);
+  EXPECT_EQ(share("conv1d", 1, {{"stride", 3}, {"padding", 2}}), 1);
+  // The one result lies between the inputs' windows.
+  EXPECT_EQ(share("conv_transpose1d", 2, {{"stride", 3}, {"padding", 2}, {"output_padding", 0}}), 1);
+  EXPECT_EQ(share("conv_transpose1d", 2, {{"stride", 3}, {"padding", 2}, {"output_padding", 1}}),
+            0.5);
+  EXPECT_EQ(
+      share("max_pool1d", 1, {{"kernel_size", 2}, {"stride", 1}, {"padding", 1}, {"dilation", 2}}),
+      1);
+  EXPECT_TRUE(std::isnan(share("conv1d", 1, {{"stride", 0}, {"padding", 1}})));
+  EXPECT_TRUE(std::isnan(share("conv1d", 1, {{"stride", 1}, {"padding", INT64_MAX}})));
+}
+
 TEST(Facts, DescribeShapesValuesAndScalars) {
   const Case test{"softmax",
                   {{"t", tensor({2, 3, 2}, {-4, 0.5, NAN, -0.0})}, {"dim", std::int64_t{-2}}}};
