@@ -8,6 +8,7 @@ import pytest
 from support.calls import call, read_answer, request, tensor
 
 from assay_reference.answer import answer
+from assay_reference.dtypes import F64
 from assay_reference.faulty import FORMULAS
 
 RECORDS = Path(__file__).parents[2] / "cases" / "faults"
@@ -44,3 +45,16 @@ def test_only_the_pixels_at_whole_positions_are_open():
 def test_f16_keeps_its_range_beside_bf16():
     sample = call("mul", a=tensor([300, 3], "f16"), b=tensor([300, 3], "bf16"))
     assert list(np.isinf(first_output(sample, stepwise=True).bound)) == [True, False]
+
+
+def test_unscaled_powers_leave_only_the_rows_that_overflow_unjudged():
+    sample = call("normalize", t=tensor([[200, 200], [3, 4]], "f16"), p=2.0, dim=1)
+    bound = first_output(sample, as_if="normalize_by_powers", stepwise=True).bound
+    assert np.isinf(bound[0]).all()
+    assert (bound[1] < 0.02).all()
+
+
+def test_a_range_that_is_stepped_from_its_start_may_miss_its_end():
+    sample = call("linspace", start=-2.0, end=0.0, steps=41, dtype=F64.code)
+    assert first_output(sample, stepwise=True).bound[-1] < 1e-30
+    assert 1e-7 < first_output(sample, as_if="linspace_from_start", stepwise=True).bound[-1] < 1e-5

@@ -35,8 +35,8 @@ void Reach::add(const Case& test, const Verdict& verdict) {
   if (verdict.status == Status::unsupported) {
     // A call of unknown size counts as the least that is not trivial. One with a layout may have
     // been refused for that, which says nothing about its size.
-    if (const std::int64_t size = size_of(test).value_or(2); size > 1) {
-      *this += {.refused = 1, .largest_refused = has_layout(test) ? 0 : size};
+    if (const std::int64_t size = size_of(test).value_or(2); size > 1 && !has_layout(test)) {
+      *this += {.refused = 1, .largest_refused = size};
     }
   } else if (verdict.elements > verdict.unjudged) {
     if (const std::int64_t size = size_of(test).value_or(verdict.elements); size > 1) {

@@ -20,6 +20,7 @@ from assay_reference.maths import Array, Tensor
 from assay_reference.maths.dims import reduced_shape
 from assay_reference.noise import accumulator_type, current_noise
 from assay_reference.ops import loss
+from assay_reference.ops.norm import SMALLEST_NORM
 
 
 def ctc_of_logits(function: Function, **arguments: Any) -> Output:
@@ -94,6 +95,26 @@ def logsumexp_from_result(function: Function, t: Tensor, dim: int, keepdim: int)
     return result.reshape(*reduced_shape(t.shape, m.normalize_dims(dim, t.ndim), bool(keepdim)))
 
 
+def normalize_by_powers(function: Function, t: Tensor, p: float, dim: int) -> Result:
+    """The powers are summed as they are, and not scaled into the range first."""
+    if p == 0 or np.isinf(p) or t.size == 0:
+        return function(t, p, dim)
+    norm = m.pow(m.sum(m.pow(m.abs(t), p), dim, keepdim=True), 1 / m.scalar(p))
+    floor = m.precise(SMALLEST_NORM)
+    return t / m.where(norm < floor, floor, norm)
+
+
+def linspace_from_start(function: Function, start: float, end: float, **others: int) -> Output:
+    """The last point too is the start plus a multiple of the step."""
+    output = as_output(function(start, end, **others))
+    points = output.tensor
+    if points.size < 2 or not points.dtype.is_float:
+        return output
+    counts = m.constant(np.arange(points.size), m.F64)
+    step = (m.scalar(end) - m.scalar(start)) / (points.size - 1)
+    return replace(output, tensor=(m.scalar(start) + counts * step).typed(points.dtype))
+
+
 def sums_in_f32(function: Function, **arguments: Any) -> Result:
     """With `stepwise`: its sums, and those of its gradient, do accumulate in f32."""
     current_noise().sum_eps = m.F32.eps
@@ -158,9 +179,11 @@ FORMULAS: dict[str, Function] = {
         cdist_by_product,
         cosine_through_floor,
         ctc_of_logits,
+        linspace_from_start,
         logsumexp_from_result,
         narrowed_scalars,
         nearest_by_ratio,
+        normalize_by_powers,
         sigmoid_from_result,
         sums_in_f32,
         tanh_from_result,

@@ -16,6 +16,8 @@ BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 LONGEST_UNROLLED = {"sort": 8, "topk": 8, "scatter": 8, "scatter_value": 8, "argsort": 64}
 MOST_FOR_NONZERO = 1 << 15
 MOST_PUT = 16
+# The codes of amax and amin in scatter_reduce.
+EXTREMES = (3, 4)
 
 
 def _is_updated_by_wider_0d(op: str, args: Mapping[str, Any]) -> bool:
@@ -45,6 +47,12 @@ def _is_bf16_cell_gradient(op: str, args: Mapping[str, Any]) -> bool:
 
 def _scans_narrow_integers(op: str, args: Mapping[str, Any]) -> bool:
     return op in ("cumsum", "cumprod") and args["t"].dtype.kind in "biu" and args["t"].itemsize < 8
+
+
+def _scatters_onto_tie(op: str, args: Mapping[str, Any]) -> bool:
+    if op != "scatter_reduce" or "upstream" not in args or not args["include_self"]:
+        return False
+    return args["reduction"] in EXTREMES and bool(np.isin(args["t"], args["src"]).any())
 
 
 def _overflows_e5m2(op: str, args: Mapping[str, Any]) -> bool:
@@ -96,6 +104,11 @@ CONVENTIONS = [
         "tied extremes along a dim share the gradient",
         "reduce_gradient in tinygrad/mixin/gradient.py",
         shares_ties=("min_dim", "max_dim"),
+    ),
+    Convention(
+        "an element that ties with scattered extremes keeps half of the gradient, however many tie",
+        "Tensor.scatter_reduce, and the gradient of Ops.MAX in tinygrad/mixin/gradient.py",
+        leaves_out=_scatters_onto_tie,
     ),
     Convention(
         "sorts, scatter and assignments by index are unrolled and nonzero takes quadratic time, "
