@@ -58,3 +58,9 @@ def test_a_range_that_is_stepped_from_its_start_may_miss_its_end():
     sample = call("linspace", start=-2.0, end=0.0, steps=41, dtype=F64.code)
     assert first_output(sample, stepwise=True).bound[-1] < 1e-30
     assert 1e-7 < first_output(sample, as_if="linspace_from_start", stepwise=True).bound[-1] < 1e-5
+
+
+def test_a_cancelling_elu_has_only_the_absolute_accuracy_of_exp():
+    sample = call("elu", t=tensor([-1e-10], "f64"), alpha=3.0)
+    assert first_output(sample).bound < 1e-23
+    assert 3e-16 < first_output(sample, as_if="elu_by_exp").bound < 2e-14

@@ -47,9 +47,6 @@ bool ErrorPool::Pooled::is_suspect() const {
 }
 
 void ErrorPool::add(const Verdict& verdict) {
-  if (verdict.status != Status::pass) {
-    return;
-  }
   // The entries of a list share their scalars, so they are one observation.
   std::map<std::string, ErrorSums> by_output;
   for (const ErrorSums& sums : verdict.errors) {

@@ -15,7 +15,7 @@ class ErrorPool {
  public:
   ErrorPool(DType dtype, Direction direction) : dtype_(dtype), direction_(direction) {}
 
-  /// Takes the verdict's sums, if it passed.
+  /// Takes the verdict's sums.
   void add(const Verdict& verdict);
 
   /// Whether more cases are needed: an output looks biased or imprecise, but that is not proved.

@@ -76,6 +76,7 @@ struct Verdict {
   std::optional<std::int64_t> transfers;
   /// Every failure that `fail` was told of. A verdict that was made failed has none.
   std::vector<Symptom> symptoms;
+  /// Of the outputs that passed, and of those that `mark_models` measured against a model.
   std::vector<ErrorSums> errors;
   /// The largest error of a floating element, right or wrong, as ulp_error.hpp measures it. `judge`
   /// leaves it only for a case of ordinary values that the reference answered.

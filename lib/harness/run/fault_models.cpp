@@ -10,6 +10,9 @@
 namespace assay::harness {
 namespace {
 
+// In input elements. So few terms cannot stall a sum, which would look like a bias.
+constexpr std::int64_t kLargestPooledCase = 128;
+
 /// A model that is not among `tried`, and could explain a symptom that no finding covers.
 const FaultModel* next_model(FindingLists findings, const Case& test, const Verdicts& verdicts,
                              const std::vector<FaultModel>& tried) {
@@ -47,10 +50,23 @@ bool remains(const Symptom& symptom, const Symptom& lenient) {
          (symptom.non_finite > 0 ? lenient.non_finite > 0 : !are_all_non_finite);
 }
 
+/// Lets the pool see a bias in an op whose small cases mostly fail by a recorded rounding.
+void measure_against_model(const Verdicts& modelled, Verdicts& verdicts) {
+  for (Verdict& verdict : verdicts) {
+    const auto same = std::ranges::find(modelled, verdict.direction, &Verdict::direction);
+    if (verdict.status == Status::fail && same != modelled.end() && same->status == Status::pass) {
+      verdict.errors = same->errors;
+    }
+  }
+}
+
 void mark(const FaultModel& model, Answer answer, const Case& test, const Outcome& outcome,
           Verdicts& verdicts) {
   if (answer.rejected) {
     return;
+  }
+  if (input_elements(test) <= kLargestPooledCase) {
+    measure_against_model(judge(test, answer, outcome), verdicts);
   }
   // The errors of such a kernel may well all go one way.
   for (Expected& output : answer.outputs) {

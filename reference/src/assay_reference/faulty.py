@@ -15,7 +15,7 @@ from assay_reference import maths as m
 from assay_reference.accumulator import overflows, unless_overflowing
 from assay_reference.case import Arguments, named_values
 from assay_reference.conventions import Function, as_output
-from assay_reference.declare import Output, Result
+from assay_reference.declare import DERIVED, Output, Result
 from assay_reference.maths import Array, Tensor
 from assay_reference.maths.dims import reduced_shape
 from assay_reference.noise import accumulator_type, current_noise
@@ -76,6 +76,12 @@ def bce_by_log_sigmoid(_: Function, pred: Tensor, target: Tensor, reduction: int
     """The loss is (1 - target) pred - log_sigmoid(pred), whose terms cancel at a low logit."""
     pred = pred.typed(target.dtype)
     return loss.reduced((1 - target) * pred + m.softplus(-pred), reduction)
+
+
+def elu_by_exp(_: Function, t: Tensor, alpha: float) -> Output:
+    """Below 0 it is alpha (exp(t) - 1), whose terms cancel near 0."""
+    below = m.scalar(alpha) * (m.exp(m.where(t.value > 0, 0, t)) - 1)
+    return Output(m.where(t.value > 0, t, below), accuracy=DERIVED)
 
 
 def sigmoid_from_result(_: Function, t: Tensor) -> Tensor:
@@ -179,6 +185,7 @@ FORMULAS: dict[str, Function] = {
         cdist_by_product,
         cosine_through_floor,
         ctc_of_logits,
+        elu_by_exp,
         linspace_from_start,
         logsumexp_from_result,
         narrowed_scalars,

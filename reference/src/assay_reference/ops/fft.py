@@ -17,6 +17,10 @@ from assay_reference.noise import current_noise
 from assay_reference.ops.shape import existing_axis
 
 ALLOWANCE = "every element of a fast transform has an error of the size of the whole signal's"
+# A smaller prime has a butterfly of its own, and for a larger one longer transforms cost less.
+PLAIN_RADICES = range(17, 512)
+# A plain sum of so many equal terms can drift by one eps.
+TERMS_PER_EPS = 4
 
 transform = op.like(ACCUMULATED, allowance=ALLOWANCE, dtypes="f32,f64", traits=SUMS)
 
@@ -41,6 +45,15 @@ def _real_part(t: Tensor) -> Tensor:
     return t[..., 0]
 
 
+def _drift_of_passes(length: int) -> float:
+    """By what factor the plain sums in a pass of a prime radix may raise the error of a peak."""
+    rest, largest = length, 1
+    for radix in range(2, PLAIN_RADICES.stop):
+        while rest % radix == 0:
+            rest, largest = rest // radix, radix
+    return largest / TERMS_PER_EPS if largest in PLAIN_RADICES else 1
+
+
 def _unscaled(t: Tensor, axes: Shape, *, inverse: bool) -> Tensor:
     """The sum of t[j] exp(-2 pi i j k / n) along each axis, or of its conjugate factor."""
     signal = t.runs[..., 0] + 1j * t.runs[..., 1]
@@ -62,6 +75,7 @@ def _unscaled(t: Tensor, axes: Shape, *, inverse: bool) -> Tensor:
     spread_evenly = np.sqrt(stages * np.square(t.value).sum(whole, keepdims=True) / 8)
     # The rounding of a twiddle factor moves a share of the highest peak to a few other places.
     spurs = np.abs(result.value).max(whole, keepdims=True) / SPREAD_FACTOR
+    spurs = spurs * max(_drift_of_passes(t.shape[axis]) for axis in axes)
     error = current_noise().accumulator_eps * (spread_evenly + spurs)
     reach = 4 * np.abs(t.value).sum(whole, keepdims=True)
     lost = stages * accumulator.underflow_error(t) * (reach > 0)
