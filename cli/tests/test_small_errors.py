@@ -25,3 +25,8 @@ def test_tf32_operands_are_a_fault_only_without_the_flag(tmp_path):
     flags = "--op matmul --dtype f32 --suite golden,property --check values,differential"
     assert mutate(tmp_path / "full", flags)[1]["TF32 operands"] == "pass"
     assert mutate(tmp_path / "tf32", f"{flags} --tf32")[1]["TF32 operands"] == "fail"
+
+
+def test_a_bias_shows_through_a_recorded_rounding_that_is_as_large(tmp_path):
+    flags = "--subject torch --op index_add --dtype bf16 --suite property --check differential"
+    assert mutate(tmp_path, flags)[1]["bf16 values 1% too large"] == "pass"
