@@ -16,6 +16,7 @@ BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor")
 LONGEST_UNROLLED = {"sort": 8, "topk": 8, "scatter": 8, "scatter_value": 8, "argsort": 64}
 MOST_FOR_NONZERO = 1 << 15
 MOST_PUT = 16
+MOST_POOLED = 1 << 30
 # The codes of amax and amin in scatter_reduce.
 EXTREMES = (3, 4)
 
@@ -41,6 +42,13 @@ def _has_wider_logits(op: str, args: Mapping[str, Any]) -> bool:
     return bool(pred.dtype != target.dtype and pred.itemsize >= target.itemsize)
 
 
+def _has_logarithm_below_floor(op: str, args: Mapping[str, Any]) -> bool:
+    if op != "bce_loss":
+        return False
+    pred = args["pred"].astype(float)
+    return bool(((pred > 0) & (pred < math.exp(-100))).any())
+
+
 def _is_bf16_cell_gradient(op: str, args: Mapping[str, Any]) -> bool:
     return op == "lstm_cell" and "upstream" in args and args["input"].dtype == ml_dtypes.bfloat16
 
@@ -59,6 +67,12 @@ def _overflows_e5m2(op: str, args: Mapping[str, Any]) -> bool:
     if op != "to_dtype" or args["dtype"] != F8E5M2.code:
         return False
     return bool((np.abs(args["t"].astype(float)) > F8E5M2.largest).any())
+
+
+def _is_wide_pool_gradient(op: str, args: Mapping[str, Any]) -> bool:
+    if not op.startswith("max_pool") or "upstream" not in args:
+        return False
+    return bool(args["input"].size * np.prod(args["kernel_size"], dtype=float) > MOST_POOLED)
 
 
 def _takes_too_long(op: str, args: Mapping[str, Any]) -> bool:
@@ -91,6 +105,11 @@ CONVENTIONS = [
         leaves_out=_has_wider_logits,
     ),
     Convention(
+        "the logarithms in binary cross-entropy are not held above -100",
+        "Tensor.binary_crossentropy",
+        leaves_out=_has_logarithm_below_floor,
+    ),
+    Convention(
         "running sums and products of narrower integers are not widened to i64",
         "sum_acc_dtype in tinygrad/dtype.py, and Tensor.prod",
         leaves_out=_scans_narrow_integers,
@@ -115,6 +134,12 @@ CONVENTIONS = [
         "so dims over 8 (64 in argsort), over 16 indices and over 32,768 coordinates are left out",
         "Tensor.sort, _masked_merge and masked_select in tinygrad/mixin/op.py",
         leaves_out=_takes_too_long,
+    ),
+    Convention(
+        "a max pooling's gradient visits the whole input for each tap, so over 2^30 visits are "
+        "left out",
+        "Tensor._pool",
+        leaves_out=_is_wide_pool_gradient,
     ),
     Convention(
         "every step in bf16 is rounded by integer code, so the gradient of an LSTM cell can take "
