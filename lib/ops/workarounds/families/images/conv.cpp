@@ -81,9 +81,9 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
       kernel = row_major(kernel);
     }
     if (misleads_grouping(kernel, geometry)) {
-      // Beside a channels_last 1x1 kernel, it goes by the stride of a batch of one as well.
-      kernel = kernel.clone(all_one(kernel.sizes().slice(2)) ? at::MemoryFormat::Contiguous
-                                                             : kernel.suggest_memory_format());
+      // The native kernel's gradient goes wrong if only the weight passes for channels_last.
+      const bool is_row_major = image.suggest_memory_format() == at::MemoryFormat::Contiguous;
+      kernel = kernel.clone((is_row_major ? image : kernel).suggest_memory_format());
     }
     if (is_differentiated(kernel)) {
       // The backward pass refuses a weight that is channels_last but for the strides of 1s.
