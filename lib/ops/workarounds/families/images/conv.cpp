@@ -27,6 +27,16 @@ bool overruns_packed_image(const Tensor& weight, const Geometry& geometry) {
          all_one(weight.sizes().slice(2)) && !all_one(geometry.stride);
 }
 
+/// With AVX-512, oneDNN misplaces the rows of a channels_last image of one channel if each has
+/// a single window. A transposed convolution's windows are its input.
+bool misplaces_rows(const Tensor& image, const Tensor& weight, const Geometry& geometry,
+                    int64_t padding) {
+  const int64_t span = ((weight.size(-1) - 1) * geometry.dilation.back()) + 1;
+  const int64_t stride = geometry.stride.back();
+  return stride > 1 && (geometry.is_transposed() ? image.size(-1) == 1
+                                                 : image.size(-1) + (2 * padding) - span < stride);
+}
+
 /// To split a weight into groups, oneDNN goes by the strides of its dims of size 1 too.
 bool misleads_grouping(const Tensor& weight, const Geometry& geometry) {
   return geometry.groups > 1 &&
@@ -76,7 +86,8 @@ Tensor safe_convolution(Convolve convolve, const Tensor& input, const Tensor& we
       image = padded(image, padding, 0);
       std::ranges::fill(padding, 0);
     }
-    if (overruns_packed_image(kernel, geometry)) {
+    if (overruns_packed_image(kernel, geometry) ||
+        misplaces_rows(image, kernel, geometry, padding.back())) {
       image = row_major(image);
       kernel = row_major(kernel);
     }
