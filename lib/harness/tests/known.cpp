@@ -167,7 +167,8 @@ TEST(Facts, TellTheShareOfWindowsThatMeetOnlyPadding) {
   EXPECT_EQ(share("conv1d", 1, {{"stride", 1}, {"padding", 2}}), 0.5);
   EXPECT_EQ(share("conv1d", 1, {{"stride", 3}, {"padding", 2}}), 1);
   // The one result lies between the inputs' windows.
-  EXPECT_EQ(share("conv_transpose1d", 2, {{"stride", 3}, {"padding", 2}, {"output_padding", 0}}), 1);
+  EXPECT_EQ(share("conv_transpose1d", 2, {{"stride", 3}, {"padding", 2}, {"output_padding", 0}}),
+            1);
   EXPECT_EQ(share("conv_transpose1d", 2, {{"stride", 3}, {"padding", 2}, {"output_padding", 1}}),
             0.5);
   EXPECT_EQ(

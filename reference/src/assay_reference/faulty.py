@@ -78,6 +78,11 @@ def bce_by_log_sigmoid(_: Function, pred: Tensor, target: Tensor, reduction: int
     return loss.reduced((1 - target) * pred + m.softplus(-pred), reduction)
 
 
+def bce_without_log1p(_: Function, pred: Tensor, target: Tensor, reduction: int) -> Output:
+    """The logarithm is taken of a rounded 1 - pred."""
+    return loss.reduced(-target * m.log(pred) - (1 - target) * m.log(1 - pred), reduction)
+
+
 def elu_by_exp(_: Function, t: Tensor, alpha: float) -> Output:
     """Below 0 it is alpha (exp(t) - 1), whose terms cancel near 0."""
     below = m.scalar(alpha) * (m.exp(m.where(t.value > 0, 0, t)) - 1)
@@ -182,6 +187,7 @@ FORMULAS: dict[str, Function] = {
     formula.__name__: formula
     for formula in (
         bce_by_log_sigmoid,
+        bce_without_log1p,
         cdist_by_product,
         cosine_through_floor,
         ctc_of_logits,
