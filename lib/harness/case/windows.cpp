@@ -66,9 +66,9 @@ double empty_window_share(const Case& test) {
       integers_of(test, "dilation"),
       is_transposed ? integers_of(test, "output_padding") : Integers(strides.size())};
   const auto is_unusable = [&](const Integers& list) {
-    return list.size() < strides.size() || std::ranges::any_of(list, [](std::int64_t size) {
-             return size < 0 || size > kLargestSize;
-           });
+    return list.size() < strides.size() ||
+           std::ranges::any_of(
+               list, [](std::int64_t size) { return size < 0 || size > kLargestSize; });
   };
   if (std::ranges::any_of(lists, is_unusable)) {
     return kUnknown;
