@@ -7,7 +7,7 @@ find_path(ASSAY_MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
 # libstdc++ into the worker (see cli/CMakeLists.txt). That doubles the compile time of a file, so
 # the rest does not.
 set(shared_with_worker catalogue/catalogue_file.cpp catalogue/signature.cpp
-  case/case.cpp case/case_json.cpp case/repeated_tensors.cpp case/windows.cpp
+  case/case.cpp case/case_json.cpp case/repeated_tensors.cpp
   judge/outcome.cpp process/channel.cpp process/interrupt.cpp
   process/subject_options.cpp support/field.cpp support/message_pack.cpp)
 assay_add_part(assay_execution c_worker tensor)
