@@ -64,3 +64,9 @@ def test_a_cancelling_elu_has_only_the_absolute_accuracy_of_exp():
     sample = call("elu", t=tensor([-1e-10], "f64"), alpha=3.0)
     assert first_output(sample).bound < 1e-23
     assert 3e-16 < first_output(sample, as_if="elu_by_exp").bound < 2e-14
+
+
+def test_a_loss_without_log1p_has_only_the_absolute_accuracy_of_one():
+    sample = call("bce_loss", pred=tensor([1e-10], "f64"), target=tensor([0], "f64"), reduction=0)
+    assert first_output(sample).bound < 1e-23
+    assert 5e-17 < first_output(sample, as_if="bce_without_log1p").bound < 1e-14

@@ -172,7 +172,7 @@ def test_a_saved_statistic_stays_that_of_its_source(eps, is_right):
     search = functools.partial(assay.search, time=1, shapes=["m n", "m", "m 1"])
     arguments = x, x.mean(-1), rstd
     if is_right:
-        assert search(recomputes, standardized_by_given, *arguments).cases > 5
+        assert search(standardized_by_given, recomputes, *arguments).cases > 5
     else:
         with pytest.raises(assay.Mismatch):
-            search(recomputes, standardized_by_given, *arguments)
+            search(standardized_by_given, recomputes, *arguments)
