@@ -70,3 +70,10 @@ def test_a_loss_without_log1p_has_only_the_absolute_accuracy_of_one():
     sample = call("bce_loss", pred=tensor([1e-10], "f64"), target=tensor([0], "f64"), reduction=0)
     assert first_output(sample).bound < 1e-23
     assert 5e-17 < first_output(sample, as_if="bce_without_log1p").bound < 1e-14
+
+
+def test_clipping_by_two_relus_loses_only_large_inputs():
+    sample = call("hardswish", t=tensor([4, 1e9], "f32"))
+    answer = first_output(sample, as_if="hardswish_by_relus")
+    assert answer.bound[0] < 1e-5 * answer.want[0]
+    assert answer.bound[1] > answer.want[1]

@@ -20,6 +20,7 @@ from assay_reference.maths import Array, Tensor
 from assay_reference.maths.dims import reduced_shape
 from assay_reference.noise import accumulator_type, current_noise
 from assay_reference.ops import loss
+from assay_reference.ops.activation import relu
 from assay_reference.ops.norm import SMALLEST_NORM
 
 
@@ -87,6 +88,11 @@ def elu_by_exp(_: Function, t: Tensor, alpha: float) -> Output:
     """Below 0 it is alpha (exp(t) - 1), whose terms cancel near 0."""
     below = m.scalar(alpha) * (m.exp(m.where(t.value > 0, 0, t)) - 1)
     return Output(m.where(t.value > 0, t, below), accuracy=DERIVED)
+
+
+def hardswish_by_relus(_: Function, t: Tensor) -> Output:
+    """It clips by a difference of two relus, which cancels for a large t."""
+    return Output(t * (relu(t + 3) - relu(t + 3 - 6)) / 6, accuracy=DERIVED)
 
 
 def sigmoid_from_result(_: Function, t: Tensor) -> Tensor:
@@ -192,6 +198,7 @@ FORMULAS: dict[str, Function] = {
         cosine_through_floor,
         ctc_of_logits,
         elu_by_exp,
+        hardswish_by_relus,
         linspace_from_start,
         logsumexp_from_result,
         narrowed_scalars,

@@ -70,7 +70,7 @@ def _overflows_e5m2(op: str, args: Mapping[str, Any]) -> bool:
 
 
 def _is_wide_pool_gradient(op: str, args: Mapping[str, Any]) -> bool:
-    if not op.startswith("max_pool") or "upstream" not in args:
+    if not op.startswith(("max_pool", "avg_pool")) or "upstream" not in args:
         return False
     return bool(args["input"].size * np.prod(args["kernel_size"], dtype=float) > MOST_POOLED)
 
@@ -136,7 +136,7 @@ CONVENTIONS = [
         leaves_out=_takes_too_long,
     ),
     Convention(
-        "a max pooling's gradient visits the whole input for each tap, so over 2^30 visits are "
+        "a pooling's gradient visits the whole input for each tap, so over 2^30 visits are "
         "left out",
         "Tensor._pool",
         leaves_out=_is_wide_pool_gradient,
