@@ -277,12 +277,8 @@ void judge_output(const Expected& expected, const Array& got, Verdict& verdict) 
 }
 
 Verdicts judge(const Case& test, const Answer& answer, const Outcome& outcome) {
-  const bool is_ordinary = has_ordinary_values(test);
   return judge_directions(test, outcome, [&](Verdict& verdict) {
     judge_against_answer(test, answer, outcome, verdict);
-    if (!is_ordinary) {
-      verdict.ulp.reset();
-    }
   });
 }
 

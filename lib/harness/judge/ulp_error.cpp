@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "harness/case/regime.hpp"
 #include "harness/judge/grading.hpp"
 #include "harness/tensor/elements.hpp"
 
@@ -28,7 +27,7 @@ std::optional<double> error_in_ulp(DType dtype, double got, double want, double 
   return std::abs(got - want) / std::max(ulp_at(dtype, want), least_unit);
 }
 
-bool has_ordinary_values(const Case& test) {
+bool has_ordinary_values(const Case& test, const std::vector<Regime>& regimes) {
   const auto is_of_geometry = [](Regime regime) {
     return regime == Regime::ordinary || regime == Regime::layout || regime == Regime::threshold ||
            regime == Regime::long_;
@@ -39,7 +38,7 @@ bool has_ordinary_values(const Case& test) {
     for_each_real(upstream, [&](double value) { found |= is_extreme(upstream.dtype, value); });
     return found;
   };
-  return std::ranges::all_of(regimes_of(test), is_of_geometry) &&
+  return std::ranges::all_of(regimes, is_of_geometry) &&
          std::ranges::none_of(test.upstream, has_extreme);
 }
 

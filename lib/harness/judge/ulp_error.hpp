@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "harness/case/case.hpp"
+#include "harness/case/regime.hpp"
 
 // A measurement for the reports. No verdict depends on it.
 namespace assay::harness {
@@ -12,7 +14,7 @@ namespace assay::harness {
 /// `got` is not finite. Empty if `want` is not an ordinary number of the floating dtype.
 std::optional<double> error_in_ulp(DType dtype, double got, double want, double bound);
 
-/// Whether its values are ordinary, in whatever layout and size.
-bool has_ordinary_values(const Case& test);
+/// Whether a case of these regimes has ordinary values, in whatever layout and size.
+bool has_ordinary_values(const Case& test, const std::vector<Regime>& regimes);
 
 }  // namespace assay::harness

@@ -78,8 +78,8 @@ struct Verdict {
   std::vector<Symptom> symptoms;
   /// Of the outputs that passed, and of those that `mark_models` measured against a model.
   std::vector<ErrorSums> errors;
-  /// The largest error of a floating element, right or wrong, as ulp_error.hpp measures it. `judge`
-  /// leaves it only for a case of ordinary values that the reference answered.
+  /// The largest error of a floating element, right or wrong, as ulp_error.hpp measures it. Typed
+  /// values give none.
   std::optional<double> ulp;
 
   /// The first failure gives the cause and the message.

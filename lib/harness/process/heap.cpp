@@ -6,19 +6,17 @@
 namespace assay::harness {
 namespace {
 
-constexpr int kLargestKeptBlock = 32 << 20;
-constexpr int kMostKeptBytes = 256 << 20;
+constexpr int kMostKeptBytes = 512 << 20;
 
 }  // namespace
 
 void keep_freed_memory() {
-  mallopt(M_MMAP_THRESHOLD, kLargestKeptBlock);
+  mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, kMostKeptBytes);
 }
 
 std::vector<std::string> keeping_freed_memory() {
-  return {fmt::format("MALLOC_MMAP_THRESHOLD_={}", kLargestKeptBlock),
-          fmt::format("MALLOC_TRIM_THRESHOLD_={}", kMostKeptBytes)};
+  return {"MALLOC_MMAP_MAX_=0", fmt::format("MALLOC_TRIM_THRESHOLD_={}", kMostKeptBytes)};
 }
 
 }  // namespace assay::harness

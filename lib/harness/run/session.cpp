@@ -7,6 +7,7 @@
 #include "harness/judge/grading.hpp"
 #include "harness/judge/residency.hpp"
 #include "harness/judge/symptom.hpp"
+#include "harness/judge/ulp_error.hpp"
 #include "harness/run/coverage.hpp"
 #include "harness/run/fault_models.hpp"
 #include "harness/run/known_examples.hpp"
@@ -212,6 +213,8 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test,
     context_->on_verdict({&result_key, check_, &verdict, test, known.uncovered});
   }
 
+  const bool counts_in_ulp =
+      verdict.ulp && test != nullptr && !check_->is_law && has_ordinary_values(*test, regimes);
   std::optional<Failure> new_failure;
   context_->ledger->update(result_key, [&](Result& result) {
     result.status = std::max(result.status, status);
@@ -228,7 +231,7 @@ void Session::add(DType dtype, const Verdict& verdict, const Case* test,
       return;
     }
     count_comparison(result, verdict, regimes);
-    if (verdict.ulp && test != nullptr && !check_->is_law) {
+    if (counts_in_ulp) {
       double& largest = result.measured["ordinary_ulp"];
       largest = std::max(largest, *verdict.ulp);
     }

@@ -7,6 +7,7 @@
 
 #include "harness/case/sample.hpp"
 #include "harness/judge/answer_json.hpp"
+#include "harness/judge/ulp_error.hpp"
 #include "harness/support/error.hpp"
 
 namespace assay::harness {
@@ -64,7 +65,9 @@ TEST(Judge, MeasuresOnlyOrdinaryCasesThatTheReferenceAnswered) {
   const Answer answer{{near({1}, {1e-6})}};
   const Case ordinary = call_on("exp", flat(DType::f32, {0.5}));
   EXPECT_EQ(judge(ordinary, answer, outcome).front().ulp, 0);
-  EXPECT_FALSE(judge(call_on("exp", flat(DType::f32, {1e30})), answer, outcome).front().ulp);
+  EXPECT_TRUE(has_ordinary_values(ordinary, regimes_of(ordinary)));
+  const Case extreme = call_on("exp", flat(DType::f32, {1e30}));
+  EXPECT_FALSE(has_ordinary_values(extreme, regimes_of(extreme)));
   TypedWant typed;
   typed.values["result"] = flat(DType::f64, {1});
   EXPECT_FALSE(judge(ordinary, typed, outcome).front().ulp);

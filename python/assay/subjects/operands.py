@@ -38,7 +38,7 @@ class Operand:
         self._places: Values | slice = slice(None)
         if "strides" not in tensor and not guests:
             self.array: Array = adapter.from_numpy(self._image.copy())
-            self._storage = self.array
+            self._storage, self._bytes = self.array, tensor["data"]
             return
         views = [(values_of(t), storage_places(t) + GUARD_ELEMENTS) for t in (*guests, tensor)]
         least = tensor.get("offset", 0) + GUARD_ELEMENTS
@@ -46,7 +46,7 @@ class Operand:
         self._image = np.tile(GUARD_VALUES.astype(self._image.dtype), size // len(GUARD_VALUES) + 1)
         for values, self._places in views:
             self._image[self._places] = values.reshape(-1)
-        self._storage = adapter.from_numpy(self._image.copy())
+        self._storage, self._bytes = adapter.from_numpy(self._image.copy()), self._image.tobytes()
         self.array = self.view(tensor)
 
     def view(self, tensor: Message) -> Array:
@@ -57,7 +57,7 @@ class Operand:
 
     def damage(self, *, modified: bool) -> str | None:
         values = self._adapter.to_numpy(self._storage)
-        if values.tobytes() == self._image.tobytes():
+        if values.tobytes() == self._bytes:
             return None
         now, before = _bits(values), _bits(self._image)
         if now.shape != before.shape:

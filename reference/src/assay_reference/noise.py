@@ -25,6 +25,8 @@ LONGEST_PIECE = 2**14
 FEWEST_DRIFTING_TERMS = 256
 LARGEST_DRIFT = 4
 STALLED_SUM_IN_DEVIATIONS = 4
+# Past so many smallest normals, a subnormal step adds under 1% to the noise of a rounding.
+SMALL_IN_NORMALS = 16
 
 # Sums a multiplicative function, such as the square, of the clean run's terms.
 TermSum = Callable[[Callable[[Array], Array]], Array]
@@ -133,8 +135,12 @@ class Noise:
 
     def _keep_to_range(self, runs: Array, dtype: DType) -> Array:
         size = np.abs(runs[0])
-        runs = self.add(runs, np.fmin(size, dtype.subnormal_step))
-        runs[1:] = np.where(np.isfinite(size) & (size > dtype.largest), np.nan, runs[1:])
+        is_small = (size > 0) & (size < SMALL_IN_NORMALS * dtype.smallest_normal)
+        if is_small.any():
+            step = np.fmin(size[is_small], dtype.subnormal_step)
+            runs[:, is_small] = self.add(runs[:, is_small], step, fresh=True)
+        if (is_large := size > dtype.largest).any():
+            runs[1:, is_large & np.isfinite(size)] = np.nan
         return runs
 
     def _scale(self, values: Array, eps: float, *, fresh: bool) -> Array:
