@@ -35,11 +35,18 @@ def test_a_value_is_rounded_twice():
     assert first_output(sample, as_if="through_f32").want == 1
 
 
+def open_pixels(size, count):
+    image = tensor(np.arange(size).reshape(1, 1, size), "f32")
+    sample = call("interpolate", input=image, output_size=[count], mode=0, align_corners=0)
+    return list(np.flatnonzero(np.isinf(first_output(sample, as_if="nearest_by_ratio").bound)))
+
+
 def test_only_the_pixels_at_whole_positions_are_open():
-    image = tensor(np.arange(6).reshape(1, 1, 6), "f32")
-    sample = call("interpolate", input=image, output_size=[4], mode=0, align_corners=0)
-    bound = first_output(sample, as_if="nearest_by_ratio").bound
-    assert list(np.isinf(bound).flat) == [False, False, True, False]
+    assert open_pixels(10, 6) == [3]
+
+
+def test_no_pixel_is_open_at_a_ratio_that_f32_holds():
+    assert open_pixels(6, 4) == []
 
 
 def test_f16_keeps_its_range_beside_bf16():

@@ -182,6 +182,9 @@ def nearest_by_ratio(function: Function, input: Tensor, **arguments: Any) -> Out
     for size, count in zip(input.shape[2:], arguments["output_size"], strict=True):
         at = np.arange(count) * size / count
         is_open = (np.abs(at - np.rint(at)) <= 2 * m.F32.eps * at) & (at > 0)
+        # A ratio that f32 holds gives a whole product exactly.
+        if float(np.float32(size / count)) * count == size:
+            is_open &= at != np.rint(at)
         pixels = np.rint(at[is_open])
         reads = reads[..., None] | is_open
         is_read = is_read[..., None] | np.isin(np.arange(size), [pixels, pixels - 1])
