@@ -48,6 +48,13 @@ def test_a_planted_fault_is_caught(tmp_path, adapter, fault):
     assert fault is None or ("forward" in wrong) == (fault == "values")
 
 
+def test_the_records_of_torch_hide_no_wrong_element_in_a_long_f16_tensor(tmp_path):
+    require("torch")
+    flags = ("--op", "clip_grad_norm,std_op", "--dtype", "f16", "--suite", "golden", "--jobs", 1)
+    done = assay("mutate", "--subject", "torch", "--kind", "conditional", *flags, "--out", tmp_path)
+    assert "conditional: 2 of 2 caught" in done.stdout, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("adapter", PACKAGES)
 def test_a_snippet_is_in_the_framework_and_runs(tmp_path, adapter):
     require(adapter)
