@@ -55,6 +55,22 @@ def test_the_records_of_torch_hide_no_wrong_element_in_a_long_f16_tensor(tmp_pat
     assert "conditional: 2 of 2 caught" in done.stdout, done.stdout + done.stderr
 
 
+def test_a_recorded_rounding_is_recognised_in_every_element_of_a_large_case(tmp_path):
+    require("torch")
+    # Both weights are mostly rounding error, and few noisy runs may miss their product's size.
+    args = {
+        "input": {"dtype": "bf16", "shape": [1, 1, 1, 1], "data": [105]},
+        "grid": {"dtype": "bf16", "shape": [1, 1, 8200, 2], "data": [3.9375, 3.328125]},
+        "mode": 2,
+        "padding_mode": 0,
+        "align_corners": 0,
+    }
+    case = tmp_path / "case.json"
+    case.write_text(json.dumps({"format": 1, "op": "grid_sample", "args": args}))
+    done = assay("replay", "--subject", "torch", case)
+    assert "within the known finding resampling-half-coordinates" in done.stdout, done.stdout
+
+
 @pytest.mark.parametrize("adapter", PACKAGES)
 def test_a_snippet_is_in_the_framework_and_runs(tmp_path, adapter):
     require(adapter)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "harness/judge/judge.hpp"
 #include "harness/judge/symptom.hpp"
@@ -94,7 +95,7 @@ void mark(const FaultModel& model, Answer answer, const Case& test, const Outcom
 void mark_models(FindingLists findings, Reference& reference, const Case& test,
                  const Outcome& outcome, Verdicts& verdicts) {
   // Few runs may leave a bound too tight, so what they do not explain is asked again.
-  for (const Effort effort : {Effort::quick, affordable_effort(test)}) {
+  for (const Effort effort : std::set{Effort::quick, affordable_effort(test), Effort::thorough}) {
     std::vector<FaultModel> tried;
     while (const FaultModel* model = next_model(findings, test, verdicts, tried)) {
       tried.push_back(*model);
