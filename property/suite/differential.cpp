@@ -18,6 +18,7 @@ namespace {
 constexpr int kVisitsPerTarget = 1;
 // Enough to prove a truncating cast in an op that has one result.
 constexpr std::size_t kMostFurtherCases = 1000;
+constexpr std::size_t kMostCasesNearProof = 8000;
 // Some ops never round, or only in rare cases. So many tries are made for each case that tells.
 constexpr std::size_t kTriesPerTellingCase = 12;
 constexpr std::size_t kMostCasesForThinPool = 10;
@@ -110,7 +111,8 @@ void settle(Session& session, const Cell& cell, std::vector<Target> targets, Err
   });
   std::size_t telling = 1;
   const auto needs_more = [&](std::size_t drawn) {
-    return drawn < std::min(kMostFurtherCases, telling * kTriesPerTellingCase) &&
+    const std::size_t most = pool.is_near_proof() ? kMostCasesNearProof : kMostFurtherCases;
+    return drawn < std::min(most, telling * kTriesPerTellingCase) &&
            (pool.is_undecided() || (telling <= kMostCasesForThinPool && pool.is_thin()));
   };
   for (std::size_t drawn = 0; !targets.empty() && needs_more(drawn) && !session.should_stop();

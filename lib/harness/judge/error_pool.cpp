@@ -14,6 +14,8 @@ namespace {
 // Symmetric observations of any sizes reach this score with a probability under exp(-5.5^2 / 2),
 // or 3e-7. It takes 31 cases at the least.
 constexpr double kProof = 5.5;
+// A score grows with the root of the number of cases, so eight times as many then give a proof.
+constexpr double kNearProof = 2;
 // A score this far below zero clears an output.
 constexpr double kAcquittal = -2;
 // A case weighs as much as its distinct values, up to this many.
@@ -37,9 +39,9 @@ const ErrorPool::Excess& ErrorPool::Pooled::biased() const {
   return total.signed_errors > 0 ? too_large : too_small;
 }
 
-bool ErrorPool::Pooled::is_proved_wrong() const {
-  return std::max(biased().score(), imprecise.score()) > kProof;
-}
+double ErrorPool::Pooled::score() const { return std::max(biased().score(), imprecise.score()); }
+
+bool ErrorPool::Pooled::is_proved_wrong() const { return score() > kProof; }
 
 bool ErrorPool::Pooled::is_suspect() const {
   return imprecise.sum > 0 ||
@@ -47,6 +49,7 @@ bool ErrorPool::Pooled::is_suspect() const {
 }
 
 void ErrorPool::add(const Verdict& verdict) {
+  has_seen_failure_ = has_seen_failure_ || (verdict.status == Status::fail && verdict.elements > 0);
   // The entries of a list share their scalars, so they are one observation.
   std::map<std::string, ErrorSums> by_output;
   for (const ErrorSums& sums : verdict.errors) {
@@ -80,9 +83,15 @@ bool ErrorPool::is_undecided() const {
          std::ranges::any_of(outputs, &Pooled::is_suspect);
 }
 
+bool ErrorPool::is_near_proof() const {
+  return std::ranges::any_of(outputs_ | std::views::values,
+                             [](const Pooled& pooled) { return pooled.score() > kNearProof; });
+}
+
 bool ErrorPool::is_thin() const {
   const auto has_enough = [](const auto& entry) { return entry.second.total.slack >= kLeastSlack; };
-  return is_half(dtype_) && !outputs_.empty() && std::ranges::none_of(outputs_, has_enough);
+  return is_half(dtype_) && (has_seen_failure_ || !outputs_.empty()) &&
+         std::ranges::none_of(outputs_, has_enough);
 }
 
 Verdicts ErrorPool::failures() const {

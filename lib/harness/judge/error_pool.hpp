@@ -21,6 +21,9 @@ class ErrorPool {
   /// Whether more cases are needed: an output looks biased or imprecise, but that is not proved.
   [[nodiscard]] bool is_undecided() const;
 
+  /// Whether an output is so likely to be wrong that many more cases are worth their time.
+  [[nodiscard]] bool is_near_proof() const;
+
   /// Whether so few results were rounded that a truncating cast might not have shown.
   [[nodiscard]] bool is_thin() const;
 
@@ -46,6 +49,7 @@ class ErrorPool {
     Excess imprecise;
 
     [[nodiscard]] const Excess& biased() const;
+    [[nodiscard]] double score() const;
     [[nodiscard]] bool is_proved_wrong() const;
     [[nodiscard]] bool is_suspect() const;
   };
@@ -53,6 +57,8 @@ class ErrorPool {
   DType dtype_;
   Direction direction_;
   std::map<std::string, Pooled> outputs_;
+  /// A failure that a known finding covers may bring no sums, and yet hide a bias.
+  bool has_seen_failure_ = false;
 };
 
 }  // namespace assay::harness

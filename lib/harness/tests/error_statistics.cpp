@@ -106,6 +106,27 @@ TEST_F(Errors, ThePoolClearsAnErrorThatAllElementsOfACaseShare) {
   }
 }
 
+TEST_F(Errors, ABiasIsNearProofLongBeforeItIsProved) {
+  ErrorPool biased(kHalf, Direction::backward);
+  ErrorPool sound(kHalf, Direction::backward);
+  for (int count = 0; count < 12; ++count) {
+    biased.add(judged(random_values(40), truncated));
+    sound.add(judged(random_values(40), std::identity()));
+  }
+  EXPECT_TRUE(biased.is_undecided());
+  EXPECT_TRUE(biased.is_near_proof());
+  EXPECT_FALSE(sound.is_near_proof());
+}
+
+TEST_F(Errors, APoolThatHasSeenOnlyFailuresIsThin) {
+  ErrorPool pool(kHalf, Direction::backward);
+  EXPECT_FALSE(pool.is_thin());
+  Verdict failure = judged(random_values(8), [](double value) { return 2 * value; });
+  failure.errors.clear();
+  pool.add(failure);
+  EXPECT_TRUE(pool.is_thin());
+}
+
 TEST_F(Errors, RoundingThatGoesOneWayIsNoBias) {
   const auto saturated = [&] {
     Reals want = random_values(50);
