@@ -15,7 +15,7 @@ RECORDS = Path(__file__).parents[2] / "cases" / "faults"
 
 
 def first_output(sample, **model):
-    return read_answer(answer(request(sample) | model)[0])
+    return read_answer(answer(request(sample, runs=256) | model)[0])
 
 
 def test_the_records_name_just_these_formulas():
@@ -52,6 +52,16 @@ def test_no_pixel_is_open_at_a_ratio_that_f32_holds():
 def test_f16_keeps_its_range_beside_bf16():
     sample = call("mul", a=tensor([300, 3], "f16"), b=tensor([300, 3], "bf16"))
     assert list(np.isinf(first_output(sample, stepwise=True).bound)) == [True, False]
+
+
+@pytest.mark.parametrize(("upstream", "is_open"), [(100, False), (200, True)])
+def test_a_scaled_gradient_is_open_where_its_sum_leaves_the_range(upstream, is_open):
+    # rstd is 100, so the four scaled gradients sum to 400 times the upstream one.
+    values = tensor([[-0.01], [0.01], [-0.01], [0.01]], "f16")
+    sample = call("batch_norm", input=values, training=1, momentum=0.1, eps=0.0)
+    asked = request(sample, [tensor(np.full((4, 1), upstream), "f16")], ["input"])
+    gradient = read_answer(answer(asked | {"stepwise": True})[-1])
+    assert np.isinf(gradient.bound).all() == is_open
 
 
 def test_unscaled_powers_leave_only_the_rows_that_overflow_unjudged():

@@ -10,7 +10,7 @@ from assay_reference.maths.gradients import undefined_gradient, with_gradient
 from assay_reference.maths.movement import where
 from assay_reference.maths.spread import share_spread, widen
 from assay_reference.maths.sums import count, sum
-from assay_reference.noise import current_noise
+from assay_reference.noise import current_noise, step_type
 from assay_reference.tensor import Operand, Tensor, constant, unchanged
 
 
@@ -58,6 +58,10 @@ def standardize(t: Tensor, dims: Dims, eps: Operand) -> tuple[Tensor, Tensor, Te
         if (is_shrunk := rstd.runs.min(0) < rstd.value / 2).any():
             rounding = current_noise().accumulator_eps * np.abs(g.value) * rstd.value
             result = widen(result, np.where(is_shrunk & np.isfinite(rounding), rounding, 0))
+        if steps := step_type():
+            # The chain rule scales the gradient before it sums it for the mean.
+            total = (g.value * rstd.value).sum(normalize_dims(dims, t.ndim), keepdims=True)
+            result = widen(result, np.where(np.abs(total) > steps.largest, np.nan, 0))
         return share_spread(result, dims)
 
     return with_gradient((t - centre) * rstd, (t, gradient)), centre, rstd
