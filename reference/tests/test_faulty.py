@@ -64,6 +64,13 @@ def test_a_scaled_gradient_is_open_where_its_sum_leaves_the_range(upstream, is_o
     assert np.isinf(gradient.bound).all() == is_open
 
 
+def test_vanishing_squares_lose_only_small_distances():
+    x, y = tensor([[2.5e-4], [0.25]], "f16"), tensor([[0]], "f16")
+    answer = first_output(call("cdist", x=x, y=y, p=2.0), as_if="cdist_by_product", stepwise=True)
+    assert answer.bound[0] > answer.want[0]
+    assert answer.bound[1] < 0.05 * answer.want[1]
+
+
 def test_unscaled_powers_leave_only_the_rows_that_overflow_unjudged():
     sample = call("normalize", t=tensor([[200, 200], [3, 4]], "f16"), p=2.0, dim=1)
     bound = first_output(sample, as_if="normalize_by_powers", stepwise=True).bound

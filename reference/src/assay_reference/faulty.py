@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from assay_reference import maths as m
-from assay_reference.accumulator import overflows, unless_overflowing
+from assay_reference.accumulator import overflows, underflow_error, unless_overflowing
 from assay_reference.case import Arguments, named_values
 from assay_reference.conventions import Function, as_output
 from assay_reference.declare import DERIVED, Output, Result
@@ -43,6 +43,7 @@ def cdist_by_product(function: Function, x: Tensor, y: Tensor, p: float) -> Outp
     squares = m.sum(x * x, -1)[..., :, None] + m.sum(y * y, -1)[..., None, :]
     distance = as_output(function(x.detach(), y.detach(), p)).tensor
     error = accumulator_type(x.dtype).eps * np.sqrt(x.shape[-1]) * squares.value
+    error = error + x.shape[-1] * underflow_error(x) / 2
     distance = m.widen(distance, np.nan_to_num(error / (distance.value + np.sqrt(error))))
     distance = unless_overflowing(distance, 2 * squares.value)
     is_lost = (distance.value**2 < 16 * error) | overflows(distance, 2 * squares.value)
